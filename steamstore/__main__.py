@@ -1,0 +1,3 @@
+from steamstore.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""The time as steamstore sees it. Every stored time is UTC, in whole seconds and without a zone."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+_STEAM_ZONE = ZoneInfo("America/Los_Angeles")
+_PRICE_TURN = timedelta(hours=10)
+
+
+def price_day_of(moment: datetime) -> date:
+    """Steam's price day, which turns at 10:00 in Los Angeles."""
+    return (moment.replace(tzinfo=UTC).astimezone(_STEAM_ZONE) - _PRICE_TURN).date()
+
+
+@dataclass(frozen=True, slots=True)
+class Clock:
+    """The machine's clock, shifted when STEAMSTORE_TODAY asks to act as on another day."""
+
+    offset: timedelta = timedelta()
+    whole_days: bool = False
+    """A bare date names the price day as well, whatever the hour."""
+
+    @classmethod
+    def starting(cls, start: date | datetime) -> "Clock":
+        now = datetime.now(UTC).replace(tzinfo=None)
+        if isinstance(start, datetime):
+            return cls(start - now)
+        return cls(start - now.date(), whole_days=True)
+
+    def now(self) -> datetime:
+        return (datetime.now(UTC) + self.offset).replace(tzinfo=None, microsecond=0)
+
+    def today(self) -> date:
+        return self.now().date()
+
+    def price_day(self, moment: datetime | None = None) -> date:
+        moment = moment or self.now()
+        return moment.date() if self.whole_days else price_day_of(moment)

@@ -1,0 +1,17 @@
+"""Errors whose message is one line that a user can act on. Commands print them without a traceback."""
+
+
+class SteamstoreError(Exception):
+    """The base of every expected failure."""
+
+
+class InputError(SteamstoreError, ValueError):
+    """A setting, an argument or a file cannot be used as it is."""
+
+
+class UnreachableError(SteamstoreError):
+    """The store, Redis, the database or RavenDB does not answer."""
+
+
+class ShapeError(SteamstoreError, ValueError):
+    """A reply from Steam is not what its endpoint is known to send."""

@@ -1,0 +1,1 @@
+"""All that lives in Redis. The keys are described in steamstore.frontier.keys."""

@@ -1,0 +1,193 @@
+"""What is read from Steam and handed to storage. Money is an integer count of hundredths."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+MAX_ID = 2**31 - 1
+UNKNOWN_TITLE = "Unknown"
+NEVER = date(2000, 1, 1)
+
+
+class Kind(StrEnum):
+    APP = "app"
+    BUNDLE = "bundle"
+    SUB = "sub"
+
+
+class ProductKey(NamedTuple):
+    kind: Kind
+    id: int
+
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.id}"
+
+
+class Outcome(StrEnum):
+    """What a page turned out to be."""
+
+    OK = "ok"
+    AGE_GATE = "age_gate"
+    LOGIN_REQUIRED = "login_required"
+    REGION_LOCKED = "region_locked"
+    STORE_ERROR = "store_error"
+    UNRECOGNIZED = "unrecognized"
+
+
+class Status(StrEnum):
+    """What the last finished scan of a product found."""
+
+    NEW = "new"
+    OK = "ok"
+    REMOVED = "removed"
+    REGION_LOCKED = "region_locked"
+    LOGIN_REQUIRED = "login_required"
+    REDIRECTED = "redirected"
+
+
+@dataclass(slots=True, kw_only=True)
+class Offer:
+    """One way to buy a product: a sub or a bundle. `kind` and `id` are None where Steam names neither."""
+
+    kind: Kind | None = None
+    id: int | None = None
+    name: str | None = None
+    price_regular: int | None = None
+    price_final: int | None = None
+    standing_discount: int | None = None
+    """A bundle's own percentage off the sum of its parts. It is not a sale."""
+    sale_ends_at: datetime | None = None
+    is_free_to_keep: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class Language:
+    name: str
+    interface: bool = False
+    audio: bool = False
+    subtitles: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class Product:
+    """An app, bundle or sub as one page or one batch reply describes it. None means not stated."""
+
+    kind: Kind
+    id: int
+    title: str
+    banner_url: str | None = None
+
+    country: str | None = None
+    """The country that the page says it served."""
+    currency: str | None = None
+    price_final: int | None = None
+    price_regular: int | None = None
+    is_free: bool = False
+    headline_offer: Offer | None = None
+    """The offer that the price belongs to."""
+    offers: list[Offer] = field(default_factory=list)
+
+    type: str | None = None
+    """game, dlc, demo, mod, software, video, hardware, music or other."""
+    short_description: str | None = None
+    developers: list[str] = field(default_factory=list)
+    publishers: list[str] = field(default_factory=list)
+    release_text: str | None = None
+    release_date: date | None = None
+    is_coming_soon: bool | None = None
+    is_early_access: bool | None = None
+    genres: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    features: list[str] = field(default_factory=list)
+    platforms: list[str] = field(default_factory=list)
+    """Among windows, mac and linux, in that order."""
+    languages: list[Language] = field(default_factory=list)
+    review_count: int | None = None
+    review_percent: int | None = None
+    review_summary: str | None = None
+    metacritic: int | None = None
+    achievement_count: int | None = None
+    screenshots: list[str] = field(default_factory=list)
+    dlc_ids: list[int] = field(default_factory=list)
+    base_game_id: int | None = None
+
+    bundle_ids: list[int] = field(default_factory=list)
+    """Bundles offered in an app's purchase area."""
+    sub_ids: list[int] = field(default_factory=list)
+    """Subs offered in an app's purchase area, or held by a bundle."""
+    app_ids: list[int] = field(default_factory=list)
+    """Apps contained in a bundle or sub."""
+    price_of_parts: int | None = None
+    standing_discount: int | None = None
+    bundle_type: str | None = None
+    """complete_the_set or must_buy_together."""
+
+    @property
+    def key(self) -> ProductKey:
+        return ProductKey(self.kind, self.id)
+
+
+@dataclass(slots=True, kw_only=True)
+class Reading:
+    """A parsed page. `product` is set when the outcome is OK, `key` whenever the page names one."""
+
+    outcome: Outcome
+    key: ProductKey | None = None
+    country: str | None = None
+    product: Product | None = None
+    reason: str | None = None
+    """Why the outcome is not OK, in a few words."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Listing:
+    """One item of a batch reply. Without a product it is region-locked, or else unknown to the endpoint."""
+
+    key: ProductKey
+    product: Product | None = None
+    is_region_locked: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class Scan:
+    """A finished look at one product's page."""
+
+    key: ProductKey
+    status: Status
+    day: date
+    price_day: date
+    seen_at: datetime
+    country: str
+    product: Product | None = None
+    redirects_to: ProductKey | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Failure:
+    """A look at a product's page that taught nothing."""
+
+    key: ProductKey
+    day: date
+    seen_at: datetime
+    reason: str
+
+
+@dataclass(slots=True, kw_only=True)
+class Sweep:
+    """One reply of a batch endpoint."""
+
+    country: str
+    price_day: date
+    seen_at: datetime
+    listings: list[Listing]
+
+
+@dataclass(slots=True, kw_only=True)
+class Findings:
+    """All that one response adds to the database. It is committed whole or not at all."""
+
+    discovered: list[ProductKey] = field(default_factory=list)
+    scans: list[Scan] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    sweeps: list[Sweep] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""The spiders: thin classes over the bases in steamstore.worker."""

@@ -1,0 +1,1 @@
+"""Pure functions from Steam's bytes to items. Nothing here does I/O."""

@@ -1,0 +1,1 @@
+"""SQL schema, migrations, writes and queries, and the RavenDB documents made from them."""

@@ -1,0 +1,35 @@
+"""Text from Steam or a user, made fit for searching, storing and showing."""
+
+import re
+import unicodedata
+
+_MARKS = re.compile("[™®©℠'’]")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_USERINFO = re.compile(r"(?<=://)\S*@")
+_SECRET_PARAMETER = re.compile(r"(?i)\b(password|pwd|token|secret|key)(=|%3D)[^&\s]*")
+
+
+def fold(text: str) -> str:
+    """The form that searches compare: no case, accents, apostrophes or trademark signs."""
+    plain = unicodedata.normalize("NFKD", _MARKS.sub("", text)).casefold()
+    if not plain.isascii():
+        plain = unicodedata.normalize("NFC", _ACCENTS.sub("", plain)).translate(_STROKED)
+    return " ".join(plain.split())
+
+
+def printable(text: str) -> str:
+    """One line that cannot drive a terminal or forge a log entry."""
+    return _CONTROLS.sub(" ", text)
+
+
+def redact(text: str) -> str:
+    """The text without the credentials of any address in it."""
+    return _SECRET_PARAMETER.sub(r"\1\2***", _USERINFO.sub("***@", text))
+
+
+def cause(error: BaseException) -> str:
+    """What went wrong, as one short line that is safe to log."""
+    lines = str(getattr(error, "orig", None) or error).strip().splitlines()
+    return printable(redact(lines[0]))[:300] if lines else type(error).__name__
