@@ -1,0 +1,79 @@
+"""Countries, and the currency that Steam charges in each."""
+
+from difflib import get_close_matches
+from importlib.resources import files
+
+from steamstore.errors import InputError
+from steamstore.text import fold
+
+# ISO 3166-1, and XK for Kosovo.
+_CODES = """
+    AD AE AF AG AI AL AM AO AQ AR AS AT AU AW AX AZ BA BB BD BE BF BG BH BI BJ BL BM BN BO BQ BR BS BT BV
+    BW BY BZ CA CC CD CF CG CH CI CK CL CM CN CO CR CU CV CW CX CY CZ DE DJ DK DM DO DZ EC EE EG EH ER ES
+    ET FI FJ FK FM FO FR GA GB GD GE GF GG GH GI GL GM GN GP GQ GR GS GT GU GW GY HK HM HN HR HT HU ID IE
+    IL IM IN IO IQ IR IS IT JE JM JO JP KE KG KH KI KM KN KP KR KW KY KZ LA LB LC LI LK LR LS LT LU LV LY
+    MA MC MD ME MF MG MH MK ML MM MN MO MP MQ MR MS MT MU MV MW MX MY MZ NA NC NE NF NG NI NL NO NP NR NU
+    NZ OM PA PE PF PG PH PK PL PM PN PR PS PT PW PY QA RE RO RS RU RW SA SB SC SD SE SG SH SI SJ SK SL SM
+    SN SO SR SS ST SV SX SY SZ TC TD TF TG TH TJ TK TL TM TN TO TR TT TV TW TZ UA UG UM US UY UZ VA VC VE
+    VG VI VN VU WF WS XK YE YT ZA ZM ZW
+"""
+
+# Everywhere else pays in US dollars, at one of several regional price levels.
+_COUNTRIES_BY_CURRENCY = {
+    "AED": "AE", "AUD": "AU", "BRL": "BR", "CAD": "CA", "CHF": "CH LI", "CLP": "CL", "CNY": "CN",
+    "COP": "CO", "CRC": "CR", "GBP": "GB GG IM JE", "HKD": "HK", "IDR": "ID", "ILS": "IL", "INR": "IN",
+    "JPY": "JP", "KRW": "KR", "KWD": "KW", "KZT": "KZ", "MXN": "MX", "MYR": "MY", "NOK": "NO", "NZD": "NZ",
+    "PEN": "PE", "PHP": "PH", "PLN": "PL", "QAR": "QA", "RUB": "RU", "SAR": "SA", "SGD": "SG", "THB": "TH",
+    "TWD": "TW", "UAH": "UA", "UYU": "UY", "VND": "VN", "ZAR": "ZA",
+    "EUR": "AD AL AT AX BA BE BG CY CZ DE DK EE ES FI FR GF GP GR HR HU IE IT LT LU LV MC ME MK MQ MT NL PT "
+    "RE RO RS SE SI SK SM VA XK YT",
+}  # fmt: skip
+
+_CURRENCIES = dict.fromkeys(_CODES.split(), "USD") | {
+    code: currency for currency, codes in _COUNTRIES_BY_CURRENCY.items() for code in codes.split()
+}
+COUNTRIES = frozenset(_CURRENCIES)
+
+# What people type that is neither a code nor near the country's name in the tz database.
+_NICKNAMES = {
+    "GB": "uk, gbr, en, england, scotland, wales, britain, great britain, united kingdom",
+    "US": "usa, america, united states of america",
+    "DE": "eu, europe, deu, ger, deutschland",
+    "KR": "ko, kor, korea, south korea",
+    "AE": "uae",
+    "CH": "che",
+    "CN": "zh, chn",
+    "CZ": "cs, czechia",
+    "ES": "esp",
+    "GR": "el",
+    "JP": "ja, jpn",
+    "NL": "nld, holland",
+    "TR": "turkey, turkiye",
+}
+
+
+def country_code(text: str) -> str:
+    """The upper-case code. Anything else is refused, with the likeliest code if there is one."""
+    code = text.strip().upper()
+    if code in COUNTRIES:
+        return code
+    guess = _guess(fold(text[:60]))
+    advice = f"did you mean {guess}?" if guess else "use a two-letter ISO code such as US or DE"
+    raise InputError(f"{text[:60]!r} is not a country code; {advice}")
+
+
+def currency_of(code: str) -> str:
+    """The currency that Steam charges in a country today."""
+    return _CURRENCIES.get(code) or _CURRENCIES[country_code(code)]
+
+
+def _guess(word: str) -> str | None:
+    table = files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text(encoding="utf-8")
+    rows = (line.split("\t") for line in table.splitlines() if not line.startswith("#"))
+    names = {name: code for code, nicknames in _NICKNAMES.items() for name in nicknames.split(", ")}
+    names |= {currency.lower(): codes[:2] for currency, codes in _COUNTRIES_BY_CURRENCY.items()}
+    names |= {"usd": "US", "eur": "DE"} | {fold(name): code for code, name in rows}
+    if word in names or len(word) < 3:
+        return names.get(word)
+    near = [name for name in names if name.startswith(word)] or get_close_matches(word, names, cutoff=0.8)
+    return names[near[0]] if near else None
