@@ -1,0 +1,1 @@
+"""Servers that steamstore runs for itself."""

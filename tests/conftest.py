@@ -1,0 +1,66 @@
+"""What holds for every test: no outside network, none of the developer's settings, repeatable examples."""
+
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import network
+
+pytest_plugins = [
+    "tests.support.databases",
+    *sorted(f"tests.support.{path.stem}" for path in Path(__file__).parent.glob("support/*_fixtures.py")),
+]
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("quick")
+
+# Bound and never listening: it refuses every connection, and no other server can take its port.
+_closed_port = socket.socket()
+_closed_port.bind(("127.0.0.1", 0))
+CLOSED_URL = f"http://127.0.0.1:{_closed_port.getsockname()[1]}"
+
+
+def _reset_settings(data_dir):
+    for name in list(os.environ):
+        if name.startswith("STEAMSTORE_") and not name.startswith(("STEAMSTORE_SHARED", "STEAMSTORE_TEST_")):
+            del os.environ[name]
+    os.environ.update(STEAMSTORE_STORE_URL=CLOSED_URL, STEAMSTORE_DATA_DIR=str(data_dir))
+
+
+def pytest_configure():
+    network.guard_this_process_and_its_children()
+
+
+def pytest_unconfigure():
+    _closed_port.close()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _session_data_dir(tmp_path_factory):
+    """Fixtures that outlive a test are isolated too."""
+    folder = tmp_path_factory.mktemp("session-data")
+    _reset_settings(folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _isolated_settings(tmp_path, _session_data_dir):
+    _reset_settings(tmp_path)
+    yield
+    _reset_settings(_session_data_dir)
+
+
+@pytest.fixture(scope="session")
+def closed_url():
+    """A loopback origin at which nothing listens."""
+    return CLOSED_URL

@@ -1,0 +1,25 @@
+"""Tests reach only loopback. Package installs are the one exception, and must ask for it."""
+
+import os
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+from tests.support.guard import loopback_guard
+
+GUARD_FOLDER = str(Path(loopback_guard.__file__).parent)
+
+
+def guard_this_process_and_its_children():
+    loopback_guard.install()
+    inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, [GUARD_FOLDER, *inherited])))
+    # A developer's proxy must not be asked for the tests' own servers.
+    os.environ["no_proxy"] = ",".join(filter(None, ["127.0.0.1,localhost", os.environ.get("no_proxy")]))  # noqa: SIM112
+
+
+@contextmanager
+def package_installs():
+    """Lifts the guard in this process, and for the processes started meanwhile."""
+    with mock.patch.dict(os.environ, {loopback_guard.OPT_OUT: "1"}):
+        yield

@@ -1,0 +1,90 @@
+"""The real commands, run as a user runs them."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+class Process(subprocess.Popen):
+    """A background process, in a group of its own, whose two output streams go to one file."""
+
+    def __init__(self, command, log, **options):
+        self._log = log
+        with log.open("ab") as file:
+            super().__init__(
+                command, stdin=subprocess.DEVNULL, stdout=file, stderr=file, start_new_session=True, **options
+            )
+
+    def output(self):
+        return self._log.read_text(encoding="utf-8", errors="replace")
+
+    def end(self):
+        """Kills the process and its children."""
+        if self.poll() is None and hasattr(os, "killpg"):
+            with suppress(ProcessLookupError):
+                os.killpg(self.pid, signal.SIGKILL)
+        self.kill()
+        self.wait()
+
+
+class Steamstore:
+    """Runs `steamstore` or `scrapy`. Keyword arguments, and the keys of `env`, name STEAMSTORE_ settings.
+
+    The prefix may be left out. A value of None removes the setting. Other variables go in `environ=`.
+    """
+
+    def __init__(self, folder, logs):
+        self.env = {}
+        self._folder = folder
+        self._logs = logs
+        self._started = []
+
+    def __call__(self, *arguments, **options):
+        return self._run("steamstore", arguments, **{"cwd": self._folder, **options})
+
+    def scrapy(self, *arguments, **options):
+        return self._run("scrapy", arguments, **{"cwd": CHECKOUT, **options})
+
+    def start(self, *arguments, **options):
+        return self._start("steamstore", arguments, **{"cwd": self._folder, **options})
+
+    def start_scrapy(self, *arguments, **options):
+        return self._start("scrapy", arguments, **{"cwd": CHECKOUT, **options})
+
+    def environment(self, environ=None, **settings):
+        merged = {**os.environ, "PYTHONIOENCODING": "utf-8", **(environ or {})}
+        for name, value in [*self.env.items(), *settings.items()]:
+            if not name.isupper():
+                raise TypeError(f"{name} is neither an option nor a setting")
+            merged["STEAMSTORE_" + name.removeprefix("STEAMSTORE_")] = value
+        return {name: str(value) for name, value in merged.items() if value is not None}
+
+    def close(self):
+        for process in self._started:
+            process.end()
+
+    def _run(self, module, arguments, *, cwd, check=False, timeout=180, input="", **settings):
+        command, env = _command(module, arguments), self.environment(**settings)
+        result = subprocess.run(
+            command, cwd=cwd, env=env, input=input, timeout=timeout, capture_output=True, encoding="utf-8"
+        )
+        if check and result.returncode:
+            raise AssertionError(
+                f"{command[2:]} exited with {result.returncode}:\n{result.stdout[-4000:]}{result.stderr[-8000:]}"
+            )
+        return result
+
+    def _start(self, module, arguments, *, cwd, **settings):
+        log = self._logs() / "output.log"
+        env = {"PYTHONUNBUFFERED": "1", **self.environment(**settings)}
+        self._started.append(Process(_command(module, arguments), log, cwd=cwd, env=env))
+        return self._started[-1]
+
+
+def _command(module, arguments):
+    return [sys.executable, "-m", module, *map(str, arguments)]
