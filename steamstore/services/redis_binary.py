@@ -16,11 +16,15 @@ _FETCH_SECONDS = 300
 _ADVICE = "install redis-server or valkey-server, or set STEAMSTORE_REDIS_URL"
 
 
-def find_redis_server() -> Path:
+def require_unix() -> None:
     if sys.platform == "win32":
         raise SteamstoreError(
             "Redis has no Windows build to embed: set STEAMSTORE_REDIS_URL to a server, or use WSL"
         )
+
+
+def find_redis_server() -> Path:
+    require_unix()
     for name in _PROGRAMS:
         if found := shutil.which(name):
             return Path(found).absolute()

@@ -15,7 +15,7 @@ def guard_this_process_and_its_children():
     inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, [GUARD_FOLDER, *inherited])))
     # A developer's proxy must not be asked for the tests' own servers.
-    os.environ["no_proxy"] = ",".join(filter(None, ["127.0.0.1,localhost", os.environ.get("no_proxy")]))  # noqa: SIM112
+    os.environ["no_proxy"] = ",".join(filter(None, ["127.0.0.1,localhost", os.environ.get("no_proxy")]))
 
 
 @contextmanager

@@ -74,9 +74,8 @@ class Steamstore:
             command, cwd=cwd, env=env, input=input, timeout=timeout, capture_output=True, encoding="utf-8"
         )
         if check and result.returncode:
-            raise AssertionError(
-                f"{command[2:]} exited with {result.returncode}:\n{result.stdout[-4000:]}{result.stderr[-8000:]}"
-            )
+            output = result.stdout[-4000:] + result.stderr[-8000:]
+            raise AssertionError(f"{command[2:]} exited with {result.returncode}:\n{output}")
         return result
 
     def _start(self, module, arguments, *, cwd, **settings):

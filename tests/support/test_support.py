@@ -10,7 +10,6 @@ from urllib.request import urlopen
 import pytest
 import redis
 
-from steamstore import __version__
 from steamstore.config import Config
 from tests.support.guard import loopback_guard
 from tests.support.network import package_installs
@@ -118,9 +117,9 @@ def test_a_call_s_settings_win_over_the_test_s(steamstore):
 
 
 def test_a_started_command_s_output_can_be_read(steamstore):
-    process = steamstore.start("--version")
+    process = steamstore.start_scrapy("version")
     assert process.wait(60) == 0
-    assert __version__ in process.output()
+    assert "Scrapy" in process.output()
 
 
 def test_replay_counts_requests(replay):

@@ -1,4 +1,4 @@
-"""Refuses connections and name look-ups beyond loopback. It runs in any Python, so it imports no project code."""
+"""Refuses connections and name look-ups beyond loopback. It runs in any Python: no project imports."""
 
 import functools
 import ipaddress
