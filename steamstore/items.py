@@ -171,6 +171,8 @@ class Failure:
     day: date
     seen_at: datetime
     reason: str
+    is_final: bool = False
+    """Trying again today would not help."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,0 +1,100 @@
+"""Many rows at a time, always under SQL Server's limit of 2,100 parameters a statement."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import chain
+from typing import Any, TypeVar
+
+from sqlalchemy import Column, ColumnElement, Connection, Date, DateTime, Select, Table, Update, bindparam
+
+T = TypeVar("T")
+Row = dict[str, Any]
+
+IDS_PER_STATEMENT = 1000
+SQLITE_ROWS_PER_STATEMENT = (256, 32, 4, 1)
+
+
+def chunks(values: Sequence[T], size: int = IDS_PER_STATEMENT) -> Iterator[Sequence[T]]:
+    return (values[start : start + size] for start in range(0, len(values), size))
+
+
+def select_in(
+    connection: Connection, query: Select[*tuple[Any, ...]], column: ColumnElement[Any], values: Iterable[Any]
+) -> list[Row]:
+    """The rows of `query` whose `column` is one of `values`."""
+    rows = []
+    for chunk in chunks(sorted(values)):
+        result = connection.execute(query.where(column.in_(chunk)))
+        names = list(result.keys())
+        rows += [dict(zip(names, row, strict=True)) for row in result.all()]
+    return rows
+
+
+def delete_in(connection: Connection, column: Column[Any], values: Iterable[Any], *where: Any) -> None:
+    for chunk in chunks(sorted(values)):
+        connection.execute(column.table.delete().where(column.in_(chunk), *where))
+
+
+def insert_rows(
+    connection: Connection, table: Table, rows: Sequence[Sequence[Any]], names: Sequence[str] = ()
+) -> None:
+    """Insert rows whose values follow `names`, by default all of the table's columns."""
+    if not rows:
+        return
+    names = tuple(names or table.c.keys())
+    if connection.dialect.name != "sqlite":
+        connection.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
+        return
+    # SQLite's driver gives up the interpreter lock at every row of an executemany, and then waits for the
+    # busy event loop to return it. A few fixed statement sizes keep the prepared statements reusable.
+    values = list(chain.from_iterable(rows))
+    width = len(names)
+    for offset, name in enumerate(names):
+        if isinstance(table.c[name].type, Date | DateTime):
+            values[offset::width] = [value and str(value) for value in values[offset::width]]
+    start = 0
+    for size in SQLITE_ROWS_PER_STATEMENT:
+        while start + size * width <= len(values):
+            statement = _sqlite_insert(table.name, names, size)
+            connection.exec_driver_sql(statement, tuple(values[start : start + size * width]))
+            start += size * width
+
+
+@cache
+def _sqlite_insert(table: str, names: tuple[str, ...], size: int) -> str:
+    row = f"({','.join('?' * len(names))})"
+    columns = ",".join(f'"{name}"' for name in names)
+    return f"INSERT INTO {table} ({columns}) VALUES {','.join([row] * size)}"
+
+
+def insert_dicts(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert rows that all have the same keys in the same order."""
+    if rows:
+        insert_rows(connection, table, [tuple(row.values()) for row in rows], tuple(rows[0]))
+
+
+def update_rows(connection: Connection, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
+    """Set the given columns of each row, found by the primary key among them."""
+    key = table.primary_key.columns.keys()
+    alike = defaultdict(list)
+    for row in rows:
+        alike[tuple(row)].append(
+            {f"of_{name}" if name in key else name: value for name, value in row.items()}
+        )
+    for group in alike.values():
+        connection.execute(_update_by_key(table), group)
+
+
+@cache
+def _update_by_key(table: Table) -> Update:
+    return table.update().where(*(column == bindparam(f"of_{column.name}") for column in table.primary_key))
+
+
+def replace_rows(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert rows in place of any with the same primary key."""
+    if rows:
+        match = [column == bindparam(column.name) for column in table.primary_key]
+        keys = [{column.name: row[column.name] for column in table.primary_key} for row in rows]
+        connection.execute(table.delete().where(*match), keys)
+        insert_dicts(connection, table, rows)

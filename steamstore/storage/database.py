@@ -1,0 +1,170 @@
+"""Connections and transactions that behave alike on SQLite, PostgreSQL and SQL Server."""
+
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from itertools import count
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+
+from steamstore.errors import InputError, UnreachableError
+from steamstore.storage.migrations import migrate
+from steamstore.text import cause, redact
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+CONNECT_SECONDS = 5
+SQLITE_LOCK_SECONDS = 30
+SQL_SERVER_STATEMENT_SECONDS = 120
+CONFLICT_TRIES = 12
+# Serialization failure and deadlock. ODBC reports SQL Server's error 1205 as the first.
+CONFLICT_STATES = {"40001", "40P01"}
+
+
+class Database:
+    """Raises UnreachableError for whatever waiting might cure, and lets other errors through."""
+
+    def __init__(self, url: str) -> None:
+        self.engine = _create_engine(url)
+        self.name = redact(self.engine.url.set(query={}).render_as_string())
+
+    @classmethod
+    def open(cls, url: str) -> Self:
+        """Connect, and bring the schema up to date."""
+        database = cls(url)
+        migrate(database.transaction, database.connect)
+        return database
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def connect(self) -> Iterator[Connection]:
+        """A connection for reading."""
+        try:
+            connection = self.engine.connect()
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            raise self._unreachable(error) from error
+        try:
+            with connection:
+                yield connection
+        except exc.DBAPIError as error:
+            is_outage = isinstance(error, exc.OperationalError | exc.InterfaceError)
+            if (is_outage or error.connection_invalidated) and not _is_conflict(error):
+                raise self._unreachable(error) from error
+            raise
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self.connect() as connection, connection.begin():
+            if connection.dialect.name == "sqlite":
+                # Take the write lock first: a reader that asks for it later fails without waiting.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def read(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._retrying(self.connect, lambda connection: work(connection, *args, **kwargs))
+
+    def write(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run `work` in one transaction, and again after a deadlock or a lost race to insert a row."""
+        return self._retrying(self.transaction, lambda connection: work(connection, *args, **kwargs))
+
+    def _retrying(self, opener: Callable[[], Any], work: Callable[[Connection], T]) -> T:
+        tries = count(1)
+        while True:
+            try:
+                with opener() as connection:
+                    return work(connection)
+            except exc.DBAPIError as error:
+                attempt = next(tries)
+                if not _is_conflict(error) or attempt == CONFLICT_TRIES:
+                    raise
+                time.sleep(random.uniform(0, 0.02 * attempt))
+
+    def _unreachable(self, error: Exception) -> UnreachableError:
+        return UnreachableError(f"cannot use the database {self.name}: {cause(error)}")
+
+
+def _is_conflict(error: exc.DBAPIError) -> bool:
+    state = getattr(error.orig, "sqlstate", None) or next(iter(getattr(error.orig, "args", ())), None)
+    return isinstance(error, exc.IntegrityError) or state in CONFLICT_STATES or "(1205)" in str(error.orig)
+
+
+def _create_engine(text: str) -> Engine:
+    try:
+        url = make_url(text)
+        backend = url.get_backend_name()
+        if backend not in _ENGINES:
+            raise InputError(
+                f"STEAMSTORE_DATABASE_URL must name sqlite, postgresql or mssql, not {backend!r}"
+            )
+        return _ENGINES[backend](url)
+    except InputError:
+        raise
+    except (exc.ArgumentError, ValueError):
+        raise InputError(
+            "STEAMSTORE_DATABASE_URL is not a SQLAlchemy URL such as postgresql://user:password@host/name"
+        ) from None
+    except ImportError as error:
+        raise InputError(f"the driver for STEAMSTORE_DATABASE_URL cannot be loaded: {cause(error)}") from None
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    if url.database in {None, "", ":memory:"}:
+        raise InputError("STEAMSTORE_DATABASE_URL must name a file: a database in memory would lose all")
+    try:
+        Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot create the database's folder: {error}") from None
+    engine = create_engine(url, connect_args={"timeout": SQLITE_LOCK_SECONDS}, hide_parameters=True)
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: Any, _: object) -> None:
+        connection.isolation_level = None
+        connection.execute("PRAGMA cache_size = -16384")
+        # Readers never wait for the crawl. Of workers that switch a new file together, all but one
+        # are refused at once, without the usual wait.
+        for tries_left in reversed(range(100)):
+            try:
+                connection.execute("PRAGMA journal_mode = WAL")
+                return
+            except engine.dialect.loaded_dbapi.OperationalError as error:
+                if "locked" not in str(error) or not tries_left:
+                    raise
+                time.sleep(0.05)
+
+    return engine
+
+
+def _postgresql_engine(url: URL) -> Engine:
+    # Keep-alives turn a server that vanished without a word into an error.
+    defaults = {"connect_timeout": CONNECT_SECONDS, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
+    options = {name: value for name, value in defaults.items() if name not in url.query}
+    return create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True)
+
+
+def _sql_server_engine(url: URL) -> Engine:
+    # Imported only here, as it needs the system's libodbc. SQLAlchemy pools, so ODBC must not.
+    import_module("pyodbc").pooling = False  # type: ignore[attr-defined]
+    driver = f"{url.query.get('driver', '')} {url.query.get('odbc_connect', '')}".lower()
+    engine = create_engine(
+        url,
+        connect_args={"timeout": CONNECT_SECONDS},
+        fast_executemany="for sql server" in driver or "msodbcsql" in driver,
+        pool_pre_ping=True,
+        hide_parameters=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def limit_statements(connection: Any, _: object) -> None:
+        connection.timeout = SQL_SERVER_STATEMENT_SECONDS
+
+    return engine
+
+
+_ENGINES = {"sqlite": _sqlite_engine, "postgresql": _postgresql_engine, "mssql": _sql_server_engine}

@@ -1,0 +1,1 @@
+"""Every table. docs/data.md describes each column, and a migration accompanies each change."""

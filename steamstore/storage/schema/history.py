@@ -1,0 +1,80 @@
+"""What changes over time: prices by country, review counts, and removals and returns."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Boolean, Column, Date, Index, Integer, SmallInteger, Table, Unicode, false
+
+from steamstore.storage.schema.columns import MOMENT, metadata
+
+
+def product_key() -> list[Column[Any]]:
+    return [
+        Column("kind", Unicode(10), primary_key=True),
+        Column("product_id", Integer, primary_key=True, autoincrement=False),
+    ]
+
+
+def _price() -> list[Column[Any]]:
+    return [
+        Column("currency", Unicode(3)),
+        Column("regular", BigInteger),
+        Column("final", BigInteger),
+        Column("offer_kind", Unicode(10)),
+        Column("offer_id", Integer),
+        Column("sale_ends_at", MOMENT),
+        Column("is_free_to_keep", Boolean, nullable=False, server_default=false()),
+        Column("source", Unicode(10)),
+    ]
+
+
+prices = Table(
+    "prices",
+    metadata,
+    *product_key(),
+    Column("country", Unicode(2), primary_key=True),
+    Column("valid_from", MOMENT, primary_key=True),
+    *_price(),
+    Index(None, "valid_from"),
+    sqlite_with_rowid=False,
+)
+
+current_prices = Table(
+    "current_prices",
+    metadata,
+    *product_key(),
+    Column("country", Unicode(2), primary_key=True),
+    Column("valid_from", MOMENT),
+    *_price(),
+    Column("discount_percent", SmallInteger),
+    Column("price_of_parts", BigInteger),
+    Column("lowest", BigInteger),
+    Column("lowest_at", MOMENT),
+    Column("is_available", Boolean),
+    Column("seen_at", MOMENT),
+    Column("checked_at", MOMENT),
+    Column("swept_on", Date),
+    Column("is_listed", Boolean, nullable=False, server_default=false()),
+    Column("page_offer", Unicode(20)),
+    sqlite_with_rowid=False,
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("app_id", Integer, primary_key=True, autoincrement=False),
+    Column("valid_from", MOMENT, primary_key=True),
+    Column("review_count", Integer, nullable=False),
+    Column("review_percent", SmallInteger),
+    Column("source", Unicode(10), nullable=False),
+    sqlite_with_rowid=False,
+)
+
+events = Table(
+    "events",
+    metadata,
+    *product_key(),
+    Column("happened_at", MOMENT, primary_key=True),
+    Column("event", Unicode(10), nullable=False),
+    Index(None, "happened_at"),
+    sqlite_with_rowid=False,
+)

@@ -1,0 +1,80 @@
+"""What a product's page showed."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from steamstore.items import Kind, Scan, Status
+from steamstore.storage.bulk import Row, delete_in, replace_rows, update_rows
+from steamstore.storage.schema.crawling import failures
+from steamstore.storage.schema.history import events
+from steamstore.storage.schema.products import PRODUCTS
+from steamstore.storage.writes.details import columns_of, lists_digest, page_lists_of, replace_lists
+from steamstore.storage.writes.prices import PAGE, PriceBook, PriceChange
+from steamstore.storage.writes.registry import hold
+from steamstore.storage.writes.reviews import ReviewBook
+
+REMOVED = "removed"
+RETURNED = "returned"
+
+
+def save_scans(connection: Connection, kind: Kind, scans: Sequence[Scan]) -> list[PriceChange]:
+    """Save scans of distinct, registered products of one kind."""
+    rows = hold(connection, kind, [scan.key.id for scan in scans])
+    review_book = ReviewBook(PAGE)
+    updates, changed_lists, new_events = [], [], []
+    for scan in scans:
+        row = rows[scan.key.id]
+        update: Row = {"id": scan.key.id, "last_scanned_on": max(scan.day, row["last_scanned_on"])}
+        updates.append(update)
+        if row["scanned_at"] and scan.seen_at < row["scanned_at"]:
+            continue
+        update |= _standing(scan, row)
+        if update["is_active"] != row["is_active"] and (row["read_at"] or row["listed_on"]):
+            event = RETURNED if update["is_active"] else REMOVED
+            new_events.append(
+                {"kind": kind.value, "product_id": scan.key.id, "happened_at": scan.seen_at, "event": event}
+            )
+        if scan.product:
+            lists = page_lists_of(scan.product, scan.country)
+            update |= columns_of(scan.product) | {
+                "read_at": scan.seen_at,
+                "lists_digest": lists_digest(lists),
+            }
+            update |= review_book.read(row, scan.product, scan.price_day, scan.seen_at)
+            if update["lists_digest"] != row["lists_digest"]:
+                changed_lists.append((scan.key.id, lists))
+    update_rows(connection, PRODUCTS[kind], updates)
+    replace_lists(connection, changed_lists)
+    review_book.write(connection)
+    replace_rows(connection, events, new_events)
+    latest = max(scan.seen_at for scan in scans)
+    delete_in(
+        connection, failures.c.product_id, rows, failures.c.kind == kind.value, failures.c.failed_at <= latest
+    )
+    return _save_prices(connection, kind, scans)
+
+
+def _standing(scan: Scan, row: Row) -> Row:
+    # A wall or a redirect says nothing about whether the product is on sale.
+    is_active = {Status.OK: True, Status.REMOVED: False}.get(scan.status, row["is_active"])
+    return {
+        "status": scan.status.value,
+        "is_active": is_active,
+        "redirects_to": scan.redirects_to and str(scan.redirects_to),
+        "scanned_at": scan.seen_at,
+        "needs_scan": False,
+        "document_is_stale": True,
+    }
+
+
+def _save_prices(connection: Connection, kind: Kind, scans: Sequence[Scan]) -> list[PriceChange]:
+    changes = []
+    for country in sorted({scan.country for scan in scans}):
+        local = [scan for scan in scans if scan.country == country]
+        book = PriceBook(connection, kind, country, [scan.key.id for scan in local])
+        for scan in local:
+            book.read_page(scan)
+        book.write()
+        changes += book.changes
+    return changes

@@ -1,0 +1,1 @@
+"""What every spider stands on: leasing work, committing results, and waiting out outages."""
