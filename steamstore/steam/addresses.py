@@ -29,6 +29,11 @@ def read_id(text: str | None) -> int | None:
     return None
 
 
+def read_ids(text: str | None) -> list[int]:
+    """The ids in a list written with commas."""
+    return [number for part in text.split(",") if (number := read_id(part.strip()))] if text else []
+
+
 def product_key(address: str) -> ProductKey | None:
     """The product that a URL or a path is the page, or the age gate, of. The host is not checked."""
     match = _PRODUCT_ADDRESS.match(address.strip())

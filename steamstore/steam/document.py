@@ -1,20 +1,111 @@
-"""A page, parsed once."""
+"""A page, parsed once, and the few ways in which its nodes are read."""
 
-from selectolax.lexbor import LexborHTMLParser
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborNode as Node
+
+__all__ = [
+    *("MAX_NESTING", "MAX_PAGE_BYTES", "Document", "Node"),
+    *("attribute", "json_object", "names", "page_title", "parse_html", "text_of", "tidy"),
+]
 
 MAX_PAGE_BYTES = 10 * 1024 * 1024
+MAX_NESTING = 1000
+
+# HTML parsing is quadratic in depth, which a page with fewer tags than this cannot make felt.
+_FEW_TAGS = 15_000
+_TAG = re.compile(rb"<(/?)([a-z][a-z0-9]*)(?:[^<>]*/(>))?")
+_NEVER_NESTED = frozenset(b"br col dd dt hr img input li link meta option p source td th tr wbr".split())
+_INVISIBLE = re.compile("[\x00-\x1f\x7f\u200e\u200f\ud800-\udfff\ufeff]")
 
 
+@dataclass(frozen=True, slots=True)
 class Document:
-    def __init__(self, body: bytes) -> None:
-        self.body = body
-        self.tree = LexborHTMLParser(body)
+    source: bytes
+    root: Node
+    refusal: str | None = None
+    """The limit that the page went past. Such a page has an empty tree."""
+
+    def is_whole(self) -> bool:
+        """Whether the page closes what it opened. HTML parsers hide a cut by closing everything for it."""
+        if self.source[-32:].rstrip().endswith(b"</html>"):
+            source = self.source
+        else:
+            source = self.source.lower()
+        outermost = next((tag for tag in (b"html", b"body") if b"<" + tag in source), None)
+        if not outermost:
+            return True
+        end = source.rfind(b"</%s>" % outermost)
+        script = source.rfind(b"<script", 0, end)
+        return end >= 0 and (script < 0 or source.find(b"</script", script, end) >= 0)
 
 
 def parse_html(body: bytes) -> Document:
-    return Document(body)
+    refusal = None
+    if len(body) > MAX_PAGE_BYTES:
+        refusal = f"the page is larger than {MAX_PAGE_BYTES >> 20} MB"
+    elif body.count(b"<") > _FEW_TAGS and _is_too_deep(body):
+        refusal = f"the page is nested more than {MAX_NESTING} deep"
+    root = LexborHTMLParser(b"" if refusal else body, options=LexborDocumentOptions.WO_EVENTS).root
+    assert root is not None
+    return Document(body, root, refusal)
 
 
 def page_title(document: Document) -> str | None:
-    node = document.tree.css_first("title")
-    return " ".join(node.text().split()) or None if node else None
+    return text_of(document.root, "title") or None
+
+
+def tidy(text: str) -> str:
+    """One line, without the characters that nobody sees and some databases refuse."""
+    line = " ".join(text.split())
+    return line if line.isprintable() else _INVISIBLE.sub("", line).strip()
+
+
+def text_of(scope: Node, selector: str) -> str:
+    """The text of the first match, or an empty string."""
+    node = scope.css_first(selector)
+    return tidy(node.text()) if node else ""
+
+
+def attribute(scope: Node, selector: str, name: str) -> str:
+    """An attribute of the first match, or an empty string."""
+    node = scope.css_first(selector)
+    return node.attrs.sget(name).strip() if node else ""
+
+
+def names(nodes: Iterable[Node]) -> list[str]:
+    """The distinct texts, in order."""
+    return list(dict.fromkeys(filter(None, [tidy(node.text()) for node in nodes])))
+
+
+def json_object(text: str | bytes) -> dict[str, Any] | None:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _is_too_deep(body: bytes) -> bool:
+    stack: list[bytes] = []
+    open_tags: Counter[bytes] = Counter()
+    for match in _TAG.finditer(body.lower()):
+        closes, tag, closes_itself = match.groups()
+        if tag in _NEVER_NESTED or (closes_itself and open_tags[b"svg"]):
+            continue
+        if not closes:
+            stack.append(tag)
+            open_tags[tag] += 1
+            if len(stack) > MAX_NESTING:
+                return True
+        elif open_tags[tag]:
+            while (closed := stack.pop()) != tag:
+                open_tags[closed] -= 1
+            open_tags[tag] -= 1
+    return False

@@ -1,0 +1,48 @@
+"""What the pages of apps, bundles and subs have in common: a banner and a column of details."""
+
+import re
+
+from steamstore.items import Product
+from steamstore.steam.document import Node, attribute, names, tidy
+
+_ROLE = re.compile(r"(?i)(?:^|[/?&])(developer|publisher)s?[/=:]")
+
+
+def read_banner(root: Node, page: Node, selector: str) -> str | None:
+    address = attribute(page, selector, "src")
+    # A browser's "Save page" points images at a local folder, but leaves the head alone.
+    if not address.startswith(("http", "/")):
+        shared = attribute(root, "link[rel=image_src]", "href")
+        address = shared or attribute(root, 'meta[property="og:image"]', "content") or address
+    return address or None
+
+
+def read_details(product: Product, column: Node) -> None:
+    """Genres, features, and the companies unless they are known."""
+    product.features = names(column.css("a.game_area_details_specs_ctn")) or names(
+        column.css(".game_area_details_specs:not(.learning_about) a.name")
+    )
+    block = column.css_first(".details_block")
+    if not block:
+        return
+    product.genres = names(block.css('a[href*="/genre/"]'))
+    if not (product.developers or product.publishers):
+        companies = _companies(block)
+        product.developers, product.publishers = names(companies["developer"]), names(companies["publisher"])
+
+
+def _companies(block: Node) -> dict[str, list[Node]]:
+    """Links follow a bold label. The label may be in any language, and a link may be a curator's."""
+    groups: list[tuple[str, list[Node]]] = []
+    for node in block.css("b, a"):
+        if node.tag == "b":
+            groups.append((tidy(node.text()), []))
+        elif groups:
+            groups[-1][1].append(node)
+    companies: dict[str, list[Node]] = {"developer": [], "publisher": []}
+    for label, links in groups:
+        hints = (label, *(link.attrs.sget("href") for link in links))
+        role = next(filter(None, map(_ROLE.search, hints)), None)
+        if role and not companies[role[1].lower()]:
+            companies[role[1].lower()] = links
+    return companies

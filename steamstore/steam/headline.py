@@ -1,0 +1,85 @@
+"""Which offer is an app's price. Pages and batch replies share these rules, so that the two agree."""
+
+import re
+from collections.abc import Sequence
+
+from steamstore.items import Kind, Offer, Product
+from steamstore.steam.money import WHOLE_UNIT_CURRENCIES
+from steamstore.text import fold
+
+_VERB = re.compile(
+    r"^(?:buy|pre-?purchase|pre-?order|get|comprar|precomprar|acheter|précommander|acquista|kup|köp|kjøp|køb"
+    r"|osta|zakoupit|cumpără|beli|mua|купить|придбати|купуване на|αγορά|ซื้อ|购买|購買|预购|預購):? "
+    r"|(?: kaufen| vorbestellen| kopen| satın alı?n?| (?:meg)?vásárlása| 구매| ?を(?:予約)?購入(?:する)?)$",
+    re.I,
+)
+_SEVERAL_COPIES = re.compile(
+    r"\b(?:[0-9]{1,2}|two|three|four|six)[ -]?(?:pack|copies)\b|[2-9双四]\s?人[包份]", re.I
+)
+_PUNCTUATION = re.compile(r"\W+")
+
+
+def offer_name(heading: str, title: str) -> str | None:
+    """`Buy Portal` without the verb, unless the verb is the title's own."""
+    return (heading if heading == title else _VERB.sub("", heading, count=1)) or None
+
+
+def choose_headline(
+    offers: Sequence[Offer], title: str, *, named: Offer | None, side_offers: Sequence[Offer] = ()
+) -> Offer | None:
+    """The offer of one copy of the app itself, or the nearest thing to it.
+
+    `named` is the offer that Steam puts forward. `side_offers` are those among `offers` that are
+    seldom the app itself: subscriptions, licences for business and the entries of a drop-down list.
+    """
+    if len(offers) == 1 and offers[0] is named:
+        return named
+    if giveaway := next((offer for offer in offers if offer.is_free_to_keep), None):
+        return giveaway
+    own = _letters(title)
+    singles = [
+        (offer, _letters(offer.name or ""))
+        for offer in offers
+        if offer.kind is not Kind.BUNDLE
+        and offer not in side_offers
+        and not _SEVERAL_COPIES.search((offer.name or "").replace(title, ""))
+    ]
+    preferences = (
+        [offer for offer, name in singles if name in (own, f"{own}standardedition") and offer is named],
+        [offer for offer, name in singles if name in (own, f"{own}standardedition")],
+        [offer for offer, _ in singles if offer is named],
+        [offer for offer, name in singles if own in name],
+        [named] if named and named.kind is Kind.BUNDLE else [],
+        [offer for offer, _ in singles],
+    )
+    return next((candidates[0] for candidates in preferences if candidates), named)
+
+
+def set_price(product: Product, offer: Offer, currency: str | None) -> None:
+    """Make the offer the product's price."""
+    if currency in WHOLE_UNIT_CURRENCIES and offer.price_regular and offer.price_regular != offer.price_final:
+        # A bundle's regular price is worked out, and may have come to a fraction of a yen.
+        offer.price_regular = max((offer.price_regular + 50) // 100 * 100, offer.price_final or 0)
+    product.headline_offer = offer
+    product.currency = currency
+    product.price_final = offer.price_final
+    product.price_regular = offer.price_regular
+    product.is_free = offer.price_regular == 0
+
+
+def set_free(product: Product, currency: str | None) -> None:
+    product.currency = currency
+    product.price_final = product.price_regular = 0
+    product.is_free = True
+
+
+def list_offers(product: Product, offers: list[Offer]) -> None:
+    """Give the product its offers, and an app the ids of the subs and bundles among them."""
+    product.offers = offers
+    if product.kind is Kind.APP:
+        product.sub_ids = [offer.id for offer in offers if offer.id and offer.kind is Kind.SUB]
+        product.bundle_ids = [offer.id for offer in offers if offer.id and offer.kind is Kind.BUNDLE]
+
+
+def _letters(name: str) -> str:
+    return _PUNCTUATION.sub("", name.lower() if name.isascii() else fold(name))

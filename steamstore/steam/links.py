@@ -1,0 +1,150 @@
+"""The store's own links on a page, each reduced to one canonical address."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote, urljoin
+
+from steamstore.items import Kind, ProductKey
+from steamstore.steam.addresses import KINDS, STORE_HOST, product_key, product_path, read_id
+from steamstore.steam.document import Document
+from steamstore.steam.mentions import mentioned_products
+
+MAX_ADDRESS_LENGTH = 500
+MAX_PATH_DEPTH = 5
+
+_CACHE_SIZE = 8192
+_ABSOLUTE = ("https://", "http://", "/")
+_ADDRESS = re.compile(r"(?:(?:https?:)?//(?P<host>[^/?#]*)|(?=/))(?P<path>[^?#]*)", re.I)
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.I)
+_DEFAULT_PORT = re.compile(r":(?:80|443)$")
+_CREATORS = frozenset({"developer", "publisher", "franchise", "curator"})
+_KEPT_AS_WRITTEN = "%/!$&'()*+,;=:@"
+
+
+@dataclass(slots=True)
+class Links:
+    products: list[ProductKey]
+    """Every product met, whatever the allowlist."""
+    listings: list[str]
+    """Canonical paths of the allowed pages that are not products'."""
+    ignored: dict[str, int]
+    """How many links led to each section that is not allowed."""
+
+
+class _Target(NamedTuple):
+    product: ProductKey | None = None
+    path: str | None = None
+    is_listing: bool = False
+    ignored_section: str | None = None
+
+
+_NOWHERE = _Target()
+
+
+class LinkExtractor:
+    def __init__(self, origin: str, allowlist: Sequence[str]) -> None:
+        self._hosts = {STORE_HOST, _host(origin.partition("//")[2].rstrip("/"))}
+        self._prefixes = tuple(f"/{_encoded(entry.strip('/')).lower()}/" for entry in allowlist)
+        self._target = lru_cache(maxsize=_CACHE_SIZE)(self._resolve)
+
+    def allows(self, key: ProductKey) -> bool:
+        return product_path(key).startswith(self._prefixes)
+
+    def canonical(self, address: str) -> str | None:
+        """The one path of an allowed store page, given any of its addresses."""
+        return self._resolve(_absolute(address, "/")).path
+
+    def extract(self, document: Document, base_path: str = "/") -> Links:
+        products: list[ProductKey] = []
+        listings: dict[str, None] = {}
+        ignored: dict[str, int] = {}
+        for anchor in document.root.css("a"):
+            address = anchor.attrs.sget("href").partition("?")[0]
+            if not address.startswith(_ABSOLUTE):
+                address = _absolute(address, base_path)
+            product, path, is_listing, section = self._target(address[: MAX_ADDRESS_LENGTH + 1])
+            if product:
+                products.append(product)
+            if is_listing and path:
+                listings[path] = None
+            elif section:
+                ignored[section] = ignored.get(section, 0) + 1
+        products += mentioned_products(document.root)
+        return Links(list(dict.fromkeys(products)), list(listings), ignored)
+
+    def _resolve(self, address: str) -> _Target:
+        match = _ADDRESS.match(address.strip())
+        if not match or (match["host"] is not None and _host(match["host"]) not in self._hosts):
+            return _NOWHERE
+        segments = _segments(match["path"])
+        if not segments:
+            return _Target(path="/", is_listing=True)
+        section = segments[0] = segments[0].lower()
+        key = product_key("/" + "/".join(segments[:3]))
+        if key:
+            path = product_path(key)
+        elif section in KINDS or match.end() > MAX_ADDRESS_LENGTH:
+            return _NOWHERE
+        else:
+            path = _listing_path(segments)
+        product = key or _product_behind(segments)
+        if not path:
+            return _Target(product)
+        if path.lower().startswith(self._prefixes):
+            return _Target(product, path, is_listing=not key)
+        return _Target(product, ignored_section=f"/{_encoded(section)[:40]}")
+
+
+def _host(authority: str) -> str:
+    return _DEFAULT_PORT.sub("", authority.lower())
+
+
+def _encoded(path: str) -> str:
+    return quote(path, safe=_KEPT_AS_WRITTEN, errors="replace")
+
+
+def _absolute(address: str, base_path: str) -> str:
+    """An address that starts at a host or at the root, or an empty one if it leads to no other page."""
+    address = address.strip()
+    if address.startswith("/") or _SCHEME.match(address):
+        return address
+    if address[:1] in ("", "#", "?"):
+        return ""
+    if address.lower().startswith(STORE_HOST):
+        return f"//{address}"
+    try:
+        return urljoin(base_path, address)
+    except ValueError:
+        return ""
+
+
+def _segments(path: str) -> list[str]:
+    segments: list[str] = []
+    for segment in path.split("/"):
+        if (plain := segment.lower().replace("%2e", ".")) == "..":
+            del segments[-1:]
+        elif plain not in ("", "."):
+            segments.append(segment)
+    return segments
+
+
+def _listing_path(segments: list[str]) -> str:
+    """Without a query, a slug or an endless tail, the store's listings are finite."""
+    section = segments[0]
+    if section == "search":
+        segments = segments[:1]
+    elif section == "dlc":
+        segments = segments[:2]
+    elif section in _CREATORS and "about" in map(str.lower, segments[2:]):
+        return ""
+    return f"/{_encoded('/'.join(segments))}/" if len(segments) <= MAX_PATH_DEPTH else ""
+
+
+def _product_behind(segments: list[str]) -> ProductKey | None:
+    """The product whose downloadable content, or whose look-alikes, a listing shows."""
+    if segments[0] == "dlc" and segments[1:] and (number := read_id(segments[1])):
+        return ProductKey(Kind.APP, number)
+    return product_key("/" + "/".join(segments[2:4])) if segments[0] == "recommended" else None

@@ -1,0 +1,72 @@
+"""What a page is, whose it is, and what it says."""
+
+import re
+from urllib.parse import unquote
+
+from steamstore.errors import ShapeError
+from steamstore.items import Kind, Outcome, ProductKey, Reading
+from steamstore.steam.addresses import product_key, read_id
+from steamstore.steam.app_page import read_app
+from steamstore.steam.countries import COUNTRIES
+from steamstore.steam.document import Document, Node, attribute
+from steamstore.steam.gates import read_gate
+from steamstore.steam.package_page import read_package
+from steamstore.steam.purchase import read_purchase_area
+
+_COUNTRY = re.compile(r'"(?:COUNTRY|country_code)": ?"([A-Za-z]{2})"')
+_RETURN_ADDRESS = re.compile(r"[?&]redir=/?([^&]+)")
+
+
+def read_page(document: Document) -> Reading:
+    """Never raises: a page that cannot be understood is `unrecognized`, with the reason."""
+    if document.refusal or not document.source or document.source.isspace():
+        return Reading(outcome=Outcome.UNRECOGNIZED, reason=document.refusal or "the page is empty")
+    root = document.root
+    country = _country(root)
+    address = attribute(root, "link[rel=canonical]", "href")
+    address = address or attribute(root, 'meta[property="og:url"]', "content")
+    key = product_key(address)
+    try:
+        if not document.is_whole():
+            raise ShapeError("the page is cut short")
+        page = root.css_first(".page_content_ctn")
+        # Looking for a gate takes several walks of the tree, which an app's usual page is spared.
+        if not (page and page.css_first(".apphub_AppName") and page.css_first(".glance_ctn")):
+            if gate := read_gate(root):
+                key = key or _key_behind_gate(root)
+                return Reading(outcome=gate[0], key=key, country=country, reason=gate[1])
+            page = root
+        key = key if address else _key_in_markup(root)
+        if not key:
+            raise ShapeError("the page is not a product's")
+        product = (read_app if key.kind is Kind.APP else read_package)(key, country, root, page)
+    except ShapeError as error:
+        return Reading(outcome=Outcome.UNRECOGNIZED, key=key, country=country, reason=str(error))
+    return Reading(outcome=Outcome.OK, key=key, country=country, product=product)
+
+
+def _country(root: Node) -> str | None:
+    config = root.css_first("#application_config")
+    for name in ("data-config", "data-userinfo") if config else ():
+        if config and (match := _COUNTRY.search(config.attrs.sget(name))) and match[1].upper() in COUNTRIES:
+            return match[1].upper()
+    return None
+
+
+def _key_behind_gate(root: Node) -> ProductKey | None:
+    """An error page names its product only as the address to return to after a login."""
+    match = _RETURN_ADDRESS.search(attribute(root, 'a[href*="/login"][href*="redir="]', "href"))
+    return product_key(f"/{unquote(match[1])}") if match else None
+
+
+def _key_in_markup(root: Node) -> ProductKey | None:
+    """The identity of a page that has no canonical link."""
+    if root.css_first(".apphub_AppName"):
+        number = read_id(attribute(root, ".glance_tags[data-appid]", "data-appid"))
+        number = number or read_id(attribute(root, "#review_appid", "value"))
+        last_crumb = attribute(root, ".breadcrumbs a:last-of-type", "href")
+        return ProductKey(Kind.APP, number) if number else product_key(last_crumb)
+    if root.css_first("body.sub, .package_header, .bundle_package_item"):
+        offers = read_purchase_area(root, "").offers
+        return next((ProductKey(offer.kind, offer.id) for offer in offers if offer.kind and offer.id), None)
+    return None
