@@ -22,13 +22,18 @@ def read_details(product: Product, column: Node) -> None:
     product.features = names(column.css("a.game_area_details_specs_ctn")) or names(
         column.css(".game_area_details_specs:not(.learning_about) a.name")
     )
-    block = column.css_first(".details_block")
+    block = column.css_first("#genresAndManufacturer") or _main_block(column)
     if not block:
         return
     product.genres = names(block.css('a[href*="/genre/"]'))
     if not (product.developers or product.publishers):
         companies = _companies(block)
         product.developers, product.publishers = names(companies["developer"]), names(companies["publisher"])
+
+
+def _main_block(column: Node) -> Node | None:
+    """Blocks of the same class list supported headsets and outside links."""
+    return column.css_first('.details_block:has(a[href*="/genre/"])') or column.css_first(".details_block:has(b)")
 
 
 def _companies(block: Node) -> dict[str, list[Node]]:

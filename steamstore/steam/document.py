@@ -7,13 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
-from selectolax.lexbor import LexborNode as Node
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-__all__ = [
-    *("MAX_NESTING", "MAX_PAGE_BYTES", "Document", "Node"),
-    *("attribute", "json_object", "names", "page_title", "parse_html", "text_of", "tidy"),
-]
+Node = LexborNode
 
 MAX_PAGE_BYTES = 10 * 1024 * 1024
 MAX_NESTING = 1000
@@ -34,10 +30,7 @@ class Document:
 
     def is_whole(self) -> bool:
         """Whether the page closes what it opened. HTML parsers hide a cut by closing everything for it."""
-        if self.source[-32:].rstrip().endswith(b"</html>"):
-            source = self.source
-        else:
-            source = self.source.lower()
+        source = self.source if self.source.endswith(b"</html>") else self.source.lower()
         outermost = next((tag for tag in (b"html", b"body") if b"<" + tag in source), None)
         if not outermost:
             return True

@@ -12,8 +12,9 @@ _REGION = re.compile(
     r"|地区|地區|地域|お住まいの国|지역"
 )
 _LOGIN = re.compile(
-    r"\b(?:log|sign)(?:ged|ed)?[ -]?in\b|anmelden|angemeldet|einloggen|connecter|connecte\b|iniciar (?:la )?ses"
-    r"|accedere|l.?accesso|zalogow|inloggen|aanmelden|giris yap|воити|воидите|увіити|登录|登入|ログイン|サインイン|로그인"
+    r"\b(?:log|sign)(?:ged|ed)?[ -]?in\b|anmelden|angemeldet|einloggen|connecter|connecte\b"
+    r"|iniciar (?:la )?ses|accedere|l.?accesso|zalogow|inloggen|aanmelden|giris yap"
+    r"|воити|воидите|увіити|登录|登入|ログイン|サインイン|로그인"
 )
 _AGE_GATE = "#app_agegate, #agegate_box, .agegate_birthday_selector, .agegate_text_container, #agecheck_form"
 _WAY_THROUGH = "select, form, [onclick*=ViewProductPage], [onclick*=HideAgeGate], #view_product_page_btn"
