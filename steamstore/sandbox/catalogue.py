@@ -1,0 +1,185 @@
+"""Builds the invented products from catalogue.toml. A seed varies the details, never the ids or titles."""
+
+import tomllib
+from datetime import date, timedelta
+from functools import cache
+from importlib.resources import files
+from random import Random
+from typing import Any, NamedTuple
+
+from steamstore.errors import InputError
+from steamstore.items import Kind, ProductKey
+from steamstore.sandbox import history
+from steamstore.sandbox.models import Rhythm, Ware
+
+DEFAULT_APPS = 120
+MAX_APPS = 300_000
+
+_PRICES = (299, 499, 799, 999, 999, 1299, 1499, 1499, 1799, 1999, 1999, 2499, 2999, 3499, 3999, 5999)
+_FEATURES = ("Steam Cloud", "Full controller support", "Steam Trading Cards", "Family Sharing")
+_LANGUAGES = ("French", "German", "Spanish - Spain", "Japanese", "Simplified Chinese", "Portuguese - Brazil")
+_RELATED = 4
+# These ranks are ordinary enough to carry the calendar's events in even a small catalogue.
+_GIVEAWAY_RANKS = (4, 8, 14)
+_PRICE_CUT_RANKS = (1, 7, 12, 20)
+_SPECIAL_RANKS = 30
+
+
+class Catalogue(NamedTuple):
+    products: dict[ProductKey, Ware]
+    cases: dict[str, ProductKey]
+
+
+@cache
+def _source() -> dict[str, Any]:
+    return tomllib.loads(files("steamstore.sandbox").joinpath("catalogue.toml").read_text(encoding="utf-8"))
+
+
+def invent(apps: int, seed: int, *, plain: bool) -> Catalogue:
+    if not 0 <= apps <= MAX_APPS:
+        raise InputError(f"the sandbox holds from 0 to {MAX_APPS:,} apps, not {apps:,}")
+    wares = [_plain_app(rank) if plain else _app(rank, Random(f"{seed} {rank}")) for rank in range(apps)]
+    for rank, ware in enumerate(wares):
+        # A tree from the first app, so that a few hops reach any other.
+        ranks = dict.fromkeys((rank * _RELATED + step) % apps for step in range(1, _RELATED + 1))
+        ware.related = [wares[other].key for other in ranks if other != rank]
+    catalogue = Catalogue({ware.key: ware for ware in wares}, {})
+    if not plain:
+        for ware, row in zip(wares, _source()["apps"], strict=False):
+            if len(row) > 3:
+                _make_special(ware, dict(row[3]), catalogue)
+        _add_own_subs(wares, catalogue)
+        _add_collections(Kind.SUB, _source()["editions"], wares, catalogue)
+        _add_collections(Kind.BUNDLE, _source()["bundles"], wares, catalogue)
+    return catalogue
+
+
+def _plain_app(rank: int) -> Ware:
+    number = 10 * (rank + 1)
+    return Ware(
+        key=ProductKey(Kind.APP, number),
+        title=f"Game {number}",
+        description=f"An ordinary game, number {number}.",
+        developers=["Plain Studio"],
+        publishers=["Plain Publishing"],
+        genres=["Indie"],
+        tags=["Indie", "Puzzle"],
+        released=date(2000, 1, 1),
+        review_count=100 + rank,
+        review_percent=70 + rank % 30,
+        price=_PRICES[rank % len(_PRICES)],
+    )
+
+
+def _app(rank: int, dice: Random) -> Ware:
+    rows = _source()["apps"]
+    sequel, place = divmod(rank, len(rows))
+    title, tag_list, description = rows[place][:3]
+    tags = tag_list.split(", ")
+    studio = dice.choice(_source()["studios"])
+    achievements = dice.choice((0, 12, 20, 27, 35, 48, 64))
+    percent = round(dice.triangular(42, 99, 93))
+    features = ["Single-player", *(["Online Co-op"] * ("Co-op" in tags))]
+    features += ["Online PvP"] * ("Multiplayer" in tags) + ["Steam Achievements"] * bool(achievements)
+    return Ware(
+        key=ProductKey(Kind.APP, 1000 + 10 * rank),
+        title=f"{title} {sequel + 1}" if sequel else title,
+        description=description,
+        developers=[studio],
+        publishers=[dice.choice([studio, studio, *_source()["publishers"]])],
+        genres=[tag for tag in tags if tag in _source()["genres"]],
+        tags=tags,
+        features=features + _some(_FEATURES, dice),
+        platforms=["windows", *_some(("mac", "linux"), dice)],
+        languages=["English", *_some(_LANGUAGES, dice)],
+        released=date(2024, 12, 1) - timedelta(int(dice.triangular(0, 4000, 0))),
+        early_access=rank % 13 == 8,
+        review_count=dice.randrange(12, 300),
+        review_percent=percent,
+        metacritic=percent - dice.randrange(4, 14) if dice.random() < 0.35 else None,
+        achievements=achievements,
+        price=0 if rank % 23 == 22 and rank >= _SPECIAL_RANKS else dice.choice(_PRICES),
+        rhythm=_rhythm(rank, dice),
+    )
+
+
+def _some(choices: tuple[str, ...], dice: Random) -> list[str]:
+    return [choice for choice in choices if dice.random() < 0.5]
+
+
+def _rhythm(rank: int, dice: Random) -> Rhythm:
+    rhythm = Rhythm(
+        sale_offset=rank * 8,
+        joins_seasonal_sales=dice.random() < 0.45,
+        reviews_per_day=dice.lognormvariate(0, 1.4),
+    )
+    if rank in _GIVEAWAY_RANKS:
+        rhythm.giveaway_offset = _GIVEAWAY_RANKS.index(rank) * history.GIVEAWAY_CYCLE // len(_GIVEAWAY_RANKS)
+    if rank in _PRICE_CUT_RANKS:
+        spacing = history.PRICE_CUT_CYCLE // len(_PRICE_CUT_RANKS)
+        rhythm.price_cut_offset = _PRICE_CUT_RANKS.index(rank) * spacing
+    if rank >= _SPECIAL_RANKS:
+        rhythm.sale_period = dice.choice((28, 35, 42, 49))
+        rhythm.price_cut_offset = rank * 7 if rank % 11 == 0 else None
+    return rhythm
+
+
+def _make_special(ware: Ware, traits: dict[str, Any], catalogue: Catalogue) -> None:
+    if case := traits.pop("case", None):
+        catalogue.cases[case] = ware.key
+    if base := traits.pop("base", None):
+        game = catalogue.products[catalogue.cases[base]]
+        game.dlc.append(ware.key)
+        ware.base_game, ware.developers, ware.publishers = game.key, [*game.developers], [*game.publishers]
+        ware.released = game.released and game.released + timedelta(21)
+        ware.metacritic, ware.achievements, ware.features = None, 0, []
+        ware.rhythm.reviews_per_day = game.rhythm.reviews_per_day / 20
+    if target := traits.pop("redirects_to", None):
+        ware.redirects_to, ware.price = catalogue.cases[target], None
+    if traits.pop("coming_soon", False):
+        ware.released = ware.price = ware.metacritic = None
+    if traits.pop("delisted", False):
+        ware.price = None
+    if (turn := traits.pop("limited_run", None)) is not None:
+        ware.rhythm.limited_run_offset, ware.metacritic = turn * history.LIMITED_RUN_CYCLE // 6, None
+    if (turn := traits.pop("takes_breaks", None)) is not None:
+        ware.rhythm.break_offset = turn * history.BREAK_CYCLE // 3
+    ware.locked_in = set(traits.pop("locked_in", ()))
+    for name, value in traits.items():
+        setattr(ware, name, value)
+
+
+def _add_own_subs(apps: list[Ware], catalogue: Catalogue) -> None:
+    for rank, app in enumerate(apps):
+        if app.price:
+            app.own_sub = ProductKey(Kind.SUB, 5000 + rank)
+            catalogue.products[app.own_sub] = _holding([app], key=app.own_sub, title=app.title)
+
+
+def _add_collections(kind: Kind, rows: list[dict[str, Any]], apps: list[Ware], catalogue: Catalogue) -> None:
+    for number, row in enumerate(rows, start=301):
+        traits = dict(row)
+        ranks, case, best_for = traits.pop("contents"), traits.pop("case", None), traits.pop("best_for", None)
+        if max(ranks) >= len(apps):
+            continue
+        key = ProductKey(kind, number)
+        catalogue.products[key] = _holding([apps[rank] for rank in ranks], key=key, **traits)
+        if kind is Kind.SUB:
+            catalogue.products[key].rhythm = Rhythm(sale_offset=apps[ranks[0]].rhythm.sale_offset)
+        for rank in ranks:
+            apps[rank].other_offers.append(key)
+        if case:
+            catalogue.cases[case] = key
+        if best_for is not None:
+            apps[best_for].best_offer = key
+
+
+def _holding(apps: list[Ware], **traits: Any) -> Ware:
+    return Ware(
+        contents=[app.key for app in apps],
+        developers=list(dict.fromkeys(name for app in apps for name in app.developers)),
+        publishers=list(dict.fromkeys(name for app in apps for name in app.publishers)),
+        genres=list(dict.fromkeys(name for app in apps for name in app.genres)),
+        platforms=[name for name in apps[0].platforms if all(name in app.platforms for app in apps)],
+        **traits,
+    )

@@ -1,0 +1,93 @@
+"""How a ware stands on a date. Everything repeats in cycles, so any stretch of days has a history."""
+
+from datetime import date, timedelta
+from zlib import crc32
+
+from steamstore.sandbox.models import Reviews, Sale, Ware
+
+# A limited run is announced, released and withdrawn, then stays away long enough to be new again.
+LIMITED_RUN_CYCLE, _RUN_RELEASE_DAY, _RUN_LAST_DAY = 72, 9, 40
+BREAK_CYCLE, _BREAK_DAYS = 42, 6
+GIVEAWAY_CYCLE, _GIVEAWAY_DAYS = 63, 5
+PRICE_CUT_CYCLE = 96
+
+_DEPTHS = (10, 15, 20, 25, 30, 33, 40, 40, 50, 50, 60, 66, 70, 75, 80, 85, 90)
+# Month, day and length of the store-wide sales.
+_SEASONS = ((3, 14, 7), (6, 26, 14), (10, 1, 7), (12, 19, 14))
+
+
+def _day_in(cycle: int, offset: int, day: date) -> int:
+    return (day.toordinal() + offset) % cycle
+
+
+def is_away(ware: Ware, day: date) -> bool:
+    run, pause = ware.rhythm.limited_run_offset, ware.rhythm.break_offset
+    if run is not None and _day_in(LIMITED_RUN_CYCLE, run, day) > _RUN_LAST_DAY:
+        return True
+    return pause is not None and _day_in(BREAK_CYCLE, pause, day) < _BREAK_DAYS
+
+
+def release_date(ware: Ware, day: date) -> date | None:
+    if (offset := ware.rhythm.limited_run_offset) is None:
+        return ware.released
+    return day + timedelta(_RUN_RELEASE_DAY - _day_in(LIMITED_RUN_CYCLE, offset, day))
+
+
+def is_coming_soon(ware: Ware, day: date) -> bool:
+    released = release_date(ware, day)
+    return ware.is_app and (released is None or released > day)
+
+
+def us_price(ware: Ware, day: date) -> int | None:
+    offset = ware.rhythm.price_cut_offset
+    if ware.price and offset is not None and _day_in(PRICE_CUT_CYCLE, offset, day) < PRICE_CUT_CYCLE * 2 // 3:
+        return max(ware.price * 3 // 400, 1) * 100 - 1
+    return ware.price
+
+
+def sale_on(ware: Ware, day: date) -> Sale | None:
+    if ware.sale and (ware.sale.ends is None or day < ware.sale.ends):
+        return ware.sale
+    rhythm = ware.rhythm
+    if rhythm.giveaway_offset is not None:
+        left = _GIVEAWAY_DAYS - _day_in(GIVEAWAY_CYCLE, rhythm.giveaway_offset, day)
+        if left > 0:
+            return Sale(100, day + timedelta(left))
+    starts = []
+    if rhythm.joins_seasonal_sales:
+        starts = [(date(day.year - back, m, d), days) for m, d, days in _SEASONS for back in (0, 1)]
+    if rhythm.sale_offset is not None:
+        start = day - timedelta(_day_in(rhythm.sale_period, rhythm.sale_offset, day))
+        starts.append((start, 7 + _dice(ware, start) % 2 * 3))
+    for start, days in starts:
+        if start <= day < (ends := start + timedelta(days)):
+            # Each ware keeps near a depth of its own, as publishers do.
+            usual = crc32(f"{ware.key} {ware.price}".encode()) % (len(_DEPTHS) - 4)
+            return Sale(_DEPTHS[usual + _dice(ware, start) % 5], ends)
+    return None
+
+
+def reviews_on(ware: Ware, day: date) -> Reviews | None:
+    released = release_date(ware, day)
+    if released is None or released > day:
+        return None
+    age, pace = (day - released).days, ware.rhythm.reviews_per_day
+    drift = abs((age + ware.key.id // 10) // 11 % 6 - 3) - 2 if pace else 0
+    total = ware.review_count + int(pace * (age + 30 * age**0.5))
+    return Reviews(total, min(ware.review_percent + drift, 100)) if total else None
+
+
+def review_summary(reviews: Reviews) -> str:
+    total, percent = reviews
+    if total < 10:
+        return f"{total} user reviews"
+    if 20 <= percent < 80:
+        return "Mostly Positive" if percent >= 70 else "Mixed" if percent >= 40 else "Mostly Negative"
+    mood = "Positive" if percent >= 80 else "Negative"
+    if total >= 500 and not 20 <= percent < 95:
+        return f"Overwhelmingly {mood}"
+    return f"Very {mood}" if total >= 50 else mood
+
+
+def _dice(ware: Ware, start: date) -> int:
+    return crc32(f"{ware.key} {start}".encode()) >> 8

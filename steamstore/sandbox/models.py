@@ -1,0 +1,110 @@
+"""What the sandbox sells. A test may change any field of a ware, and the next reply shows it."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NamedTuple
+
+from steamstore.items import Kind, ProductKey
+
+
+class Sale(NamedTuple):
+    percent: int
+    """100 gives the product away, to keep."""
+    ends: date | None = None
+    """The first day without it."""
+
+
+class Price(NamedTuple):
+    """In hundredths of the currency. A bundle's prices include its standing discount."""
+
+    currency: str
+    regular: int
+    final: int
+    sale_ends: date | None = None
+
+    @property
+    def is_free_to_keep(self) -> bool:
+        return self.final == 0 < self.regular
+
+
+class Reviews(NamedTuple):
+    total: int
+    percent: int
+
+
+@dataclass(slots=True, kw_only=True)
+class Rhythm:
+    """How a ware changes with the date. Each offset shifts a repeating cycle; None opts out of it."""
+
+    sale_offset: int | None = None
+    sale_period: int = 35
+    joins_seasonal_sales: bool = False
+    price_cut_offset: int | None = None
+    giveaway_offset: int | None = None
+    limited_run_offset: int | None = None
+    break_offset: int | None = None
+    reviews_per_day: float = 0
+
+
+@dataclass(slots=True, kw_only=True)
+class Ware:
+    """An app, a bundle or a sub."""
+
+    key: ProductKey
+    title: str
+    type: str = "game"
+    description: str = ""
+    developers: list[str] = field(default_factory=list)
+    publishers: list[str] = field(default_factory=list)
+    genres: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    features: list[str] = field(default_factory=list)
+    platforms: list[str] = field(default_factory=lambda: ["windows"])
+    languages: list[str] = field(default_factory=lambda: ["English"])
+    released: date | None = None
+    """None for an app that is coming soon."""
+    early_access: bool = False
+    review_count: int = 0
+    review_percent: int = 0
+    metacritic: int | None = None
+    achievements: int = 0
+
+    price: int | None = None
+    """In US cents; other countries' prices follow from it. 0 is free, and None is nothing to buy."""
+    local_prices: dict[str, int] = field(default_factory=dict)
+    """Regular prices, by country, in place of the converted ones."""
+    sale: Sale | None = None
+    """In place of the calendar's sales."""
+    rhythm: Rhythm = field(default_factory=Rhythm)
+    standing_discount: int = 0
+    must_buy_together: bool = False
+
+    own_sub: ProductKey | None = None
+    """The sub that holds just this app. Unless it is given a price, it has the app's."""
+    other_offers: list[ProductKey] = field(default_factory=list)
+    best_offer: ProductKey | None = None
+    """What the batch endpoints call the best purchase option, if not the app's own sub."""
+    contents: list[ProductKey] = field(default_factory=list)
+    base_game: ProductKey | None = None
+    dlc: list[ProductKey] = field(default_factory=list)
+    related: list[ProductKey] = field(default_factory=list)
+    has_demo: bool = False
+
+    removed: bool = False
+    locked_in: set[str] = field(default_factory=set)
+    login_wall: bool = False
+    mature: bool = False
+    redirects_to: ProductKey | None = None
+    hidden_from_query: bool = False
+    unlinked: bool = False
+
+    @property
+    def is_app(self) -> bool:
+        return self.key.kind is Kind.APP
+
+    def fix_price(self, cents: int | None, *, percent_off: int = 0, ends: date | None = None) -> None:
+        """Sets the US price, and stops the calendar from changing it."""
+        self.price = cents
+        self.sale = Sale(percent_off, ends) if percent_off else None
+        self.rhythm.sale_offset = self.rhythm.price_cut_offset = self.rhythm.giveaway_offset = None
+        self.rhythm.joins_seasonal_sales = False

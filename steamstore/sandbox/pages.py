@@ -1,0 +1,147 @@
+"""The pages of apps, bundles and subs."""
+
+from html import escape
+
+from steamstore.items import Kind
+from steamstore.sandbox import history, markup, purchase
+from steamstore.sandbox.banners import banner_url
+from steamstore.sandbox.markup import Visit
+from steamstore.sandbox.models import Ware
+
+
+def app_page(visit: Visit, app: Ware) -> str:
+    store, title = visit.store, escape(app.title)
+    released = store.release_date(app.key)
+    release_text = visit.spell_date(released) if released else "Coming soon"
+    shelf = "All Software" if app.type == "software" else "All Games"
+    shelf_filter = "category1=994" if app.type == "software" else "term="
+    related = "".join(markup.tab_item(visit, other) for other in store.linked(app.related, visit.country))
+    content = f"""<div class="page_content_ctn" itemscope itemtype="http://schema.org/Product">
+{purchase.schema_offer(store.price(app.key, visit.country))}
+<div class="page_title_area game_title_area"><div class="breadcrumbs"><div class="blockbg">
+<a href="{visit.origin}/search/?{shelf_filter}">{shelf}</a> &gt;
+<a href="{visit.origin}/{app.key}/"><span itemprop="name">{title}</span></a></div></div>
+<div id="appHubAppName" class="apphub_AppName">{title}</div></div>
+<div id="game_highlights"><div class="glance_ctn">
+<div class="game_header_image_ctn"><img class="game_header_image_full" src="{banner_url(app.key)}" alt=""></div>
+<div class="game_description_snippet">{escape(app.description)}</div>
+<div id="userReviews" class="user_reviews">{_reviews(visit, app)}</div>
+<div class="release_date"><div class="subtitle column">Release Date:</div><div class="date">{release_text}</div></div>
+<div class="dev_row"><div class="subtitle column">Developer:</div>
+<div class="summary column" id="developers_list">{visit.links("developer", app.developers)}</div></div>
+<div class="dev_row"><div class="subtitle column">Publisher:</div>
+<div class="summary column">{visit.links("publisher", app.publishers)}</div></div>
+<div class="glance_tags popular_tags" data-appid="{app.key.id}">
+{visit.links("tags/en", app.tags, ' class="app_tag"', " ")}</div></div></div>
+<div class="rightcol game_meta_data">{_features(app)}{_languages(app)}{_scores(app)}{_details(visit, app)}</div>
+<div class="leftcol game_description_column">{_notices(visit, app)}{purchase.purchase_area(visit, app)}
+{_dlc(visit, app)}<div id="game_area_description"><h2>About This Game</h2>{escape(app.description)}</div></div>
+<div id="recommended_block"><h2>More like this</h2>{related}</div></div>"""
+    return _page(visit, app, content, "app game_bg")
+
+
+def collection_page(visit: Visit, ware: Ware) -> str:
+    """A bundle or a sub: the store gives them one template."""
+    store = visit.store
+    contents = "".join(markup.tab_item(visit, app) for app in store.on_show(ware.contents, visit.country))
+    totals = purchase.bundle_totals(visit, ware) if ware.key.kind is Kind.BUNDLE else ""
+    content = f"""<div class="page_title_area game_title_area"><h2 class="pageheader">{escape(ware.title)}</h2></div>
+<div class="leftcol game_description_column">
+<div id="package_header_container"><img class="package_header" src="{banner_url(ware.key)}" alt=""></div>
+{purchase.purchase_area(visit, ware)}<div class="package_landing_page_item_list">{contents}</div>{totals}</div>
+<div class="rightcol game_meta_data">{_details(visit, ware)}</div>"""
+    return _page(visit, ware, content, "package game_bg")
+
+
+def age_gate(visit: Visit, ware: Ware) -> str:
+    content = """<div id="app_agegate"><div class="agegate_birthday_selector">When were you born?
+<select name="ageYear" id="ageYear"><option value="1990">1990</option></select></div></div>"""
+    return _page(visit, ware, content, "agecheck")
+
+
+def _page(visit: Visit, ware: Ware, content: str, body_class: str) -> str:
+    return markup.page(
+        ware.title, content, visit.country, canonical=visit.address(ware), body_class=body_class
+    )
+
+
+def _reviews(visit: Visit, app: Ware) -> str:
+    if not (reviews := visit.store.reviews(app.key)):
+        return '<div class="user_reviews_summary_row"><div class="summary column">No user reviews</div></div>'
+    verdict = f"{reviews.percent}% of the {reviews.total:,} user reviews for this game are positive."
+    return f"""<div class="user_reviews_summary_row" data-tooltip-html="{verdict}" itemprop="aggregateRating">
+<div class="subtitle column all">All Reviews:</div><div class="summary column">
+<span class="game_review_summary" itemprop="description">{history.review_summary(reviews)}</span>
+<span class="responsive_hidden">({reviews.total:,})</span>
+<span class="nonresponsive_hidden responsive_reviewdesc">- {verdict}</span>
+<meta itemprop="reviewCount" content="{reviews.total}"></div></div>"""
+
+
+def _features(app: Ware) -> str:
+    rows = (
+        f'<a class="game_area_details_specs_ctn"><div class="label">{escape(name)}</div></a>'
+        for name in app.features
+    )
+    return f'<div class="block" id="category_block">{"".join(rows)}</div>'
+
+
+def _languages(app: Ware) -> str:
+    tick, blank = '<td class="checkcol"><span>✔</span></td>', '<td class="checkcol"></td>'
+    rows = (
+        f'<tr><td class="ellipsis">{escape(name)}</td>{tick}{blank if place else tick}{tick}</tr>'
+        for place, name in enumerate(app.languages)
+    )
+    head = "".join(f'<th class="checkcol">{name}</th>' for name in ("Interface", "Full Audio", "Subtitles"))
+    return f'<table class="game_language_options"><tr><th></th>{head}</tr>{"".join(rows)}</table>'
+
+
+def _scores(app: Ware) -> str:
+    blocks = ""
+    if app.achievements:
+        heading = f'<div class="block_title">Includes {app.achievements} Steam Achievements</div>'
+        blocks += f'<div class="block" id="achievement_block">{heading}</div>'
+    if app.metacritic:
+        blocks += f'<div id="game_area_metascore"><div class="score">{app.metacritic}</div></div>'
+    return blocks
+
+
+def _details(visit: Visit, ware: Ware) -> str:
+    makers = [
+        f"<b>Developer:</b> {visit.links('developer', ware.developers)}",
+        f"<b>Publisher:</b> {visit.links('publisher', ware.publishers)}",
+    ]
+    row, name = (
+        ('<div class="dev_row">{}</div>', ' id="genresAndManufacturer"') if ware.is_app else ("{}<br>", "")
+    )
+    return (
+        f'<div{name} class="details_block"><b>Title:</b> {escape(ware.title)}<br>'
+        f"<b>Genre:</b> {visit.links('genre', ware.genres)}<br>{''.join(map(row.format, makers))}</div>"
+    )
+
+
+def _notices(visit: Visit, app: Ware) -> str:
+    notices = ""
+    if app.base_game and (base := visit.store.products.get(app.base_game)):
+        bubble = "soundtrack" if app.type == "music" else "dlc"
+        link = f'<a href="{visit.origin}/{base.key}/">{escape(base.title)}</a>'
+        notices += (
+            f'<div class="game_area_bubble game_area_{bubble}_bubble"><p>This goes with {link}.</p></div>'
+        )
+    if app.early_access:
+        notices += '<div class="early_access_header"><h1 class="inset">Early Access Game</h1></div>'
+    if visit.store.is_coming_soon(app.key):
+        notices += (
+            '<div class="game_area_comingsoon game_area_bubble"><span class="not_yet">Not yet</span></div>'
+        )
+    elif not visit.store.price(app.key, visit.country):
+        notices += '<div class="notice_box_content"><b>Notice:</b> This is no longer for sale.</div>'
+    return notices
+
+
+def _dlc(visit: Visit, app: Ware) -> str:
+    rows = "".join(
+        f'<a class="game_area_dlc_row" id="dlc_row_{extra.key.id}" href="{visit.address(extra)}"'
+        f' {markup.identity(extra)}><div class="game_area_dlc_name">{escape(extra.title)}</div></a>'
+        for extra in visit.store.linked(app.dlc, visit.country)
+    )
+    return rows and f'<div id="gameAreaDLCSection" class="game_area_dlc_section">{rows}</div>'
