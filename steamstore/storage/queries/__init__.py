@@ -1,0 +1,41 @@
+"""Everything that the commands, exports and web pages read, in SQL that runs on every supported database.
+
+Each function takes a connection first: `database.read(search, config, Filters(text="portal"))`. The config
+supplies the configured countries and the clock. Results are the dataclasses of `records`; money is in
+hundredths and times are UTC. A request that cannot be met as written raises InputError.
+"""
+
+from steamstore.storage.queries.changes import changes, read_moment
+from steamstore.storage.queries.facets import (
+    is_empty,
+    known_countries,
+    known_genres,
+    known_tags,
+    recent_failures,
+)
+from steamstore.storage.queries.filters import PLATFORMS, TYPES, Filters, read_day
+from steamstore.storage.queries.listing import Sort, deals, search
+from steamstore.storage.queries.paging import MAX_PER_PAGE, Page
+from steamstore.storage.queries.product import price_history, product_details, product_record
+from steamstore.storage.queries.records import (
+    Change,
+    ChangeType,
+    CountryPrice,
+    FailureRecord,
+    NameCount,
+    Package,
+    PricePoint,
+    ProductDetails,
+    ProductRecord,
+    ProductSummary,
+    ReviewPoint,
+    StoredOffer,
+)
+
+__all__ = [
+    "MAX_PER_PAGE", "PLATFORMS", "TYPES", "Change", "ChangeType", "CountryPrice", "FailureRecord", "Filters",
+    "NameCount", "Package", "Page", "PricePoint", "ProductDetails", "ProductRecord", "ProductSummary",
+    "ReviewPoint", "Sort", "StoredOffer", "changes", "deals", "is_empty", "known_countries", "known_genres",
+    "known_tags", "price_history", "product_details", "product_record", "read_day", "read_moment",
+    "recent_failures", "search",
+]  # fmt: skip

@@ -1,0 +1,223 @@
+"""What queries return. The field names are public: they are those of JSON output, exports and the API."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from enum import StrEnum
+
+from steamstore.items import Kind, Language, ProductKey
+
+
+@dataclass(slots=True, kw_only=True)
+class ProductSummary:
+    """A product and one country's price, without its lists. None means not known."""
+
+    kind: Kind
+    id: int
+    title: str
+    type: str | None = None
+    banner_url: str | None = None
+
+    country: str | None = None
+    """Whose price this is. None if no price has been looked for."""
+    currency: str | None = None
+    price_final: int | None = None
+    price_regular: int | None = None
+    is_free: bool = False
+    discount_percent: int | None = None
+    sale_ends_at: datetime | None = None
+    is_free_to_keep: bool = False
+    is_available: bool | None = None
+    """False under a region lock; the price is then the last that was seen."""
+    price_lowest: int | None = None
+    price_lowest_at: datetime | None = None
+    price_of_parts: int | None = None
+    price_since: datetime | None = None
+    price_seen_at: datetime | None = None
+
+    release_text: str | None = None
+    release_date: date | None = None
+    review_count: int | None = None
+    review_percent: int | None = None
+    review_summary: str | None = None
+    is_active: bool
+    status: str
+
+    @property
+    def key(self) -> ProductKey:
+        return ProductKey(self.kind, self.id)
+
+
+@dataclass(slots=True, kw_only=True)
+class ProductRecord(ProductSummary):
+    """All that is stored about a product, with one country's price."""
+
+    short_description: str | None = None
+    is_coming_soon: bool | None = None
+    is_early_access: bool | None = None
+    metacritic: int | None = None
+    achievement_count: int | None = None
+    base_game_id: int | None = None
+    bundle_type: str | None = None
+    standing_discount: int | None = None
+
+    developers: list[str] = field(default_factory=list)
+    publishers: list[str] = field(default_factory=list)
+    genres: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    features: list[str] = field(default_factory=list)
+    platforms: list[str] = field(default_factory=list)
+    languages: list[Language] = field(default_factory=list)
+    screenshots: list[str] = field(default_factory=list)
+    dlc_ids: list[int] = field(default_factory=list)
+    bundle_ids: list[int] = field(default_factory=list)
+    sub_ids: list[int] = field(default_factory=list)
+    app_ids: list[int] = field(default_factory=list)
+
+    redirects_to: str | None = None
+    first_seen_at: datetime | None = None
+    last_scanned_on: date
+    """2000-01-01 until its page is scanned."""
+    scanned_at: datetime | None = None
+    """When its page was last looked at, whatever that showed: the age of `status`."""
+    read_at: datetime | None = None
+    """When its page last showed the product: the age of tags, offers and the other details."""
+    listed_on: date | None = None
+    """The price day on which a batch endpoint last described it."""
+
+
+@dataclass(slots=True, kw_only=True)
+class PricePoint:
+    """A row of `prices`: it holds until the next in the same country. Null amounts mean not for sale."""
+
+    kind: Kind
+    product_id: int
+    country: str
+    valid_from: datetime
+    currency: str | None
+    regular: int | None
+    final: int | None
+    discount_percent: int | None
+    sale_ends_at: datetime | None
+    is_free_to_keep: bool
+    offer_kind: str | None
+    offer_id: int | None
+    source: str | None
+
+
+@dataclass(slots=True, kw_only=True)
+class CountryPrice:
+    """The latest word on a product in one country."""
+
+    country: str
+    currency: str | None
+    regular: int | None
+    final: int | None
+    discount_percent: int | None
+    sale_ends_at: datetime | None
+    is_free_to_keep: bool
+    is_available: bool | None
+    lowest: int | None
+    """The lowest recorded in this currency, giveaways aside."""
+    lowest_at: datetime | None
+    valid_from: datetime | None
+    seen_at: datetime | None
+    checked_at: datetime | None
+
+
+@dataclass(slots=True, kw_only=True)
+class ReviewPoint:
+    valid_from: datetime
+    review_count: int
+    review_percent: int | None
+
+
+@dataclass(slots=True, kw_only=True)
+class StoredOffer:
+    """One way to buy an app, as its page last showed it."""
+
+    kind: str | None
+    id: int | None
+    name: str | None
+    country: str
+    currency: str | None
+    price_regular: int | None
+    price_final: int | None
+    standing_discount: int | None
+
+
+@dataclass(slots=True, kw_only=True)
+class Package:
+    """A bundle or sub, against the price of buying its apps one by one."""
+
+    product: ProductSummary
+    app_count: int
+    parts_price: int | None
+    """The sum of its apps' latest prices or, if one is not known, the sum that its page gave."""
+    saving: int | None
+    """Negative where the parts are cheaper."""
+    saving_percent: int | None
+
+
+@dataclass(slots=True, kw_only=True)
+class ProductDetails:
+    """One product in full. Related products carry their prices in `country`."""
+
+    product: ProductRecord
+    country: str
+    prices: list[CountryPrice]
+    """Configured countries first."""
+    history: list[PricePoint]
+    """In `country`, oldest first."""
+    reviews: list[ReviewPoint]
+    offers: list[StoredOffer]
+    base_game: ProductSummary | None
+    dlc: list[ProductSummary]
+    contents: list[ProductSummary]
+    package: Package | None
+    """The saving of the product itself, if it is a bundle or sub."""
+    contained_in: list[Package]
+
+
+class ChangeType(StrEnum):
+    NEW = "new"
+    REMOVED = "removed"
+    RETURNED = "returned"
+    REPRICED = "repriced"
+
+
+@dataclass(slots=True, kw_only=True)
+class Change:
+    """Only a repricing has a country and prices."""
+
+    change: ChangeType
+    happened_at: datetime
+    kind: Kind
+    id: int
+    title: str
+    banner_url: str | None
+    country: str | None = None
+    currency: str | None = None
+    price_final: int | None = None
+    price_regular: int | None = None
+    discount_percent: int | None = None
+    earlier_currency: str | None = None
+    earlier_final: int | None = None
+    earlier_regular: int | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class NameCount:
+    name: str
+    count: int
+
+
+@dataclass(slots=True, kw_only=True)
+class FailureRecord:
+    kind: Kind
+    id: int
+    title: str
+    failed_at: datetime
+    attempts: int
+    retry_at: datetime | None
+    """None once the day's attempts are used up."""
+    reason: str
