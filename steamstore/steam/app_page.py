@@ -1,6 +1,7 @@
 """An app's page. Each query is kept to a small part of the tree, since a walk of all of it is dear."""
 
 import re
+from html import unescape
 
 from steamstore.errors import ShapeError
 from steamstore.items import Kind, Language, Product, ProductKey
@@ -34,6 +35,8 @@ def read_app(key: ProductKey, country: str | None, root: Node, page: Node) -> Pr
     glance = highlights.css_first(".glance_ctn") or page
     column = page.css_first(".game_meta_data") or page
     purchase = page.css_first("#game_area_purchase") or page.css_first(".game_area_purchase")
+    around = purchase.parent if purchase else None
+    main = around if around and "game_description_column" in around.attrs.sget("class") else page
 
     product.banner_url = read_banner(root, page, ".game_header_image_full")
     product.screenshots = _screenshots(highlights)
@@ -43,18 +46,19 @@ def read_app(key: ProductKey, country: str | None, root: Node, page: Node) -> Pr
     product.languages = _languages(column)
     product.metacritic = _count(text_of(column.css_first("#game_area_metascore") or column, ".score"))
     product.achievement_count = _achievement_count(column)
-    product.is_early_access = bool(page.css_first(".early_access_header"))
+    product.is_early_access = bool(main.css_first(".early_access_header"))
     _read_notices(product, purchase or page, page, column)
     product.dlc_ids = _dlc_ids(purchase or page)
-    product.platforms = [] if product.type == "music" else _platforms(page, purchase or page)
+    product.platforms = [] if product.type == "music" else _platforms(main, purchase or page)
     price_app(product, read_purchase_area(purchase or page, title), page, purchase)
     return product
 
 
 def _read_glance(product: Product, glance: Node, root: Node) -> None:
+    # Add-ons have no snippet. The description in the head is the same text, escaped twice.
     product.short_description = (
         text_of(glance, ".game_description_snippet")
-        or tidy(attribute(root, 'meta[property="og:description"]', "content"))
+        or tidy(unescape(attribute(root, 'meta[property="og:description"]', "content")))
         or None
     )
     product.release_text = text_of(glance, ".release_date .date") or None
@@ -122,8 +126,8 @@ def _achievement_count(column: Node) -> int | None:
 def _languages(column: Node) -> list[Language]:
     table = column.css_first(".game_language_options")
     languages: dict[str, Language] = {}
-    for row in table.css("tr") if table else ():
-        cells = [cell.text(strip=True) for cell in row.iter() if cell.tag == "td"]
+    for row in table.css("tr:has(> td)") if table else ():
+        cells = [cell.text(strip=True) for cell in row.iter()]
         # An unsupported language has one wide cell in place of the ticks.
         if len(cells) > 2 and (name := tidy(cells[0])):
             has_audio = len(cells) > 3 and bool(cells[2])

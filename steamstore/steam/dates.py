@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime
 
 from steamstore.text import fold
 
+LAST_TIMESTAMP = 2**32
+
 # How each month's name begins, in the languages that the store is offered in.
 _MONTHS = (
     "jan ene gen ian sty led oca янв яну січ ιαν มค",
@@ -27,7 +29,6 @@ _DAY_FIRST = re.compile(r"(?<!\d)(\d\d?)(?:\. ?| thg ?| thang )(\d\d?)[.,]? ?(\d
 _NUMBER = re.compile(r"(?<![a-z0-9])[0-9]+")
 _WORD = re.compile(r"[^\s0-9,/-]+")
 _MAX_TEXT_LENGTH = 80
-_LAST_TIMESTAMP = 2**32
 
 
 def read_date(text: str) -> date | None:
@@ -47,7 +48,7 @@ def read_date(text: str) -> date | None:
 
 def read_timestamp(seconds: object) -> datetime | None:
     """A Unix time as naive UTC. Steam writes zero for none."""
-    if isinstance(seconds, int) and 0 < seconds < _LAST_TIMESTAMP:
+    if isinstance(seconds, int) and 0 < seconds < LAST_TIMESTAMP:
         return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
     return None
 

@@ -33,7 +33,9 @@ def read_details(product: Product, column: Node) -> None:
 
 def _main_block(column: Node) -> Node | None:
     """Blocks of the same class list supported headsets and outside links."""
-    return column.css_first('.details_block:has(a[href*="/genre/"])') or column.css_first(".details_block:has(b)")
+    return column.css_first('.details_block:has(a[href*="/genre/"])') or column.css_first(
+        ".details_block:has(b)"
+    )
 
 
 def _companies(block: Node) -> dict[str, list[Node]]:

@@ -30,7 +30,7 @@ class Document:
 
     def is_whole(self) -> bool:
         """Whether the page closes what it opened. HTML parsers hide a cut by closing everything for it."""
-        source = self.source if self.source.endswith(b"</html>") else self.source.lower()
+        source = self.source if b"</html>" in self.source[-100:] else self.source.lower()
         outermost = next((tag for tag in (b"html", b"body") if b"<" + tag in source), None)
         if not outermost:
             return True
@@ -43,7 +43,7 @@ def parse_html(body: bytes) -> Document:
     refusal = None
     if len(body) > MAX_PAGE_BYTES:
         refusal = f"the page is larger than {MAX_PAGE_BYTES >> 20} MB"
-    elif body.count(b"<") > _FEW_TAGS and _is_too_deep(body):
+    elif _has_many_tags(body) and _is_too_deep(body):
         refusal = f"the page is nested more than {MAX_NESTING} deep"
     root = LexborHTMLParser(b"" if refusal else body, options=LexborDocumentOptions.WO_EVENTS).root
     assert root is not None
@@ -56,6 +56,8 @@ def page_title(document: Document) -> str | None:
 
 def tidy(text: str) -> str:
     """One line, without the characters that nobody sees and some databases refuse."""
+    if text.isprintable() and "  " not in text:
+        return text.strip()
     line = " ".join(text.split())
     return line if line.isprintable() else _INVISIBLE.sub("", line).strip()
 
@@ -83,6 +85,12 @@ def json_object(text: str | bytes) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
+
+
+def _has_many_tags(body: bytes) -> bool:
+    """Judged by a sample on a page of the usual size, where a full count would cost a tenth of the parse."""
+    stride = 61 if len(body) < 500_000 else 1
+    return body[::stride].count(b"<") * stride > _FEW_TAGS
 
 
 def _is_too_deep(body: bytes) -> bool:

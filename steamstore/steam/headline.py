@@ -76,9 +76,9 @@ def set_free(product: Product, currency: str | None) -> None:
 def list_offers(product: Product, offers: list[Offer]) -> None:
     """Give the product its offers, and an app the ids of the subs and bundles among them."""
     product.offers = offers
-    if product.kind is Kind.APP:
-        product.sub_ids = [offer.id for offer in offers if offer.id and offer.kind is Kind.SUB]
-        product.bundle_ids = [offer.id for offer in offers if offer.id and offer.kind is Kind.BUNDLE]
+    for offer in offers if product.kind is Kind.APP else ():
+        if offer.id:
+            (product.sub_ids if offer.kind is Kind.SUB else product.bundle_ids).append(offer.id)
 
 
 def _letters(name: str) -> str:

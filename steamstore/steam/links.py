@@ -1,6 +1,7 @@
 """The store's own links on a page, each reduced to one canonical address."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,7 +17,6 @@ MAX_ADDRESS_LENGTH = 500
 MAX_PATH_DEPTH = 5
 
 _CACHE_SIZE = 8192
-_ABSOLUTE = ("https://", "http://", "/")
 _ADDRESS = re.compile(r"(?:(?:https?:)?//(?P<host>[^/?#]*)|(?=/))(?P<path>[^?#]*)", re.I)
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.I)
 _DEFAULT_PORT = re.compile(r":(?:80|443)$")
@@ -55,29 +55,40 @@ class LinkExtractor:
 
     def canonical(self, address: str) -> str | None:
         """The one path of an allowed store page, given any of its addresses."""
-        return self._resolve(_absolute(address, "/")).path
+        return (self._resolve(address) or self._follow(address, "/")).path
 
     def extract(self, document: Document, base_path: str = "/") -> Links:
         products: list[ProductKey] = []
         listings: dict[str, None] = {}
         ignored: dict[str, int] = {}
-        for anchor in document.root.css("a"):
-            address = anchor.attrs.sget("href").partition("?")[0]
-            if not address.startswith(_ABSOLUTE):
-                address = _absolute(address, base_path)
-            product, path, is_listing, section = self._target(address[: MAX_ADDRESS_LENGTH + 1])
+        hrefs = Counter([anchor.attrs.sget("href") for anchor in document.root.css("a")])
+        for href, count in hrefs.items():
+            target = self._target(href) if len(href) <= MAX_ADDRESS_LENGTH else self._resolve(href)
+            product, path, is_listing, section = target or self._follow(href, base_path)
             if product:
                 products.append(product)
             if is_listing and path:
                 listings[path] = None
             elif section:
-                ignored[section] = ignored.get(section, 0) + 1
-        products += mentioned_products(document.root)
+                ignored[section] = ignored.get(section, 0) + count
+        products += mentioned_products(document)
         return Links(list(dict.fromkeys(products)), list(listings), ignored)
 
-    def _resolve(self, address: str) -> _Target:
-        match = _ADDRESS.match(address.strip())
-        if not match or (match["host"] is not None and _host(match["host"]) not in self._hosts):
+    def _follow(self, relative: str, base_path: str) -> _Target:
+        address = relative.strip()
+        try:
+            address = f"//{address}" if address.startswith(STORE_HOST) else urljoin(base_path, address)
+        except ValueError:
+            return _NOWHERE
+        return self._resolve(address) or _NOWHERE
+
+    def _resolve(self, address: str) -> _Target | None:
+        """None for a relative address, which depends on the page and so cannot be remembered."""
+        address = address.strip()
+        match = _ADDRESS.match(address)
+        if not match:
+            return _NOWHERE if address[:1] in ("", "#", "?") or _SCHEME.match(address) else None
+        if match["host"] is not None and _host(match["host"]) not in self._hosts:
             return _NOWHERE
         segments = _segments(match["path"])
         if not segments:
@@ -104,21 +115,6 @@ def _host(authority: str) -> str:
 
 def _encoded(path: str) -> str:
     return quote(path, safe=_KEPT_AS_WRITTEN, errors="replace")
-
-
-def _absolute(address: str, base_path: str) -> str:
-    """An address that starts at a host or at the root, or an empty one if it leads to no other page."""
-    address = address.strip()
-    if address.startswith("/") or _SCHEME.match(address):
-        return address
-    if address[:1] in ("", "#", "?"):
-        return ""
-    if address.lower().startswith(STORE_HOST):
-        return f"//{address}"
-    try:
-        return urljoin(base_path, address)
-    except ValueError:
-        return ""
 
 
 def _segments(path: str) -> list[str]:

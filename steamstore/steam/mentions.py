@@ -5,15 +5,11 @@ from collections.abc import Iterator
 
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import KINDS, read_id, read_ids
-from steamstore.steam.document import Node
+from steamstore.steam.document import Document
 
-_KIND_OF_ATTRIBUTE = {
-    "data-ds-appid": Kind.APP,
-    "data-ds-packageid": Kind.SUB,
-    "data-ds-bundleid": Kind.BUNDLE,
-}
+_DATA_ATTRIBUTE = re.compile(rb"""data-ds-(appid|packageid|bundleid|itemkey)=["']([\w, ]+)["']""")
+_KIND_OF_ATTRIBUTE = {b"appid": Kind.APP, b"packageid": Kind.SUB, b"bundleid": Kind.BUNDLE}
 _KIND_OF_CONTROL = {"subid": Kind.SUB, "bundleid": Kind.BUNDLE}
-_CARRIERS = ", ".join(f"[{name}]" for name in _KIND_OF_ATTRIBUTE)
 
 _TYPED_ITEM = re.compile(r'"(?:item_)?type": ?"(app|sub|bundle)", ?"id": ?"?([0-9]+)')
 _ITEM_TYPED_LAST = re.compile(r'"id": ?"?([0-9]+)"?, ?"(?:item_)?type": ?"(app|sub|bundle)"')
@@ -22,28 +18,30 @@ _ITEM_KEY = re.compile(r'"(app|sub|bundle)_([0-9]+)"')
 _APP_LIST = re.compile(r'"appids": ?\[([0-9, ]+)\]')
 
 
-def item_key(node: Node) -> ProductKey | None:
-    """What a row or a capsule stands for. A sub's `data-ds-appid` holds its apps, not itself."""
-    word, _, digits = node.attrs.sget("data-ds-itemkey").partition("_")
+def read_item_key(text: str) -> ProductKey | None:
+    """`App_620` or `Sub_7`: what a row stands for. A sub's `data-ds-appid` holds its apps, not itself."""
+    word, _, digits = text.partition("_")
     kind, number = KINDS.get(word.lower()), read_id(digits)
     return ProductKey(kind, number) if kind and number else None
 
 
-def mentioned_products(root: Node) -> Iterator[ProductKey]:
-    for node in root.css(_CARRIERS):
-        if key := item_key(node):
+def mentioned_products(document: Document) -> Iterator[ProductKey]:
+    # One pass over the bytes is cheaper than a walk of the tree for each attribute.
+    for name, value in dict.fromkeys(_DATA_ATTRIBUTE.findall(b"" if document.refusal else document.source)):
+        if kind := _KIND_OF_ATTRIBUTE.get(name):
+            for listed in read_ids(value.decode()):
+                yield ProductKey(kind, listed)
+        elif key := read_item_key(value.decode()):
             yield key
-        if not key or key.kind is not Kind.APP:
-            for name, kind in _KIND_OF_ATTRIBUTE.items():
-                yield from (ProductKey(kind, number) for number in read_ids(node.attrs.get(name)))
+    root = document.root
     for control in root.css('input[name$="id"]'):
         sold = _KIND_OF_CONTROL.get(control.attrs.sget("name"))
         if sold and (number := read_id(control.attrs.get("value"))):
             yield ProductKey(sold, number)
     if config := root.css_first("#application_config"):
-        for value in config.attributes.values():
-            if value and ('id"' in value or 'ids"' in value or 'keys"' in value):
-                yield from _listed_in(value)
+        for text in config.attributes.values():
+            if text and ('"id"' in text or '"appids"' in text or '"store_item_keys"' in text):
+                yield from _listed_in(text)
 
 
 def _listed_in(json_text: str) -> Iterator[ProductKey]:

@@ -6,7 +6,7 @@ from steamstore.errors import ShapeError
 from steamstore.items import ProductKey
 from steamstore.steam.addresses import product_key
 from steamstore.steam.document import Document, json_object, parse_html
-from steamstore.steam.mentions import item_key
+from steamstore.steam.mentions import read_item_key
 
 SEARCH_PAGE_SIZE = 100
 
@@ -38,5 +38,8 @@ def read_search_results(body: bytes) -> SearchResults:
     if document.refusal:
         raise ShapeError(f"the search reply cannot be read: {document.refusal}")
     anchors = document.root.css("a.search_result_row") or document.root.css("a")
-    keys = (item_key(row) or product_key(row.attrs.sget("href")) for row in anchors)
+    keys = (
+        read_item_key(row.attrs.sget("data-ds-itemkey")) or product_key(row.attrs.sget("href"))
+        for row in anchors
+    )
     return SearchResults(document, list(dict.fromkeys(filter(None, keys))), int(total))

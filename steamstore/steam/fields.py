@@ -1,0 +1,49 @@
+"""Typed access to a reply's JSON. Steam leaves out fields that are false, zero or empty."""
+
+from typing import Any, TypeVar
+
+from steamstore.errors import ShapeError
+from steamstore.items import MAX_ID
+
+Fields = dict[str, Any]
+T = TypeVar("T")
+
+_JSON_NAMES = {dict: "an object", list: "a list", str: "text", int: "a whole number"}
+
+
+def typed(fields: Fields, name: str, kind: type[T]) -> T:
+    value = fields.get(name)
+    if type(value) is kind:
+        return value
+    if value is None:
+        return kind()
+    raise ShapeError(f"{name} is not {_JSON_NAMES[kind]}")
+
+
+def objects(fields: Fields, name: str) -> list[Fields]:
+    entries = typed(fields, name, list)
+    for entry in entries:
+        if type(entry) is not dict:
+            raise ShapeError(f"an entry of {name} is not an object")
+    return entries
+
+
+def flag(fields: Fields, name: str) -> bool:
+    value = fields.get(name)
+    if not value:
+        return False
+    if value != 1:
+        raise ShapeError(f"{name} is neither true nor false")
+    return True
+
+
+def number(fields: Fields, name: str, most: int = MAX_ID) -> int:
+    """A count. Those that may need 64 bits come as text."""
+    value = fields.get(name)
+    if value is None:
+        return 0
+    if type(value) is str and len(value) < 20 and value.isdecimal():
+        value = int(value)
+    if type(value) is not int or not 0 <= value <= most:
+        raise ShapeError(f"{name} is not a whole number from 0 to {most}")
+    return value
