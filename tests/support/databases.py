@@ -1,8 +1,101 @@
-"""The database that a test works on."""
+"""The databases that a test works on: SQLite and PostgreSQL, or else the server of the variable below.
+
+Each test starts by DROPPING our tables in the database that STEAMSTORE_TEST_DATABASE_URL names.
+"""
+
+import os
+import pkgutil
+import tempfile
+from contextlib import closing, contextmanager
+from hashlib import sha256
+from importlib import import_module
+from pathlib import Path
 
 import pytest
+from filelock import FileLock
+from sqlalchemy import MetaData, Table
+from sqlalchemy.schema import DropTable
+
+from steamstore.storage import schema
+from steamstore.storage.database import Database
+from steamstore.storage.schema.columns import metadata
+from tests.support.postgres import PostgresServer
+
+SERVER_URL = os.environ.get("STEAMSTORE_TEST_DATABASE_URL")
+BACKENDS = ["server"] if SERVER_URL else ["sqlite", pytest.param("postgresql", marks=pytest.mark.services)]
+
+
+def pytest_report_header():
+    if SERVER_URL:
+        return f"database: {Database(SERVER_URL).name}, whose steamstore tables are wiped before each test"
+    return None
+
+
+@pytest.fixture(params=BACKENDS)
+def database_url(request):
+    """An empty database of each kind in turn.
+
+    `@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)` keeps a test to one kind.
+    """
+    return request.getfixturevalue(f"_{request.param}_url")
 
 
 @pytest.fixture
-def database_url(tmp_path):
+def own_postgres():
+    """A server that the test may `stop()` and `start()`. It keeps its data; `url` is an empty database."""
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture
+def _sqlite_url(tmp_path):
     return f"sqlite:///{tmp_path / 'steamstore.db'}"
+
+
+@pytest.fixture(scope="session")
+def _common_postgres():
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture
+def _postgresql_url(_common_postgres):
+    name = _common_postgres.create_database()
+    yield _common_postgres.url_of(name)
+    _common_postgres.drop_database(name)
+
+
+@pytest.fixture
+def _server_url(steamstore):
+    with _sole_use_of(SERVER_URL):
+        drop_tables(SERVER_URL)
+        yield SERVER_URL
+        # No process of this test may write into the next one's tables.
+        steamstore.close()
+
+
+def declared_tables():
+    """Every table, each after those that it refers to."""
+    for module in pkgutil.iter_modules(schema.__path__):
+        import_module(f"{schema.__name__}.{module.name}")
+    return metadata.sorted_tables
+
+
+def drop_tables(url):
+    """By their known names, as not every T-SQL server can list keys and indexes."""
+    with closing(Database(url)) as database, database.transaction() as connection:
+        for table in (*reversed(declared_tables()), Table("alembic_version", MetaData())):
+            connection.execute(DropTable(table, if_exists=True))
+
+
+@contextmanager
+def _sole_use_of(url):
+    path = Path(tempfile.gettempdir(), f"steamstore-tests-{sha256(url.encode()).hexdigest()[:16]}")
+    lock = FileLock(f"{path}.lock")
+    # Whoever waits holds the turn, so a process that lets go cannot take the lock straight back.
+    with FileLock(f"{path}.turn"):
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,6 +1,7 @@
 """Tests reach only loopback. Package installs are the one exception, and must ask for it."""
 
 import os
+import socket
 from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
@@ -23,3 +24,9 @@ def package_installs():
     """Lifts the guard in this process, and for the processes started meanwhile."""
     with mock.patch.dict(os.environ, {loopback_guard.OPT_OUT: "1"}):
         yield
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
