@@ -107,7 +107,7 @@ def _skyline(dice: Random, level: int) -> str:
 
 
 _SCENES: dict[Callable[[Random, int], str], str] = {
-    _waves: r"sea\b|tide|lighthouse|kraken|harbour|river|submarine|fish|pirate|coral|armada|canal|crab|island",
+    _waves: r"sea\b|tide|lighthouse|kraken|harbour|river|submarine|fish|pirate|coral|armada|canal|crab",
     _forest: r"forest|orchard|mushroom|frog|badger|fox|moth|witch|garden|hedge|firefly",
     _skyline: r"city|neon|office|caf|street|town|roof|shop|tram|bus\b|metro|hotel|bureau|museum|castle",
     _mountains: r"mount|volcano|glacier|snow|canyon|aurora|dragon|knight|asteroid|planet|dungeon",
@@ -137,6 +137,6 @@ def _ribbon(key: ProductKey, colours: _Palette) -> str:
         return ""
     return (
         f'<rect x="24" y="20" width="92" height="24" rx="12" fill="{colours.sun}"/>'
-        f'<text x="70" y="36.5" text-anchor="middle" font-family="sans-serif" font-size="12" font-weight="700"'
-        f' fill="{colours.near}">{"BUNDLE" if key.kind is Kind.BUNDLE else "PACKAGE"}</text>'
+        f'<text x="70" y="36.5" text-anchor="middle" font-family="sans-serif" font-size="12"'
+        f' font-weight="700" fill="{colours.near}">{"BUNDLE" if key.kind is Kind.BUNDLE else "PACKAGE"}</text>'
     )

@@ -103,7 +103,7 @@ def _item(store: Store, key: ProductKey, country: str, wanted: Json) -> Json:
     if ware.is_app:
         item |= {"appid": key.id, "type": _APP_TYPES[ware.type][0]}
     offers = store.offers(ware, country)
-    options = {offer.key: _option(offer, price) for offer, price in offers if price.regular}
+    options = {offer.key: _option(store, offer, price, country) for offer, price in offers if price.regular}
     best = ware.best_offer if ware.best_offer in options else offers[0][0].key if offers else key
     return (
         item
@@ -148,7 +148,7 @@ def _parts(store: Store, ware: Ware) -> Json:
     )
 
 
-def _option(offer: Ware, price: Price) -> Json:
+def _option(store: Store, offer: Ware, price: Price, country: str) -> Json:
     option: Json = {} if offer.is_app else {_ID_NAMES[offer.key.kind]: offer.key.id}
     option |= _filled(
         purchase_option_name=offer.title,
@@ -158,6 +158,9 @@ def _option(offer: Ware, price: Price) -> Json:
         must_purchase_as_set=offer.must_buy_together,
         is_free_to_keep=price.is_free_to_keep,
     )
+    if offer.key.kind is Kind.BUNDLE and offer.price is None:
+        apart = sum(cost.regular for _, cost in store.parts(offer, country))
+        option["price_before_bundle_discount"] = str(apart)
     if price.final < price.regular:
         discount = _filled(
             discount_amount=str(price.regular - price.final),

@@ -1,4 +1,4 @@
-"""The pieces that the sandbox's pages share. Class names follow the real store's, so one parser reads both."""
+"""What the sandbox's pages share. Class names follow the real store's, so that one parser reads both."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from steamstore.sandbox.store import Store
 
 # Not strftime's, which follow the machine's locale.
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_PLATFORM_CLASSES = {"windows": "win", "mac": "mac", "linux": "linux"}
+PLATFORM_CLASSES = {"windows": "win", "mac": "mac", "linux": "linux"}
 
 
 class Visit(NamedTuple):
@@ -27,9 +27,9 @@ class Visit(NamedTuple):
         return f"{self.origin}/{ware.key}/{slug}/"
 
     def links(self, section: str, names: Iterable[str], attributes: str = "", separator: str = ", ") -> str:
+        start = f'<a{attributes} href="{self.origin}/{section}'
         return separator.join(
-            f'<a href="{self.origin}/{section}/{quote(name, safe="")}/?snr=1_5_9"{attributes}>{escape(name)}</a>'
-            for name in names
+            f'{start}/{quote(name, safe="")}/?snr=1_5_9">{escape(name)}</a>' for name in names
         )
 
     def spell_date(self, day: date) -> str:
@@ -59,7 +59,8 @@ def page(
 <a href="/login/">Sign in</a> <a href="/cart/">Cart</a></div>
 <div id="application_config"{"".join(json_attribute(*pair) for pair in config.items())}></div>
 <div class="responsive_page_template_content">{content}</div>
-<div id="footer"><div class="footer_content">Every product here is invented. <a href="/legal/">Legal</a></div></div>
+<div id="footer"><div class="footer_content">Every product here is invented.
+<a href="/legal/">Legal</a></div></div>
 </body></html>
 """
 
@@ -78,7 +79,7 @@ def identity(ware: Ware) -> str:
 
 
 def platform_icons(ware: Ware) -> str:
-    return "".join(f'<span class="platform_img {_PLATFORM_CLASSES[name]}"></span>' for name in ware.platforms)
+    return "".join(f'<span class="platform_img {PLATFORM_CLASSES[name]}"></span>' for name in ware.platforms)
 
 
 def discount_block(price: Price, css_class: str, *, standing: int = 0, struck: int | None = None) -> str:

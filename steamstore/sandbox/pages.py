@@ -23,19 +23,24 @@ def app_page(visit: Visit, app: Ware) -> str:
 <a href="{visit.origin}/{app.key}/"><span itemprop="name">{title}</span></a></div></div>
 <div id="appHubAppName" class="apphub_AppName">{title}</div></div>
 <div id="game_highlights"><div class="glance_ctn">
-<div class="game_header_image_ctn"><img class="game_header_image_full" src="{banner_url(app.key)}" alt=""></div>
+<div class="game_header_image_ctn">
+<img class="game_header_image_full" src="{banner_url(app.key)}" alt=""></div>
 <div class="game_description_snippet">{escape(app.description)}</div>
 <div id="userReviews" class="user_reviews">{_reviews(visit, app)}</div>
-<div class="release_date"><div class="subtitle column">Release Date:</div><div class="date">{release_text}</div></div>
+<div class="release_date"><div class="subtitle column">Release Date:</div>
+<div class="date">{release_text}</div></div>
 <div class="dev_row"><div class="subtitle column">Developer:</div>
 <div class="summary column" id="developers_list">{visit.links("developer", app.developers)}</div></div>
 <div class="dev_row"><div class="subtitle column">Publisher:</div>
 <div class="summary column">{visit.links("publisher", app.publishers)}</div></div>
 <div class="glance_tags popular_tags" data-appid="{app.key.id}">
 {visit.links("tags/en", app.tags, ' class="app_tag"', " ")}</div></div></div>
-<div class="rightcol game_meta_data">{_features(app)}{_languages(app)}{_scores(app)}{_details(visit, app)}</div>
-<div class="leftcol game_description_column">{_notices(visit, app)}{purchase.purchase_area(visit, app)}
-{_dlc(visit, app)}<div id="game_area_description"><h2>About This Game</h2>{escape(app.description)}</div></div>
+<div class="rightcol game_meta_data">
+{_features(app)}{_languages(app)}{_scores(app)}{_details(visit, app)}</div>
+<div class="leftcol game_description_column"><div id="game_area_purchase">
+{_notices(visit, app)}{purchase.offer_blocks(visit, app)}{_dlc(visit, app)}</div>
+<div class="sysreq_contents">{_requirements(app)}</div>
+<div id="game_area_description"><h2>About This Game</h2>{escape(app.description)}</div></div>
 <div id="recommended_block"><h2>More like this</h2>{related}</div></div>"""
     return _page(visit, app, content, "app game_bg")
 
@@ -45,10 +50,12 @@ def collection_page(visit: Visit, ware: Ware) -> str:
     store = visit.store
     contents = "".join(markup.tab_item(visit, app) for app in store.on_show(ware.contents, visit.country))
     totals = purchase.bundle_totals(visit, ware) if ware.key.kind is Kind.BUNDLE else ""
-    content = f"""<div class="page_title_area game_title_area"><h2 class="pageheader">{escape(ware.title)}</h2></div>
+    content = f"""<div class="page_title_area game_title_area">
+<h2 class="pageheader">{escape(ware.title)}</h2></div>
 <div class="leftcol game_description_column">
 <div id="package_header_container"><img class="package_header" src="{banner_url(ware.key)}" alt=""></div>
-{purchase.purchase_area(visit, ware)}<div class="package_landing_page_item_list">{contents}</div>{totals}</div>
+<div id="game_area_purchase">{purchase.offer_blocks(visit, ware)}</div>
+<div class="package_landing_page_item_list">{contents}</div>{totals}</div>
 <div class="rightcol game_meta_data">{_details(visit, ware)}</div>"""
     return _page(visit, ware, content, "package game_bg")
 
@@ -93,6 +100,11 @@ def _languages(app: Ware) -> str:
     )
     head = "".join(f'<th class="checkcol">{name}</th>' for name in ("Interface", "Full Audio", "Subtitles"))
     return f'<table class="game_language_options"><tr><th></th>{head}</tr>{"".join(rows)}</table>'
+
+
+def _requirements(app: Ware) -> str:
+    systems = (markup.PLATFORM_CLASSES[name] for name in app.platforms)
+    return "".join(f'<div class="game_area_sys_req" data-os="{name}">Imagination</div>' for name in systems)
 
 
 def _scores(app: Ware) -> str:

@@ -8,13 +8,13 @@ from steamstore.sandbox.markup import Visit
 from steamstore.sandbox.models import Price, Ware
 
 
-def purchase_area(visit: Visit, ware: Ware) -> str:
+def offer_blocks(visit: Visit, ware: Ware) -> str:
     blocks = [_offer(visit, *offer) for offer in visit.store.offers(ware, visit.country)]
     if ware.has_demo:
         blocks.insert(
             0, _unpriced(ware, f"Download {ware.title} Demo", "", "Download", " demo_above_purchase")
         )
-    return f'<div id="game_area_purchase" class="game_area_wishlist_ctn">{"".join(blocks)}</div>'
+    return "".join(blocks)
 
 
 def schema_offer(price: Price | None) -> str:
@@ -88,12 +88,14 @@ def _bundle_offer(visit: Visit, bundle: Ware, price: Price) -> str:
     return (
         f'<div class="game_area_purchase_game_wrapper dynamic_bundle_description" {markup.identity(bundle)}'
         f'{markup.json_attribute("data-ds-bundle-data", data)}><div class="game_area_purchase_game bundle">'
-        f"{_form('add_bundle_to_cart', 'bundleid', bundle)}{heading}{_action(label, 'Add to Cart')}</div></div>\n"
+        f"{_form('add_bundle_to_cart', 'bundleid', bundle)}{heading}"
+        f"{_action(label, 'Add to Cart')}</div></div>\n"
     )
 
 
 def _unpriced(ware: Ware, heading: str, label: str, button: str, css_class: str = "") -> str:
-    return f'<div class="game_area_purchase_game{css_class}">{_heading(ware, heading)}{_action(label, button)}</div>'
+    content = _heading(ware, heading) + _action(label, button)
+    return f'<div class="game_area_purchase_game{css_class}">{content}</div>'
 
 
 def _form(name: str, field: str, ware: Ware) -> str:
@@ -113,7 +115,9 @@ def _heading(ware: Ware, text: str, badge: str = "") -> str:
 def _deadline(price: Price) -> str:
     ends = price.sale_ends and f"{price.sale_ends.day} {markup.MONTHS[price.sale_ends.month - 1]}"
     if price.is_free_to_keep:
-        return f'<p class="game_purchase_discount_quantity">Free to keep when you get it before {ends or "long"}.</p>'
+        return (
+            f'<p class="game_purchase_discount_quantity">Free to keep until {ends or "further notice"}.</p>'
+        )
     return f'<p class="game_purchase_discount_countdown">Offer ends {ends}</p>' if ends else ""
 
 
