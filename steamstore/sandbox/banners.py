@@ -120,7 +120,7 @@ def _width_in_letters(text: str) -> int:
 
 
 def _lettering(title: str, font: str, colours: _Palette) -> str:
-    lines = textwrap.wrap(title, max(16, min(len(title) // 2 + 5, 28)), max_lines=3, placeholder="…")
+    lines = textwrap.wrap(title, max(18, min(len(title) // 2 + 5, 28)), max_lines=3, placeholder="…")
     size = min(40, 600 // max(map(_width_in_letters, lines), default=1), 110 // max(len(lines), 1))
     rows = "".join(
         f'<text x="24" y="{190 - (len(lines) - 1 - row) * size * 1.12:.0f}">{escape(line)}</text>'
@@ -135,8 +135,9 @@ def _lettering(title: str, font: str, colours: _Palette) -> str:
 def _ribbon(key: ProductKey, colours: _Palette) -> str:
     if key.kind is Kind.APP:
         return ""
+    label = "BUNDLE" if key.kind is Kind.BUNDLE else "PACKAGE"
     return (
         f'<rect x="24" y="20" width="92" height="24" rx="12" fill="{colours.sun}"/>'
         f'<text x="70" y="36.5" text-anchor="middle" font-family="sans-serif" font-size="12"'
-        f' font-weight="700" fill="{colours.near}">{"BUNDLE" if key.kind is Kind.BUNDLE else "PACKAGE"}</text>'
+        f' font-weight="700" fill="{colours.near}">{label}</text>'
     )

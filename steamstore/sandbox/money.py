@@ -66,7 +66,8 @@ def local_price(us_cents: int, country: str) -> int:
     exact = us_cents * _STYLES[currency].per_dollar * _DOLLAR_SHARES.get(country, 1)
     if _smallest_coin(currency) == 1:
         return max(round(exact / 50), 1) * 50 - 1
-    return max(round(exact / 1000), 1) * 1000
+    # How the store rounds a bundle's parts in yen is not known. Steps of 20 leave nothing to round.
+    return max(round(exact / 2000), 1) * 2000
 
 
 def discounted(amount: int, percent: int, currency: str) -> int:
@@ -76,9 +77,9 @@ def discounted(amount: int, percent: int, currency: str) -> int:
 
 
 def bundled(amount: int, percent: int, currency: str) -> int:
-    """A part's price in a bundle, which the store rounds to the nearest coin."""
+    """A part's price in a bundle, which the store rounds to the nearest coin, a half downwards."""
     coin = _smallest_coin(currency)
-    return (amount * (100 - percent) + 50 * coin) // (100 * coin) * coin
+    return amount - (amount * percent + 50 * coin) // (100 * coin) * coin
 
 
 def percent_off(regular: int, final: int) -> int:

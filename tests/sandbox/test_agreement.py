@@ -1,0 +1,141 @@
+"""The real parsers read the model's values from pages and from batch replies alike."""
+
+from datetime import date, timedelta
+
+import pytest
+
+from steamstore.items import Kind, Outcome, ProductKey, Status
+from steamstore.sandbox.banners import banner_url
+from steamstore.sandbox.store import Store
+from steamstore.steam.batch import items_path, read_items_reply
+from steamstore.steam.countries import COUNTRIES, currency_of
+from tests.sandbox.visiting import ask, read
+
+DAY = date(2026, 3, 2)
+ONE_COUNTRY_A_CURRENCY = sorted({currency_of(code): code for code in sorted(COUNTRIES)}.values())
+
+
+def listings(store, keys, country="US"):
+    return read_items_reply(
+        ask(store, items_path(keys, country=country, language="english")).content, country
+    )
+
+
+def both_sources(store, country):
+    keys = store.readable(country=country)
+    for key, listing in zip(keys, listings(store, keys, country), strict=True):
+        reading = read(store, f"/{key}/?cc={country}")
+        assert (reading.outcome, reading.key, reading.country) == (Outcome.OK, key, country), reading.reason
+        yield store.products[key], reading.product, listing.product
+
+
+def assert_prices_agree(store, country):
+    for ware, page, item in both_sources(store, country):
+        truth = store.price(ware.key, country)
+        for product in (page, item):
+            found = (product.currency, product.price_regular, product.price_final)
+            assert found == (truth[:3] if truth else (None, None, None)), (ware.key, store.today)
+            assert product.is_free == bool(truth and truth.regular == 0)
+            if truth and truth.regular:
+                offer = product.headline_offer
+                assert (offer.kind, offer.id) == (ware.own_sub or ware.key)
+                assert offer.is_free_to_keep == truth.is_free_to_keep
+        if truth and truth.regular:
+            ends = item.headline_offer.sale_ends_at
+            assert (ends and ends.date()) == truth.sale_ends
+
+
+@pytest.mark.parametrize("country", ["US", "DE"])
+def test_every_fact_of_every_product(country):
+    store = Store(today=DAY)
+    for ware, page, item in both_sources(store, country):
+        reviews = store.reviews(ware.key) or (None, None)
+        for product in (page, item):
+            assert (product.title, product.banner_url) == (ware.title, banner_url(ware.key))
+            assert (product.developers, product.publishers) == (ware.developers, ware.publishers)
+            assert product.app_ids == [app.key.id for app in store.on_show(ware.contents, country)]
+            if ware.is_app:
+                assert (product.type, product.short_description) == (ware.type, ware.description)
+                assert product.release_date == store.release_date(ware.key)
+                assert product.is_coming_soon == store.is_coming_soon(ware.key)
+                assert product.is_early_access == ware.early_access
+                assert product.base_game_id == (ware.base_game and ware.base_game.id)
+                assert (product.review_count, product.review_percent) == reviews
+                assert product.platforms == ware.platforms or ware.type == "music"
+        for name in ("sub_ids", "bundle_ids", "review_summary", "standing_discount", "bundle_type"):
+            assert getattr(page, name) == getattr(item, name), (ware.key, name)
+        assert (page.genres, page.tags, page.features) == (ware.genres, ware.tags, ware.features)
+        assert page.dlc_ids == [key.id for key in ware.dlc]
+        assert (page.metacritic, page.achievement_count or 0) == (ware.metacritic, ware.achievements)
+        if ware.is_app:
+            assert [language.name for language in page.languages] == ware.languages
+        if ware.key.kind is Kind.BUNDLE:
+            assert page.standing_discount == ware.standing_discount
+            apart = sum(price.regular for _, price in store.parts(ware, country))
+            assert page.price_of_parts == item.price_of_parts == apart
+
+
+@pytest.mark.parametrize("country", ["US", "GB", "DE", "JP", "BR"])
+def test_prices_over_a_season(country):
+    store = Store(30)
+    for step in range(13):
+        store.today = DAY + timedelta(5 * step)
+        assert_prices_agree(store, country)
+
+
+@pytest.mark.parametrize("country", ["US", "JP"])
+def test_the_demo_s_prices_in_a_store_wide_sale(country):
+    assert_prices_agree(Store(today=date(2026, 12, 25)), country)
+
+
+@pytest.mark.parametrize("country", ONE_COUNTRY_A_CURRENCY)
+def test_prices_in_every_currency(country):
+    assert_prices_agree(Store(10, today=DAY), country)
+
+
+def test_plain_apps_read_as_priced_apps_that_name_no_sub():
+    store = Store(20, plain=True)
+    assert list(store.products) == [ProductKey(Kind.APP, number) for number in range(10, 210, 10)]
+    for ware, *products in both_sources(store, "US"):
+        for product in products:
+            assert (product.title, product.price_final, product.sub_ids) == (ware.title, ware.price, [])
+
+
+def test_changes_to_the_model_show_in_both():
+    store = Store(10, today=DAY)
+    ware = store.products[store.cases["ordinary"]]
+    ware.title = '<script>"x" & %s =1+1</script>'
+    ware.fix_price(4000, percent_off=25, ends=DAY + timedelta(2))
+    store.products[store.cases["bundle"]].fix_price(1234)
+    store.products[store.products[store.cases["emoji"]].own_sub].fix_price(777)
+    assert store.price(ware.key) == store.price(ware.own_sub) == ("USD", 4000, 3000, DAY + timedelta(2))
+    assert store.price(store.cases["emoji"]).final == 777
+    assert_prices_agree(store, "US")
+    assert read(store, f"/{ware.key}/").product.title == ware.title
+    store.today += timedelta(2)
+    assert store.price(ware.key) == ("USD", 4000, 4000, None)
+
+
+def test_gates_and_absences():
+    store = Store(30, today=DAY)
+    mature, walled, locked, moved, removed = (
+        store.cases[case] for case in ("mature", "login_wall", "locked_abroad", "redirected", "removed")
+    )
+
+    def destination(key, **options):
+        return ask(store, f"/{key}/?cc=DE", **options).headers["Location"].split("/", 3)[3]
+
+    assert destination(mature, cookie="birthtime=1") == f"agecheck/{mature}/"
+    assert read(store, f"/agecheck/{mature}/", cookie="").outcome is Outcome.AGE_GATE
+    assert read(store, f"/{destination(walled)}").outcome is Outcome.LOGIN_REQUIRED
+    assert read(store, f"/{locked}/?cc=DE").outcome is Outcome.REGION_LOCKED
+    assert destination(moved) == f"{store.cases['ordinary']}/"
+    assert destination(removed) == destination("bundle/99999") == ""
+    assert [store.status(key, "DE") for key in (mature, walled, locked, moved, removed)] == [
+        *(Status.OK, Status.LOGIN_REQUIRED, Status.REGION_LOCKED, Status.REDIRECTED, Status.REMOVED)
+    ]
+    found = [
+        (bool(item.product), item.is_region_locked)
+        for item in listings(store, [walled, locked, removed], "DE")
+    ]
+    assert found == [(True, False), (False, True), (False, False)]
