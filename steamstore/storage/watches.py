@@ -1,56 +1,28 @@
 """The watch list: one rule for each product and country."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 
 from sqlalchemy import Connection, Select, select
 
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import MAX_ID, Kind, ProductKey
-from steamstore.money import format_money, read_money
-from steamstore.steam.countries import country_code, currency_of
+from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import replace_rows
 from steamstore.storage.queries.loading import load_summaries
 from steamstore.storage.queries.records import ProductSummary
 from steamstore.storage.schema.watching import watches
+from steamstore.storage.watch_rules import Rule, RuleType, read_rule
 from steamstore.storage.writes.registry import register
 from steamstore.text import fold
 
-_PERCENTAGE = re.compile(r"-?\s*([0-9]{1,3})(?:[.,]0{1,2})?\s*%?")
-
-
-class RuleType(StrEnum):
-    BELOW = "below"
-    DISCOUNT = "discount"
-    LOWEST = "lowest"
-
-
-@dataclass(frozen=True, slots=True)
-class Rule:
-    """When to notify. Thresholds are inclusive."""
-
-    type: RuleType = RuleType.LOWEST
-    threshold: int | None = None
-    """Hundredths of `currency` for BELOW, a percentage for DISCOUNT."""
-    currency: str | None = None
-
-    def __str__(self) -> str:
-        if self.type is RuleType.BELOW:
-            return f"{format_money(self.threshold, self.currency)} or less"
-        return f"{self.threshold}% off or more" if self.type is RuleType.DISCOUNT else "a new lowest price"
-
-    def accepts(self, currency: str | None, final: int | None, discount: int | None) -> bool:
-        """Whether a price is within the threshold. A rule without one accepts none."""
-        if final is None or self.threshold is None:
-            return False
-        if self.type is RuleType.DISCOUNT:
-            return (discount or 0) >= self.threshold
-        return final == 0 or (currency == self.currency and final <= self.threshold)
+__all__ = [
+    "Rule", "RuleType", "Watch", "add_watch", "add_watches", "list_watches", "read_rule", "remove_watch",
+    "watched_ids", "watched_pairs",
+]  # fmt: skip
 
 
 @dataclass(slots=True, kw_only=True)
@@ -63,22 +35,6 @@ class Watch:
     is_met: bool
     """The price is within the threshold now, or is a sale at the lowest recorded price."""
     created_at: datetime
-
-
-def read_rule(country: str, *, below: str | None = None, discount: str | None = None) -> Rule:
-    """The rule that someone typed: a price in the country's currency, a percentage, or neither."""
-    below, discount = (below or "").strip(), (discount or "").strip()
-    if below and discount:
-        raise InputError("a watch has one rule: give a price or a discount, not both")
-    if below:
-        currency = currency_of(country)
-        return Rule(RuleType.BELOW, read_money(below, currency), currency)
-    if discount:
-        match = _PERCENTAGE.fullmatch(discount[:20])
-        if not match or not 1 <= int(match[1]) <= 100:
-            raise InputError(f"{discount[:40]!r} is not a discount: give a whole percentage from 1 to 100")
-        return Rule(RuleType.DISCOUNT, int(match[1]))
-    return Rule()
 
 
 def add_watch(connection: Connection, key: ProductKey, country: str, rule: Rule, now: datetime) -> None:
@@ -139,6 +95,12 @@ def list_watches(connection: Connection, config: Config, key: ProductKey | None 
 def watched_ids(kind: Kind) -> Select[int]:
     """Selects the ids of the watched products of one kind, each once."""
     return select(watches.c.product_id).where(watches.c.kind == kind.value).distinct()
+
+
+def watched_pairs(connection: Connection) -> set[tuple[ProductKey, str]]:
+    """Each watched product, with the country in which it is watched."""
+    rows = connection.execute(select(watches.c.kind, watches.c.product_id, watches.c.country))
+    return {(ProductKey(Kind(kind), product_id), country) for kind, product_id, country in rows}
 
 
 def _is_met(rule: Rule, product: ProductSummary, now: datetime) -> bool:

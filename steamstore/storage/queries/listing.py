@@ -68,7 +68,7 @@ def search(
     if len(keys) < per_page and (keys or not offset):
         total = offset + len(keys)
     else:
-        total = sum(connection.scalar(matching(matcher, kind, func.count())) for kind in matcher.kinds)
+        total = sum(connection.scalar(matching(matcher, kind, func.count())) or 0 for kind in matcher.kinds)
     records = load_records(connection, config, keys, matcher.country)
     return Page(items=records, total=total, page=page, per_page=per_page, country=matcher.country)
 

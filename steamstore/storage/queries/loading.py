@@ -93,7 +93,7 @@ def country_order(config: Config, country: str) -> tuple[int, str]:
 def _rows(
     connection: Connection,
     config: Config,
-    shape: type[ProductSummary],
+    shape: type,
     kind: Kind,
     ids: Collection[int],
     country: str | None,
@@ -148,7 +148,7 @@ def _dicts(connection: Connection, query: Query, ids: Collection[int]) -> Iterat
 
 
 @cache
-def _product_query(shape: type[ProductSummary], kind: Kind) -> Query:
+def _product_query(shape: type, kind: Kind) -> Query:
     table = tables.PRODUCTS[kind]
     names = {field.name for field in fields(shape)}
     if shape is ProductRecord:

@@ -29,20 +29,22 @@ class Matcher:
     def __init__(
         self, connection: Connection, config: Config, filters: Filters, *, compares_prices: bool = False
     ) -> None:
-        self._connection = connection
         self._now = config.clock.now()
         self._phrase = _folded(filters.text)
         self.filters = filters
         compares_prices |= filters.compares_prices
         self.country = filters.country or (config.country if compares_prices else None)
-        self._currency = self._usual_currency(self.country) if self.country and compares_prices else None
+        self._currency = (
+            _usual_currency(connection, self.country) if self.country and compares_prices else None
+        )
+        self._of_apps = _of_apps(connection, filters)
         asked = [filters.kind] if filters.kind else list(Kind)
         self.kinds = [kind for kind in asked if kind is Kind.APP or not filters.is_about_apps]
 
     def products(self, kind: Kind) -> list[Condition]:
         """On the kind's own table."""
         table = tables.PRODUCTS[kind]
-        conditions = self._apps() if kind is Kind.APP else []
+        conditions = list(self._of_apps) if kind is Kind.APP else []
         if self.filters.active is not None:
             conditions.append(table.c.is_active == (true() if self.filters.active else false()))
         if self.filters.text:
@@ -91,38 +93,41 @@ class Matcher:
             return []
         return [tables.PRODUCTS[kind].c.id == key.id] if key.kind is kind else []
 
-    def _apps(self) -> list[Condition]:
-        filters, app = self.filters, tables.apps.c
-        conditions = [
-            *([app.type == filters.type] if filters.type else []),
-            *(app[f"on_{name}"] == true() for name in filters.platforms),
-            *_between(app.review_count, filters.min_reviews or None, None),
-            *_between(app.review_percent, filters.min_rating, None),
-            *_between(app.release_date, filters.released_from, filters.released_to),
-        ]
-        for table, names in ((tables.app_tags, filters.tags), (tables.app_genres, filters.genres)):
-            conditions += [_listed(table, table.c.search_name == _folded(name)) for name in names]
-        for table, name in (
-            (tables.app_developers, filters.developer),
-            (tables.app_publishers, filters.publisher),
-        ):
-            if name:
-                conditions.append(_listed(table, self._company(table, _folded(name))))
-        return conditions
 
-    def _company(self, table: Table, name: str) -> Condition:
-        exactly = table.c.search_name == name
-        if not name or self._connection.scalar(select(table.c.app_id).where(exactly).limit(1)):
-            return exactly
-        return _like(table.c.search_name, "%{}%", name)
+def _of_apps(connection: Connection, filters: Filters) -> list[Condition]:
+    app = tables.apps.c
+    conditions = [
+        *([app.type == filters.type] if filters.type else []),
+        *(app[f"on_{name}"] == true() for name in filters.platforms),
+        *_between(app.review_count, filters.min_reviews or None, None),
+        *_between(app.review_percent, filters.min_rating, None),
+        *_between(app.release_date, filters.released_from, filters.released_to),
+    ]
+    for table, names in ((tables.app_tags, filters.tags), (tables.app_genres, filters.genres)):
+        conditions += [_listed(table, table.c.search_name == _folded(name)) for name in names]
+    for table, name in (
+        (tables.app_developers, filters.developer),
+        (tables.app_publishers, filters.publisher),
+    ):
+        if name:
+            conditions.append(_listed(table, _company(connection, table, _folded(name))))
+    return conditions
 
-    def _usual_currency(self, country: str) -> str:
-        """The currency that Steam is known to charge there, unless the stored prices say otherwise."""
-        price = current_prices.c
-        stored = select(price.currency).where(price.country == country, price.final > 0).limit(1)
-        expected = currency_of(country)
-        found = self._connection.scalar(stored.where(price.currency == expected))
-        return found or self._connection.scalar(stored) or expected
+
+def _company(connection: Connection, table: Table, name: str) -> Condition:
+    exactly = table.c.search_name == name
+    if not name or connection.scalar(select(table.c.app_id).where(exactly).limit(1)):
+        return exactly
+    return _like(table.c.search_name, "%{}%", name)
+
+
+def _usual_currency(connection: Connection, country: str) -> str:
+    """The currency that Steam is known to charge there, unless the stored prices say otherwise."""
+    price = current_prices.c
+    stored = select(price.currency).where(price.country == country, price.final > 0).limit(1)
+    expected = currency_of(country)
+    found = connection.scalar(stored.where(price.currency == expected))
+    return found or connection.scalar(stored) or expected
 
 
 def _folded(text: str) -> str:

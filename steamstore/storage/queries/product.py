@@ -46,16 +46,16 @@ def price_histories(
     query = select(prices).where(prices.c.kind == kind.value).order_by(*list(prices.primary_key)[1:])
     if country:
         query = query.where(prices.c.country == country)
-    return [
-        PricePoint(**row | {"kind": kind}, discount_percent=discount_percent(row["regular"], row["final"]))
-        for row in select_in(connection, query, prices.c.product_id, ids)
-    ]
+    rows = select_in(connection, query, prices.c.product_id, ids)
+    for row in rows:
+        row.update(kind=kind, discount_percent=discount_percent(row["regular"], row["final"]))
+    return [PricePoint(**row) for row in rows]
 
 
 def product_details(
     connection: Connection, config: Config, key: ProductKey, country: str | None = None
 ) -> ProductDetails | None:
-    """All that a product's page or `show` needs, in `country` or else that of its most recently seen price."""
+    """All about one product, in `country` or else in that of its most recently seen price."""
     product = product_record(connection, config, key, country)
     if product is None:
         return None

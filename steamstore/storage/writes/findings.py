@@ -9,6 +9,7 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from steamstore.items import Failure, Findings, Kind, Listing, ProductKey, Scan
+from steamstore.storage import alerts
 from steamstore.storage.writes.failures import RetryPolicy, save_failures
 from steamstore.storage.writes.prices import PriceChange
 from steamstore.storage.writes.registry import register
@@ -41,6 +42,7 @@ def save(connection: Connection, batch: Sequence[Findings], now: datetime, polic
     for sweep in sweeps:
         for kind, listing_round in _rounds(sweep.listings):
             saved.price_changes += save_listings(connection, kind, listing_round, sweep)
+    alerts.queue_alerts(connection, saved.price_changes)
     return saved
 
 

@@ -1,0 +1,94 @@
+"""Tables for a terminal, tab-separated lines for a pipe, and JSON. Stored text is only ever text."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from steamstore.exports.jsonl_file import to_json
+from steamstore.money import format_money
+from steamstore.storage.queries import ProductSummary
+from steamstore.text import printable
+
+_RIGHT_ALIGNED = {"Price", "Was", "Off", "Lowest", "Reviews", "Rating", "Regular", "Apps", "Parts", "Saving"}
+_WRAPPED = {"Title", "Rule", "Offer", ""}
+_STYLES = {"Product": "cyan", "Price": "bold", "Off": "green", "Seen": "dim", "When": "dim"}
+
+
+def print_line(text: str = "") -> None:
+    _write(printable(text))
+
+
+def print_json(value: object) -> None:
+    _write(to_json(value))
+
+
+def note(text: str) -> None:
+    """What is not data goes to standard error, and so never into a pipe."""
+    sys.stdout.flush()
+    print(printable(text), file=sys.stderr)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], heading: str = "") -> None:
+    """Prints nothing if there are no rows."""
+    cells = [["" if value is None else printable(str(value)) for value in row] for row in rows]
+    if not cells:
+        return
+    if heading:
+        _write(f"\n{printable(heading)}")
+    if sys.stdout.isatty():
+        _draw(columns, cells)
+    else:
+        _write("\n".join("\t".join(row) for row in ([columns, *cells] if any(columns) else cells)))
+
+
+def amount(hundredths: int | None, currency: str | None) -> str:
+    return "Free" if hundredths == 0 else format_money(hundredths, currency)
+
+
+def price_of(product: ProductSummary) -> str:
+    if not product.is_active:
+        return "removed"
+    if product.is_available is False:
+        return f"not in {product.country}"
+    return amount(product.price_final, product.currency)
+
+
+def percent(value: int | None) -> str:
+    return f"{value}%" if value else ""
+
+
+def minute(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}" if moment else ""
+
+
+def day(moment: datetime | None) -> str:
+    return minute(moment)[:10]
+
+
+def _write(text: str) -> None:
+    # A pipe's own encoding may be one that cannot spell a title.
+    sys.stdout.flush()
+    sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))
+    sys.stdout.buffer.flush()
+
+
+def _draw(columns: Sequence[str], cells: list[list[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    used = [place for place in range(len(columns)) if any(row[place] for row in cells)]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.show_header = any(columns)
+    for name in (columns[place] for place in used):
+        table.add_column(
+            name,
+            justify="right" if name in _RIGHT_ALIGNED else "left",
+            no_wrap=name not in _WRAPPED,
+            overflow="fold",
+            style=_STYLES.get(name),
+        )
+    for row in cells:
+        table.add_row(*(Text(row[place]) for place in used))
+    Console().print(table)

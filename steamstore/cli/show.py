@@ -1,0 +1,148 @@
+"""`steamstore show`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+import typer
+
+from steamstore.cli.data_options import AsJson, Country, Demo, open_data
+from steamstore.cli.printing import (
+    amount,
+    day,
+    minute,
+    percent,
+    price_of,
+    print_json,
+    print_line,
+    print_table,
+)
+from steamstore.errors import InputError
+from steamstore.exports.jsonl_file import as_dict
+from steamstore.items import Kind, Status
+from steamstore.money import format_money
+from steamstore.steam.addresses import STORE_HOST, product_path, read_reference
+from steamstore.storage.queries import CountryPrice, Package, ProductDetails, product_details
+
+RECENT_PRICES = 20
+RELATED_PRODUCTS = 20
+
+
+def show(
+    product: Annotated[
+        list[str], typer.Argument(metavar="PRODUCT", help="An id such as 620 or sub/7, or a store address.")
+    ],
+    kind: Annotated[Kind, typer.Option(case_sensitive=False, help="What a bare id names.")] = Kind.APP,
+    country: Country = None,
+    everything: Annotated[bool, typer.Option("--all", help="Do not shorten long lists.")] = False,
+    as_json: AsJson = False,
+    demo: Demo = False,
+) -> None:
+    """Show one product: its prices, their history, and the bundles and subs that contain it."""
+    key = read_reference(" ".join(product), kind)
+    with open_data(demo) as data:
+        details = data.database.read(product_details, data.config, key, country)
+        if details is None:
+            data.explain_if_empty()
+            raise InputError(
+                f"{key} is not in the database; `steamstore watch add {key}` has it fetched first"
+            )
+    if as_json:
+        related = as_dict(details)
+        del related["product"], related["country"]
+        print_json(as_dict(details.product) | related)
+    else:
+        print_line(f"{details.product.title} ({key})")
+        print_table(("", ""), ((name, value) for name, value in _facts(details) if value))
+        _print_prices(details, everything)
+        _print_related(details, everything)
+
+
+def _facts(details: ProductDetails) -> Iterator[tuple[str, object]]:
+    product = details.product
+    yield "Store", f"https://{STORE_HOST}{product_path(product.key)}"
+    if product.status != Status.OK:
+        status = "its page is not scanned yet" if product.status == Status.NEW else product.status
+        yield (
+            "Status",
+            status.replace("_", " ") + (f" to {product.redirects_to}" if product.redirects_to else ""),
+        )
+    price = price_of(product) or ("not for sale" if product.country else "not known")
+    if product.discount_percent and product.is_active and product.is_available:
+        price += f", {product.discount_percent}% off {amount(product.price_regular, product.currency)}"
+        price += f" until {minute(product.sale_ends_at)} UTC" if product.sale_ends_at else ""
+    yield f"Price ({details.country})", price
+    if product.price_lowest:
+        yield (
+            "Lowest recorded",
+            f"{amount(product.price_lowest, product.currency)} on {day(product.price_lowest_at)}",
+        )
+    if details.package:
+        yield "Bought apart", format_money(details.package.parts_price, product.currency)
+        yield "Saving", _saving(details.package)
+    yield "Type", product.type or (product.bundle_type or "").replace("_", " ")
+    yield "Base game", details.base_game and f"{details.base_game.title} ({details.base_game.key})"
+    yield "Released", product.release_text or product.release_date
+    for name in ("developers", "publishers", "platforms", "genres", "tags"):
+        yield name.capitalize(), ", ".join(getattr(product, name))
+    if product.review_count:
+        share = "" if product.review_percent is None else f"{product.review_percent}% positive"
+        yield "Reviews", ", ".join(filter(None, (f"{product.review_count:,}", share, product.review_summary)))
+    yield "Metacritic", product.metacritic
+    yield "About", product.short_description
+    yield "Page read", day(product.read_at)
+
+
+def _print_prices(details: ProductDetails, everything: bool) -> None:
+    columns = ("Country", "Price", "Off", "Regular", "Lowest", "Lowest on", "Seen")
+    print_table(columns, map(_country_row, details.prices), "Prices by country")
+    shown = details.history if everything else details.history[-RECENT_PRICES:]
+    rows = [
+        (
+            *(minute(point.valid_from), amount(point.final, point.currency) or "not sold"),
+            *(percent(point.discount_percent), amount(point.regular, point.currency)),
+        )
+        for point in shown
+    ]
+    heading = _counted(f"Price history in {details.country}", shown, details.history)
+    print_table(("From", "Price", "Off", "Regular"), rows, heading)
+
+
+def _country_row(price: CountryPrice) -> tuple[object, ...]:
+    final = amount(price.final, price.currency) or "not sold"
+    return (
+        *(price.country, final if price.is_available else "region locked", percent(price.discount_percent)),
+        *(amount(price.regular, price.currency), amount(price.lowest, price.currency)),
+        *(day(price.lowest_at), day(price.checked_at)),
+    )
+
+
+def _print_related(details: ProductDetails, everything: bool) -> None:
+    offers = [
+        (offer.id and f"{offer.kind}/{offer.id}", offer.name, amount(offer.price_final, offer.currency))
+        for offer in details.offers
+    ]
+    print_table(("Product", "Offer", "Price"), offers, "Offers on its page")
+    for heading, products in (("Contents", details.contents), ("DLC", details.dlc)):
+        shown = products if everything else products[:RELATED_PRODUCTS]
+        rows = [(each.key, each.title, price_of(each)) for each in shown]
+        print_table(("Product", "Title", "Price"), rows, _counted(heading, shown, products))
+    packages = [
+        (
+            *(each.product.key, each.product.title, each.app_count or None, price_of(each.product)),
+            *(format_money(each.parts_price, each.product.currency), _saving(each)),
+        )
+        for each in details.contained_in
+    ]
+    print_table(("Product", "Title", "Apps", "Price", "Parts", "Saving"), packages, "In bundles and subs")
+
+
+def _saving(package: Package) -> str:
+    if not package.saving:
+        return "" if package.saving is None else "none"
+    return f"{format_money(package.saving, package.product.currency)} ({package.saving_percent}%)"
+
+
+def _counted(heading: str, shown: Sequence[object], everything: Sequence[object]) -> str:
+    if len(shown) == len(everything):
+        return heading
+    return f"{heading} ({len(shown)} of {len(everything):,}; --all shows the rest)"

@@ -1,0 +1,187 @@
+"""`steamstore watch`."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from steamstore.cli.data_options import AsJson, Country, Data, Demo, load_config, open_data
+from steamstore.cli.printing import amount, note, percent, price_of, print_json, print_line, print_table
+from steamstore.errors import InputError
+from steamstore.exports.jsonl_file import as_dict
+from steamstore.items import UNKNOWN_TITLE, ProductKey
+from steamstore.operations.notify import targets_of
+from steamstore.operations.watch_import import MAX_BYTES, read_watch_file
+from steamstore.steam.addresses import read_reference
+from steamstore.steam.countries import country_code
+from steamstore.storage import watches
+from steamstore.storage.watches import Rule, Watch
+
+watch = typer.Typer(no_args_is_help=True, help="Hear when a product gets cheap.")
+
+Products = Annotated[
+    list[str], typer.Argument(metavar="PRODUCT...", help="Ids such as 620 or sub/7, or store addresses.")
+]
+Below = Annotated[str | None, typer.Option(metavar="PRICE", help="Notify at this price or less: 9.99.")]
+Discount = Annotated[str | None, typer.Option(metavar="PERCENT", help="Notify at this discount or more.")]
+Lowest = Annotated[bool, typer.Option("--lowest", help="Notify at a new lowest price (the default).")]
+
+
+@watch.command()
+def add(
+    products: Products,
+    below: Below = None,
+    discount: Discount = None,
+    lowest: Lowest = False,
+    country: Country = None,
+    as_json: AsJson = False,
+    demo: Demo = False,
+) -> None:
+    """Watch products, or change their rule."""
+    keys = _keys(products)
+    with open_data(demo) as data:
+        country = country_code(country) if country else data.config.country
+        rule = _rule(country, below, discount, lowest) or Rule()
+        data.database.write(
+            watches.add_watches, [(key, country, rule) for key in keys], data.config.clock.now()
+        )
+        found = (each for key in keys for each in data.database.read(watches.list_watches, data.config, key))
+        added = [each for each in found if each.country == country]
+    if as_json:
+        print_json([_record(each) for each in added])
+    else:
+        for each in added:
+            key, title = each.product.key, each.product.title
+            name = key if title == UNKNOWN_TITLE else f"{title} ({key})"
+            already = f" It is {price_of(each.product)} already." if each.is_met else ""
+            print_line(f"Watching {name} in {country} for {rule}.{already}")
+    _warn_of_silence(data, {country})
+
+
+@watch.command("list")
+def list_(as_json: AsJson = False, demo: Demo = False) -> None:
+    """List the watched products with their rules and prices."""
+    with open_data(demo) as data:
+        found = data.database.read(watches.list_watches, data.config)
+    if as_json:
+        print_json([_record(each) for each in found])
+    else:
+        print_table(("Product", "Title", "In", "Rule", "Price", "Off", "Lowest", "Met"), map(_row, found))
+    if not found:
+        note("Nothing is watched yet. Try `steamstore watch add 620 --below 5`.")
+
+
+@watch.command()
+def remove(products: Products, country: Country = None, demo: Demo = False) -> None:
+    """Stop watching products, in every country unless one is named."""
+    keys, missing = _keys(products), []
+    with open_data(demo) as data:
+        for key in keys:
+            if data.database.write(watches.remove_watch, key, country):
+                print_line(f"No longer watching {key}.")
+            else:
+                missing.append(str(key))
+    if missing:
+        raise InputError(
+            f"not watched{f' in {country_code(country)}' if country else ''}: {', '.join(missing)}"
+        )
+
+
+@watch.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(readable=False, help="Text or CSV; - for standard input.")],
+    below: Below = None,
+    discount: Discount = None,
+    lowest: Lowest = False,
+    country: Country = None,
+    demo: Demo = False,
+) -> None:
+    """Watch every product in a file of ids or store addresses. A line's own rule beats the options."""
+    with open_data(demo) as data:
+        country = country_code(country) if country else data.config.country
+        common = _rule(country, below, discount, lowest)
+        found = read_watch_file(_read(file), country)
+        if below and any(entry.country != country and not entry.rule for entry in found.entries):
+            raise InputError(f"--below is a price in {country}, and the file also names other countries")
+        # A line with no rule does not undo one that was set before.
+        watched = data.database.read(watches.watched_pairs)
+        wanted = {
+            (key, where): common or Rule()
+            for key, where, _ in found.entries
+            if common or (key, where) not in watched
+        }
+        wanted |= {(key, where): rule for key, where, rule in found.entries if rule}
+        changed = [(key, where, rule) for (key, where), rule in wanted.items()]
+        data.database.write(watches.add_watches, changed, data.config.clock.now())
+    for problem in found.problems:
+        note(f"{file}: {problem}")
+    named = {(entry.key, entry.country) for entry in found.entries}
+    if not named:
+        raise InputError(f"{file} names no product: give one id or store address a line")
+    print_line(f"Added {len(named - watched):,} to the watch list; {len(named & watched):,} already on it.")
+    _warn_of_silence(data, {where for _, where in named})
+    if found.problems:
+        raise InputError(f"{len(found.problems):,} of the lines could not be read; the others were imported")
+
+
+@watch.command("test")
+def test_targets() -> None:
+    """Send a trial notification to each of STEAMSTORE_NOTIFY_URLS."""
+    targets = targets_of(load_config(demo=False))
+    if not targets:
+        raise InputError("STEAMSTORE_NOTIFY_URLS is not set: give it one or more Apprise URLs")
+    errors = [target.send("steamstore can reach you", "Price alerts will arrive here.") for target in targets]
+    for target, error in zip(targets, errors, strict=True):
+        print_line(f"{target.name}: {error or 'delivered'}")
+    if any(errors):
+        raise typer.Exit(1)
+
+
+def _keys(products: list[str]) -> list[ProductKey]:
+    # `bundle 232` is one product in two words.
+    joined = re.sub(r"(?i)(?<!\S)(app|bundle|sub|package)\s+", r"\1/", " ".join(products))
+    return list(dict.fromkeys(read_reference(word.rstrip(",")) for word in joined.split() or [""]))
+
+
+def _rule(country: str, below: str | None, discount: str | None, lowest: bool) -> Rule | None:
+    if lowest and (below or discount):
+        raise InputError("a watch has one rule: give one of --below, --discount and --lowest")
+    return watches.read_rule(country, below=below, discount=discount) if below or discount or lowest else None
+
+
+def _read(file: Path) -> bytes:
+    if file == Path("-"):
+        return sys.stdin.buffer.read(MAX_BYTES + 1)
+    try:
+        with file.open("rb") as opened:
+            return opened.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+
+
+def _warn_of_silence(data: Data, countries: set[str]) -> None:
+    if others := sorted(countries - set(data.config.countries)):
+        note(f"Prices in {', '.join(others)} are fetched only if STEAMSTORE_COUNTRIES includes them.")
+    if not (data.config.notify_urls or data.is_demo):
+        note("To be notified, set STEAMSTORE_NOTIFY_URLS where the crawl runs.")
+
+
+def _record(each: Watch) -> dict[str, object]:
+    rule = {
+        "rule": each.rule.type,
+        "threshold": each.rule.threshold,
+        "threshold_currency": each.rule.currency,
+    }
+    own = {"country": each.country, "is_met": each.is_met, "created_at": each.created_at}
+    return as_dict(each.product) | rule | own
+
+
+def _row(each: Watch) -> tuple[object, ...]:
+    product = each.product
+    return (
+        *(product.key, product.title, each.country, each.rule, price_of(product)),
+        *(percent(product.discount_percent), amount(product.price_lowest, product.currency)),
+        "yes" if each.is_met else "",
+    )

@@ -1,0 +1,38 @@
+"""Delivers the outbox while a spider runs."""
+
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+
+from steamstore.operations.notify import Courier, targets_of
+from steamstore.worker.chore import Chore
+
+if TYPE_CHECKING:
+    from steamstore.worker.spider import WorkerSpider
+
+SHORT_REST_SECONDS = 3
+
+
+class AlertDelivery(Chore):
+    def __init__(self, crawler: Crawler) -> None:
+        if not cast("WorkerSpider", crawler.spider).config.notify_urls:
+            raise NotConfigured
+        super().__init__(crawler)
+
+    def step(self) -> bool:
+        if sum(courier.deliver_next() for courier in self._couriers):
+            return True
+        # The next run may be a day away, so one failure just before closing gets its second try now.
+        rests = [courier.rest_left for courier in self._couriers if courier.failures_in_a_row == 1]
+        if any(0 < rest <= SHORT_REST_SECONDS for rest in rests):
+            time.sleep(min(filter(None, rests)))
+            return True
+        return False
+
+    @cached_property
+    def _couriers(self) -> list[Courier]:
+        config = self.spider.config
+        return [Courier(self.spider.database, config, target) for target in targets_of(config)]

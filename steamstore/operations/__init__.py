@@ -1,0 +1,1 @@
+"""Work that commands and workers share, above storage and beside the crawl."""

@@ -1,0 +1,111 @@
+"""Sends the outbox through Apprise. A target's URL is a credential, and is never stored or logged."""
+
+import logging
+import re
+import time
+from datetime import datetime, timedelta
+from functools import cached_property
+from hashlib import pbkdf2_hmac
+from typing import TYPE_CHECKING
+
+from steamstore.config import Config
+from steamstore.storage import deliveries
+from steamstore.storage.database import Database
+
+if TYPE_CHECKING:
+    from apprise import Apprise
+
+logger = logging.getLogger(__name__)
+
+SEND_SECONDS = 45
+BACKOFF_FACTOR = 5
+MAX_BACKOFF_SECONDS = 3600
+
+_HTTP_STATUS = re.compile(r"error=([0-9]{3})\b")
+# Chat services turn these into a call to everyone in the room.
+_MENTION = re.compile(r"@(?=everyone|here|channel|room|[&!]?[0-9]{6})")
+
+
+class Target:
+    """One entry of STEAMSTORE_NOTIFY_URLS."""
+
+    def __init__(self, url: str, number: int) -> None:
+        self._url = url
+        self.name = f"notification target {number}"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Slow to compute, as the URL may hold a password that could be guessed."""
+        return pbkdf2_hmac("sha256", self._url.encode(errors="replace"), b"steamstore", 50_000, 16).hex()
+
+    def send(self, title: str, body: str) -> str | None:
+        """Returns why it failed, or None."""
+        if not self._apprise:
+            return "Apprise does not understand its URL"
+        title, body = (_MENTION.sub("@\u200b", text) for text in (title, body))
+        with self._apprise.notify(body or title, title, body_format="text", timeout=SEND_SECONDS) as result:
+            if result:
+                return None
+            # Apprise's own words may quote the URL.
+            status = _HTTP_STATUS.search(" ".join(entry.message for entry in result.logs()))
+        return (
+            f"it answered HTTP {status[1]}" if status else "it could not be reached, or refused the message"
+        )
+
+    @cached_property
+    def _apprise(self) -> "Apprise":
+        from apprise import Apprise
+
+        # Each of these logs the addresses that it calls.
+        for name in ("apprise", "urllib3", "requests_oauthlib", "oauthlib"):
+            logging.getLogger(name).addHandler(logging.NullHandler())
+            logging.getLogger(name).propagate = False
+        return Apprise(self._url)
+
+
+def targets_of(config: Config) -> list[Target]:
+    return [Target(url, number) for number, url in enumerate(dict.fromkeys(config.notify_urls), 1)]
+
+
+class Courier:
+    """One worker's deliveries to one target. A target that fails is left alone for longer and longer."""
+
+    def __init__(self, database: Database, config: Config, target: Target) -> None:
+        self._database = database
+        self._config = config
+        self._target = target
+        self._since: datetime | None = None
+        self._rests_until = 0.0
+        self.failures_in_a_row = 0
+
+    @property
+    def rest_left(self) -> float:
+        return max(0.0, self._rests_until - time.monotonic())
+
+    def deliver_next(self) -> bool:
+        """Try the next notification, and say whether there was one."""
+        if self.rest_left:
+            return False
+        database, target, now = self._database, self._target.fingerprint, self._config.clock.now
+        self._since = self._since or database.write(deliveries.open_target, target, now())
+        letter = database.read(deliveries.next_letter, target, self._since, now())
+        if letter is None:
+            return False
+        if not database.write(deliveries.claim, target, letter, now()):
+            return True
+        error = self._target.send(letter.title, letter.body)
+        if error is None:
+            self.failures_in_a_row = 0
+            database.write(deliveries.mark_delivered, target, letter, now())
+            logger.info("Told %s: %s", self._target.name, letter.title)
+            return True
+        retry_at = now() + timedelta(seconds=int(self._backoff(letter.attempts)))
+        self._rests_until = time.monotonic() + self._backoff(self.failures_in_a_row)
+        self.failures_in_a_row += 1
+        database.write(deliveries.mark_failed, target, letter, error, retry_at)
+        logger.warning("Could not tell %s, and will try again: %s", self._target.name, error)
+        return True
+
+    def _backoff(self, earlier_failures: int) -> float:
+        first = max(self._config.retry_seconds, 0.1)
+        return min(first * float(BACKOFF_FACTOR ** min(earlier_failures, 10)), MAX_BACKOFF_SECONDS)

@@ -1,0 +1,80 @@
+"""Empties the outbox: which worker sends which notification to which target, and when to try again."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, Connection, and_, func, literal_column, or_, select
+
+from steamstore.storage.schema.columns import REASON_LENGTH, fit
+from steamstore.storage.schema.watching import deliveries, notifications, notify_targets
+
+# A new target hears of what a worker queued a moment before it arrived, and of nothing older.
+NEW_TARGET_HEARS = timedelta(hours=1)
+KEPT_TRYING = timedelta(days=7)
+# Longer than a delivery can take, so only a worker that died loses its claim.
+CLAIM_LIFE = timedelta(minutes=2)
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    key: str
+    title: str
+    body: str
+    attempts: int
+    """How many were made before it was read."""
+
+
+def open_target(connection: Connection, target: str, now: datetime) -> datetime:
+    """Begin a run, in which what failed earlier is due at once. Returns when the target's news begins."""
+    first_seen = connection.scalar(select(notify_targets.c.first_seen_at).filter_by(target=target))
+    if first_seen is None:
+        connection.execute(notify_targets.insert().values(target=target, first_seen_at=now))
+    failed = deliveries.update().filter_by(target=target).where(deliveries.c.retry_at.is_not(None))
+    connection.execute(failed.values(retry_at=None))
+    return (first_seen or now) - NEW_TARGET_HEARS
+
+
+def next_letter(connection: Connection, target: str, since: datetime, now: datetime) -> Letter | None:
+    """The oldest that is due. One that keeps failing waits behind the others."""
+    note = notifications.c
+    attempts = func.coalesce(deliveries.c.attempts, literal_column("0"))
+    query = (
+        select(note.key, note.title, note.body, attempts)
+        .outerjoin_from(notifications, deliveries, _is_of(target, note.key))
+        .where(note.created_at >= max(since, now - KEPT_TRYING), _is_due(now))
+        .order_by(attempts, note.created_at, note.key)
+    )
+    row = connection.execute(query.limit(1)).first()
+    return Letter(*row) if row else None
+
+
+def claim(connection: Connection, target: str, letter: Letter, now: datetime) -> bool:
+    """Of the workers that read the same letter, one alone is told yes."""
+    is_ours = _is_of(target, letter.key)
+    if connection.scalar(select(deliveries.c.attempts).where(is_ours)) is None:
+        connection.execute(deliveries.insert().values(target=target, key=letter.key, attempts=0))
+    unclaimed = deliveries.update().where(is_ours, deliveries.c.attempts == letter.attempts, _is_due(now))
+    taken = unclaimed.values(attempts=letter.attempts + 1, claimed_until=now + CLAIM_LIFE, retry_at=None)
+    return connection.execute(taken).rowcount == 1
+
+
+def mark_delivered(connection: Connection, target: str, letter: Letter, now: datetime) -> None:
+    statement = deliveries.update().where(_is_of(target, letter.key))
+    connection.execute(statement.values(delivered_at=now, claimed_until=None, retry_at=None, error=None))
+
+
+def mark_failed(connection: Connection, target: str, letter: Letter, error: str, retry_at: datetime) -> None:
+    is_still_ours = deliveries.c.attempts == letter.attempts + 1
+    statement = deliveries.update().where(_is_of(target, letter.key), is_still_ours)
+    connection.execute(
+        statement.values(claimed_until=None, retry_at=retry_at, error=fit(error, REASON_LENGTH))
+    )
+
+
+def _is_of(target: str, key: object) -> ColumnElement[bool]:
+    return and_(deliveries.c.target == target, deliveries.c.key == key)
+
+
+def _is_due(now: datetime) -> ColumnElement[bool]:
+    waits = (deliveries.c.claimed_until, deliveries.c.retry_at)
+    return and_(deliveries.c.delivered_at.is_(None), *(or_(wait.is_(None), wait <= now) for wait in waits))
