@@ -7,7 +7,7 @@ from steamstore.errors import ShapeError
 from steamstore.items import Kind, Language, Product, ProductKey
 from steamstore.steam.addresses import product_key, read_id
 from steamstore.steam.dates import read_date
-from steamstore.steam.details import read_banner, read_details
+from steamstore.steam.details import read_banner, read_details, read_platforms
 from steamstore.steam.document import Node, attribute, json_object, names, text_of, tidy
 from steamstore.steam.pricing import price_app
 from steamstore.steam.purchase import read_purchase_area
@@ -20,7 +20,6 @@ _TYPE_OF_BUBBLE = {
     "game_area_soundtrack_bubble": "music", "game_area_dlc_bubble": "dlc", "game_area_mod_bubble": "mod",
 }  # fmt: skip
 _CATEGORY = re.compile(r"category1=([0-9]+)")
-_PLATFORMS = {"win": "windows", "mac": "mac", "linux": "linux"}
 _PERCENT = re.compile(r"(?<![0-9])([0-9]{1,3}) ?%|% ?([0-9]{1,3})(?![0-9])")
 _COUNT = re.compile(r"[0-9]{1,3}(?:[.,\s][0-9]{3}){1,2}(?![0-9])|[0-9]{1,9}")
 _LINK_FILTER = re.compile(r"^[^?]*/linkfilter/\?url=")
@@ -49,7 +48,7 @@ def read_app(key: ProductKey, country: str | None, root: Node, page: Node) -> Pr
     product.is_early_access = bool(main.css_first(".early_access_header"))
     _read_notices(product, purchase or page, page, column)
     product.dlc_ids = _dlc_ids(purchase or page)
-    product.platforms = [] if product.type == "music" else _platforms(main, purchase or page)
+    product.platforms = [] if product.type == "music" else read_platforms(main, purchase or page)
     price_app(product, read_purchase_area(purchase or page, title), page, purchase)
     return product
 
@@ -64,10 +63,10 @@ def _read_glance(product: Product, glance: Node, root: Node) -> None:
     product.release_text = text_of(glance, ".release_date .date") or None
     product.release_date = read_date(product.release_text or "")
     product.tags = names(glance.css("a.app_tag"))
-    if developers := glance.css_first("#developers_list"):
-        product.developers = names(developers.css("a"))
-    if publishers := glance.css_first(".dev_row > .summary:not(#developers_list)"):
-        product.publishers = names(publishers.css("a"))
+    rows = glance.css(".dev_row > .summary")
+    if rows[1:] or (rows and rows[0].id == "developers_list"):
+        product.developers = names(rows.pop(0).css("a"))
+    product.publishers = names(rows[0].css("a")) if rows else []
 
 
 def _read_notices(product: Product, purchase: Node, page: Node, column: Node) -> None:
@@ -151,15 +150,3 @@ def _dlc_ids(purchase: Node) -> list[int]:
     rows = purchase.css(".game_area_dlc_row")
     ids = (read_id(row.attrs.get("data-ds-appid")) or _linked_app(row, 0) for row in rows)
     return list(dict.fromkeys(filter(None, ids)))
-
-
-def _platforms(page: Node, purchase: Node) -> list[str]:
-    requirements = page.css_first(".game_area_sys_req")
-    found = (
-        {node.attrs.get("data-os") for node in (requirements.parent or page).iter()}
-        if requirements
-        else set()
-    )
-    if found.isdisjoint(_PLATFORMS) and (icons := purchase.css_first(".game_area_purchase_platform")):
-        found = {name for icon in icons.iter() for name in icon.attrs.sget("class").split()}
-    return [platform for short, platform in _PLATFORMS.items() if short in found]

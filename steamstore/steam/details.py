@@ -1,10 +1,11 @@
-"""What the pages of apps, bundles and subs have in common: a banner and a column of details."""
+"""What the pages of apps, bundles and subs have in common: a banner, platforms and a column of details."""
 
 import re
 
 from steamstore.items import Product
 from steamstore.steam.document import Node, attribute, names, tidy
 
+_PLATFORMS = {"win": "windows", "mac": "mac", "linux": "linux"}
 _ROLE = re.compile(r"(?i)(?:^|[/?&])(developer|publisher)s?[/=:]")
 
 
@@ -26,9 +27,20 @@ def read_details(product: Product, column: Node) -> None:
     if not block:
         return
     product.genres = names(block.css('a[href*="/genre/"]'))
-    if not (product.developers or product.publishers):
+    if not (product.developers and product.publishers):
         companies = _companies(block)
-        product.developers, product.publishers = names(companies["developer"]), names(companies["publisher"])
+        product.developers = product.developers or names(companies["developer"])
+        product.publishers = product.publishers or names(companies["publisher"])
+
+
+def read_platforms(main: Node, purchase: Node) -> list[str]:
+    """The systems that have requirements listed, or else those with an icon on the first offer."""
+    requirements = main.css_first(".game_area_sys_req")
+    siblings = (requirements.parent or requirements).iter() if requirements else ()
+    found = {node.attrs.get("data-os") for node in siblings}
+    if found.isdisjoint(_PLATFORMS) and (icons := purchase.css_first(".game_area_purchase_platform")):
+        found = {name for icon in icons.iter() for name in icon.attrs.sget("class").split()}
+    return [platform for short, platform in _PLATFORMS.items() if short in found]
 
 
 def _main_block(column: Node) -> Node | None:

@@ -25,32 +25,40 @@ def offer_name(heading: str, title: str) -> str | None:
 
 
 def choose_headline(
-    offers: Sequence[Offer], title: str, *, named: Offer | None, side_offers: Sequence[Offer] = ()
+    offers: Sequence[Offer],
+    title: str,
+    *,
+    stated: Offer | None = None,
+    suggested: Offer | None = None,
+    side_offers: Sequence[Offer] = (),
 ) -> Offer | None:
     """The offer of one copy of the app itself, or the nearest thing to it.
 
-    `named` is the offer that Steam puts forward. `side_offers` are those among `offers` that are
-    seldom the app itself: subscriptions, licences for business and the entries of a drop-down list.
+    `stated` is the offer at the price that a page gives as the app's. `suggested` is a batch reply's
+    best option, which is weaker evidence. `side_offers` are those among `offers` that are seldom the
+    app itself: subscriptions, licences for business and the entries of a drop-down list.
     """
+    named = stated or suggested
     if len(offers) == 1 and offers[0] is named:
         return named
     if giveaway := next((offer for offer in offers if offer.is_free_to_keep), None):
         return giveaway
     own = _letters(title)
-    singles = [
+    side = set(map(id, side_offers))
+    singles = [offer for offer in offers if not _SEVERAL_COPIES.search((offer.name or "").replace(title, ""))]
+    subs = [
         (offer, _letters(offer.name or ""))
-        for offer in offers
-        if offer.kind is not Kind.BUNDLE
-        and offer not in side_offers
-        and not _SEVERAL_COPIES.search((offer.name or "").replace(title, ""))
+        for offer in singles
+        if offer.kind is not Kind.BUNDLE and id(offer) not in side
     ]
+    namesakes = [offer for offer, name in subs if name in (own, f"{own}standardedition")]
     preferences = (
-        [offer for offer, name in singles if name in (own, f"{own}standardedition") and offer is named],
-        [offer for offer, name in singles if name in (own, f"{own}standardedition")],
-        [offer for offer, _ in singles if offer is named],
-        [offer for offer, name in singles if own in name],
-        [named] if named and named.kind is Kind.BUNDLE else [],
-        [offer for offer, _ in singles],
+        [offer for offer in namesakes if offer is named],
+        namesakes,
+        [offer for offer in singles if offer is stated],
+        [offer for offer, _ in subs if offer is suggested],
+        [offer for offer, name in subs if own in name],
+        [offer for offer, _ in subs],
     )
     return next((candidates[0] for candidates in preferences if candidates), named)
 

@@ -3,7 +3,7 @@
 from steamstore.errors import ShapeError
 from steamstore.items import Kind, Product, ProductKey
 from steamstore.steam.addresses import product_key, read_id, read_ids
-from steamstore.steam.details import read_banner, read_details
+from steamstore.steam.details import read_banner, read_details, read_platforms
 from steamstore.steam.document import Node, attribute, text_of
 from steamstore.steam.money import read_amount
 from steamstore.steam.pricing import price_package
@@ -19,6 +19,7 @@ def read_package(key: ProductKey, country: str | None, root: Node, page: Node) -
     product = Product(kind=key.kind, id=key.id, title=title, country=country)
     product.banner_url = read_banner(root, page, "img.package_header")
     read_details(product, page.css_first(".game_meta_data") or page)
+    product.platforms = read_platforms(page, page)
     price_package(product, area, page)
 
     terms = area.bundle_terms.get(key.id, BundleTerms()) if key.kind is Kind.BUNDLE else BundleTerms()

@@ -10,7 +10,10 @@ from steamstore.steam.headline import choose_headline, list_offers, set_free, se
 from steamstore.steam.money import read_amount
 from steamstore.steam.purchase import PurchaseArea
 
-_CART = 'input[name=subid], input[name=bundleid], a[href*="addToCart"], a[href*="addBundleToCart"]'
+_WAYS_TO_GET_IT = (
+    'input[name=subid], input[name=bundleid], a[href*="addToCart"], a[href*="addBundleToCart"], '
+    'a[href*="steam://run/"]'
+)
 _DISCOUNT = re.compile(r"[-−]\s?[0-9]{1,3}\s?%|[-−]%[0-9]")
 _CURRENCY_CODE = re.compile("[A-Z]{3}")
 _UNREADABLE = "the price cannot be read"
@@ -25,17 +28,18 @@ def price_app(product: Product, area: PurchaseArea, page: Node, scope: Node | No
     named = next((offer for offer in area.offers if stated and offer.price_final == stated), None)
     # A free licence beside a stated price is a trial or an extra.
     paid = [offer for offer in area.offers if offer.price_regular != 0]
-    offer = choose_headline(paid, product.title, named=named, side_offers=area.side_offers)
+    offer = choose_headline(paid, product.title, stated=named, side_offers=area.side_offers)
 
     if offer and offer.is_free_to_keep:
         _settle(product, offer, currency)
-    elif _is_free(product, area, stated):
+    elif _is_free(product, area, stated) or (stated == 0 and offer and offer.price_final is None):
         set_free(product, currency)
     elif offer:
         _settle(product, offer, currency)
     elif stated:
         # No block shows the price. It is also the regular one only if nothing hints at a sale.
-        if not scope or paid or area.has_unpriced_block or _DISCOUNT.search(scope.text()):
+        is_in_doubt = area.has_unpriced_block or any(each.price_final is None for each in paid)
+        if not scope or is_in_doubt or _DISCOUNT.search(scope.text()):
             raise ShapeError(_UNREADABLE)
         _settle(product, Offer(price_final=stated, price_regular=stated), currency)
     elif (stated_text and stated is None) or _sells_unread(product, area, scope or page):
@@ -67,7 +71,7 @@ def _sells_unread(product: Product, area: PurchaseArea, scope: Node) -> bool:
         return any(offer.price_final is None and offer.kind is not Kind.BUNDLE for offer in area.offers)
     if area.has_unpriced_block and not product.is_coming_soon:
         return any(node.text().strip() for node in scope.css(".game_area_purchase_game .game_purchase_price"))
-    return bool(scope.css_first(_CART))
+    return not area.has_blocks and bool(scope.css_first(_WAYS_TO_GET_IT))
 
 
 def _currency(product: Product, area: PurchaseArea, page: Node) -> str | None:

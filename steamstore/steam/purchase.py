@@ -44,6 +44,7 @@ class PurchaseArea:
     """A price as it was written, to tell the currency by."""
     is_free: bool = False
     """A block hands the product out for nothing."""
+    has_blocks: bool = False
     has_unpriced_block: bool = False
     """A block, other than a trial, neither sells anything nor says that it is free."""
 
@@ -52,6 +53,7 @@ def read_purchase_area(scope: Node, title: str) -> PurchaseArea:
     area = PurchaseArea()
     seen: set[ProductKey] = set()
     for block in scope.css(".game_area_purchase_game")[:MAX_OFFERS]:
+        area.has_blocks = True
         wrapper = block.parent or block
         classes = f"{block.attrs.sget('class')} {wrapper.attrs.sget('class')}".split()
         if not _TRIALS.isdisjoint(classes):
@@ -86,18 +88,18 @@ def _heading(block: Node) -> str:
 
 def _read_block(area: PurchaseArea, key: ProductKey | None, block: Node, title: str) -> None:
     action = block.css_first(".game_purchase_action") or block
-    discount = action.css_first(".discount_block")
     tag = action.css_first(".discount_final_price") or action.css_first(".game_purchase_price")
     text = tidy(tag.text()) if tag else ""
+    struck = text_of(action, ".discount_original_price")
+    percent_off = _percent(action, ".discount_pct")
     shown = read_price(text)
     if shown and not (key or shown.has_known_sign):
         shown = None
-    final = _final_price(shown, discount or tag)
-    struck = text_of(action, ".discount_original_price")
+    # During a giveaway the attribute may keep the usual price.
+    is_given_away = shown.amount == 0 if shown else percent_off == 100
+    final = 0 if is_given_away else _exact_price(action.css_first(".discount_block") or tag, shown)
     if not final and not struck and (final == 0 or _is_free(block, text)):
         area.is_free = True
-        final = 0
-    elif final is None and struck and (_SAYS_FREE.search(text) or _percent(action, ".discount_pct") == 100):
         final = 0
     if not key and not final and not struck:
         area.has_unpriced_block |= final is None and not block.css_first(".game_pt_note")
@@ -110,7 +112,7 @@ def _read_block(area: PurchaseArea, key: ProductKey | None, block: Node, title: 
     if offer.kind is Kind.BUNDLE and final is not None:
         offer.standing_discount = _percent(action, ".bundle_base_discount") or 0
         regular, area.bundle_terms[offer.id] = _read_bundle(block, offer.standing_discount, regular, final)
-    elif not struck and _percent(action, ".discount_pct"):
+    elif percent_off and not struck:
         regular = None
     if final is not None and regular is not None:
         offer.price_final, offer.price_regular = final, max(regular, final)
@@ -120,13 +122,11 @@ def _read_block(area: PurchaseArea, key: ProductKey | None, block: Node, title: 
     area.offers.append(offer)
 
 
-def _final_price(shown: Price | None, holder: Node | None) -> int | None:
-    # During a giveaway the attribute may keep the usual price while the text says zero.
-    if holder and not (shown and shown.amount == 0):
-        exact = holder.attrs.sget("data-price-final")
-        if exact.isascii() and exact.isdigit() and len(exact) < len(str(MAX_AMOUNT)):
-            return int(exact) or (shown.amount if shown else 0)
-    return shown.amount if shown else None
+def _exact_price(holder: Node | None, shown: Price | None) -> int | None:
+    """The price in the attribute, which older pages lack, or else the one in the text."""
+    digits = holder.attrs.sget("data-price-final") if holder else ""
+    exact = int(digits) if digits.isdecimal() and len(digits) < len(str(MAX_AMOUNT)) else None
+    return shown.amount if shown and not exact else exact
 
 
 def _is_free(block: Node, price_text: str) -> bool:

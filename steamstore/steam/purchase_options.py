@@ -9,6 +9,8 @@ from steamstore.steam.fields import Fields, flag, number, objects, typed
 from steamstore.steam.headline import choose_headline, list_offers, offer_name, set_free, set_price
 from steamstore.steam.money import MAX_AMOUNT, bundle_regular_price, read_price
 
+_SIDE_OFFER_MARKS = ("recurrence_info", "free_with_master_sub_appid", "is_commercial_license")
+
 
 def price_item(product: Product, item: Fields, country: str) -> None:
     best = typed(item, "best_purchase_option", dict)
@@ -52,13 +54,9 @@ def price_item(product: Product, item: Fields, country: str) -> None:
 def _choose(product: Product, named: Offer | None, options: list[Fields]) -> Offer | None:
     pairs = list(zip(product.offers, options, strict=True))
     paid = [offer for offer in product.offers if offer.price_regular]
-    side_offers = [
-        offer
-        for offer, option in pairs
-        if option.get("recurrence_info") or option.get("is_commercial_license")
-    ]
+    side_offers = [offer for offer, option in pairs if any(map(option.get, _SIDE_OFFER_MARKS))]
     usual = choose_headline(
-        paid, product.title, named=named if named in paid else None, side_offers=side_offers
+        paid, product.title, suggested=named if named in paid else None, side_offers=side_offers
     )
     for offer, option in pairs:
         # A giveaway may be a sub of its own, with no price but that of the sub that it stands in for.

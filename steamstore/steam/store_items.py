@@ -57,7 +57,7 @@ def _describe(product: Product, item: Fields) -> None:
         product.short_description = tidy(unescape(typed(basics, "short_description", str))) or None
         product.developers = _companies(basics, "developers")
         product.publishers = _companies(basics, "publishers")
-    if "platforms" in item:
+    if "platforms" in item and product.type != "music":
         platforms = typed(item, "platforms", dict)
         product.platforms = [platform for name, platform in _PLATFORMS if platforms.get(name)]
     if "release" in item:

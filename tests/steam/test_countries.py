@@ -1,0 +1,37 @@
+import pytest
+
+from steamstore.errors import InputError
+from steamstore.steam.countries import COUNTRIES, country_code, currency_of
+
+
+def test_a_code_is_taken_in_any_case():
+    assert country_code(" de ") == "DE"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("UK", "GB"), ("Germany", "DE"), ("USA", "US"), ("Brasil", "BR"), ("south korea", "KR"), ("JPY", "JP")],
+)
+def test_a_near_miss_is_refused_with_a_suggestion(typed, meant):
+    with pytest.raises(InputError, match=f"did you mean {meant}"):
+        country_code(typed)
+
+
+@pytest.mark.parametrize("typed", ["", "ZZ", "12", "x" * 10_000])
+def test_nonsense_is_refused_in_one_short_line(typed):
+    with pytest.raises(InputError, match="two-letter ISO code") as refusal:
+        country_code(typed)
+    assert len(str(refusal.value)) < 150
+
+
+@pytest.mark.parametrize(
+    ("code", "currency"),
+    [("US", "USD"), ("SE", "EUR"), ("PL", "PLN"), ("jp", "JPY"), ("TR", "USD"), ("AR", "USD"), ("LI", "CHF")],
+)
+def test_the_currency_is_steams_and_not_the_countrys(code, currency):
+    assert currency_of(code) == currency
+
+
+def test_every_country_has_a_currency():
+    assert len(COUNTRIES) == 250
+    assert len({currency_of(code) for code in COUNTRIES}) == 37
