@@ -33,6 +33,7 @@ class Config:
     ravendb_ca: str
     store_url: str
     api_url: str
+    api_obeys_robots: bool
     countries: tuple[str, ...]
     language: str
     allowlist: tuple[str, ...]
@@ -73,6 +74,7 @@ class Config:
             ravendb_ca=values.text("RAVENDB_CA"),
             store_url=store_url,
             api_url=store_url if api_follows_store else values.origin("API_URL"),
+            api_obeys_robots=values.switch("API_OBEY_ROBOTS"),
             countries=values.countries(),
             language=values.text("LANGUAGE").lower(),
             allowlist=tuple(section.strip("/") for section in values.words("ALLOWLIST")),
@@ -87,7 +89,7 @@ class Config:
             clock=values.clock(),
             notify_urls=tuple(values.text("NOTIFY_URLS").split()),
             token=values.text("TOKEN"),
-            archive=read_switch(PREFIX + "ARCHIVE", values.text("ARCHIVE")),
+            archive=values.switch("ARCHIVE"),
             job_hosts=tuple(host.lower() for host in values.words("JOB_HOSTS")),
             classes_file=values.text("CLASSES_FILE"),
         )
@@ -121,6 +123,9 @@ class _Values:
 
     def words(self, name: str) -> list[str]:
         return read_words(self.text(name))
+
+    def switch(self, name: str) -> bool:
+        return read_switch(PREFIX + name, self.text(name))
 
     def refusal(self, name: str, wanted: str) -> InputError:
         return InputError(f"{PREFIX}{name} must be {wanted}, not {redact(self.text(name))!r}")

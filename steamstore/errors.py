@@ -15,3 +15,11 @@ class UnreachableError(SteamstoreError):
 
 class ShapeError(SteamstoreError, ValueError):
     """A reply from Steam is not what its endpoint is known to send."""
+
+
+class StoreUnreachableError(UnreachableError):
+    """The store or its batch endpoints do not answer."""
+
+
+class EndpointError(SteamstoreError):
+    """A batch endpoint has failed, changed or is off limits. Pages still work."""

@@ -1,0 +1,85 @@
+"""The Redis client, and the Lua scripts that it runs."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any, Self
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from steamstore.errors import InputError, UnreachableError
+from steamstore.frontier.keys import DAY_TTL_SECONDS
+from steamstore.text import cause, redact
+
+CONNECT_SECONDS = 3
+REPLY_SECONDS = 8
+_OUTAGES = (
+    redis.ConnectionError,
+    redis.TimeoutError,
+    redis.ReadOnlyError,
+    redis.OutOfMemoryError,
+    redis.exceptions.InvalidResponse,
+)
+_OUTAGE_REPLIES = ("MISCONF", "BUSY", "MASTERDOWN", "OOM command", "READONLY", "DB index")
+
+
+class Server(redis.Redis):
+    """Raises UnreachableError for whatever waiting might cure. How long to wait is the caller's choice."""
+
+    address = ""
+    revive: Callable[[], object] | None = None
+
+    @classmethod
+    def at(cls, url: str, *, revive: Callable[[], object] | None = None) -> Self:
+        """`revive` starts the server when it is found missing, as the embedded one can be."""
+        try:
+            pool = redis.ConnectionPool.from_url(
+                url,
+                protocol=2,
+                socket_connect_timeout=CONNECT_SECONDS,
+                socket_timeout=REPLY_SECONDS,
+                retry=Retry(NoBackoff(), 0),
+            )
+        except ValueError as error:
+            raise InputError(f"STEAMSTORE_REDIS_URL cannot be used: {cause(error)}") from None
+        server = cls(connection_pool=pool)
+        server.address, server.revive = redact(url), revive
+        return server
+
+    def open(self) -> None:
+        if self.revive:
+            self.revive()
+        self.ping()
+
+    def execute_command(self, *args: Any, **options: Any) -> Any:
+        try:
+            return self._execute(*args, **options)
+        except UnreachableError:
+            if self.revive is None:
+                raise
+            self.revive()
+            return self._execute(*args, **options)
+
+    def _execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute_command(*args, **options)  # type: ignore[no-untyped-call]
+        except redis.RedisError as error:
+            if isinstance(error, _OUTAGES) or any(reply in str(error) for reply in _OUTAGE_REPLIES):
+                raise UnreachableError(f"cannot use Redis at {self.address}: {cause(error)}") from error
+            raise
+
+    def run(self, script: str, keys: Sequence[str], *args: Any) -> Any:
+        """Run lua/SCRIPT.lua, after lua/prelude.lua."""
+        return self.register_script(_source(script))(keys, args)
+
+    def close(self) -> None:
+        self.connection_pool.disconnect()
+
+
+@cache
+def _source(script: str) -> bytes:
+    folder = files(__package__) / "lua"
+    parts = (folder / "prelude.lua").read_bytes(), (folder / f"{script}.lua").read_bytes()
+    return b"\n".join((b"local DAY_TTL = %d" % DAY_TTL_SECONDS, *parts))

@@ -1,0 +1,56 @@
+"""Every Redis key. All begin with `steamstore:`, all expire, and times are milliseconds on Redis's clock.
+
+A queue, under `DAY:NAME:`
+
+    queue      zset    waiting requests as JSON, best first
+    seen       set     fingerprints of all that was ever queued
+    leases     zset    requests that are out, or waiting to be retried, by the time that they return
+    holders    hash    request -> "worker score"; the worker is "-" while it waits for a retry
+    deaths     hash    request -> workers that died holding it
+    suspects   zset    requests that were held by several dying workers; each worker takes one at a time
+    attempts   hash    request -> failed attempts
+    aside      hash    request -> why it was given up
+    order      string  a counter that keeps equal priorities first in, first out
+    epoch      string  random; when it is missing or different, Redis has lost the queue
+
+Rows of one kind
+
+    reserved:KIND:ID         string  valueless; the row is reserved while it lives
+    reservations:KIND        zset    ids by the time that their reservation ends
+    reservations:KIND:holders  hash  id -> worker; an entry that outlives its reservation marks a death
+    DAY:KIND:row-deaths      hash    id -> workers that died holding it
+
+The request budget
+
+    budget:EGRESS            hash    the latest pause: `until`, `length`, and the slowdown `slow` after it
+    budget:EGRESS:LANE       string  the time of the lane's next free turn, in microseconds
+    DAY:spent:EGRESS         hash    spider -> requests taken
+
+The fleet
+
+    workers                  set     ids of workers that may be alive
+    workers:ID               string  a worker's latest report, as JSON
+    DAY:ignored              hash    path prefix -> links outside the allowlist
+"""
+
+from datetime import date
+
+PREFIX = "steamstore"
+# A day's keys outlive the day in every time zone, and are gone before they pile up.
+DAY_TTL_SECONDS = 2 * 86_400
+QUEUE_PARTS = (
+    "queue",
+    "seen",
+    "leases",
+    "holders",
+    "deaths",
+    "suspects",
+    "attempts",
+    "aside",
+    "order",
+    "epoch",
+)
+
+
+def key(*parts: str | int | date) -> str:
+    return ":".join(map(str, (PREFIX, *parts)))

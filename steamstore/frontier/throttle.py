@@ -1,0 +1,52 @@
+"""The request budget of one egress, shared by all its spiders and workers."""
+
+from datetime import date
+from typing import NamedTuple
+
+from steamstore.config import Config
+from steamstore.frontier.connection import Server
+from steamstore.frontier.keys import key
+
+SEARCH_SHARE = 0.5
+LONGEST_PAUSE_SECONDS = 3600
+LONGEST_RETRY_AFTER_SECONDS = 86_400
+MOST_SLOWDOWN = 32
+# A slowdown halves in this many first pauses: half an hour by default.
+RECOVERY_PAUSES = 30
+
+
+class Turn(NamedTuple):
+    paused: float
+    """Seconds for which the egress is still paused. No turn is booked while it is."""
+    wait: float
+    slowdown: float
+
+
+class Throttle:
+    def __init__(self, server: Server, config: Config) -> None:
+        self._server = server
+        self._egress = config.egress
+        self._key = key("budget", config.egress)
+        self._first_pause = round(config.pause_seconds * 1000)
+        self._half_life = RECOVERY_PAUSES * self._first_pause
+
+    def book(self, lane: str, rate: float) -> Turn:
+        """Book the lane's next turn. Turns are evenly spaced, so there is never a burst."""
+        interval = round(1_000_000 / rate) if rate else 0
+        keys = [self._key, f"{self._key}:{lane}"]
+        paused, wait, slowdown = self._server.run("turn", keys, interval, self._half_life)
+        return Turn(paused / 1000, wait / 1_000_000, slowdown / 1000)
+
+    def look(self) -> Turn:
+        return self.book("", 0)
+
+    def pause(self, retry_after: float | None = None) -> tuple[float, bool]:
+        """Report a refusal. Returns the seconds of pause that are left, and whether this began it."""
+        asked = -1 if retry_after is None else round(1000 * min(retry_after, LONGEST_RETRY_AFTER_SECONDS))
+        limits = (self._first_pause, LONGEST_PAUSE_SECONDS * 1000, asked, self._half_life, MOST_SLOWDOWN)
+        left, is_new = self._server.run("pause", [self._key], *limits)
+        return left / 1000, bool(is_new)
+
+    def spend(self, day: date, spider: str, requests: int) -> int:
+        """Count requests against a spider's share of the day, and return its total."""
+        return int(self._server.run("tally", [key(day, "spent", self._egress)], spider, requests))
