@@ -41,7 +41,8 @@ def build(names: list[str]) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            # `crawl` passes its options on to Scrapy.
+            app.command(name, context_settings={"ignore_unknown_options": name == "crawl"})(command)
     return app
 
 

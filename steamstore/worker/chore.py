@@ -3,24 +3,21 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
-from typing import TYPE_CHECKING, Self, cast
 
 from scrapy import signals
 from scrapy.crawler import Crawler
 
 from steamstore.errors import SteamstoreError
 from steamstore.text import cause
-
-if TYPE_CHECKING:
-    from steamstore.worker.spider import WorkerSpider
+from steamstore.worker.component import Component
+from steamstore.worker.shift import wait_for
 
 logger = logging.getLogger(__name__)
 
 MAX_BACKOFF_SECONDS = 30
 
 
-class Chore:
+class Chore(Component):
     """A pipeline or extension whose `step` runs in a thread while the spider is open.
 
     What is left to do must be kept in SQL, as the worker may end at any time. After the last commit the
@@ -32,16 +29,12 @@ class Chore:
     closing_seconds_on_shutdown = 2.0
 
     def __init__(self, crawler: Crawler) -> None:
-        self.spider = cast("WorkerSpider", crawler.spider)
+        super().__init__(crawler)
         self._deadline = float("inf")
         self._closing = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         crawler.signals.connect(self._open, signals.spider_opened)
         crawler.signals.connect(self._close, signals.spider_closed)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def step(self) -> bool:
         """Do a bounded amount of work, and say whether more is waiting."""
@@ -77,6 +70,4 @@ class Chore:
                 continue
             if is_closing:
                 return
-            with suppress(TimeoutError):
-                delay = min(self.interval * 2 ** min(failures, 10), MAX_BACKOFF_SECONDS)
-                await asyncio.wait_for(self._closing.wait(), delay)
+            await wait_for(self._closing, min(self.interval * 2 ** min(failures, 10), MAX_BACKOFF_SECONDS))

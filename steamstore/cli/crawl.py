@@ -1,0 +1,16 @@
+"""`steamstore crawl`: Scrapy's own command, from any folder."""
+
+import os
+from typing import Annotated
+
+import typer
+
+
+def crawl(
+    arguments: Annotated[list[str], typer.Argument(metavar="SPIDER [-a NAME=VALUE] [-s SETTING=VALUE]")],
+) -> None:
+    """Run one spider: store, apps, bundles, subs, catalog, prices, jobs or feed. Takes Scrapy's options."""
+    from scrapy.cmdline import execute
+
+    os.environ["SCRAPY_SETTINGS_MODULE"] = "steamstore.settings"
+    execute(["steamstore", "crawl", *arguments])

@@ -1,0 +1,45 @@
+"""`steamstore run --demo`: the real spiders, on the sandbox store, over some weeks of simulated days."""
+
+from contextlib import closing
+from datetime import date, timedelta
+
+from steamstore.cli.demo_data import demo_overrides
+from steamstore.cli.progress import ProgressDisplay
+from steamstore.config import Config
+from steamstore.operations.daily import PAGES, SWEEPS, DailyJob
+from steamstore.sandbox import Sandbox
+from steamstore.storage.database import Database
+from steamstore.storage.progress import crawled_days
+
+# Every third day for six weeks, and then daily: enough for a chart, and quick.
+DAYS_AGO = (*range(42, 2, -3), 2, 1)
+DAYS_AGO_WITH_PAGES = (42, 15)
+
+
+async def run_demo(job: DailyJob, display: ProgressDisplay, limit: int | None) -> None:
+    config = Config.load(demo_overrides())
+    today = config.clock.today()
+    with Sandbox(today=today) as sandbox:
+        overrides = {
+            **demo_overrides(),
+            **dict.fromkeys(("STEAMSTORE_STORE_URL", "STEAMSTORE_API_URL"), sandbox.url),
+            "STEAMSTORE_RATE": 0,
+            "HTTPPROXY_ENABLED": False,
+        }
+        past = _days_to_simulate(config, today) if limit is None else []
+        for done, day in enumerate(past):
+            display.history(done, len(past))
+            sandbox.today = day
+            steps = SWEEPS + PAGES[:1] if (today - day).days in DAYS_AGO_WITH_PAGES else SWEEPS
+            await job.run({**overrides, "STEAMSTORE_TODAY": day.isoformat()}, steps=steps)
+        if past:
+            display.history(len(past), len(past))
+            job.stats.clear()
+        sandbox.today = today
+        await job.run({**overrides, "STEAMSTORE_TODAY": today.isoformat()}, limit=limit)
+
+
+def _days_to_simulate(config: Config, today: date) -> list[date]:
+    with closing(Database.open(config.database_url)) as database:
+        last = max(database.read(crawled_days, "catalog"), default=date.min)
+    return [day for day in (today - timedelta(days) for days in DAYS_AGO) if day > last]

@@ -1,0 +1,83 @@
+"""`scrapy crawl`, which ends with one line and a non-zero exit when the crawl cannot go on."""
+
+import argparse
+import gc
+import logging
+import sys
+
+from scrapy import signals
+from scrapy.commands import crawl
+from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.exceptions import UsageError
+
+from steamstore.errors import InputError, SteamstoreError
+from steamstore.text import printable
+
+_ROLL_CALLS = ("addons", "crawler", "middleware", "utils.log")
+_PROGRESS_LOGS = ("core.engine", "extensions.logstats", "statscollectors")
+
+
+class Command(crawl.Command):
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        super().process_options(args, opts)
+        assert self.settings
+        if self.settings["LOG_LEVEL"] != "DEBUG":
+            for name in _ROLL_CALLS:
+                logging.getLogger(f"scrapy.{name}").addFilter(lambda record: record.levelno > logging.INFO)
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if len(args) != 1:
+            raise UsageError
+        try:
+            self._crawl(args[0], opts.spargs)
+        except SteamstoreError as error:
+            assert self.settings
+            if self.settings["LOG_FILE"]:
+                logging.getLogger("steamstore").error("%s", error)
+            print(f"steamstore: {printable(str(error))}", file=sys.stderr)
+            self.exitcode = 1
+
+    def _crawl(self, name: str, arguments: dict[str, str]) -> None:
+        process = self.crawler_process
+        if not isinstance(process, AsyncCrawlerProcess):
+            raise InputError(
+                "the spiders need asyncio: leave TWISTED_REACTOR and FORCE_CRAWLER_PROCESS alone"
+            )
+        if name not in (names := process.spider_loader.list()):
+            raise InputError(f"there is no spider {name!r}, only {', '.join(sorted(names))}")
+        crawler = self._create_crawler(name)
+        quiet_start = _QuietStart(crawler)
+        crawling = process.crawl(crawler, **arguments)
+        spare_start_up_objects()
+        process.start()
+        if not crawling.cancelled():
+            crawling.result()
+        if error := getattr(crawler.spider, "error", None):
+            raise error
+        if not quiet_start.is_under_way and not crawling.cancelled():
+            logging.getLogger(name).info("Nothing to do")
+
+
+def spare_start_up_objects() -> None:
+    """Modules live as long as the process, and walking them is most of what a collection would cost."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+
+
+class _QuietStart(logging.Filter):
+    """Scrapy's progress and statistics are noise around the one line of a crawl that never began."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__()
+        self.is_under_way = False
+        self._crawler = crawler
+        crawler.signals.connect(self._begin, signals.response_downloaded)
+        for name in _PROGRESS_LOGS:
+            logging.getLogger(f"scrapy.{name}").addFilter(self)
+
+    def _begin(self) -> None:
+        self.is_under_way = True
+        self._crawler.signals.disconnect(self._begin, signals.response_downloaded)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return self.is_under_way or record.levelno != logging.INFO

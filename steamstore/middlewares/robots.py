@@ -1,0 +1,95 @@
+"""robots.txt. Unlike Scrapy's middleware, it does not take a file that it cannot fetch as permission."""
+
+import asyncio
+from collections import defaultdict
+from urllib.parse import urljoin
+
+from protego import Protego
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest, NotConfigured
+from scrapy.http import Response
+from scrapy.utils.httpobj import urlparse_cached
+
+from steamstore.errors import EndpointError, StoreUnreachableError
+from steamstore.steam.verdict import REDIRECTS, store_path
+from steamstore.text import cause
+from steamstore.worker.component import Component
+from steamstore.worker.pages import MAX_REDIRECTS, location_of
+from steamstore.worker.shift import StoppedError
+
+ROBOTS_SECONDS = 8
+SERVER_ERROR_TRIES = 3
+# The least that RFC 9309 asks a crawler to read.
+ROBOTS_BYTES = 500 * 1024
+
+
+class DisallowedError(IgnoreRequest):
+    is_final = True
+
+
+class RobotsMiddleware(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if not crawler.settings.getbool("ROBOTSTXT_OBEY"):
+            raise NotConfigured
+        self._agent = crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["BOT_NAME"]
+        self._rules: dict[str, Protego] = {}
+        self._fetching: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def process_request(self, request: Request) -> None:
+        is_batch = request.meta.get("is_batch")
+        if request.meta.get("dont_obey_robotstxt") or (is_batch and not self.config.api_obeys_robots):
+            return
+        address = urlparse_cached(request)
+        origin = f"{address.scheme}://{address.netloc}"
+        if origin not in self._rules:
+            await self._learn(origin)
+        if self._rules[origin].can_fetch(request.url, self._agent):
+            return
+        self.crawler.stats.inc_value("robotstxt/forbidden")
+        if is_batch:
+            self.spider.fail(
+                EndpointError(
+                    f"{origin}/robots.txt forbids the batch endpoints; pages can still be crawled. "
+                    "If you hold that it does not apply to API calls, set STEAMSTORE_API_OBEY_ROBOTS=false"
+                )
+            )
+            raise StoppedError
+        raise DisallowedError("forbidden by robots.txt")
+
+    async def _learn(self, origin: str) -> None:
+        async with self._fetching[origin]:
+            if self.spider.shift.is_over:
+                raise StoppedError
+            if origin in self._rules:
+                return
+            try:
+                self._rules[origin] = Protego.parse(await self._fetch(origin))
+            except StoppedError:
+                raise
+            except Exception as error:
+                problem = StoreUnreachableError(f"cannot read {origin}/robots.txt: {cause(error)}")
+                if origin != self.spider.origin:
+                    raise problem from error
+                self.spider.fail(problem)
+                raise StoppedError from error
+
+    async def _fetch(self, origin: str) -> str:
+        url = f"{origin}/robots.txt"
+        for _ in range(MAX_REDIRECTS):
+            response = await self._download(url)
+            path = store_path(url, location_of(response)) if response.status in REDIRECTS else None
+            if path is None:
+                break
+            url = urljoin(url, path)
+        return response.body[:ROBOTS_BYTES].decode("utf-8-sig", "replace") if response.status == 200 else ""
+
+    async def _download(self, url: str) -> Response:
+        meta = {"dont_obey_robotstxt": True, "download_timeout": ROBOTS_SECONDS}
+        for waited in range(SERVER_ERROR_TRIES):
+            await self.spider.shift.sleep(waited)
+            response = await self.crawler.engine.download_async(Request(url, meta=meta))
+            if response.status < 500:
+                return response
+        raise StoreUnreachableError(f"HTTP {response.status}")

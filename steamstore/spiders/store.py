@@ -1,0 +1,177 @@
+"""`scrapy crawl store`: explore the store through its links, and register every product met."""
+
+import re
+from collections import Counter
+from typing import Any
+from urllib.parse import urlsplit
+
+from scrapy import Request
+from scrapy.http import Response
+
+from steamstore.config import read_switch
+from steamstore.errors import InputError
+from steamstore.frontier.fleet import Fleet
+from steamstore.frontier.tasks import Task
+from steamstore.items import MAX_ID, Kind, ProductKey
+from steamstore.steam.addresses import STORE_HOST, product_key, product_path
+from steamstore.steam.document import Document, parse_html
+from steamstore.steam.links import LinkExtractor
+from steamstore.steam.search import read_search_results, search_path
+from steamstore.steam.verdict import REDIRECTS, store_path
+from steamstore.storage.due import Urgency
+from steamstore.worker.explorer import Explorer
+from steamstore.worker.pages import location_of
+from steamstore.worker.work import Result, Work
+
+SEARCH = "/search/"
+MAX_SEARCH_ROWS = 2_000_000
+MAX_IGNORED_PREFIXES = 200
+# With `due`, the catalogue is known already, and a listing is worth as much as a page that is a week old.
+DUE_LISTING_PRIORITY = 7
+_BETWEEN_ADDRESSES = re.compile(r"[,;]?\s+|[,;](?=https?://|/|store\.)|[,;]$")
+
+
+class StoreSpider(Explorer):
+    """`-a start=ADDRESS,...` says where to begin, and `-a scan=true` also reads each product page.
+
+    `-a due=true` scans as well, and queues the rows that are due without waiting for a link to them.
+    """
+
+    name = "store"
+
+    def __init__(
+        self, *, start: object = "/", scan: object = False, due: object = False, **arguments: Any
+    ) -> None:
+        super().__init__(**arguments)
+        self._start = " ".join(map(str, start)) if isinstance(start, list | tuple) else str(start)
+        self._takes_due_rows = read_switch("due", due)
+        self.is_scanning = read_switch("scan", scan) or self._takes_due_rows
+        self.queue_name = "store-scan" if self.is_scanning else "store"
+        self._listing_priority = DUE_LISTING_PRIORITY if self._takes_due_rows else Urgency.NEW.value
+        self._ignored: Counter[str] = Counter()
+
+    def configure(self) -> None:
+        super().configure()
+        self._links = LinkExtractor(self.origin, self.config.allowlist)
+        self._kinds = [kind for kind in Kind if self._links.allows(ProductKey(kind, 1))]
+        self._start_paths = [self._start_path(word) for word in _BETWEEN_ADDRESSES.split(self._start) if word]
+        if not self._start_paths:
+            raise InputError("start must name at least one address of the store")
+
+    def _start_path(self, address: str) -> str:
+        """A search keeps its filters, and a page outside the allowlist is fetched when it is asked for."""
+        address = f"//{address}" if address.lower().startswith(STORE_HOST) else address
+        path = (
+            store_path(f"{self.origin}/", address)
+            if address.startswith(("/", "http://", "https://"))
+            else None
+        )
+        if path is None:
+            raise InputError(f"start must be a path or an address on {self.origin}, not {address!r}")
+        canonical = self._links.canonical(path)
+        query = path.partition("?")[2]
+        return f"{SEARCH}?{query}" if canonical == SEARCH and query else canonical or path
+
+    def seed(self, *, is_recovery: bool) -> None:
+        self.ledger.push([Task(path, priority=Urgency.WATCHED.value) for path in self._start_paths])
+        if self.is_scanning and is_recovery:
+            # The pages that led to these rows were scanned today, and will not be followed again.
+            self.push_due_rows(self._kinds, MAX_ID)
+        else:
+            self.refill()
+
+    def refill(self) -> bool:
+        return self._takes_due_rows and self.push_due_rows(self._kinds) > 0
+
+    def request_for(self, work: Work, task: Task) -> Request:
+        return self.page_request(work, task.url)
+
+    def read(self, work: Work, response: Response) -> Result | Request:
+        assert work.task
+        if "row" in work.task.data and response.status == 200:
+            return self._read_search_results(work, work.task, response)
+        document = parse_html(response.body) if response.status == 200 else None
+        result = (
+            self.scan(work, work.row, response, document)
+            if work.row
+            else self._visit(work, work.task, response)
+        )
+        if isinstance(result, Result):
+            self._meet(result, list(result.discovered))
+            if own_key := product_key(work.task.url):
+                result.discovered.append(own_key)
+            if document:
+                self._explore(result, document, work.task.url)
+        return result
+
+    def _visit(self, work: Work, task: Task, response: Response) -> Result | Request:
+        """A page that is wanted only for its links."""
+        result = Result(work=work)
+        if response.status in REDIRECTS:
+            path = store_path(response.url, location_of(response))
+            target = path and self._links.canonical(path)
+            if path and target == self._links.canonical(task.url) and not path.startswith("/agecheck/"):
+                return self.follow(work, response, path)
+            if key := path and product_key(path):
+                result.discovered.append(key)
+            elif target and target != "/":
+                self._offer_listing(target)
+        elif response.status in (404, 410):
+            self.crawler.stats.inc_value("links/dead")
+        elif response.status != 200 or not response.body.strip():
+            return self.failed(work, f"HTTP {response.status}" if response.status != 200 else "an empty page")
+        elif task.url.partition("?")[0] == SEARCH:
+            self.offer(self._search_task(0, urlsplit(task.url).query))
+        return result
+
+    def _read_search_results(self, work: Work, task: Task, response: Response) -> Result:
+        found = read_search_results(response.body)
+        result = Result(work=work)
+        self._explore(result, found.document, SEARCH)
+        row = task.data["row"] + len(found.keys)
+        if found.keys and row < MAX_SEARCH_ROWS:
+            following = self._search_task(row, task.data["filters"])
+            # Named after this page's rows, so that a page that repeats an earlier one leads to nothing new.
+            following.identity = f"{task.data['filters']} after {sorted(found.keys)}"
+            self.offer(following)
+        return result
+
+    def _search_task(self, row: int, filters: str) -> Task:
+        kept = [
+            part
+            for part in filters.split("&")
+            if part.partition("=")[0] not in ("", "start", "count", "page")
+        ]
+        return Task(
+            "&".join((search_path(row), *kept)), {"row": row, "filters": filters}, self._listing_priority
+        )
+
+    def _explore(self, result: Result, document: Document, path: str) -> None:
+        links = self._links.extract(document, path.partition("?")[0])
+        self._meet(result, links.products)
+        for listing in links.listings:
+            self._offer_listing(listing)
+        for prefix, count in links.ignored.items():
+            is_counted = prefix in self._ignored or len(self._ignored) < MAX_IGNORED_PREFIXES
+            self._ignored[prefix if is_counted else "/..."] += count
+
+    def _meet(self, result: Result, keys: list[ProductKey]) -> None:
+        for key in filter(self.scheduler.df.is_news, keys):
+            result.discovered.append(key)
+            if key.kind in self._kinds:
+                self.offer(Task(product_path(key)))
+
+    def _offer_listing(self, path: str) -> None:
+        if self.scheduler.df.is_news(path):
+            self.offer(Task(path, priority=self._listing_priority))
+
+    def unsaved(self, result: Result, reason: str) -> Result:
+        # The products that it met were not registered after all.
+        self.scheduler.df.forget()
+        return super().unsaved(result, reason)
+
+    def leave(self) -> None:
+        for prefix, count in self._ignored.items():
+            self.crawler.stats.set_value(f"links/ignored{prefix}", count)
+        super().leave()
+        Fleet(self.redis).count_ignored(self.day, self._ignored)

@@ -1,0 +1,86 @@
+"""The explorer's dealings with SQL: ranking the products that it meets, and reserving those that it reads."""
+
+from collections.abc import Sequence
+
+from steamstore.frontier.ledger import Action
+from steamstore.frontier.tasks import Task
+from steamstore.items import Kind, ProductKey
+from steamstore.steam.addresses import product_key, product_path
+from steamstore.storage.due import DueCursor
+from steamstore.storage.writes.registry import ids_by_kind
+from steamstore.worker.pages import PageSpider
+from steamstore.worker.queued import QueueSpider
+from steamstore.worker.work import Result, Work
+
+# About a day's pages at the default rate.
+DUE_ROWS_PER_KIND = 50_000
+BUSY_ROW_MILLISECONDS = 1000
+
+
+class Explorer(PageSpider, QueueSpider):
+    """With `is_scanning`, a product's row is reserved as a scanner would, so no page is downloaded twice."""
+
+    is_scanning = False
+
+    def push_due_rows(self, kinds: Sequence[Kind], count: int = DUE_ROWS_PER_KIND) -> int:
+        added = 0
+        for kind in kinds:
+            rows = self.database.read(DueCursor(kind, self.day).next, count)
+            added += self.ledger.push(
+                [Task(product_path(ProductKey(kind, row.id)), priority=row.urgency) for row in rows]
+            )
+        return added
+
+    def rank(self, tasks: list[Task]) -> list[Task]:
+        keys = [product_key(task.url) for task in tasks]
+        found = {
+            kind: self.rows.standings(kind, list(ids))
+            for kind, ids in ids_by_kind(filter(None, keys)).items()
+        }
+        ranked = []
+        for task, key in zip(tasks, keys, strict=True):
+            if key:
+                standing = found[key.kind][key.id]
+                if self.is_scanning and standing.is_finished:
+                    continue
+                task.priority = max(task.priority, standing.urgency)
+            ranked.append(task)
+        return ranked
+
+    def admit(self, works: list[Work]) -> list[Work]:
+        if not self.is_scanning:
+            return works
+        keys = {work: product_key(work.task.url) for work in works if work.task}
+        claimed: dict[ProductKey | None, Work] = {}
+        finished: set[ProductKey] = set()
+        try:
+            for kind, ids in ids_by_kind(filter(None, keys.values())).items():
+                claim = self.rows.claim(kind, list(ids), len(ids), allow_suspect=True)
+                claimed |= {work.row: work for work in claim.works}
+                finished.update(ProductKey(kind, each) for each in claim.finished)
+        except Exception:
+            self.rows.release(list(claimed.values()))
+            raise
+        admitted, busy = [], []
+        for work, key in keys.items():
+            if reserved := claimed.pop(key, None):
+                work.row, work.standing = key, reserved.standing
+            if reserved or key is None:
+                admitted.append(work)
+            elif key not in finished:
+                busy.append(work)
+        self.settle_all(Action.DONE, (work for work, key in keys.items() if key in finished))
+        self.settle_all(Action.DEFER, busy, BUSY_ROW_MILLISECONDS)
+        return admitted
+
+    def acknowledge(self, results: Sequence[Result]) -> None:
+        self.rows.release([result.work for result in results])
+        super().acknowledge(results)
+
+    def renew(self, works: Sequence[Work]) -> None:
+        self.rows.renew(works)
+        super().renew(works)
+
+    def hand_back(self, works: Sequence[Work]) -> None:
+        self.rows.release(works)
+        super().hand_back(works)

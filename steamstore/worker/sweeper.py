@@ -1,0 +1,110 @@
+"""The base of the spiders that read the batch endpoints."""
+
+from datetime import date
+from typing import Any, ClassVar
+
+from scrapy import Request
+from scrapy.http import Response
+
+from steamstore.errors import EndpointError, ShapeError
+from steamstore.frontier.tasks import Task
+from steamstore.items import Kind, Listing, ProductKey, Sweep
+from steamstore.worker.queued import QueueSpider
+from steamstore.worker.work import Result, Work
+
+TOO_LARGE = frozenset({400, 413, 414, 431})
+# Enough for a batch of a thousand to be halved down to one, twice over.
+MAX_FRUITLESS_REPLIES = 24
+MAX_REPLY_BYTES = 64 * 2**20
+
+
+class Sweeper(QueueSpider):
+    """A task's `url` only names it; its data says what to ask for."""
+
+    custom_settings: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+        "CONCURRENT_REQUESTS": 2,
+        "DOWNLOAD_MAXSIZE": MAX_REPLY_BYTES,
+        "DOWNLOAD_TIMEOUT": 120,
+    }
+    most_held = 4
+    commit_size = 1
+
+    def configure(self) -> None:
+        super().configure()
+        self.queue_name = self.name
+        self._fruitless = 0
+        self._given_up: list[str] = []
+
+    @property
+    def origin(self) -> str:
+        return self.config.api_url
+
+    def today(self) -> date:
+        return self.config.clock.price_day()
+
+    def path_for(self, task: Task) -> str:
+        raise NotImplementedError
+
+    def listings_in(self, task: Task, body: bytes) -> list[Listing]:
+        raise NotImplementedError
+
+    def halves_of(self, task: Task) -> list[Task]:
+        """Empty if the task cannot be made smaller."""
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        # A day of prices cannot be fetched later, so each run tries again what the last gave up on.
+        self.ledger.revive()
+        super().prepare()
+
+    def request_for(self, work: Work, task: Task) -> Request:
+        return self.request(work, self.origin + self.path_for(task), meta={"is_batch": True})
+
+    def read(self, work: Work, response: Response) -> Result:
+        task = work.task
+        assert task
+        if response.status in TOO_LARGE and (halves := self.halves_of(task)):
+            for half in halves:
+                # Ahead of the rest, so that a size that works is found before the next is refused.
+                half.data["splits"] = half.priority = task.data.get("splits", 0) + 1
+                self.offer(half)
+            self.crawler.stats.inc_value("batch/split")
+            return Result(work=work)
+        if response.status != 200:
+            return self.failed(work, f"HTTP {response.status}", is_final=response.status < 500)
+        try:
+            listings = self.listings_in(task, response.body)
+        except ShapeError as error:
+            # A reply that was cut short may come whole next time.
+            return self.failed(work, str(error), is_final=response.body.rstrip().endswith((b"}", b">")))
+        sweep = Sweep(
+            country=task.data["country"],
+            price_day=self.day,
+            seen_at=self.config.clock.now(),
+            listings=listings,
+        )
+        return Result(work=work, sweeps=[sweep], discovered=_packages_in(listings))
+
+    def release(self, result: Result, response: Response | None) -> list[Result]:
+        self._fruitless = 0 if result.sweeps else self._fruitless + 1
+        if self._fruitless >= MAX_FRUITLESS_REPLIES:
+            self.fail(self._broken(result.error or "every batch is refused as too large"))
+        return [result]
+
+    def gave_up(self, task: Task, reason: str) -> None:
+        self._given_up.append(reason)
+
+    def closed(self, reason: str) -> None:
+        if self._given_up and self.error is None and reason == "finished":
+            self.error = self._broken(f"{self._given_up[-1]}; batches missed: {len(self._given_up)}")
+
+    def _broken(self, why: str) -> EndpointError:
+        return EndpointError(
+            f"the {self.name} endpoint at {self.origin} failed ({why}); pages can still be crawled"
+        )
+
+
+def _packages_in(listings: list[Listing]) -> list[ProductKey]:
+    products = [listing.product for listing in listings if listing.product]
+    keys = [ProductKey(Kind.BUNDLE, each) for product in products for each in product.bundle_ids]
+    return keys + [ProductKey(Kind.SUB, each) for product in products for each in product.sub_ids]

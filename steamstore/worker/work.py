@@ -1,0 +1,37 @@
+"""A piece of leased work, and the item that reports on it."""
+
+from dataclasses import dataclass
+
+from steamstore.frontier.tasks import Task
+from steamstore.items import Findings, ProductKey
+from steamstore.storage.due import UNREGISTERED, Standing
+
+
+@dataclass(slots=True, kw_only=True, eq=False)
+class Work:
+    """Held from the moment it is taken until its result is committed, or it is handed back."""
+
+    task: Task | None = None
+    """The queued request that is leased."""
+    row: ProductKey | None = None
+    """The row that is reserved."""
+    standing: Standing = UNREGISTERED
+    is_suspect: bool = False
+    """Workers have died holding it."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Result(Findings):
+    """The one item that each piece of work ends in."""
+
+    work: Work
+    error: str | None = None
+    """Why the work failed, if it did."""
+    is_final: bool = False
+    """Trying again today would not help."""
+
+    @classmethod
+    def of(cls, work: Work, findings: Findings) -> "Result":
+        error = findings.failures[0].reason if findings.failures else None
+        parts = {name: getattr(findings, name) for name in ("discovered", "scans", "failures", "sweeps")}
+        return cls(work=work, error=error, **parts)
