@@ -55,7 +55,7 @@ def pythonnet():
 
 
 def docker_compose():
-    return next(_from_conda("docker-compose", "docker-compose >=2.24").rglob("docker-compose"))
+    return _from_conda("docker-compose", "docker-compose >=2.24") / "bin" / "docker-compose"
 
 
 def nginx():

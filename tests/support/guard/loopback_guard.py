@@ -88,19 +88,29 @@ def _guard_uvloop(module):
         check_before(module.Loop, name, check)
 
 
-class _UvloopWatcher:
-    """Guards uvloop once it is imported, so that other processes do not pay for importing it."""
+class _ImportWatcher:
+    def __init__(self, name, action):
+        self._name = name
+        self._action = action
 
     def find_spec(self, name, path=None, target=None):
-        if name != "uvloop":
+        if name != self._name:
             return None
         from importlib.machinery import PathFinder
 
         spec = PathFinder.find_spec(name, path)
         if spec:
             execute = spec.loader.exec_module
-            spec.loader.exec_module = lambda module: (execute(module), _guard_uvloop(module))
+            spec.loader.exec_module = lambda module: (execute(module), self._action(module))
         return spec
+
+
+def after_import(name, action):
+    """Hands a module to `action` once it is imported, so that other processes do not pay for importing it."""
+    if name in sys.modules:
+        action(sys.modules[name])
+    else:
+        sys.meta_path.insert(0, _ImportWatcher(name, action))
 
 
 @functools.cache
@@ -109,7 +119,4 @@ def install():
     # These two resolve a name before they raise their audit event.
     check_before(socket.socket, "connect", check_address)
     check_before(socket.socket, "connect_ex", check_address)
-    if "uvloop" in sys.modules:
-        _guard_uvloop(sys.modules["uvloop"])
-    else:
-        sys.meta_path.insert(0, _UvloopWatcher())
+    after_import("uvloop", _guard_uvloop)
