@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, time, timedelta
+from itertools import compress
 from typing import Any
 
 from sqlalchemy import (
@@ -25,6 +26,7 @@ from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import Row
 from steamstore.storage.queries.loading import Query, load_titles
 from steamstore.storage.queries.paging import Page, offset_of
+from steamstore.storage.queries.planning import using_index
 from steamstore.storage.queries.records import Change, ChangeType
 from steamstore.storage.schema.history import events, prices
 from steamstore.storage.schema.products import PRODUCTS
@@ -68,9 +70,14 @@ def changes(
     offset = offset_of(page, per_page)
     country = country_code(country) if country else None
     sources = list(_sources(since, types or list(ChangeType), kind, country))
-    total = sum(connection.scalar(select(func.count()).select_from(each.subquery())) or 0 for each in sources)
+    counts = [connection.scalar(select(func.count()).select_from(each.subquery())) or 0 for each in sources]
+    total = sum(counts)
+    if total <= offset:
+        return Page(items=[], total=total, page=page, per_page=per_page, country=country)
     # No source can give the page more than its own newest rows, which an index finds without sorting all.
-    newest = [_newest_first(each).limit(offset + per_page).subquery().select() for each in sources]
+    newest = [
+        _newest_first(each).limit(offset + per_page).subquery().select() for each in compress(sources, counts)
+    ]
     query = _newest_first(union_all(*newest).subquery().select()).limit(per_page).offset(offset or None)
     rows = connection.execute(query).all()
     keys = [ProductKey(Kind(row.kind), row.id) for row in rows]
@@ -127,6 +134,7 @@ def _sources(
         query = _source(
             price.valid_from, price.kind, price.product_id, price.country, _word(ChangeType.REPRICED.value)
         ).where(price.valid_from >= since, is_not_first)
+        query = using_index(query, prices, "ix_prices_valid_from")
         query = query.where(price.country == country) if country else query
         yield query.where(price.kind == kind.value) if kind else query
 

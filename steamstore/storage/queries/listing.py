@@ -1,10 +1,22 @@
 """Searches and deals: filtered, sorted and paged."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, cast, func, literal_column, null, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    case,
+    cast,
+    func,
+    literal_column,
+    null,
+    select,
+    union_all,
+)
 
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
@@ -36,6 +48,8 @@ class Sort(StrEnum):
         return self not in {Sort.PRICE, Sort.TITLE, Sort.ID}
 
 
+SAMPLE_SIZE = 2000
+
 _KINDS = list(Kind)
 _SORTED_BY = {
     Sort.RELEVANCE: "review_count",
@@ -64,11 +78,16 @@ def search(
     """
     offset = offset_of(page, per_page)
     matcher = Matcher(connection, config, filters, compares_prices=sort in {Sort.PRICE, Sort.DISCOUNT})
-    keys = _keys(connection, matcher, sort, reverse, offset, per_page) if matcher.kinds else []
-    if len(keys) < per_page and (keys or not offset):
-        total = offset + len(keys)
-    else:
-        total = sum(connection.scalar(matching(matcher, kind, func.count())) or 0 for kind in matcher.kinds)
+    window = range(offset, offset + per_page)
+    keys: list[ProductKey] = []
+    total = None
+    if narrowed := _near_the_top(connection, matcher, sort, reverse):
+        top = Matcher(connection, config, narrowed, few_prices_match=True)
+        keys, _ = _find(connection, top, sort, reverse, window, counts=False)
+    if len(keys) < per_page:
+        keys, total = _find(connection, matcher, sort, reverse, window, counts=True)
+    if total is None:
+        total = sum(connection.scalar(matcher.select(kind, func.count())) or 0 for kind in matcher.kinds)
     records = load_records(connection, config, keys, matcher.country)
     return Page(items=records, total=total, page=page, per_page=per_page, country=matcher.country)
 
@@ -88,29 +107,64 @@ def deals(
     return search(connection, config, on_sale, sort=sort, reverse=reverse, page=page, per_page=per_page)
 
 
-def matching(matcher: Matcher, kind: Kind, *columns: ColumnElement[Any], with_prices: bool = False) -> Query:
-    """Selects `columns` for the matching products of one kind."""
-    query = select(*columns).select_from(PRODUCTS[kind]).where(*matcher.products(kind))
-    if matcher.filters.compares_prices:
-        return query.join(current_prices, matcher.price_of(kind)).where(*matcher.prices())
-    return query.outerjoin(current_prices, matcher.price_of(kind)) if with_prices else query
+def _near_the_top(connection: Connection, matcher: Matcher, sort: Sort, reverse: bool) -> Filters | None:
+    """Filters that keep only the best twentieth by price or discount, going by a sample.
+
+    If they still fill the page it is the right one, found without looking up every product's price.
+    """
+    filters, price = matcher.filters, current_prices.c
+    if (
+        filters.text
+        or filters.compares_prices
+        or not (sort is Sort.PRICE or (sort is Sort.DISCOUNT and not reverse))
+    ):
+        return None
+    column = price.final if sort is Sort.PRICE else price.discount_percent
+    query = select(column).where(price.country == matcher.country, column.is_not(None))
+    sample = sorted(connection.scalars(query.limit(SAMPLE_SIZE)), reverse=sort.descends != reverse)
+    if len(sample) < SAMPLE_SIZE:
+        return None
+    bound = sample[SAMPLE_SIZE // 20]
+    if sort is Sort.DISCOUNT:
+        return replace(filters, min_discount=max(bound, 1))
+    return replace(filters, min_price=bound) if reverse else replace(filters, max_price=bound)
 
 
-def _keys(
-    connection: Connection, matcher: Matcher, sort: Sort, reverse: bool, offset: int, limit: int
-) -> list[ProductKey]:
-    found = union_all(*(_sortable(matcher, kind, sort) for kind in matcher.kinds)).subquery()
-    value = found.c.sort_value
-    order: list[ColumnElement[Any]] = [value.desc() if sort.descends != reverse else value]
-    if sort is not Sort.ID:
-        order.insert(0, case((value.is_(None), literal_column("1")), else_=literal_column("0")))
-        order += [found.c.popularity.desc(), found.c.id]
+def _find(
+    connection: Connection, matcher: Matcher, sort: Sort, reverse: bool, window: range, *, counts: bool
+) -> tuple[list[ProductKey], int | None]:
+    """The products on one page and, if it comes cheaply, the number on all."""
+    if not matcher.kinds:
+        return [], 0
+    matches = union_all(*(_sortable(matcher, kind, sort) for kind in matcher.kinds))
+    # Where matches are costly to find they are found once, and kept for both the page and the count.
+    filters = matcher.filters
+    counts &= bool(filters.text or filters.compares_prices or filters.tags or filters.genres)
+    found = matches.cte("found") if counts else matches.subquery("found")
+    query = select(found.c.kind, found.c.id).order_by(*_order(found, sort, reverse, len(matcher.kinds) > 1))
+    if counts:
+        query = query.add_columns(select(func.count()).select_from(found).correlate(None).scalar_subquery())
+    rows = connection.execute(query.limit(len(window)).offset(window.start or None)).all()
+    keys = [ProductKey(_KINDS[row[0]], row[1]) for row in rows]
+    if len(keys) < len(window) and (keys or not window.start):
+        return keys, window.start + len(keys)
+    return keys, rows[0][2] if rows and counts else None
+
+
+def _order(found: FromClause, sort: Sort, reverse: bool, mixes_kinds: bool) -> Iterator[ColumnElement[Any]]:
+    """A total order, so that pages neither overlap nor leave gaps."""
     if "match_rank" in found.c:
-        order.insert(0, found.c.match_rank.desc() if reverse else found.c.match_rank)
-    if len(matcher.kinds) > 1:
-        order.append(found.c.kind)
-    query = select(found.c.kind, found.c.id).order_by(*order).limit(limit).offset(offset or None)
-    return [ProductKey(_KINDS[kind], product_id) for kind, product_id in connection.execute(query)]
+        yield found.c.match_rank.desc() if reverse else found.c.match_rank
+    value = found.c.sort_value
+    if sort is not Sort.ID:
+        yield case((value.is_(None), literal_column("1")), else_=literal_column("0"))
+    yield value.desc() if sort.descends != reverse else value
+    if "popularity" in found.c:
+        yield found.c.popularity.desc()
+    if mixes_kinds:
+        yield found.c.kind
+    if sort is not Sort.ID:
+        yield found.c.id
 
 
 def _sortable(matcher: Matcher, kind: Kind, sort: Sort) -> Query:
@@ -128,8 +182,9 @@ def _sortable(matcher: Matcher, kind: Kind, sort: Sort) -> Query:
         literal_column(str(_KINDS.index(kind))).label("kind"),
         fact("id").label("id"),
         value.label("sort_value"),
-        func.coalesce(fact("review_count"), literal_column("0")).label("popularity"),
     ]
+    if sort not in {Sort.RELEVANCE, Sort.REVIEWS, Sort.ID}:
+        columns.append(func.coalesce(fact("review_count"), literal_column("0")).label("popularity"))
     if sort is Sort.RELEVANCE and matcher.filters.text:
         columns.append(matcher.rank(kind).label("match_rank"))
-    return matching(matcher, kind, *columns, with_prices=sort not in _SORTED_BY)
+    return matcher.select(kind, *columns, with_prices=sort not in _SORTED_BY)

@@ -1,9 +1,23 @@
 """Filters as SQL conditions."""
 
 import re
+from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, case, false, literal_column, or_, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Table,
+    and_,
+    case,
+    false,
+    func,
+    literal_column,
+    or_,
+    select,
+    true,
+)
 
 from steamstore.config import Config
 from steamstore.errors import InputError
@@ -11,12 +25,16 @@ from steamstore.items import Kind
 from steamstore.steam.addresses import read_reference
 from steamstore.steam.countries import currency_of
 from steamstore.storage.queries.filters import MAX_TEXT_LENGTH, Filters
+from steamstore.storage.queries.loading import Query
+from steamstore.storage.queries.planning import JoinInOrder, using_index
 from steamstore.storage.schema import products as tables
 from steamstore.storage.schema.columns import fit
 from steamstore.storage.schema.history import current_prices
 from steamstore.text import fold
 
 Condition = ColumnElement[bool]
+
+SHORT_LIST = 30_000
 
 # Titles are remembered without their punctuation: "half-life: alyx" must find "Half Life Alyx".
 _WORD_BREAK = re.compile("[ :,\u2010-\u2015、-]")
@@ -27,7 +45,13 @@ class Matcher:
     """The conditions that one set of filters puts on each kind of product and on its price."""
 
     def __init__(
-        self, connection: Connection, config: Config, filters: Filters, *, compares_prices: bool = False
+        self,
+        connection: Connection,
+        config: Config,
+        filters: Filters,
+        *,
+        compares_prices: bool = False,
+        few_prices_match: bool = False,
     ) -> None:
         self._now = config.clock.now()
         self._phrase = _folded(filters.text)
@@ -37,14 +61,32 @@ class Matcher:
         self._currency = (
             _usual_currency(connection, self.country) if self.country and compares_prices else None
         )
-        self._of_apps = _of_apps(connection, filters)
+        # A search starts from what is likely to be the smallest set, and looks the rest up.
+        few_prices_match |= bool(filters.min_discount)
+        self._lists = _named_lists(connection, filters)
+        has_better_start = few_prices_match or bool(filters.text)
+        self._list_leads = bool(self._lists) and (self._lists[0][0] < SHORT_LIST or not has_better_start)
+        self._prices_lead = not self._list_leads and (few_prices_match or not filters.text)
         asked = [filters.kind] if filters.kind else list(Kind)
         self.kinds = [kind for kind in asked if kind is Kind.APP or not filters.is_about_apps]
 
-    def products(self, kind: Kind) -> list[Condition]:
-        """On the kind's own table."""
+    def select(self, kind: Kind, *columns: ColumnElement[Any], with_prices: bool = False) -> Query:
+        """Selects `columns` for the matching products of one kind."""
         table = tables.PRODUCTS[kind]
-        conditions = list(self._of_apps) if kind is Kind.APP else []
+        query = select(*columns).where(*self._products(kind))
+        if self.filters.compares_prices:
+            left, right = (current_prices, table) if self._prices_lead else (table, current_prices)
+            query = query.select_from(JoinInOrder(left, right, self._price_of(kind))).where(*self._prices())
+        elif with_prices:
+            query = query.outerjoin_from(table, current_prices, self._price_of(kind))
+        else:
+            query = query.select_from(table)
+        query = using_index(query, current_prices, "ix_current_prices_search")
+        return using_index(query, table, "ix_apps_search") if kind is Kind.APP else query
+
+    def _products(self, kind: Kind) -> list[Condition]:
+        table = tables.PRODUCTS[kind]
+        conditions = [*_of_apps(self.filters), *self._in_lists()] if kind is Kind.APP else []
         if self.filters.active is not None:
             conditions.append(table.c.is_active == (true() if self.filters.active else false()))
         if self.filters.text:
@@ -53,7 +95,17 @@ class Matcher:
             conditions.append(or_(and_(*found) if found else false(), *self._is_named_by_id(kind)))
         return conditions
 
-    def price_of(self, kind: Kind) -> Condition:
+    def _in_lists(self) -> Iterator[Condition]:
+        app_id = tables.apps.c.id
+        for place, (size, ids) in enumerate(self._lists):
+            # Only a whole name can be looked up, and a company's may be a part.
+            is_company = ids.selected_columns.app_id.table not in (tables.app_tags, tables.app_genres)
+            if size < SHORT_LIST or is_company or (self._list_leads and not place):
+                yield app_id.in_(ids)
+            else:
+                yield ids.where(ids.selected_columns.app_id == app_id).exists()
+
+    def _price_of(self, kind: Kind) -> Condition:
         """Joins a product to the row of `current_prices` that can be compared with others, if it has one."""
         price = current_prices.c
         return and_(
@@ -65,8 +117,7 @@ class Matcher:
             or_(price.currency == self._currency, price.final == 0),
         )
 
-    def prices(self) -> list[Condition]:
-        """On `current_prices`."""
+    def _prices(self) -> list[Condition]:
         filters, price = self.filters, current_prices.c
         conditions = _between(price.final, filters.min_price, filters.max_price)
         conditions += _between(price.discount_percent, filters.min_discount, None)
@@ -94,24 +145,36 @@ class Matcher:
         return [tables.PRODUCTS[kind].c.id == key.id] if key.kind is kind else []
 
 
-def _of_apps(connection: Connection, filters: Filters) -> list[Condition]:
+def _of_apps(filters: Filters) -> list[Condition]:
     app = tables.apps.c
-    conditions = [
+    return [
         *([app.type == filters.type] if filters.type else []),
         *(app[f"on_{name}"] == true() for name in filters.platforms),
         *_between(app.review_count, filters.min_reviews or None, None),
         *_between(app.review_percent, filters.min_rating, None),
         *_between(app.release_date, filters.released_from, filters.released_to),
     ]
-    for table, names in ((tables.app_tags, filters.tags), (tables.app_genres, filters.genres)):
-        conditions += [_listed(table, table.c.search_name == _folded(name)) for name in names]
-    for table, name in (
-        (tables.app_developers, filters.developer),
-        (tables.app_publishers, filters.publisher),
-    ):
-        if name:
-            conditions.append(_listed(table, _company(connection, table, _folded(name))))
-    return conditions
+
+
+def _named_lists(connection: Connection, filters: Filters) -> list[tuple[int, Query]]:
+    """For each name in the filters, how many apps have it and which; the rarest first."""
+    names = [(tables.app_tags, name) for name in filters.tags]
+    names += [(tables.app_genres, name) for name in filters.genres]
+    wanted = [(table, table.c.search_name == _folded(name)) for table, name in names]
+    companies = {tables.app_developers: filters.developer, tables.app_publishers: filters.publisher}
+    wanted += [
+        (table, _company(connection, table, _folded(name))) for table, name in companies.items() if name
+    ]
+    lists = [
+        (
+            connection.scalar(select(func.count()).where(condition)) or 0,
+            using_index(
+                select(table.c.app_id).where(condition), table, f"ix_{table.name}_search_name_app_id"
+            ),
+        )
+        for table, condition in wanted
+    ]
+    return sorted(lists, key=itemgetter(0))
 
 
 def _company(connection: Connection, table: Table, name: str) -> Condition:
@@ -141,7 +204,3 @@ def _like(column: ColumnElement[str], pattern: str, text: str) -> Condition:
 
 def _between(column: ColumnElement[Any], least: object, most: object) -> list[Condition]:
     return [*([] if least is None else [column >= least]), *([] if most is None else [column <= most])]
-
-
-def _listed(table: Table, condition: Condition) -> Condition:
-    return tables.apps.c.id.in_(select(table.c.app_id).where(condition))

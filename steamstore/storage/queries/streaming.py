@@ -8,7 +8,6 @@ from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.database import Database
 from steamstore.storage.queries.filters import Filters
-from steamstore.storage.queries.listing import matching
 from steamstore.storage.queries.loading import load_records
 from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.queries.product import price_histories
@@ -43,5 +42,5 @@ def _id_batches(database: Database, matcher: Matcher, size: int) -> Iterator[tup
 
 def _ids_after(connection: Connection, matcher: Matcher, kind: Kind, last: int) -> list[int]:
     column = PRODUCTS[kind].c.id
-    query = matching(matcher, kind, column).where(column > last).order_by(column)
+    query = matcher.select(kind, column).where(column > last).order_by(column)
     return list(connection.scalars(query.limit(IDS_PER_READ)))

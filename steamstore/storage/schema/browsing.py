@@ -6,7 +6,7 @@ from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import apps
 
 _APP_FACTS = (
-    "review_count id search_title type is_active review_percent release_date on_windows on_mac on_linux"
+    "id review_count search_title type is_active review_percent release_date on_windows on_mac on_linux"
 )
 _PRICE_FACTS = "country kind product_id final currency discount_percent is_available sale_ends_at"
 

@@ -13,7 +13,7 @@ down_revision = "0001"
 INDEXES = {
     "notifications": {"created_at": "created_at"},
     "apps": {
-        "search": "review_count id search_title type is_active review_percent release_date "
+        "search": "id review_count search_title type is_active review_percent release_date "
         "on_windows on_mac on_linux",
         "first_seen_at": "first_seen_at",
     },
