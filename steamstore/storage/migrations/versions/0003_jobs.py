@@ -1,0 +1,8 @@
+"""Jobs, their pages and their metadata."""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass
