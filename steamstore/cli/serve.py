@@ -1,0 +1,31 @@
+"""`steamstore serve`."""
+
+from contextlib import closing, suppress
+from typing import Annotated
+
+import typer
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any but loopback needs STEAMSTORE_TOKEN.")
+    ] = "127.0.0.1",
+    demo: Annotated[bool, typer.Option("--demo", help="Show the data of `steamstore run --demo`.")] = False,
+) -> None:
+    """Serve the dashboard, the JSON API and Prometheus metrics."""
+    from steamstore.cli.demo_data import demo_overrides
+    from steamstore.config import Config
+    from steamstore.storage.database import Database
+    from steamstore.web.app import create_app
+    from steamstore.web.server import address_of, create_server, listen
+
+    config = Config.load(demo_overrides() if demo else None)
+    with (
+        listen(host, port, has_token=bool(config.token)) as listener,
+        closing(Database.open(config.database_url)) as database,
+        suppress(KeyboardInterrupt),
+    ):
+        server = create_server(create_app(config, database, is_demo=demo))
+        print(f"Serving on {address_of(listener)} (Ctrl+C stops it)", flush=True)
+        server.run([listener])

@@ -1,0 +1,63 @@
+"""/api/apps, /api/bundles and /api/subs."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from steamstore.items import Kind, ProductKey
+from steamstore.storage.queries import Page, PricePoint, ProductRecord, price_history, product_record, search
+from steamstore.web.api.replies import Reply
+from steamstore.web.context import ProductId, TheConfig, TheDatabase
+from steamstore.web.parameters import Country, Search
+from steamstore.web.problems import unknown_product
+
+router = APIRouter()
+
+
+@dataclass(frozen=True)
+class PriceHistory:
+    items: list[PricePoint]
+    total: int
+
+
+def _add_routes(kind: Kind) -> None:
+    @router.get(f"/{kind}s", name=f"search_{kind}s", response_model=Page[ProductRecord], tags=[f"{kind}s"])
+    def search_products(config: TheConfig, database: TheDatabase, asked: Annotated[Search, Query()]) -> Reply:
+        """One page of the matching products. Every condition must hold."""
+        return Reply(database.read(asked.find, config, search, kind))
+
+    @router.get(f"/{kind}s/{{id}}", name=f"get_{kind}", response_model=ProductRecord, tags=[f"{kind}s"])
+    def get_product(
+        config: TheConfig,
+        database: TheDatabase,
+        id: ProductId,
+        country: Annotated[
+            Country | None, Query(description="By default, where a price was last seen.")
+        ] = None,
+    ) -> Reply:
+        """All that is stored about one product, with its price in one country."""
+        key = ProductKey(kind, id)
+        if product := database.read(product_record, config, key, country):
+            return Reply(product)
+        raise unknown_product(key)
+
+    @router.get(
+        f"/{kind}s/{{id}}/prices", name=f"get_{kind}_prices", response_model=PriceHistory, tags=[f"{kind}s"]
+    )
+    def get_prices(
+        config: TheConfig,
+        database: TheDatabase,
+        id: ProductId,
+        country: Annotated[Country | None, Query(description="All countries unless one is named.")] = None,
+    ) -> Reply:
+        """Every change of price, by country and oldest first."""
+        key = ProductKey(kind, id)
+        if database.read(product_record, config, key) is None:
+            raise unknown_product(key)
+        history = database.read(price_history, key, country)
+        return Reply(PriceHistory(history, len(history)))
+
+
+for _kind in Kind:
+    _add_routes(_kind)

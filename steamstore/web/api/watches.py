@@ -1,0 +1,63 @@
+"""/api/watches."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import Connection
+
+from steamstore.config import Config
+from steamstore.items import ProductKey
+from steamstore.steam.addresses import read_reference
+from steamstore.steam.countries import country_code
+from steamstore.storage import watches
+from steamstore.storage.queries import Page
+from steamstore.storage.watches import Watch
+from steamstore.web.api.replies import Reply
+from steamstore.web.context import ProductId, TheConfig, TheDatabase
+from steamstore.web.parameters import AnyKind, Country, Paging
+
+router = APIRouter(prefix="/watches", tags=["watches"])
+
+
+class NewWatch(BaseModel):
+    """With neither `below` nor `discount`, the rule is a new lowest price."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, extra="forbid")
+
+    product: str = Field(description="An app's id, a kind and id such as sub/7, or a store address.")
+    country: str | None = Field(default=None, description="By default, the first configured country.")
+    below: str | None = Field(default=None, description="As on a price tag, such as 9.99: not in hundredths.")
+    discount: str | None = Field(default=None, description="A percentage from 1 to 100.")
+
+    def save(self, connection: Connection, config: Config) -> Watch:
+        key = read_reference(self.product)
+        country = country_code(self.country or config.country)
+        rule = watches.read_rule(country, below=self.below, discount=self.discount)
+        watches.add_watch(connection, key, country, rule, config.clock.now())
+        return next(each for each in watches.list_watches(connection, config, key) if each.country == country)
+
+
+@router.get("", response_model=Page[Watch])
+def list_watches(config: TheConfig, database: TheDatabase, paging: Annotated[Paging, Query()]) -> Reply:
+    """The watch list, in order of title."""
+    return Reply(paging.cut(database.read(watches.list_watches, config)))
+
+
+@router.post("", response_model=Watch, status_code=201)
+def add_watch(config: TheConfig, database: TheDatabase, wanted: NewWatch) -> Reply:
+    """Watch a product, in place of any earlier rule for that country."""
+    return Reply(database.write(wanted.save, config), 201)
+
+
+@router.delete("/{kind}/{id}", status_code=204)
+def remove_watch(
+    database: TheDatabase,
+    kind: AnyKind,
+    id: ProductId,
+    country: Annotated[Country | None, Query(description="All countries unless one is named.")] = None,
+) -> None:
+    """Stop watching a product."""
+    key = ProductKey(kind, id)
+    if not database.write(watches.remove_watch, key, country):
+        raise HTTPException(404, f"{key} is not watched{f' in {country}' if country else ''}.")

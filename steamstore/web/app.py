@@ -1,0 +1,55 @@
+"""The web application."""
+
+from fastapi import FastAPI
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
+
+from steamstore import __version__
+from steamstore.config import Config
+from steamstore.storage.database import Database
+from steamstore.web import assets, monitoring, problems
+from steamstore.web.api import feeds, products, status, watches
+from steamstore.web.gate import Gate
+from steamstore.web.pages import catalogue, changes, crawl, product, reference, sign_in, watch_list
+
+MAX_BODY_BYTES = 64 * 1024
+
+API = (products, feeds, watches, status)
+PAGES = (catalogue, product, changes, watch_list, crawl, reference, sign_in, assets)
+
+_DESCRIPTION = (
+    "Money in replies is an integer count of hundredths, in every currency. Times are UTC. "
+    "If the server has a token, send it in the header 'Authorization: Bearer ...'."
+)
+_REFUSALS: dict[int | str, dict[str, object]] = {
+    "4XX": {"model": problems.Problem, "description": "The request cannot be met as written."},
+    503: {"model": problems.Problem, "description": "The database does not answer."},
+}
+
+
+def create_app(config: Config, database: Database, *, is_demo: bool = False) -> FastAPI:
+    app = FastAPI(
+        title="steamstore",
+        version=__version__,
+        description=_DESCRIPTION,
+        # The stock pages load their code from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
+        responses=_REFUSALS,
+        generate_unique_id_function=lambda route: route.name,
+        middleware=[Middleware(Gate, token=config.token), Middleware(GZipMiddleware, compresslevel=3)],
+    )
+    app.state.config, app.state.database, app.state.is_demo = config, database, is_demo
+    for kind in (*problems.EXPECTED, Exception):
+        app.add_exception_handler(kind, problems.explain)
+    for module in API:
+        app.include_router(module.router, prefix="/api")
+    for module in PAGES:
+        app.include_router(module.router, include_in_schema=False)
+    app.include_router(monitoring.router)
+    if config.token:
+        document = app.openapi()
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}]
+    return app

@@ -1,0 +1,129 @@
+"""The geometry of a step chart, in percentages: the drawing fits any width while its text keeps its size."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import count, groupby
+
+from steamstore.web.wording import day
+
+MOST_VALUE_GAPS = 4
+MOST_TIME_TICKS = 7
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """A value that holds from `start` until the next point. None is a gap."""
+
+    start: datetime
+    value: int | None
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    left: float
+    right: float
+    y: float | None
+    label: str
+    period: str
+
+    @property
+    def width(self) -> float:
+        return round(self.right - self.left, 3)
+
+    @property
+    def middle(self) -> float:
+        return round((self.left + self.right) / 2, 3)
+
+
+@dataclass(frozen=True, slots=True)
+class Tick:
+    position: float
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    steps: list[Step]
+    value_ticks: list[Tick]
+    time_ticks: list[Tick]
+    marked: Step | None
+
+    @property
+    def line(self) -> str:
+        return "".join(f"M{run[0].left} {run[0].y}{_trace(run)}" for run in self._runs())
+
+    @property
+    def area(self) -> str:
+        return "".join(f"M{run[0].left} 100{_trace(run)}V100Z" for run in self._runs())
+
+    def _runs(self) -> list[list[Step]]:
+        return [list(run) for is_gap, run in groupby(self.steps, lambda step: step.y is None) if not is_gap]
+
+
+def step_chart(
+    points: Sequence[Point],
+    end: datetime,
+    label_value: Callable[[int], str],
+    *,
+    mark: Point | None = None,
+    least_gap: int = 1,
+) -> Chart | None:
+    """None if no point has a value. Points are in time order; gridlines are multiples of `least_gap`."""
+    values = [point.value for point in points if point.value is not None]
+    if not values:
+        return None
+    start, last = points[0].start, points[-1].start
+    end = max(end, last)
+    # The newest value is the one that matters most, and it may have held for no time at all.
+    edge = max(end, last + (last - start) / 30, start + timedelta(days=1))
+    gap = _round_gap(max(values), least_gap)
+    top = gap * max(1, math.ceil(max(values) / gap))
+
+    def across(moment: datetime) -> float:
+        return round(100 * ((moment - start) / (edge - start)), 3)
+
+    def down(value: int) -> float:
+        return round(100 - 100 * value / top, 3)
+
+    steps = []
+    for point, following in zip(points, [*points[1:], None], strict=True):
+        until = following.start if following else end
+        period = day(point.start) if until.date() == point.start.date() else _period(point.start, until)
+        y = None if point.value is None else down(point.value)
+        steps.append(Step(across(point.start), across(until) if following else 100, y, point.label, period))
+    return Chart(
+        steps=steps,
+        value_ticks=[Tick(down(value), label_value(value)) for value in range(0, top + 1, gap)],
+        time_ticks=[Tick(across(moment), label) for moment, label in _calendar(start, edge)],
+        marked=steps[points.index(mark)] if mark else None,
+    )
+
+
+def _trace(run: list[Step]) -> str:
+    return "".join(f"V{step.y}H{step.right}" for step in run)
+
+
+def _period(first: datetime, last: datetime) -> str:
+    return f"{day(first, year=first.year != last.year)} – {day(last)}"
+
+
+def _round_gap(highest: int, least: int) -> int:
+    gaps = (least * digit * int(10**power) for power in count() for digit in (1, 2, 5))
+    return next(gap for gap in gaps if gap * MOST_VALUE_GAPS >= highest)
+
+
+def _calendar(start: datetime, end: datetime) -> list[tuple[datetime, str]]:
+    """Midnights, Mondays, first days of months or of years: the finest of which only a few fit."""
+    for days in (1, 2, 7, 14):
+        if (end - start).days < days * MOST_TIME_TICKS:
+            numbers = range(start.toordinal() + 1, end.toordinal() + 1)
+            midnights = [datetime.fromordinal(number) for number in numbers if (number - 1) % days == 0]
+            return [(moment, day(moment, year=False)) for moment in midnights]
+    first, last = (12 * moment.year + moment.month for moment in (start, end))
+    months = next((n for n in (1, 2, 3, 6) if last - first <= n * MOST_TIME_TICKS), None)
+    months = months or 12 * math.ceil((last - first) / 12 / MOST_TIME_TICKS)
+    moments = [datetime(n // 12, n % 12 + 1, 1) for n in range(first, last) if n % months == 0]
+    return [(moment, f"{moment:%Y}" if months >= 12 else f"{moment:%b ’%y}") for moment in moments]

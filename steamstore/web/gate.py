@@ -1,0 +1,76 @@
+"""What every request passes on its way in, and every response on its way out."""
+
+from urllib.parse import parse_qsl, urlencode
+
+from fastapi import HTTPException, Request
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from steamstore.web import access
+from steamstore.web.problems import explain
+
+MAX_QUERY_BYTES = 8192
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' http: https:; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "private, no-cache",
+}
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, *, token: str) -> None:
+        self._app = app
+        self._token = token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        if scope["method"] == "HEAD":
+            # The server still sees HEAD in its own scope, and drops the body.
+            scope = {**scope, "method": "GET"}
+        app = self._app
+        try:
+            access.check(Request(scope), self._token)
+            _check_body_type(Request(scope))
+            scope["query_string"] = _without_blanks(scope["query_string"])
+        except HTTPException as refusal:
+            app = explain(
+                Request({**scope, "query_string": scope["query_string"][:MAX_QUERY_BYTES]}), refusal
+            )
+        await app(scope, receive, send_with_headers)
+
+
+def _check_body_type(request: Request) -> None:
+    """`curl -d` calls JSON a form unless told otherwise, and deserves to hear that."""
+    sent_as = request.headers.get("content-type", "json").partition(";")[0].strip().lower()
+    if (
+        request.method == "POST"
+        and request.scope["path"].startswith("/api/")
+        and not sent_as.endswith("json")
+    ):
+        raise HTTPException(415, "Send the body with the header 'Content-Type: application/json'.")
+
+
+def _without_blanks(query: bytes) -> bytes:
+    """A form sends its empty fields too, and they mean no filter."""
+    if len(query) > MAX_QUERY_BYTES:
+        raise HTTPException(414, f"The address's query is longer than {MAX_QUERY_BYTES} bytes.")
+    pairs = parse_qsl(query.decode(errors="replace"))
+    if any("\0" in value for _, value in pairs):
+        raise HTTPException(400, "A parameter holds a NUL character.")
+    return urlencode([(name, value.strip()) for name, value in pairs if value.strip()]).encode()

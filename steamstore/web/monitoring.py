@@ -1,0 +1,80 @@
+"""/healthz and /metrics."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from pydantic import BaseModel
+
+from steamstore.operations.status import read_status
+from steamstore.storage.queries import is_empty
+from steamstore.web.context import TheConfig, TheDatabase
+
+router = APIRouter(tags=["monitoring"])
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+@router.get("/healthz", openapi_extra={"security": []})
+def get_health(database: TheDatabase) -> Health:
+    """Whether the database answers. It needs no token."""
+    database.read(is_empty)
+    return Health(status="ok")
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(config: TheConfig, database: TheDatabase) -> Response:
+    """The figures of /api/status, for Prometheus."""
+    return Response(
+        generate_latest(_Gauges(read_status(config, database))), media_type=CONTENT_TYPE_PLAIN_0_0_4
+    )
+
+
+class _Gauges(Collector):
+    def __init__(self, status: dict[str, Any]) -> None:
+        self._status = status
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        status, budget = self._status, self._status["budget"]
+        kinds = status["kinds"]
+        for name, field, meaning in (
+            ("products", "total", "Products known."),
+            ("inactive_products", "inactive", "Products that are no longer on the store."),
+            ("reserved_products", "reserved", "Products that a worker holds."),
+        ):
+            yield _gauge(name, meaning, {(kind,): counts[field] for kind, counts in kinds.items()}, "kind")
+        scans = {(kind, state): kinds[kind][state] for kind in kinds for state in ("due", "done", "failed")}
+        yield _gauge("scans", "Products by where today's scan stands.", scans, "kind", "state")
+        queues = {
+            (name, state): n for name, counts in status["queues"].items() for state, n in counts.items()
+        }
+        yield _gauge("queue_requests", "Today's requests by state.", queues, "queue", "state")
+        states = {(state,): state == status["redis"]["state"] for state in ("up", "down", "idle")}
+        yield _gauge("redis_state", "1 for the state that Redis is in.", states, "state")
+        for name, meaning, value in (
+            ("workers", "Workers alive.", None if states["down",] else len(status["workers"])),
+            ("pages_per_second", "Recent requests a second, over all workers.", status["pages_per_second"]),
+            ("time_to_finish_seconds", "The estimate for today's work.", status["seconds_to_finish"]),
+        ):
+            yield _gauge(name, meaning, {(): value})
+        for name, meaning in (
+            ("rate", "The configured requests a second; 0 is unlimited."),
+            ("current_rate", "Requests a second allowed now; lower after a refusal."),
+            ("paused_seconds", "What is left of the pause after a refusal."),
+        ):
+            yield _gauge(f"budget_{name}", meaning, {(budget["egress"],): budget[name]}, "egress")
+
+
+def _gauge(name: str, meaning: str, samples: dict[Any, Any], *labels: str) -> GaugeMetricFamily:
+    """What is not known is left out, not reported as zero."""
+    gauge = GaugeMetricFamily(f"steamstore_{name}", meaning, labels=labels)
+    for label_values, value in samples.items():
+        if value is not None:
+            gauge.add_metric(label_values, value)
+    return gauge

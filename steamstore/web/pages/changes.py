@@ -1,0 +1,21 @@
+"""Recent changes."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from steamstore.web.context import TheConfig, TheDatabase
+from steamstore.web.pages.countries import country_choices
+from steamstore.web.parameters import ChangeSearch
+from steamstore.web.rendering import render
+
+router = APIRouter()
+
+
+@router.get("/changes")
+def changes(
+    request: Request, config: TheConfig, database: TheDatabase, asked: Annotated[ChangeSearch, Query()]
+) -> Response:
+    countries, asked.country = database.read(country_choices, config, asked.country)
+    found = database.read(asked.find, config)
+    return render(request, "changes.html", asked=asked, found=found, countries=countries)

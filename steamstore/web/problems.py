@@ -1,0 +1,68 @@
+"""Every refusal and failure as one clear sentence: JSON for scripts, a page for people."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from steamstore.errors import InputError, UnreachableError
+from steamstore.items import ProductKey
+from steamstore.web.api.replies import Reply
+from steamstore.web.rendering import render
+
+logger = logging.getLogger(__name__)
+
+EXPECTED = (HTTPException, RequestValidationError, InputError, UnreachableError)
+MACHINE_PATHS = ("/api/", "/metrics", "/healthz", "/openapi.json")
+
+
+class Problem(BaseModel):
+    """Why a request was not served."""
+
+    detail: str = Field(description="One sentence that names the cause.")
+
+
+def unknown_product(key: ProductKey) -> HTTPException:
+    return HTTPException(404, f"{key} is not in the catalogue. Watch it, and the next crawl reads it first.")
+
+
+def explain(request: Request, error: Exception) -> Response:
+    status, message, headers = _read(error)
+    if request.scope["path"].startswith(MACHINE_PATHS):
+        return Reply({"detail": message}, status, headers)
+    if status == HTTPStatus.UNAUTHORIZED:
+        # The query is left out, so a token typed there by mistake is never sent back.
+        target = request.scope["path"] if request.method == "GET" else "/"
+        response = render(request, "sign_in.html", status, target=target)
+    else:
+        response = render(request, "problem.html", status, status=HTTPStatus(status), message=message)
+    response.headers.update(headers)
+    return response
+
+
+def _describe(error: RequestValidationError) -> str:
+    """Each bad parameter and what is wrong with it."""
+    faults = []
+    for fault in error.errors()[:5]:
+        name = next((part for part in reversed(fault["loc"]) if isinstance(part, str)), "request")
+        faults.append(f"{name[:60]}: {fault['msg'].removeprefix('Value error, ')}")
+    return "; ".join(dict.fromkeys(faults))
+
+
+def _read(error: Exception) -> tuple[int, str, Mapping[str, str]]:
+    match error:
+        case HTTPException():
+            return error.status_code, error.detail, error.headers or {}
+        case RequestValidationError():
+            return 422, _describe(error), {}
+        case InputError():
+            return 422, str(error), {}
+        case UnreachableError():
+            # The cause names the database's host, and /healthz is open to anyone.
+            logger.error("%s", error)
+            return 503, "The database does not answer. The server's log has the cause.", {"Retry-After": "5"}
+    return 500, "Something went wrong. The server's log has the cause.", {}

@@ -1,0 +1,91 @@
+"""Templates, and what every one of them can use."""
+
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from steamstore import __version__
+from steamstore.money import format_money
+from steamstore.steam.countries import COUNTRIES, currency_of
+from steamstore.text import printable
+from steamstore.web import wording
+from steamstore.web.assets import banner_address, static_address
+
+NAVIGATION = {
+    "/": "Catalogue",
+    "/deals": "Deals",
+    "/changes": "Changes",
+    "/watches": "Watch list",
+    "/crawl": "Crawl",
+}
+
+
+class Links:
+    """Addresses that keep the country the reader chose."""
+
+    def __init__(self, request: Request) -> None:
+        self.query = request.query_params
+        self._path = quote(request.scope["path"])
+        self.section = "/" + self._path.lstrip("/").partition("/")[0]
+        chosen = self.query.get("country", "").upper()
+        self.country = chosen if chosen in COUNTRIES else None
+
+    def to(self, path: str, **parameters: object) -> str:
+        return _address(path, list(({"country": self.country} | parameters).items()))
+
+    def here(self, **changes: object) -> str:
+        """This page with some parameters set, or dropped by None. Any change leads to the first page."""
+        kept = [pair for pair in self.query.multi_items() if pair[0] not in {"page", *changes}]
+        return _address(self._path, [*kept, *changes.items()])
+
+
+def render(request: Request, template: str, status_code: int = 200, /, **values: Any) -> HTMLResponse:
+    state = request.app.state
+    common = {"links": Links(request), "has_token": bool(state.config.token), "is_demo": state.is_demo}
+    page = _templates.get_template(template).render(common, now=state.config.clock.now(), **values)
+    return HTMLResponse(page, status_code)
+
+
+def go_to(target: str) -> RedirectResponse:
+    """Sends the browser on to a page of this server, whatever a form asked for."""
+    is_local = target.startswith("/") and not target.startswith("//")
+    return RedirectResponse(target if is_local else "/", 303)
+
+
+def _address(path: str, pairs: list[tuple[str, object]]) -> str:
+    query = urlencode([(name, value) for name, value in pairs if value not in (None, "")])
+    return f"{path}?{query}" if query else path
+
+
+def _as_text(value: object) -> object:
+    """Escaping stops markup. This stops control characters, which could reorder the text around them."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+_templates = Environment(
+    loader=PackageLoader("steamstore.web"),
+    autoescape=True,
+    finalize=_as_text,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.globals.update(navigation=NAVIGATION, static=static_address, version=__version__)
+_templates.filters.update(
+    banner_address=banner_address,
+    counted=wording.counted,
+    country_name=wording.country_name,
+    currency_of=currency_of,
+    day=wording.day,
+    duration=wording.duration,
+    label=wording.label,
+    moment=wording.moment,
+    money=format_money,
+    number=wording.number,
+    price=wording.price,
+)

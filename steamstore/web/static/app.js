@@ -1,0 +1,76 @@
+// Every page works without this file. It adds the theme switch, shortcuts and live updates.
+const root = document.documentElement;
+root.classList.add("js");
+
+// Storage throws where the browser forbids it; the theme then lasts for one page.
+try {
+  if (localStorage.theme) root.dataset.theme = localStorage.theme;
+} catch {}
+
+addEventListener("click", (event) => {
+  if (!event.target.closest("[data-theme-switch]")) return;
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+  try {
+    if (root.dataset.theme === system) localStorage.removeItem("theme");
+    else localStorage.theme = root.dataset.theme;
+  } catch {}
+});
+
+// A banner that fails to load uncovers the placeholder behind it.
+addEventListener("error", (event) => event.target.matches?.(".banner img") && event.target.remove(), true);
+
+// Empty fields would only clutter the address.
+addEventListener("formdata", (event) => {
+  if (event.target.method !== "get") return;
+  const filled = [...event.formData].filter(([, value]) => value !== "");
+  for (const name of [...event.formData.keys()]) event.formData.delete(name);
+  for (const [name, value] of filled) event.formData.append(name, value);
+}, true);
+
+addEventListener("focusin", async ({ target: { list } }) => {
+  if (!list?.dataset.source || list.options.length) return;
+  const response = await fetch(list.dataset.source);
+  if (response.ok) list.replaceChildren(...(await response.json()).map((name) => new Option(name)));
+});
+
+addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "/" && !event.target.matches("input, select, textarea")) {
+    event.preventDefault();
+    document.querySelector("input[type=search]")?.focus();
+  }
+  // A chart is one stop for the Tab key; the arrows walk along it.
+  if (event.target.matches(".chart .step")) {
+    const steps = [...event.target.parentNode.children];
+    const here = steps.indexOf(event.target);
+    const next = steps[{ ArrowLeft: here - 1, ArrowRight: here + 1, Home: 0, End: steps.length - 1 }[event.key]];
+    if (!next) return;
+    event.preventDefault();
+    event.target.tabIndex = -1;
+    next.tabIndex = 0;
+    next.focus();
+  }
+});
+
+async function keepFresh(region) {
+  const notice = document.querySelector("[data-live-notice]");
+  for (;;) {
+    await new Promise((resume) => setTimeout(resume, 1000 * region.dataset.live));
+    // Replacing the region would take away the reader's selection or place.
+    if (document.hidden || !getSelection().isCollapsed || region.querySelector(":focus-visible")) continue;
+    try {
+      const response = await fetch(location.href, { signal: AbortSignal.timeout(30_000) });
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      region.replaceChildren(...page.querySelector("[data-live]").childNodes);
+      notice.hidden = true;
+    } catch {
+      notice.hidden = false;
+    }
+  }
+}
+
+addEventListener("DOMContentLoaded", () => {
+  document.querySelectorAll("[data-live]").forEach(keepFresh);
+  if (matchMedia("(min-width: 60rem)").matches) document.querySelector("details.filters")?.setAttribute("open", "");
+});

@@ -1,0 +1,58 @@
+"""Numbers, dates and names as the pages spell them."""
+
+from datetime import date, datetime
+from functools import cache
+from importlib.resources import files
+
+from steamstore.money import format_money
+
+_UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
+_LABELS = {"dlc": "DLC", "mac": "macOS"}
+# The tz database words these for sorting.
+_COUNTRY_NAMES = {"GB": "United Kingdom", "KR": "South Korea", "XK": "Kosovo"}
+
+
+def day(value: date, *, year: bool = True) -> str:
+    return f"{value.day} {value:%b %Y}" if year else f"{value.day} {value:%b}"
+
+
+def moment(value: datetime) -> str:
+    return f"{day(value)}, {value:%H:%M} UTC"
+
+
+def number(value: int | None) -> str:
+    return "–" if value is None else f"{value:,}"
+
+
+def price(hundredths: int | None, currency: str | None) -> str:
+    return {None: "Not for sale", 0: "Free"}.get(hundredths) or format_money(hundredths, currency)
+
+
+def counted(value: int, noun: str) -> str:
+    return f"{value:,} {noun}{'' if value == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    """The two largest units: `3 h 20 min`."""
+    left = round(seconds)
+    parts: list[str] = []
+    for unit, size in _UNITS:
+        amount, left = divmod(left, size)
+        if amount or parts:
+            parts.append(f"{amount} {unit}" if amount else "")
+    return " ".join(filter(None, parts[:2])) or "0 s"
+
+
+def label(code: str) -> str:
+    """A stored word such as `complete_the_set`, for reading."""
+    return _LABELS.get(code) or code.replace("_", " ").capitalize()
+
+
+def country_name(code: str) -> str:
+    return _country_names().get(code, code)
+
+
+@cache
+def _country_names() -> dict[str, str]:
+    table = files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text(encoding="utf-8")
+    return dict(line.split("\t") for line in table.splitlines() if not line.startswith("#")) | _COUNTRY_NAMES

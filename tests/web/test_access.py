@@ -1,0 +1,141 @@
+import time
+
+import pytest
+
+from steamstore.web import access
+from tests.web.site import attributes, client_of, texts
+
+TOKEN = "correct-hörse-battery"
+BEARER = {"Authorization": f"Bearer {TOKEN}".encode()}
+
+
+@pytest.fixture
+def guarded(filled):
+    with client_of(filled, TOKEN=TOKEN) as client:
+        yield client
+
+
+@pytest.mark.parametrize("host", ["localhost", "LOCALHOST:1", "127.0.0.1:8000", "[::1]:8000"])
+def test_loopback_names_are_served(reader, host):
+    assert reader.get("/api/apps", headers={"Host": host}).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "host",
+    ["other.invalid", "localhost.other.invalid", "127.0.0.1.invalid", "a@localhost", "localhost/a", "[", ""],
+)
+def test_other_names_are_refused(reader, host):
+    for path in ("/", "/api/apps", "/metrics"):
+        response = reader.get(path, headers={"Host": host})
+        assert response.status_code == 400
+        assert "STEAMSTORE_TOKEN" in response.text
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site", "Origin": "http://localhost:9"},
+        {"Origin": "http://other.invalid"},
+        {"Origin": "http://localhost:9"},
+        {"Origin": "null"},
+        {"Referer": "http://other.invalid/localhost:8000"},
+    ],
+)
+def test_another_site_cannot_write(reader, headers):
+    assert reader.post("/watches", data={"product": "10"}, headers=headers).status_code == 403
+    assert reader.post("/api/watches", json={"product": "10"}, headers=headers).status_code == 403
+    assert reader.delete("/api/watches/app/10", headers=headers).status_code == 403
+    assert reader.get("/api/watches", headers=headers).json()["total"] == 0
+
+
+def test_json_must_say_that_it_is_json(reader):
+    response = reader.post("/api/watches", content='{"product": 10}', headers={"Content-Type": "text/plain"})
+    assert response.status_code == 415
+    assert "application/json" in response.json()["detail"]
+
+
+def test_scripts_and_its_own_pages_can_write(client):
+    for headers in ({}, {"Origin": "http://localhost:8000"}, {"Sec-Fetch-Site": "same-origin"}):
+        assert client.post("/api/watches", json={"product": "10"}, headers=headers).status_code == 201
+
+
+def test_a_token_guards_all_but_health_and_styles(guarded):
+    for path in (
+        "/",
+        "/app/10",
+        "/api/apps",
+        "/api/status",
+        "/metrics",
+        "/openapi.json",
+        "/banners/app/10.svg",
+    ):
+        for wrong in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer"}):
+            refused = guarded.get(path, headers=wrong, params={"token": TOKEN})
+            assert (refused.status_code, refused.headers["WWW-Authenticate"]) == (401, "Bearer")
+            assert "Lantern" not in refused.text
+            assert "battery" not in refused.text
+        assert guarded.get(path, headers={**BEARER, "Host": "shelf.invalid"}).status_code == 200
+    assert guarded.post("/api/watches", json={"product": "10"}).status_code == 401
+    assert guarded.get("/healthz").json() == {"status": "ok"}
+    assert guarded.get("/static/base.css").status_code == 200
+    assert guarded.get("/openapi.json", headers=BEARER).json()["security"] == [{"token": []}]
+
+
+def test_signing_in_and_out(guarded):
+    (target,) = attributes(guarded.get("/app/10"), "[name=target]", "value")
+    wrong = guarded.post("/sign-in", data={"token": "guess", "target": target})
+    assert (wrong.status_code, texts(wrong, "[role=alert]")) == (401, ["That is not this server's token."])
+
+    right = guarded.post("/sign-in", data={"token": TOKEN, "target": target})
+    assert texts(right, "h1") == ["Lantern™ Café"]
+    cookie = right.history[0].headers["Set-Cookie"]
+    assert "HttpOnly" in cookie
+    assert "SameSite=lax" in cookie
+    assert "battery" not in cookie
+    assert guarded.post("/watches", data={"product": "10"}, headers={"Origin": "null"}).status_code == 403
+
+    guarded.post("/sign-out")
+    assert guarded.get("/").status_code == 401
+
+
+def test_the_cookie_is_secure_behind_tls(guarded):
+    options = {"data": {"token": TOKEN}, "follow_redirects": False}
+    assert "Secure" not in guarded.post("/sign-in", **options).headers["Set-Cookie"]
+    proxied = guarded.post("/sign-in", headers={"X-Forwarded-Proto": "https"}, **options)
+    assert "Secure" in proxied.headers["Set-Cookie"]
+
+
+def test_only_a_live_session_of_this_token_counts(guarded, monkeypatch):
+    def status(session):
+        return guarded.get("/api/apps", headers={"Cookie": f"{access.COOKIE}={session}"}).status_code
+
+    good = access.new_session(TOKEN)
+    assert status(good) == 200
+    assert {status(bad) for bad in ("", ".", f"9{good}", access.new_session("another"))} == {401}
+    later = time.time() + access.SESSION_SECONDS + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert status(good) == 401
+
+
+def test_a_form_leads_only_to_this_server(guarded):
+    def location(target):
+        form = {"token": TOKEN, "target": target}
+        return guarded.post("/sign-in", data=form, follow_redirects=False).headers["Location"]
+
+    assert location("//other.invalid") == location("https://other.invalid") == "/"
+    assert location("/\\other.invalid") == "/%5Cother.invalid"
+    assert location("/\t/other.invalid\r\n") == "/%09/other.invalid%0D%0A"
+
+
+def test_without_a_token_no_one_can_sign_in(reader):
+    assert "Set-Cookie" not in reader.post("/sign-in", data={"token": ""}).headers
+
+
+@pytest.mark.parametrize("path", ["/", "/api/apps", "/nothing", "/static/icon.svg", "/?q=%00"])
+def test_every_reply_forbids_inline_code_and_framing(reader, path):
+    headers = reader.get(path).headers
+    assert "script-src 'self';" in headers["Content-Security-Policy"]
+    assert "frame-ancestors 'none'" in headers["Content-Security-Policy"]
+    assert "unsafe" not in headers["Content-Security-Policy"]
+    assert headers["X-Content-Type-Options"] == "nosniff"

@@ -1,0 +1,76 @@
+from prometheus_client.parser import text_string_to_metric_families
+
+from steamstore.frontier.connection import Server
+from steamstore.frontier.fleet import Fleet
+from steamstore.storage.database import Database
+from steamstore.storage.schema.products import apps
+from steamstore.web.api.status import CrawlStatus
+from tests.web.site import PAGES, client_of, texts
+
+WORKER = {
+    "id": "shelf-1", "spider": "apps", "day": "2026-04-10", "started_at": "2026-04-10T11:00:00Z",
+    "requests": 1234, "rate": 0.5, "state": "working",
+}
+
+
+def metrics(client):
+    families = text_string_to_metric_families(client.get("/metrics").text)
+    return {
+        (sample.name.removeprefix("steamstore_"), *sample.labels.values()): sample.value
+        for family in families
+        for sample in family.samples
+    }
+
+
+def status(client):
+    return CrawlStatus.model_validate_json(client.get("/api/status").content, extra="forbid")
+
+
+def test_an_idle_crawl(reader):
+    assert status(reader).redis.state == "idle"
+    found = metrics(reader)
+    assert (found["products", "app"], found["inactive_products", "app"]) == (8, 1)
+    assert (found["scans", "app", "done"], found["scans", "app", "due"]) == (2, 6)
+    assert (found["redis_state", "idle"], found["workers",], found["budget_rate", "default"]) == (1, 0, 0.6)
+
+
+def test_a_running_crawl(filled, redis_url):
+    with Server.at(redis_url) as server:
+        Fleet(server).report("shelf-1", WORKER, 60)
+    client = client_of(filled, REDIS_URL=redis_url)
+    assert [worker.id for worker in status(client).workers] == ["shelf-1"]
+    assert metrics(client)["pages_per_second",] == 0.5
+    page = client.get("/crawl")
+    assert texts(page, ".tiles dt + dd")[:3] == ["Running", "0.5", "0.6 a second"]
+    assert "1,234" in texts(page, "td")
+    assert "HTTP 500" in texts(page, "#failures small")
+
+
+def test_everything_works_with_redis_down(filled, closed_url):
+    client = client_of(filled, REDIS_URL=closed_url.replace("http://", "redis://:hunter2@"))
+    for path in (*PAGES, "/healthz", "/api/status"):
+        response = client.get(path)
+        assert response.status_code == 200
+        assert "hunter2" not in response.text
+    assert "Redis does not answer" in texts(client.get("/crawl"), "[data-live] .notice")[0]
+    assert status(client).kinds["app"].reserved is None
+    found = metrics(client)
+    assert found["redis_state", "down"] == 1
+    assert ("workers",) not in found
+
+
+def test_browsing_does_not_wait_for_a_writer(filled, client):
+    with filled.transaction() as connection:
+        connection.execute(apps.update().values(title="Half written"))
+        for path in ("/", "/app/10", "/api/apps/10"):
+            assert "Lantern™ Café" in client.get(path).text
+
+
+def test_a_database_outage_is_a_clear_503(closed_url, caplog):
+    client = client_of(Database(closed_url.replace("http://", "postgresql://steam:hunter2@") + "/steam"))
+    for path in ("/", "/app/10", "/crawl", "/api/apps", "/api/status", "/metrics", "/healthz"):
+        response = client.get(path)
+        assert response.status_code == 503
+        assert "The database does not answer" in response.text
+    assert "cannot use the database" in caplog.text
+    assert "hunter2" not in caplog.text

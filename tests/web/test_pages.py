@@ -1,0 +1,164 @@
+import pytest
+
+from steamstore.web import wording
+from tests.support.findings import at, product, scanned, store
+from tests.web.site import HOSTILE, PAGES, attributes, client_of, texts
+
+TITLES = ".product a"
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_every_page_stands_alone_and_keeps_text_as_text(reader, path):
+    page = reader.get(path)
+    assert page.status_code == 200
+    assert len(texts(page, "h1")) == 1
+    assert not texts(page, "script:not([src]), style, [style], [onerror], [src^='javascript']")
+    for address in [*attributes(page, "script", "src"), *attributes(page, "link", "href")]:
+        assert address.startswith("/static/")
+        assert reader.get(address).status_code == 200
+    assert "None" not in texts(page, "td, dd, small")
+
+
+def test_hostile_text_is_shown_as_it_is(reader):
+    page = reader.get("/app/66")
+    assert texts(page, "h1") == texts(page, ".chips a") == [HOSTILE]
+    assert texts(reader.get(attributes(page, ".chips a", "href")[0]), TITLES) == [HOSTILE]
+    found = reader.get("/", params={"q": HOSTILE})
+    assert attributes(found, "[name=q]", "value") == [HOSTILE, HOSTILE]
+    assert HOSTILE in texts(reader.get("/crawl"), "#failures small")
+
+
+def test_control_characters_do_not_reach_a_page(database):
+    store(database, scanned(product(title="a\x1b[2Jb\u202ec")))
+    assert texts(client_of(database).get("/app/10"), "h1") == ["a [2Jb c"]
+
+
+def test_the_address_holds_search_sort_country_and_page(reader):
+    first = reader.get("/?tag=Puzzle&sort=price&per_page=1&country=US&max_price=")
+    assert texts(first, TITLES) == ["灯笼传说"]
+    (following,) = attributes(first, "[rel=next]", "href")
+    assert following == "/?tag=Puzzle&sort=price&per_page=1&country=US&page=2"
+    second = reader.get(following)
+    assert attributes(second, TITLES, "href") == ["/app/10?country=US"]
+    assert attributes(second, "[aria-sort=ascending] a", "href") == [
+        "/?tag=Puzzle&per_page=1&country=US&sort=price&reverse=true"
+    ]
+    assert attributes(second, "[name=tag]", "value") == ["Puzzle", ""]
+    assert texts(reader.get("/?page=9"), ".pager .dim") == ["The list ends on page 1."]
+
+
+def test_the_catalogue_says_why_there_is_no_price(reader):
+    def price(query):
+        return texts(reader.get(f"/?{query}"), "tbody td:last-child")
+
+    assert price("q=cafe") == ["−40% was $20.00 $12.00"]
+    assert price("q=cafe&country=DE") == ["18,00€"]
+    assert price("q=lunch") == ["Free"]
+    assert price("q=gone") == ["Removed"]
+    assert price("q=everywhere&country=DE") == ["Not sold here"]
+    assert price("q=77") == ["Not seen"]
+
+
+def test_a_bad_filter_keeps_the_form(reader):
+    page = reader.get("/?q=lantern&max_price=cheap")
+    assert page.status_code == 422
+    assert "'cheap' is not a price" in texts(page, "[role=alert]")[0]
+    assert attributes(page, "[name=max_price]", "value") == ["cheap"]
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "cause"),
+    [
+        ("/app/999", 404, "app/999 is not in the catalogue"),
+        ("/sub/99999999999", 422, "2147483647"),
+        ("/deals?country=Germany", 422, "did you mean DE"),
+        ("/static/nothing.css", 404, "No page"),
+        ("/banners/app/20.svg", 404, "No page"),
+    ],
+)
+def test_a_refusal_is_a_page(reader, path, status, cause):
+    page = reader.get(path)
+    assert page.status_code == status
+    assert cause in texts(page, "[role=alert]")[0]
+
+
+def test_deals_and_changes(reader):
+    assert texts(reader.get("/deals"), TITLES) == [HOSTILE, "Lantern™ Café"]
+    assert texts(reader.get("/deals?country=DE"), ".empty h2") == ["Nothing is on sale"]
+    changes = reader.get("/changes?since=25d")
+    assert sorted(texts(changes, "td.wide-only .badge")) == sorted(
+        ["New", "Cheaper", "Cheaper", "Removed", "Returned", "Dearer"]
+    )
+
+
+def test_a_product_page(reader):
+    page = reader.get("/app/10/Lantern_Cafe/")
+    assert texts(page, ".tiles dt + dd") == ["−40% was $20.00 $12.00", "$5.00", "91%", "17 May 2024"]
+    assert texts(page, "#history .value") == ["$20.00", "$5.00 (−75%)", "$20.00", "$12.00 (−40%)"]
+    assert texts(page, "#reviews .value")[-1] == "3,800 reviews, 91% positive"
+    assert texts(page, TITLES) == ["Lantern Pack", "Single Copy"]
+    assert texts(reader.get("/app/10?country=DE"), "#history .value") == ["18,00€"]
+    assert "No crawl has looked" in texts(reader.get("/app/10?country=FR"), "#history p")[0]
+
+
+def test_packages_show_their_contents_and_real_saving(reader):
+    bundle = reader.get("/bundle/5")
+    assert texts(bundle, TITLES) == ["Lantern™ Café", "灯笼传说"]
+    assert texts(bundle, ".tiles dt + dd")[2:] == ["$22.00", "$7.00 (32%)"]
+    assert texts(reader.get("/sub/11"), ".tiles dt + dd")[3] == "$4.00 dearer"
+
+
+def test_a_product_known_only_abroad_shows_that_price(database):
+    store(database, scanned(product(10)), scanned(product(20, 500, currency="EUR"), at(1), country="DE"))
+    assert texts(client_of(database).get("/app/20"), "#history .value") == ["5,00€"]
+
+
+def test_only_web_addresses_are_banners(reader):
+    def banner(app_id):
+        return attributes(reader.get(f"/app/{app_id}"), ".hero img", "src")
+
+    assert banner(20) == banner(30) == banner(66) == []
+    assert banner(50) == ["http://127.0.0.1:1/refused.png"]
+    drawn = reader.get(banner(10)[0])
+    assert drawn.headers["Content-Type"] == "image/svg+xml"
+    assert "Lantern" in drawn.text
+
+
+def test_the_watch_forms(client):
+    page = client.post("/watches", data={"product": "10", "country": "DE", "below": "9,99", "discount": ""})
+    assert texts(page, "tbody td:nth-child(2)") == ["9,99€ or less"]
+    assert texts(client.get("/app/10?country=DE"), "[role=status]") == ["Watching for 9,99€ or less"]
+    assert not texts(client.get("/app/10"), "[role=status]")
+
+    refused = client.post("/watches", data={"product": "lantern", "below": "5"})
+    assert refused.status_code == 422
+    assert "'lantern' is not a product" in texts(refused, "[role=alert]")[0]
+    assert attributes(refused, "[name=below]", "value") == ["5"]
+
+    emptied = client.post(attributes(page, "td form", "action")[0], data={"country": "DE"})
+    assert texts(emptied, ".empty h2") == ["You are not watching anything"]
+
+
+def test_an_empty_database_says_what_to_do(database):
+    client = client_of(database)
+    for path in ("/", "/deals", "/crawl"):
+        assert "steamstore run" in texts(client.get(path), ".empty code")
+    assert texts(client.get("/changes"), ".empty h2") == ["No changes in this period"]
+
+
+def test_suggestions_put_the_commonest_first(reader):
+    assert reader.get("/suggestions/tag").json() == ["Puzzle", HOSTILE, "Cozy"]
+
+
+def test_the_reference_lists_every_endpoint_and_record(reader):
+    page = reader.get("/docs")
+    assert set(reader.get("/openapi.json").json()["paths"]) <= set(texts(page, "summary code"))
+    linked = {address[1:] for address in attributes(page, "main a[href^='#']", "href")}
+    assert {"ProductRecord", "NewWatch"} <= linked <= set(attributes(page, "table[id]", "id"))
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"), [(0.2, "0 s"), (61, "1 min 1 s"), (3605, "1 h"), (93_700, "1 d 2 h")]
+)
+def test_durations(seconds, expected):
+    assert wording.duration(seconds) == expected
