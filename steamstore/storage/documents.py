@@ -77,7 +77,7 @@ def build_documents(connection: Connection, kind: Kind, ids: Collection[int]) ->
 def _members(connection: Connection, table: Table, ids: Collection[int]) -> dict[int, list[Any]]:
     """Each owner's list: of bare values if the table has one column to show, else of objects."""
     owner, position, *shown = (column for column in table.c if column.name != "search_name")
-    members = defaultdict(list)
+    members: dict[int, list[Any]] = defaultdict(list)
     for row in select_in(connection, select(owner, *shown).order_by(owner, position), owner, ids):
         owned = members[row.pop(owner.name)]
         owned.append(row if len(shown) > 1 else row[shown[0].name])

@@ -15,6 +15,7 @@ from typing import Any
 import requests
 from requests_pkcs12 import Pkcs12Adapter  # type: ignore[import-untyped]
 
+from steamstore.causes import innermost
 from steamstore.config import Config
 from steamstore.errors import InputError, SteamstoreError, UnreachableError
 from steamstore.text import cause, printable, redact
@@ -111,7 +112,7 @@ class RavenDB:
                 allow_redirects=False,
             )
         except requests.RequestException as error:
-            raise UnreachableError(f"cannot reach {self.name}: {_root_cause(error)}") from error
+            raise UnreachableError(f"cannot reach {self.name}: {cause(innermost(error))}") from error
         if "Raven-Server-Version" in response.headers and response.status_code in {200, 201, 404}:
             return command.set_response(response if response.ok else None)
         raise self._failure(response)
@@ -171,9 +172,3 @@ def _present(session: requests.Session, path: Path) -> None:
             "STEAMSTORE_RAVENDB_CERTIFICATE must name a .pfx file, or a PEM file with its key in or beside "
             f"it, with no password: {path}: {cause(error)}"
         ) from None
-
-
-def _root_cause(error: BaseException) -> str:
-    while deeper := error.__cause__ or error.__context__:
-        error = deeper
-    return cause(error)

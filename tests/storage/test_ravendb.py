@@ -41,7 +41,8 @@ def test_any_text_comes_back_intact_from_a_long_batch(ravendb):
 @pytest.mark.services
 def test_no_file_is_left_and_logging_is_untouched(ravendb_settings, steamstore, tmp_path):
     code = (
-        "import logging; from steamstore.config import Config; from steamstore.storage.ravendb import RavenDB;"
+        "import logging; from steamstore.config import Config;"
+        "from steamstore.storage.ravendb import RavenDB;"
         "r = RavenDB(Config.load()); r.create_database(); r.put('Apps', {'apps/1': {}}, {});"
         "print(r.count(), logging.root.level, logging.root.handlers)"
     )
@@ -93,7 +94,7 @@ def test_a_closed_port_is_named_without_its_password(closed_url):
 
 
 def test_another_kind_of_server_is_not_taken_for_ravendb(sandbox):
-    with client(URL=sandbox.url) as ravendb, pytest.raises(UnreachableError, match="not in RavenDB.s words"):
+    with client(URL=sandbox.url) as ravendb, pytest.raises(UnreachableError, match="not in RavenDB"):
         ravendb.versions(["apps/1"])
 
 

@@ -1,0 +1,145 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+import redis
+
+from steamstore.config import Config
+from steamstore.frontier.connection import Server
+from steamstore.frontier.throttle import Throttle
+from steamstore.items import Kind
+from steamstore.operations.doctor import diagnose
+from steamstore.sandbox import Reply, faults
+from steamstore.storage.database import Database
+from tests.support.findings import at, product, scanned, store
+
+
+@pytest.fixture
+def doctor(sandbox, redis_url):
+    """Returns each name's findings as lines of text."""
+
+    def run(**settings):
+        settings = {"STORE_URL": sandbox.url, "REDIS_URL": redis_url, "RATE": 0, **settings}
+        found = {}
+        for check in diagnose(
+            {f"STEAMSTORE_{name.removeprefix('STEAMSTORE_')}": str(value) for name, value in settings.items()}
+        ):
+            assert check.fix or check.status in {"ok", "off"}
+            found[check.name] = found.get(check.name, "") + f"{check.status}: {check.detail} | {check.fix}\n"
+        return found
+
+    return run
+
+
+def test_a_new_laptop_is_healthy_and_gains_no_database(steamstore, sandbox, tmp_path):
+    report = json.loads(steamstore("doctor", "--json", STORE_URL=sandbox.url, RATE=0, check=True).stdout)
+    assert report["ok"] is True
+    assert [(check["name"], check["status"]) for check in report["checks"]] == [
+        *((name, "ok") for name in ("settings", "data folder", "database", "redis")),
+        *((name, "off") for name in ("ravendb", "notifications")),
+        *((name, "ok") for name in ("store", "batch endpoints")),
+    ]
+    assert not (tmp_path / "steamstore.db").exists()
+
+
+def test_every_dead_service_is_named_with_a_fix_and_no_password(steamstore, closed_url):
+    place = closed_url.replace("http://", "user:hunter2@")
+    result = steamstore(
+        "doctor",
+        DATABASE_URL=f"postgresql://{place}/name",
+        REDIS_URL=f"redis://{place}",
+        RAVENDB_URL=f"http://{place}",
+        NOTIFY_URLS=f"json://{place} nonsense://{place}",
+    )
+    lines = result.stdout.splitlines()
+    failed = {line[8:25].strip(): lines[at + 1] for at, line in enumerate(lines) if line.startswith("failed")}
+    assert list(failed) == ["database", "redis", "ravendb", "notifications", "store", "batch endpoints"]
+    assert all("STEAMSTORE_" in fix for fix in failed.values())
+    assert (result.returncode, result.stderr) == (1, "")
+    assert "hunter2" not in result.stdout
+
+
+def test_the_product_read_last_is_asked_for_as_a_spider_would(doctor, sandbox, database, database_url):
+    older, newer = sandbox.readable(Kind.APP, "DE")[:2]
+    store(database, scanned(product(newer.id), at(1)), scanned(product(older.id), at(0)))
+    found = doctor(DATABASE_URL=database_url, COUNTRIES="DE")
+    assert "at revision" in found["database"]
+    assert found["store"].startswith(f"ok: {sandbox.url} shows {newer}: {sandbox.products[newer].title}")
+    robots, page, _batch = sandbox.requests
+    assert (robots.path, page.path) == ("/robots.txt", f"/{newer}/")
+    assert (page.query["cc"], page.query["l"], page.cookies["wants_mature_content"]) == ("DE", "english", "1")
+    assert page.headers["user-agent"].startswith("steamstore/")
+
+
+def test_a_recorded_page_is_read(doctor, replay):
+    assert doctor(STORE_URL=replay().url)["store"].startswith("ok")
+
+
+@pytest.mark.parametrize(
+    ("prefix", "answer", "name", "words"),
+    [
+        ("/app", Reply(body="<html><body>A new look</body></html>"), "store", "upgrade steamstore"),
+        ("/app", faults.redirect_loop(), "store", "redirect loop"),
+        ("/app", Reply(503), "store", "HTTP 503"),
+        ("/app", Reply.redirect("/"), "store", "shows no product"),
+        ("/robots.txt", Reply(body="User-agent: *\nDisallow: /app/"), "store", "forbids /app/"),
+        ("/robots.txt", Reply(body="User-agent: *\nDisallow: /IStore"), "batch endpoints", "OBEY_ROBOTS"),
+        ("/IStore", Reply(body="{}"), "batch endpoints", "no response object"),
+    ],
+)
+def test_a_fault_of_the_store_is_explained(doctor, sandbox, prefix, answer, name, words):
+    sandbox.override(prefix, answer)
+    found = doctor()[name]
+    assert found.startswith("failed")
+    assert words in found
+
+
+def test_a_refusal_ends_the_visit(doctor, sandbox):
+    sandbox.override("/app", faults.too_many_requests())
+    assert "HTTP 429 | Stop every crawl" in doctor()["store"]
+    assert len(sandbox.requests) == 2
+
+
+def test_a_paused_egress_sends_nothing(doctor, sandbox, redis_url):
+    with closing(Server.at(redis_url)) as server:
+        Throttle(server, Config.load()).pause(30)
+    assert doctor()["store"].startswith("warning: not asked")
+    assert sandbox.requests == []
+
+
+def test_a_redis_that_forgets_is_warned_of(doctor, own_redis):
+    assert "appendonly" in doctor()["redis"]
+    assert "warning" not in doctor(REDIS_URL=own_redis.url)["redis"]
+    with redis.from_url(own_redis.url) as client:
+        client.config_set("maxmemory", "1gb", "maxmemory-policy", "volatile-lru")
+    assert "warning: the policy volatile-lru" in doctor(REDIS_URL=own_redis.url)["redis"]
+
+
+def test_mistakes_in_the_settings(doctor, tmp_path):
+    assert list(doctor(RATE="fast")) == ["settings"]
+    assert "Did you mean STEAMSTORE_COUNTRIES?" in doctor(COUNTRY="DE")["settings"]
+    (tmp_path / "file").touch()
+    assert doctor(DATA_DIR=tmp_path / "file")["data folder"].startswith("failed")
+
+
+@pytest.mark.parametrize(("revision", "words"), [("0001", "will upgrade"), ("9999", "Upgrade steamstore")])
+def test_a_database_of_another_release_is_left_as_it_is(doctor, tmp_path, revision, words):
+    Database.open(Config.load().database_url).close()
+    with closing(sqlite3.connect(tmp_path / "steamstore.db", isolation_level=None)) as connection:
+        connection.execute("UPDATE alembic_version SET version_num = ?", [revision])
+        assert words in doctor()["database"]
+        assert connection.execute("SELECT * FROM alembic_version").fetchall() == [(revision,)]
+
+
+@pytest.mark.services
+def test_a_missing_odbc_driver_is_named(doctor, closed_url):
+    url = closed_url.replace("http://", "mssql+pyodbc://user:hunter2@") + "/name?driver=No+Such+Driver"
+    assert "failed: the ODBC driver 'No Such Driver'" in doctor(DATABASE_URL=url)["database"]
+
+
+@pytest.mark.services
+def test_ravendb_before_and_after_its_database_exists(doctor, ravendb, ravendb_settings):
+    assert "will be created" in doctor(**ravendb_settings)["ravendb"]
+    ravendb.create_database()
+    assert "holds 0 documents" in doctor(**ravendb_settings)["ravendb"]
