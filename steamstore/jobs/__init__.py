@@ -1,0 +1,28 @@
+"""On-demand crawl jobs. The names here are the Python interface; docs/jobs.md describes it."""
+
+from steamstore.jobs.classes import PriorityClass
+from steamstore.jobs.desk import Jobs, Submission
+from steamstore.storage.jobs.records import (
+    Job,
+    JobPage,
+    JobState,
+    JobStateError,
+    PageState,
+    Scope,
+    TooManyJobsError,
+    UnknownJobError,
+)
+
+__all__ = [
+    "Job",
+    "JobPage",
+    "JobState",
+    "JobStateError",
+    "Jobs",
+    "PageState",
+    "PriorityClass",
+    "Scope",
+    "Submission",
+    "TooManyJobsError",
+    "UnknownJobError",
+]

@@ -1,0 +1,1 @@
+"""Jobs in SQL. Whoever changes a job or its pages holds the job's row first."""
