@@ -69,7 +69,7 @@ def _alert(connection: Connection, change: "PriceChange", watch: Row) -> bool:
         return False
 
     table = PRODUCTS[change.key.kind]
-    title = connection.scalar(select(table.c.title).where(table.c.id == change.key.id))
+    title = printable(connection.execute(select(table.c.title).filter_by(id=change.key.id)).scalar_one())
     price = format_money(change.final, change.currency) if change.final else "free"
     headline = f"{title} is {price}" + (f" ({discount}% off)" if discount else "")
     lines = [f"{headline} in {change.country}."]

@@ -1,0 +1,82 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from steamstore.errors import InputError
+from steamstore.operations.watch_import import MAX_BYTES, MAX_LINES, read_watch_file
+
+STORE = "https://store.steampowered.com"
+
+
+def read(text, encoding="utf-8"):
+    found = read_watch_file(text.encode(encoding), "US")
+    return [str(entry.key) for entry in found.entries], found.problems
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "620\n1245620",
+        "# mine\r\n\r\n 620  # Portal 2\r\n1245620\r\n,,\r\n",
+        "620\r1245620\r",
+        "620, 1245620",
+        "620 1245620",
+        f"Portal 2 {STORE}/app/620/Portal_2/\n- [Ring]({STORE}/app/1245620?snr=1,2)",
+        "620,Portal 2\n1245620,Ring",
+        'Portal 2;620;9,99\n"Ring; The";1245620;59,99',
+        'AppID\n620.0\n"1,245,620"',
+        "Name,App ID,Year\n1942,620,2011\n7 Days,1245620,2022",
+        "My list, 2026\n\nRank;Steam AppID;Price\n1;620;9,99\n;;\n2;1.245.620;5",
+        "sep=;\nid;title\n620;Portal\nid;title\n1245620;Ring",
+        'id,note\n620,"two\nlines, 7"\n1245620,"a "quoted" word"',
+        f"Title\tStore URL\nPortal\t{STORE}/app/620\nRing\t{STORE}/app/1245620/",
+        "| id | name |\n|---|---|\n| 620 | Portal |\n| 1245620 | Ring |",
+    ],
+)
+def test_a_list_is_read_however_it_was_saved(text):
+    assert read(text) == (["app/620", "app/1245620"], [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_the_encoding_makes_no_difference(encoding):
+    found = read_watch_file("id;name;country;below\n620;Café™;DE;9,99 €\n".encode(encoding), "US")
+    assert [(entry.key.id, entry.country, str(entry.rule)) for entry in found.entries] == [
+        (620, "DE", "9,99€ or less")
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ["bundle 5\nsub/7", "bundle,5\npackage,7", "kind,id\nBundle,5\nsub,7", "bundle_id,sub_id\n5,\n,7"]
+)
+def test_bundles_and_subs_keep_their_kind(text):
+    assert read(text) == (["bundle/5", "sub/7"], [])
+
+
+def test_each_line_that_cannot_be_read_is_named_and_the_rest_are_kept():
+    keys, problems = read("620\n7 Days to Die\n0\nhttps://example.com/app/5\n1942,Game,400\n\n400")
+    assert keys == ["app/620", "app/400"]
+    assert [problem[:7] for problem in problems] == ["line 2:", "line 3:", "line 4:", "line 5:"]
+    keys, problems = read('id,below,country\n1,9,99,US\n2,cheap\n3,,UK\n,5\n4,"5\n6,5')
+    assert keys == ["app/6"]
+    reasons = ["more cells", "not a price", "did you mean GB", "no id", "not closed"]
+    for number, (problem, reason) in enumerate(zip(problems, reasons, strict=True), 2):
+        assert problem.startswith(f"line {number}: ")
+        assert reason in problem
+
+
+def test_what_is_too_large_or_not_text_is_refused():
+    for data, reason in [
+        (b"1" * (MAX_BYTES + 1), "larger than 10 MB"),
+        (b"\n" * (MAX_LINES + 1), "more than 100,000 lines"),
+        (b"PK\x03\x04", "workbook"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0", "not text"),
+    ]:
+        with pytest.raises(InputError, match=reason):
+            read_watch_file(data, "US")
+
+
+@given(st.lists(st.sampled_from([*'\n\n,;"\t#/ 7é', "id", "620", "below", "app", STORE]), max_size=30))
+def test_any_text_gives_products_or_named_problems(pieces):
+    keys, problems = read("".join(pieces))
+    assert all(key.startswith("app/") for key in keys)
+    assert all(problem.startswith("line ") for problem in problems)

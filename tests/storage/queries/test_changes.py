@@ -1,0 +1,46 @@
+from datetime import datetime
+
+import pytest
+
+from steamstore.errors import InputError
+from steamstore.items import Kind, Status
+from steamstore.storage.queries import ChangeType, changes, read_moment
+from tests.support.findings import app, at, product, scanned, store
+
+
+def test_changes_come_newest_first(small_catalogue):
+    def found(since=None, **options):
+        page = small_catalogue.read(changes, since or at(1), **options)
+        return page.total, [f"{each.change} {each.id}" for each in page.items]
+
+    later = at(3)
+    first_price_abroad = scanned(product(20, currency="EUR"), later, country="DE")
+    dead_link = scanned(app(91), later, Status.REMOVED)
+    returned = scanned(product(60, 200, 1000), later)
+    store(small_catalogue, returned, scanned(product(90), later), first_price_abroad, dead_link, now=later)
+
+    everything = ["new 90", "returned 60", "removed 60", "repriced 20", "repriced 10"]
+    assert found() == (5, everything)
+    assert found(at(1, 1)) == (4, everything[:4])
+    assert found(page=2, per_page=2) == (5, everything[2:4])
+    assert found(page=4, per_page=2) == (5, [])
+    assert found(types=[ChangeType.REMOVED]) == (1, ["removed 60"])
+    assert found(types=[ChangeType.REPRICED], country="DE") == found(kind=Kind.SUB) == (0, [])
+    assert found(at(0), kind=Kind.SUB) == (1, ["new 11"])
+    drop = small_catalogue.read(changes, at(1)).items[-1]
+    assert (drop.title, drop.earlier_final, drop.price_final, drop.country) == ("Pórtal™ 2", 1999, 499, "US")
+
+
+def test_moments_are_read_as_people_type_them():
+    expected = {
+        "2d": at(-2),
+        "1 Week ago": at(-7),
+        "24h": at(-1),
+        "yesterday": datetime(2026, 2, 28),
+        "2026/01/02": datetime(2026, 1, 2),
+        "2026-01-02T03:00+02:00": datetime(2026, 1, 2, 1),
+    }
+    assert {text: read_moment(text, at()) for text in expected} == expected
+    for text in ("", "soon", "01/02/2026", "0001-01-01T00:00+09:00"):
+        with pytest.raises(InputError, match="not a moment"):
+            read_moment(text, at())

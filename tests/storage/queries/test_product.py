@@ -1,0 +1,65 @@
+import pytest
+
+from steamstore.items import Kind, ProductKey
+from steamstore.storage import queries
+from tests.support.findings import app, at, failed, product, scanned, store
+
+
+@pytest.fixture
+def details(small_catalogue, data_config):
+    return lambda key, country=None: small_catalogue.read(queries.product_details, data_config, key, country)
+
+
+def test_an_app_in_full(small_catalogue, details):
+    portal = details(app(10))
+    assert [(each.country, each.final, each.lowest) for each in portal.prices] == [
+        ("US", 499, 499),
+        ("DE", 1950, 1950),
+    ]
+    assert [(each.valid_from, each.discount_percent) for each in portal.history] == [(at(0), 0), (at(1), 75)]
+    assert [each.review_count for each in portal.reviews] == [5000, 6000]
+    assert [(each.kind, each.id, each.price_final) for each in portal.offers] == [
+        ("sub", 11, 499),
+        ("bundle", 5, None),
+    ]
+    assert [each.title for each in portal.dlc] == ["Portal", "Unknown"]
+    assert details(app(30)).base_game.id == 10
+    assert [each.final for each in details(app(10), "de").history] == [1950]
+    history = small_catalogue.read(queries.price_history, app(10))
+    assert [each.country for each in history] == ["DE", "US", "US"]
+    assert details(app(12345)) is details(app(2**70)) is None
+
+
+def test_the_saving_is_against_todays_prices_of_the_parts(details):
+    bundle, sub = details(app(10)).contained_in
+    assert (bundle.product.id, bundle.parts_price, bundle.saving, bundle.saving_percent) == (5, 1398, 198, 14)
+    assert (sub.product.id, sub.saving) == (11, 0)
+    itself = details(ProductKey(Kind.BUNDLE, 5))
+    assert (itself.package, [each.id for each in itself.contents]) == (bundle, [10, 20])
+    assert [each.saving for each in details(app(10), "DE").contained_in] == [None, None]
+
+
+def test_a_saving_is_never_worked_out_from_some_of_the_parts(small_catalogue, details):
+    bundles = {
+        6: {"app_ids": [20, 80]},
+        7: {"app_ids": [20, 80], "price_of_parts": 1500},
+        8: {"app_ids": [20], "sub_ids": [11]},
+        9: {"app_ids": [20], "sub_ids": [404]},
+    }
+    store(
+        small_catalogue, *(scanned(product(n, 1000, kind=Kind.BUNDLE, **held)) for n, held in bundles.items())
+    )
+    savings = {each.product.id: each.saving for each in details(app(20)).contained_in}
+    assert [savings[number] for number in bundles] == [None, 500, 398, None]
+    assert [each.product.id for each in details(app(10)).contained_in] == [5, 8, 11]
+    assert [each.product.id for each in details(ProductKey(Kind.SUB, 11)).contained_in] == [8]
+
+
+def test_what_the_database_knows(small_catalogue, data_config):
+    read = small_catalogue.read
+    assert read(queries.known_countries, data_config) == ["US", "DE", "JP"]
+    assert [(each.name, each.count) for each in read(queries.known_tags)] == [("Co-op", 2), ("Puzzle", 1)]
+    assert [each.name for each in read(queries.known_genres)] == ["Action", "RPG"]
+    store(small_catalogue, failed(app(80), at(2)), failed(app(30), at(3), "HTTP 502"))
+    failures = [(each.title, each.reason) for each in read(queries.recent_failures)]
+    assert failures == [("Portal", "HTTP 502"), ("Unknown", "time-out")]
