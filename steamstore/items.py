@@ -173,6 +173,8 @@ class Failure:
     reason: str
     is_final: bool = False
     """Trying again today would not help."""
+    is_unimported: bool = False
+    """The page is at hand, so the limit on downloads does not end its retries."""
 
 
 @dataclass(slots=True, kw_only=True)

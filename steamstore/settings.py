@@ -81,6 +81,7 @@ DOWNLOADER_MIDDLEWARES = {
             *("redirect.MetaRefresh", "redirect.Redirect", "cookies.Cookies", "httpcache.HttpCache"),
         )
     },
+    "steamstore.middlewares.archive.ArchiveMiddleware": 50,
     "steamstore.middlewares.robots.RobotsMiddleware": 100,
     "steamstore.middlewares.outage.StoreOutageMiddleware": 550,
     "steamstore.middlewares.budget.BudgetMiddleware": 580,

@@ -78,6 +78,8 @@ class SqlPipeline(Component):
         committed = await self._commit(batch)
         for result in committed:
             self._count(result)
+        if spider.keep_unimported:
+            await asyncio.to_thread(spider.keep_unimported, committed)
         # Let go first: once Redis has the acknowledgement, the same work may be taken again as a retry.
         spider.held.difference_update(result.work for result in batch)
         await spider.shift.call(spider.acknowledge, committed)

@@ -50,6 +50,13 @@ def parse_html(body: bytes) -> Document:
     return Document(body, root, refusal)
 
 
+def is_complete(body: bytes) -> bool:
+    """Whether a page or a JSON reply arrived whole."""
+    if body.lstrip().startswith(b"{"):
+        return json_object(body) is not None
+    return bool(body.strip()) and Document(body, parse_html(b"").root).is_whole()
+
+
 def page_title(document: Document) -> str | None:
     return text_of(document.root, "title") or None
 

@@ -69,7 +69,7 @@ class PageSpider(WorkerSpider):
             verdict = Verdict(reason=f"HTTP {response.status}")
         if verdict.follow:
             return self.follow(work, response, verdict.follow)
-        now = self.config.clock.now()
+        now = self.seen_at(work)
         price_day = self.config.clock.price_day(now)
         findings = findings_of(
             key, verdict, country=self.config.country, day=self.day, price_day=price_day, seen_at=now

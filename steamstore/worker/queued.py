@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import cast
 
 from scrapy import Request
@@ -25,7 +26,7 @@ class QueueSpider(WorkerSpider):
         self._pushing = threading.Lock()
         self._epoch: bytes | None = None
 
-    @property
+    @cached_property
     def scheduler(self) -> DailyScheduler:
         return cast(DailyScheduler, self.crawler.engine.scheduler)
 
@@ -113,7 +114,10 @@ class QueueSpider(WorkerSpider):
 
     def acknowledge(self, results: Sequence[Result]) -> None:
         settlements = [
-            Settlement(_action_for(result), result.work.task, result.error or "")
+            # An import that is tried again downloads nothing, so it costs no attempt.
+            Settlement(Action.DEFER, result.work.task, round(self.policy.first_delay * 1000))
+            if result.is_unimported and not result.is_final
+            else Settlement(_action_for(result), result.work.task, result.error or "")
             for result in results
             if result.work.task
         ]

@@ -6,8 +6,8 @@ import os
 import secrets
 import socket
 import threading
-from collections.abc import AsyncIterator, Iterator, Sequence
-from datetime import date
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from datetime import date, datetime
 from typing import Any, Self
 
 from scrapy import Request, Spider, signals
@@ -21,6 +21,7 @@ from steamstore.errors import InputError, SteamstoreError
 from steamstore.frontier.scheduler import WORK
 from steamstore.frontier.throttle import Throttle
 from steamstore.items import Failure
+from steamstore.steam.document import is_complete
 from steamstore.storage.database import Database
 from steamstore.storage.writes import RetryPolicy, Saved, save
 from steamstore.text import cause
@@ -33,6 +34,7 @@ from steamstore.worker.work import Result, Work
 SOON_SECONDS = 10
 FIRST_IDLE_SECONDS = 0.05
 LONGEST_IDLE_SECONDS = 1.0
+MAX_IMPORTS = 3
 # scrapyd passes these to every spider.
 _SCRAPYD_ARGUMENTS = {"_job", "_version"}
 
@@ -50,6 +52,10 @@ class WorkerSpider(Spider):
     queue_name: str | None = None
     is_waiting_for_others = False
     """Set by `start_requests` when it finds nothing now, but work is leased elsewhere or due later."""
+    keeps_unimported = False
+    """Retry a failed import without a download even when the archive is off."""
+    keep_unimported: Callable[[Sequence[Result]], None] | None = None
+    """Set by ArchiveMiddleware, and called in a thread before results are acknowledged."""
 
     def __init__(self, *, limit: object = None, share: object = None, **others: Any) -> None:
         if unknown := sorted(others.keys() - _SCRAPYD_ARGUMENTS):
@@ -139,7 +145,28 @@ class WorkerSpider(Spider):
 
     def unsaved(self, result: Result, reason: str) -> Result:
         """What to commit in place of a result that the database refuses."""
-        return self.failed(result.work, f"cannot be stored: {reason}")
+        fail = self.failed if result.error else self.unimported
+        return fail(result.work, f"cannot be stored: {reason}")
+
+    def unimported(self, work: Work, reason: str) -> Result:
+        """The failure of a page that arrived whole, so that another download would not help."""
+        if work.page is None:
+            return self.failed(work, reason)
+        work.page.imports += 1
+        result = self.failed(work, reason, is_final=work.page.imports >= self.max_imports(work))
+        result.is_unimported = True
+        for failure in result.failures:
+            # Dated as the scan will be that clears it.
+            failure.seen_at, failure.is_unimported = work.page.fetched_at, True
+        return result
+
+    def max_imports(self, work: Work) -> int:
+        """Attempts to import one download, the first among them."""
+        return MAX_IMPORTS
+
+    def seen_at(self, work: Work) -> datetime:
+        """The very second that the archive has, so that a reparse recognises its own observation."""
+        return work.page.fetched_at if work.page else self.config.clock.now()
 
     def release(self, result: Result, response: Response | None) -> list[Result]:
         """The results that may go to the pipelines now that this one is in."""
@@ -200,7 +227,8 @@ class WorkerSpider(Spider):
                 if not was_busy and not (self.allowance.left and self.is_waiting_for_others):
                     return
                 await wait_for(self.progressed, idle_seconds)
-                idle_seconds = min(2 * idle_seconds, LONGEST_IDLE_SECONDS)
+                grown = min(2 * idle_seconds, LONGEST_IDLE_SECONDS)
+                idle_seconds = FIRST_IDLE_SECONDS if self.progressed.is_set() else grown
         except Exception as error:
             self.fail(error)
 
@@ -216,9 +244,11 @@ class WorkerSpider(Spider):
         try:
             outcome = self.read(work, response)
         except Exception as error:
-            if not isinstance(error, SteamstoreError):
+            is_bug = not isinstance(error, SteamstoreError)
+            if is_bug:
                 self.logger.exception("Cannot read %s", response.url)
-            outcome = self.failed(work, cause(error))
+            is_sound = is_bug and response.status == 200 and is_complete(response.body)
+            outcome = (self.unimported if is_sound else self.failed)(work, cause(error))
         return [outcome] if isinstance(outcome, Request) else self._land(outcome, response)
 
     def _download_failed(self, failure: DownloadFailure) -> list[Result]:

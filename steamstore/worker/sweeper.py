@@ -80,7 +80,7 @@ class Sweeper(QueueSpider):
         sweep = Sweep(
             country=task.data["country"],
             price_day=self.day,
-            seen_at=self.config.clock.now(),
+            seen_at=self.seen_at(work),
             listings=listings,
         )
         return Result(work=work, sweeps=[sweep], discovered=_packages_in(listings))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from steamstore.archive.pages import Page
 from steamstore.frontier.tasks import Task
 from steamstore.items import Findings, ProductKey
 from steamstore.storage.due import UNREGISTERED, Standing
@@ -18,6 +19,9 @@ class Work:
     standing: Standing = UNREGISTERED
     is_suspect: bool = False
     """Workers have died holding it."""
+    first_url: str = ""
+    page: Page | None = None
+    """The first address asked for and the latest answer, where ArchiveMiddleware is on."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -29,6 +33,8 @@ class Result(Findings):
     """Why the work failed, if it did."""
     is_final: bool = False
     """Trying again today would not help."""
+    is_unimported: bool = False
+    """The page was fetched whole but not imported. Unless that is final, it is kept for the retry."""
 
     @classmethod
     def of(cls, work: Work, findings: Findings) -> "Result":

@@ -46,6 +46,8 @@ def save_failures(connection: Connection, kind: Kind, failed: Sequence[Failure],
             continue
         attempts = before["attempts"] + 1 if before and before["failed_on"] == failure.day else 1
         delay = None if failure.is_final else policy.delay_after(attempts)
+        if delay is None and failure.is_unimported and not failure.is_final:
+            delay = policy.first_delay * attempts
         rows.append(
             {
                 "kind": kind.value,

@@ -1,0 +1,1 @@
+"""Raw pages in zip files. The folders are described in steamstore.archive.folders."""
