@@ -8,7 +8,7 @@ from itertools import count, groupby
 
 from steamstore.web.wording import day
 
-MOST_VALUE_GAPS = 4
+MOST_VALUE_TICKS = 5
 MOST_TIME_TICKS = 7
 
 
@@ -70,6 +70,7 @@ def step_chart(
     *,
     mark: Point | None = None,
     least_gap: int = 1,
+    from_zero: bool = True,
 ) -> Chart | None:
     """None if no point has a value. Points are in time order; gridlines are multiples of `least_gap`."""
     values = [point.value for point in points if point.value is not None]
@@ -78,26 +79,29 @@ def step_chart(
     start, last = points[0].start, points[-1].start
     end = max(end, last)
     # The newest value is the one that matters most, and it may have held for no time at all.
-    edge = max(end, last + (last - start) / 30, start + timedelta(days=1))
-    gap = _round_gap(max(values), least_gap)
-    top = gap * max(1, math.ceil(max(values) / gap))
+    edge = max(end, last + (last - start) / 30, start + timedelta(seconds=1))
+    levels = _levels(0 if from_zero else min(values), max(values), least_gap)
 
     def across(moment: datetime) -> float:
         return round(100 * ((moment - start) / (edge - start)), 3)
 
     def down(value: int) -> float:
-        return round(100 - 100 * value / top, 3)
+        return round(100 * (levels[-1] - value) / (levels[-1] - levels[0]), 3)
 
     steps = []
     for point, following in zip(points, [*points[1:], None], strict=True):
         until = following.start if following else end
-        period = day(point.start) if until.date() == point.start.date() else _period(point.start, until)
+        period = _period(point.start, until)
         y = None if point.value is None else down(point.value)
         steps.append(Step(across(point.start), across(until) if following else 100, y, point.label, period))
+    if end - start < timedelta(days=1):
+        time_ticks = [Tick(50, _period(start, end))]
+    else:
+        time_ticks = [Tick(across(moment), label) for moment, label in _calendar(start, end)]
     return Chart(
         steps=steps,
-        value_ticks=[Tick(down(value), label_value(value)) for value in range(0, top + 1, gap)],
-        time_ticks=[Tick(across(moment), label) for moment, label in _calendar(start, edge)],
+        value_ticks=[Tick(down(value), label_value(value)) for value in levels],
+        time_ticks=time_ticks,
         marked=steps[points.index(mark)] if mark else None,
     )
 
@@ -107,12 +111,16 @@ def _trace(run: list[Step]) -> str:
 
 
 def _period(first: datetime, last: datetime) -> str:
+    if first.date() == last.date():
+        return day(last)
     return f"{day(first, year=first.year != last.year)} – {day(last)}"
 
 
-def _round_gap(highest: int, least: int) -> int:
-    gaps = (least * digit * int(10**power) for power in count() for digit in (1, 2, 5))
-    return next(gap for gap in gaps if gap * MOST_VALUE_GAPS >= highest)
+def _levels(lowest: int, highest: int, least_gap: int) -> range:
+    """A few round values, evenly spaced, that enclose the others."""
+    gaps = (least_gap * digit * int(10**power) for power in count() for digit in (1, 2, 5))
+    scales = (range(lowest - lowest % gap, max(highest, lowest + 1) + gap, gap) for gap in gaps)
+    return next(scale for scale in scales if len(scale) <= MOST_VALUE_TICKS)
 
 
 def _calendar(start: datetime, end: datetime) -> list[tuple[datetime, str]]:

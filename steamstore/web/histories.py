@@ -61,9 +61,8 @@ def review_chart(details: ProductDetails) -> Chart | None:
     stride = -(-len(reviews) // MAX_REVIEW_STEPS)
     points = [_review_point(row) for row in [*reviews[:-1:stride], reviews[-1]]]
     listed_at = datetime.combine(product.listed_on, time()) if product.listed_on else None
-    return step_chart(
-        points, max(filter(None, [points[-1].start, product.read_at, listed_at])), wording.number
-    )
+    end = max(filter(None, [points[-1].start, product.read_at, listed_at]))
+    return step_chart(points, end, wording.number, from_zero=False)
 
 
 def _price_point(row: PricePoint) -> Point:

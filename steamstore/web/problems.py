@@ -27,7 +27,9 @@ class Problem(BaseModel):
 
 
 def unknown_product(key: ProductKey) -> HTTPException:
-    return HTTPException(404, f"{key} is not in the catalogue. Watch it, and the next crawl reads it first.")
+    return HTTPException(
+        404, f"{key} is not in the catalogue. Once it is on the watch list, a crawl reads it."
+    )
 
 
 def explain(request: Request, error: Exception) -> Response:

@@ -16,10 +16,23 @@ def ids(response):
 def test_a_record_has_the_public_field_names_and_utc_times(client):
     record = client.get("/api/apps/10").json()
     expected = {
-        "kind": "app", "id": 10, "title": "Lantern™ Café", "currency": "USD", "is_free": False,
-        "price_final": 1200, "price_regular": 2000, "release_date": "2024-05-17", "release_text": None,
-        "developers": ["Wick Works"], "publishers": [], "genres": ["Indie"], "tags": ["Puzzle", "Cozy"],
-        "bundle_ids": [], "sub_ids": [11], "app_ids": [], "price_lowest_at": "2026-03-11T12:00:00Z",
+        "kind": "app",
+        "id": 10,
+        "title": "Lantern™ Café",
+        "currency": "USD",
+        "is_free": False,
+        "price_final": 1200,
+        "price_regular": 2000,
+        "release_date": "2024-05-17",
+        "release_text": None,
+        "developers": ["Wick Works"],
+        "publishers": [],
+        "genres": ["Indie"],
+        "tags": ["Puzzle", "Cozy"],
+        "bundle_ids": [],
+        "sub_ids": [11],
+        "app_ids": [],
+        "price_lowest_at": "2026-03-11T12:00:00Z",
     }
     assert {name: record[name] for name in expected} == expected
     assert client.get("/api/apps/10?country=de").json()["price_final"] == 1800

@@ -31,6 +31,12 @@ def browser():
 
 
 @pytest.fixture
+def database_url(tmp_path):
+    """One kind of database is enough for a browser."""
+    return f"sqlite:///{tmp_path / 'steamstore.db'}"
+
+
+@pytest.fixture
 def url(filled):
     with serving(filled) as address:
         yield address
@@ -104,9 +110,9 @@ def test_the_chart_answers_pointer_and_keyboard(url, open_page):
     expect(readout(page)).to_have_text("$20.00")
 
 
-def test_hostile_titles_stay_text_and_no_page_overflows_a_phone(url, open_page):
+def test_hostile_titles_stay_text_and_no_page_overflows(url, open_page):
     httpx.post(f"{url}/api/watches", json={"product": 66, "below": "1234.56"}).raise_for_status()
-    page = open_page(url, viewport={"width": 360, "height": 740})
+    page = open_page(url)
     # Cards clip what sticks out, so the page's own width would not show it.
     sticking_out = """() => {
         document.querySelectorAll("details").forEach((each) => (each.open = true));
@@ -118,8 +124,10 @@ def test_hostile_titles_stay_text_and_no_page_overflows_a_phone(url, open_page):
     for path in PAGES:
         page.goto(path)
         assert page.evaluate("() => window.ran") is None, path
-        assert page.evaluate(sticking_out) == [], path
-        assert page.evaluate("() => document.documentElement.scrollWidth") == 360, path
+        for width in (1120, 720, 360):
+            page.set_viewport_size({"width": width, "height": 740})
+            assert page.evaluate(sticking_out) == [], (path, width)
+            assert page.evaluate("() => document.documentElement.scrollWidth") == width, (path, width)
     for path in ("/", "/deals", "/changes", "/watches", "/crawl", "/app/66", "/sub/11"):
         page.goto(path)
         expect(page.get_by_text(HOSTILE, exact=True).first).to_be_visible()

@@ -34,6 +34,11 @@ def test_the_line_steps_and_breaks_at_a_gap():
     assert (chart.marked.middle, chart.marked.y, chart.marked.period) == (37.5, 75, "11 Mar – 21 Mar 2026")
 
 
+def test_a_first_price_fills_the_chart_under_its_own_date():
+    chart = step_chart(points(999), at(), str)
+    assert (chart.steps[0].width, [tick.label for tick in chart.time_ticks]) == (100, ["1 Mar 2026"])
+
+
 def test_nothing_to_draw():
     assert step_chart([], at(), str) is step_chart(points(None), at(), str) is None
 
@@ -42,14 +47,15 @@ def test_nothing_to_draw():
     st.lists(st.tuples(st.integers(0, 10**8), st.none() | st.integers(0, 10**13)), max_size=12),
     st.integers(0, 10**9),
     st.integers(0, 10**5),
+    st.booleans(),
 )
-def test_everything_stays_inside_the_frame(later, tail, first):
+def test_everything_stays_inside_the_frame(later, tail, first, from_zero):
     moments = accumulate((timedelta(seconds=seconds) for seconds, _ in later), initial=at())
     series = [
         Point(moment, value, "")
         for moment, value in zip(moments, [first, *(v for _, v in later)], strict=True)
     ]
-    chart = step_chart(series, series[-1].start + timedelta(seconds=tail), str)
+    chart = step_chart(series, series[-1].start + timedelta(seconds=tail), str, from_zero=from_zero)
     assert (chart.steps[0].left, chart.steps[-1].right) == (0, 100)
     assert chart.steps[-1].width > 3
     assert all(before.left <= before.right == after.left for before, after in pairwise(chart.steps))

@@ -8,8 +8,13 @@ from steamstore.web.api.status import CrawlStatus
 from tests.web.site import PAGES, client_of, texts
 
 WORKER = {
-    "id": "shelf-1", "spider": "apps", "day": "2026-04-10", "started_at": "2026-04-10T11:00:00Z",
-    "requests": 1234, "rate": 0.5, "state": "working",
+    "id": "shelf-1",
+    "spider": "apps",
+    "day": "2026-04-10",
+    "started_at": "2026-04-10T11:00:00Z",
+    "requests": 1234,
+    "rate": 0.5,
+    "state": "working",
 }
 
 

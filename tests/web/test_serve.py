@@ -1,6 +1,9 @@
 import re
+import shutil
 import signal
 import socket
+import subprocess
+import sys
 
 import httpx
 import pytest
@@ -8,6 +11,7 @@ import pytest
 from steamstore.errors import InputError
 from steamstore.web.access import is_loopback
 from steamstore.web.server import listen
+from tests.support.processes import CHECKOUT
 from tests.support.waiting import wait_until
 
 
@@ -28,6 +32,22 @@ def test_the_command_serves_until_it_is_interrupted(steamstore, closed_url):
     process.send_signal(signal.SIGINT)
     assert process.wait(30) == 0
     assert process.output().splitlines() == [f"Serving on {url} (Ctrl+C stops it)"]
+
+
+def test_pages_and_styles_load_from_a_zip(tmp_path, database_url):
+    zipped = shutil.make_archive(tmp_path / "egg", "zip", CHECKOUT, "steamstore")
+    script = f"""
+import sys
+sys.path.insert(0, {zipped!r})
+from fastapi.testclient import TestClient
+from steamstore.web import app
+served = app.create_app(app.Config.load(), app.Database.open({database_url!r}))
+client = TestClient(served, base_url="http://localhost")
+print(app.__file__, client.get("/").status_code, client.get("/static/app.js").status_code)
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert output.startswith(zipped)
+    assert output.endswith(" 200 200\n")
 
 
 def test_a_port_in_use_is_one_line(steamstore):

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from steamstore.config import Config
 from steamstore.errors import InputError
+from steamstore.items import Kind
 from steamstore.storage import queries
 from steamstore.storage.database import Database
 from steamstore.web.api.replies import Reply
@@ -29,6 +30,8 @@ def catalogue(request: Request, config: TheConfig, database: TheDatabase, asked:
 
 @router.get("/deals")
 def deals(request: Request, config: TheConfig, database: TheDatabase, asked: Asked) -> Response:
+    # One kind at a time: most subs are a single app, and would list its deal twice.
+    asked.kind = asked.kind or Kind.APP
     return _listing(request, config, database, asked, only_deals=True)
 
 
@@ -50,13 +53,14 @@ def _listing(
         found = database.read(asked.find, config, queries.deals if only_deals else queries.search, asked.kind)
     except InputError as refusal:
         error = str(refusal)
+    given = set(asked.model_dump(exclude=_NOT_FILTERS, exclude_defaults=True))
     return render(
         request,
         "catalogue.html",
         422 if error else 200,
         only_deals=only_deals,
         asked=asked,
-        filters_in_use=set(asked.model_dump(exclude=_NOT_FILTERS, exclude_defaults=True)),
+        filters_in_use=given - {"kind"} if only_deals else given,
         sort=asked.sort or (queries.Sort.DISCOUNT if only_deals else queries.Sort.RELEVANCE),
         found=found,
         error=error,

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from steamstore.items import Kind
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.pages.countries import country_choices
 from steamstore.web.parameters import ChangeSearch
@@ -17,5 +18,6 @@ def changes(
     request: Request, config: TheConfig, database: TheDatabase, asked: Annotated[ChangeSearch, Query()]
 ) -> Response:
     countries, asked.country = database.read(country_choices, config, asked.country)
+    asked.kind = asked.kind or Kind.APP
     found = database.read(asked.find, config)
     return render(request, "changes.html", asked=asked, found=found, countries=countries)

@@ -72,5 +72,5 @@ async function keepFresh(region) {
 
 addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll("[data-live]").forEach(keepFresh);
-  if (matchMedia("(min-width: 60rem)").matches) document.querySelector("details.filters")?.setAttribute("open", "");
+  if (matchMedia("(min-width: 70rem)").matches) document.querySelector("details.filters")?.setAttribute("open", "");
 });

@@ -1,0 +1,127 @@
+"""/api/jobs and /api/classes."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, HTTPException, Path, Query
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
+
+from steamstore.jobs import Job, JobReport, Scope
+from steamstore.jobs.classes import DEFAULT_CLASS
+from steamstore.jobs.desk import DEFAULT_DEPTH, DEFAULT_PAGES, MAX_DEPTH, MAX_PAGES
+from steamstore.storage.queries import Page
+from steamstore.web.api.replies import Reply
+from steamstore.web.parameters import AnyCase, Paging
+from steamstore.web.submissions import Submitting, TheJobs
+
+router = APIRouter(tags=["jobs"])
+
+
+def _no_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a whole number")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_no_switch)]
+JobId = Annotated[int, Path(description="The job's id.")]
+
+
+class NewJob(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    url: str = Field(description="An address or a path on the store, or an address on STEAMSTORE_JOB_HOSTS.")
+    depth: Whole = Field(default=DEFAULT_DEPTH, description=f"The seed is 0; at most {MAX_DEPTH}.")
+    max_pages: Whole = Field(default=DEFAULT_PAGES, description=f"With the seed; at most {MAX_PAGES:,}.")
+    scope: Annotated[Scope, AnyCase] = Field(default=Scope.PREFIX, description="Which links to follow.")
+    priority_class: str = Field(
+        default=DEFAULT_CLASS,
+        validation_alias=AliasChoices("class", "priority_class"),
+        description="One of /api/classes.",
+    )
+    timezone: str = Field(default="UTC", description="For the class's hours, such as Europe/Berlin.")
+    after: Whole | None = Field(default=None, description="A job that must complete or fail first.")
+    metadata: dict[str, Any] | None = Field(default=None, description="Keys and values of your own.")
+    force: bool = Field(default=False, description="Make a job even if the same was asked today.")
+
+
+class Prerequisite(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    after: Whole | None = Field(description="The job that must complete or fail first, or null.")
+
+
+class JobSearch(Paging):
+    upcoming: bool = Field(default=False, description="Unfinished jobs, oldest first.")
+    pending: bool = Field(default=False, description="Those with pages fetched but not yet imported.")
+    failed: bool = Field(default=False, description="Those that failed, or have pages that did.")
+
+
+@router.post("/jobs", response_model=Job, status_code=201, dependencies=[Submitting])
+def add_job(jobs: TheJobs, wanted: NewJob) -> Reply:
+    """Create a job. The same request on the same day answers 200 with the existing one."""
+    job, is_new = jobs.add(**dict(wanted))
+    return Reply(job, 201 if is_new else 200, {"Location": f"/api/jobs/{job.id}"})
+
+
+@router.get("/jobs", response_model=Page[Job])
+def list_jobs(jobs: TheJobs, search: Annotated[JobSearch, Query()]) -> Reply:
+    """Jobs, newest first."""
+    return Reply(jobs.list(**dict(search)))
+
+
+@router.get("/jobs/next", response_model=Job | None)
+def next_job(jobs: TheJobs) -> Reply:
+    """The oldest ready job, or else the one whose working hours begin first, or else null."""
+    return Reply(jobs.next())
+
+
+@router.get("/jobs/{id}", response_model=JobReport)
+def get_job(
+    jobs: TheJobs, id: JobId, tree: Annotated[bool, Query(description="False leaves the tree out.")] = True
+) -> Reply:
+    """A job's progress, its failures, and its tree of pages."""
+    return Reply(jobs.report(id, tree=tree))
+
+
+@router.patch("/jobs/{id}", response_model=Job)
+def change_job(jobs: TheJobs, id: JobId, change: Prerequisite) -> Reply:
+    """Change the prerequisite of a NEW job. A cycle is refused."""
+    return Reply(jobs.set_after(id, change.after))
+
+
+@router.post("/jobs/{id}/cancel", response_model=Job)
+def cancel_job(jobs: TheJobs, id: JobId) -> Reply:
+    """Stop a job. It ends as FAILED, with the reason `cancelled`."""
+    return Reply(jobs.cancel(id))
+
+
+@router.post("/jobs/{id}/retry", response_model=Job, dependencies=[Submitting])
+def retry_job(jobs: TheJobs, id: JobId) -> Reply:
+    """Queue a job again, for the pages that it did not read."""
+    return Reply(jobs.retry(id))
+
+
+@router.get("/jobs/{id}/metadata", response_model=dict[str, Any])
+def get_job_metadata(jobs: TheJobs, id: JobId) -> Reply:
+    """A job's metadata."""
+    return Reply(jobs.get(id).metadata)
+
+
+@router.patch("/jobs/{id}/metadata", response_model=dict[str, Any])
+def set_job_metadata(jobs: TheJobs, id: JobId, values: Annotated[dict[str, Any], Body()]) -> Reply:
+    """Add or replace these keys, and keep the others."""
+    return Reply(jobs.set_metadata(id, values).metadata)
+
+
+@router.delete("/jobs/{id}/metadata/{key:path}", status_code=204)
+def delete_job_metadata(jobs: TheJobs, id: JobId, key: str) -> None:
+    """Delete one key."""
+    if key not in jobs.get(id).metadata:
+        raise HTTPException(404, f"job {id} has no metadata {key[:100]!r}")
+    jobs.delete_metadata(id, key)
+
+
+@router.get("/classes", response_model=list[dict[str, Any]])
+def list_classes(jobs: TheJobs) -> Reply:
+    """The priority classes."""
+    return Reply([rules.describe() for rules in jobs.classes.values()])

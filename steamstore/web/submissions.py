@@ -1,0 +1,62 @@
+"""The server's jobs, and the limit and the log that every submission passes."""
+
+import logging
+import math
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+
+from steamstore.errors import SteamstoreError
+from steamstore.jobs import Jobs
+from steamstore.text import cause, printable
+
+logger = logging.getLogger("steamstore.jobs")
+
+MOST_SUBMISSIONS = 100
+WINDOW_SECONDS = 60
+
+
+class SubmissionLimit:
+    """For all clients together: they share one token, and one request budget."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._latest: deque[float] = deque(maxlen=MOST_SUBMISSIONS)
+
+    def admit(self) -> int:
+        """Count a submission and return 0, or else the seconds until there is room for one."""
+        now = self._clock()
+        if len(self._latest) == MOST_SUBMISSIONS and (wait := self._latest[0] + WINDOW_SECONDS - now) > 0:
+            return math.ceil(wait)
+        self._latest.append(now)
+        return 0
+
+
+async def _jobs(request: Request) -> Jobs:
+    jobs: Jobs = request.app.state.jobs
+    return jobs
+
+
+def log_refusal(request: Request, error: Exception) -> None:
+    client = printable(request.client.host) if request.client else "an unknown address"
+    # A validation error's text repeats the request, with any password in it.
+    reason = cause(error) if isinstance(error, SteamstoreError) else "the request is malformed"
+    logger.info("Refused a job from %s: %s", client, reason)
+
+
+async def _submitting(request: Request) -> AsyncIterator[None]:
+    if wait := request.app.state.submission_limit.admit():
+        message = f"At most {MOST_SUBMISSIONS} jobs can be submitted in {WINDOW_SECONDS} s. Wait {wait} s."
+        raise HTTPException(429, message, {"Retry-After": str(wait)})
+    try:
+        yield
+    except Exception as error:
+        log_refusal(request, error)
+        raise
+
+
+TheJobs = Annotated[Jobs, Depends(_jobs)]
+Submitting = Depends(_submitting)
