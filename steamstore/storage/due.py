@@ -48,7 +48,7 @@ class Standing:
     retry_in: float
     """Seconds until a failed row may be tried again."""
     was_read: bool
-    """Its last scan read its own page."""
+    """Its last scan read its own page, and the batch endpoints have not dropped it since."""
     was_priced: bool
 
 
@@ -68,7 +68,7 @@ def standings(
             urgency=urgency_of(row["last_scanned_on"], row["needs_scan"], day),
             is_finished=row["last_scanned_on"] >= day or (failed_today and retry_at is None),
             retry_in=max(0, (retry_at - now).total_seconds()) if retry_at else 0,
-            was_read=row["status"] == Status.OK,
+            was_read=row["status"] == Status.OK and not row["is_delisted"],
             was_priced=bool(row["was_priced"]),
         )
     return found
@@ -77,15 +77,20 @@ def standings(
 @cache
 def _standing_query(kind: Kind) -> Select[*tuple[Any, ...]]:
     table = PRODUCTS[kind]
-    has_page_offer = exists().where(
-        current_prices.c.kind == kind.value,
-        current_prices.c.product_id == table.c.id,
-        current_prices.c.page_offer.is_not(None),
+    its_prices = exists().where(
+        current_prices.c.kind == kind.value, current_prices.c.product_id == table.c.id
+    )
+    is_priced = its_prices.where(
+        current_prices.c.page_offer.is_not(None), current_prices.c.final.is_not(None)
+    )
+    is_delisted = and_(
+        table.c.listed_on.is_not(None), ~its_prices.where(current_prices.c.is_listed == true())
     )
     return select(
         *table.c["id", "last_scanned_on", "needs_scan", "status"],
         *failures.c["failed_on", "retry_at"],
-        case((has_page_offer, 1), else_=0).label("was_priced"),
+        case((is_priced, 1), else_=0).label("was_priced"),
+        case((is_delisted, 1), else_=0).label("is_delisted"),
     ).outerjoin_from(table, failures, _its_failure(kind))
 
 

@@ -1,0 +1,92 @@
+import json
+import signal
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from steamstore.sandbox.messages import Reply
+from steamstore.storage.schema.products import PRODUCTS, apps
+from tests.support.crawl_fixtures import sqlite_only
+from tests.support.findings import rows
+from tests.support.waiting import wait_until
+
+
+def test_the_demo_builds_weeks_of_history_and_touches_no_real_service(steamstore, tmp_path, closed_url):
+    steamstore.env = {
+        "REDIS_URL": "redis://127.0.0.1:1",
+        "DATABASE_URL": "postgresql://127.0.0.1:1/x",
+        "API_URL": closed_url,
+    }
+    result = steamstore("run", "--demo", check=True)
+    assert (result.stderr, "Done for today." in result.stdout) == ("", True)
+    with closing(sqlite3.connect(tmp_path / "steamstore.db")) as connection:
+        span = "julianday(max(valid_from)) - julianday(min(valid_from))"
+        query = f"SELECT {span}, count(DISTINCT country) FROM prices"
+        days, countries = connection.execute(query).fetchone()
+    assert (days > 35, countries) == (True, 4)
+    assert "This run: 0 pages scanned" in steamstore("run", "--demo", check=True).stdout
+    status = json.loads(steamstore("status", "--demo", "--json", check=True).stdout)
+    assert status["kinds"]["app"]["done"] == status["kinds"]["app"]["total"] > 100
+
+
+@sqlite_only
+def test_a_limit_and_ctrl_c_both_resume_and_no_page_is_downloaded_twice(site, steamstore):
+    steamstore.env = site.env
+    assert "Reached the limit" in steamstore("run", "--limit", "12", check=True).stdout
+    assert (
+        site.sandbox.hits.total() - site.sandbox.hits["/robots.txt"] - site.sandbox.hits["/agecheck/"] <= 13
+    )
+    assert site.page_hits()
+
+    running = steamstore.start("run", RATE=10)
+    wait_until(lambda: len(site.page_hits()) > 15, timeout=120)
+    running.send_signal(signal.SIGINT)
+    assert running.wait(timeout=60) == 130
+    assert "Run it again to resume" in running.output()
+    assert "Traceback" not in running.output()
+    assert "due" in steamstore("status", check=True).stdout
+
+    assert "Done for today" in steamstore("run", check=True).stdout
+    assert set(site.page_hits().values()) == {1}
+    assert all("new" not in rows(site.database, table, "status") for table in PRODUCTS.values())
+
+
+@sqlite_only
+def test_pages_go_on_when_the_endpoints_fail(site, steamstore):
+    site.sandbox.override("/IStore", Reply(404))
+    result = steamstore("run", **site.env, check=True)
+    assert "the catalog endpoint" in result.stderr
+    assert len(rows(site.database, apps, status="ok")) > 20
+
+
+@pytest.mark.parametrize("command", [("run",), ("crawl", "store")])
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "cannot reach http://127.0.0.1"),
+        ({"REDIS_URL": "redis://:hunter2@127.0.0.1:1"}, "cannot use Redis at redis://***@127.0.0.1:1"),
+        ({"DATABASE_URL": "postgresql://me:hunter2@127.0.0.1:1/x"}, "cannot use the database"),
+        ({"COUNTRIES": "US,UK"}, "GB"),
+    ],
+    ids=["store", "redis", "database", "setting"],
+)
+def test_what_is_wrong_is_said_in_one_line(steamstore, command, settings, message):
+    result = steamstore(*command, **settings)
+    [line] = result.stderr.splitlines()
+    assert (result.returncode, message in line, "hunter2" in line + result.stdout) == (1, True, False)
+
+
+@sqlite_only
+def test_scrapy_crawl_takes_settings_from_the_command_line_before_the_environment(site, steamstore, tmp_path):
+    feed = tmp_path / "items.jsonl"
+    arguments = (
+        "-a",
+        f"ids={site.sandbox.cases['ordinary'].id}",
+        "-s",
+        "STEAMSTORE_COUNTRIES=JP",
+        "-o",
+        feed,
+    )
+    steamstore.scrapy("crawl", "apps", *arguments, **site.env, COUNTRIES="DE", check=True)
+    assert json.loads(feed.read_text())["scans"][0]["product"]["currency"] == "JPY"

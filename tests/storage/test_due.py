@@ -1,0 +1,43 @@
+from steamstore.items import Findings, Kind
+from steamstore.storage.due import DueCursor, due_retries, has_retries, standings
+from steamstore.storage.progress import ScanCounts, scan_counts, unswept_ids
+from tests.support.findings import app, at, failed, product, scanned, store, swept
+
+TODAY = at(9).date()
+
+
+def fill(database):
+    """1 and 2 are new, 3 has changed, 4 to 6 are stale, 7 is done, and 8 is backing off."""
+    store(database, Findings(discovered=[app(2), app(1)]), swept([product(3)], at(0)), failed(app(8), at(9)))
+    store(
+        database, *(scanned(product(each), at(day)) for each, day in [(3, 8), (6, 1), (4, 2), (5, 2), (7, 9)])
+    )
+    store(database, swept([product(3, 1)], at(9)))
+
+
+def test_new_rows_come_first_then_changed_then_the_stalest_in_steps_of_any_size(database):
+    fill(database)
+    for size in (1, 2, 50):
+        cursor, seen = DueCursor(Kind.APP, TODAY), []
+        while found := database.read(cursor.next, size):
+            seen += found
+        assert seen == [(1, 400), (2, 400), (3, 300), (6, 8), (4, 7), (5, 7)]
+
+
+def test_a_failed_row_waits_for_its_backoff_and_gets_new_attempts_tomorrow(database):
+    fill(database)
+    assert database.read(due_retries, Kind.APP, TODAY, at(9, 1), 9) == []
+    assert database.read(standings, Kind.APP, [8], TODAY, at(9, 1))[8].retry_in == 1
+    assert database.read(due_retries, Kind.APP, TODAY, at(9, 2), 9) == [8]
+    store(database, failed(app(8), at(9, 5)), failed(app(8), at(9, 20)))
+    assert not database.read(has_retries, Kind.APP, TODAY)
+    assert database.read(scan_counts, Kind.APP, TODAY) == ScanCounts(
+        total=8, due=6, done=1, failed=1, inactive=0
+    )
+    assert database.read(due_retries, Kind.APP, at(10).date(), at(10), 9) == [8]
+
+
+def test_unswept_rows_are_those_of_one_country_and_day(database):
+    fill(database)
+    assert database.read(unswept_ids, Kind.APP, "US", TODAY) == [1, 2, 4, 5, 6, 7, 8]
+    assert len(database.read(unswept_ids, Kind.APP, "DE", TODAY)) == 8

@@ -1,0 +1,91 @@
+import pytest
+
+from steamstore.items import Findings
+from steamstore.sandbox import faults
+from steamstore.sandbox.messages import Reply
+from steamstore.storage.schema.history import prices
+from steamstore.storage.schema.products import apps
+from steamstore.worker.guard import GuardError
+from tests.support.crawl_fixtures import sqlite_only
+from tests.support.findings import rows, store
+
+pytestmark = sqlite_only
+
+
+@pytest.fixture
+def site(open_site):
+    """A catalogue that was read yesterday."""
+    site = open_site(apps=200, plain=True)
+    store(site.database, Findings(discovered=list(site.sandbox.products)))
+    site.crawl("apps")
+    site.next_day()
+    return site
+
+
+def remove(site, keys):
+    for key in keys:
+        site.sandbox.products[key].removed = True
+
+
+def without_purchase_area(request):
+    page = request.usual_reply().content.decode()
+    for name in ("game_area_purchase", "game_purchase", "discount_", 'itemprop="price', "data-price"):
+        page = page.replace(name, "renamed" + name[-6:].strip("_"))
+    return Reply(200, page)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Reply.redirect("/"),
+        Reply.redirect("/maintenance/"),
+        faults.site_error(),
+        Reply(200, "<html>New look</html>"),
+        without_purchase_area,
+    ],
+    ids=["removed", "redirected", "error page", "redesign", "prices gone"],
+)
+def test_an_outage_or_redesign_stops_the_worker_and_changes_nothing(site, tmp_path, answer):
+    before = rows(site.database, apps), rows(site.database, prices)
+    site.sandbox.override("/app/", answer)
+    error = site.crawl("apps", fails=True).error
+    assert isinstance(error, GuardError)
+    assert (rows(site.database, apps), rows(site.database, prices)) == before
+    assert len(site.page_hits()) < 100
+    folder = tmp_path / "samples" / site.env["TODAY"]
+    assert str(folder) in str(error)
+    assert len(list(folder.glob("app-*.html"))) == 5
+
+
+def test_an_outage_in_mid_scan_lets_not_even_its_first_pages_through(site):
+    remove(site, list(site.sandbox.products)[120:])
+    site.crawl("store", due="true", fails=True)
+    assert set(rows(site.database, apps, "is_active")) == {True}
+
+
+def test_ordinary_removals_go_through(site):
+    remove(site, list(site.sandbox.products)[::10])
+    site.crawl("apps")
+    assert len(rows(site.database, apps, is_active=False)) == 20
+
+
+def test_a_real_run_of_removals_stops_only_the_first_worker(site):
+    remove(site, list(site.sandbox.products)[:14])
+    site.crawl("apps", fails=True, settings={"CONCURRENT_REQUESTS": 2})
+    site.crawl("apps")
+    assert len(rows(site.database, apps, is_active=False)) == 14
+
+
+def test_the_operator_can_let_a_real_change_through(site):
+    remove(site, site.sandbox.products)
+    site.crawl("apps", GUARD_SHARE=1)
+    assert set(rows(site.database, apps, "is_active")) == {False}
+
+
+def test_removals_that_the_batch_endpoints_confirm_raise_no_alarm(site):
+    site.crawl("catalog")
+    site.next_day()
+    remove(site, list(site.sandbox.products)[:120])
+    for name in ("catalog", "prices", "apps"):
+        site.crawl(name)
+    assert len(rows(site.database, apps, is_active=False)) == 120
