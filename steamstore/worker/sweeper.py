@@ -83,7 +83,7 @@ class Sweeper(QueueSpider):
             seen_at=self.seen_at(work),
             listings=listings,
         )
-        return Result(work=work, sweeps=[sweep], discovered=_packages_in(listings))
+        return Result(work=work, sweeps=[sweep], discovered=packages_in(listings))
 
     def release(self, result: Result, response: Response | None) -> list[Result]:
         self._fruitless = 0 if result.sweeps else self._fruitless + 1
@@ -104,7 +104,7 @@ class Sweeper(QueueSpider):
         )
 
 
-def _packages_in(listings: list[Listing]) -> list[ProductKey]:
+def packages_in(listings: list[Listing]) -> list[ProductKey]:
     products = [listing.product for listing in listings if listing.product]
     keys = [ProductKey(Kind.BUNDLE, each) for product in products for each in product.bundle_ids]
     return keys + [ProductKey(Kind.SUB, each) for product in products for each in product.sub_ids]

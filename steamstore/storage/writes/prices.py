@@ -66,10 +66,10 @@ class PriceBook:
             return
         offer = scan.product.headline_offer if scan.product else None
         if scan.product:
-            row["page_offer"] = _label(offer.kind, offer.id) if offer else None
+            row["page_offer"] = offer_label(offer.kind, offer.id) if offer else None
             row["price_of_parts"] = scan.product.price_of_parts
         if row["is_listed"] and sweep_holds(row["swept_on"], scan.price_day):
-            is_same_offer = offer and row["page_offer"] == _label(row["offer_kind"], row["offer_id"])
+            is_same_offer = offer and row["page_offer"] == offer_label(row["offer_kind"], row["offer_id"])
             if scan.price_day <= row["swept_on"] or not (is_same_offer and row["is_available"]):
                 return
         self._observe(row, scan.product, offer, scan.seen_at, PAGE)
@@ -178,7 +178,7 @@ def counts_as_lowest(regular: int | None, final: int) -> bool:
     return final > 0 or not regular
 
 
-def _label(kind: str | None, offer_id: int | None) -> str | None:
+def offer_label(kind: str | None, offer_id: int | None) -> str | None:
     return f"{kind}/{offer_id}" if offer_id else None
 
 
@@ -187,8 +187,8 @@ def _followed_offer(product: Product, row: Row) -> Offer | None:
     headline = product.headline_offer
     if product.price_final == 0:
         return headline
-    for wanted in filter(None, (row["page_offer"], _label(row["offer_kind"], row["offer_id"]))):
+    for wanted in filter(None, (row["page_offer"], offer_label(row["offer_kind"], row["offer_id"]))):
         for offer in (headline, *product.offers):
-            if offer and offer.price_final is not None and _label(offer.kind, offer.id) == wanted:
+            if offer and offer.price_final is not None and offer_label(offer.kind, offer.id) == wanted:
                 return offer
     return headline

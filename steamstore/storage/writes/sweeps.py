@@ -24,7 +24,7 @@ def save_listings(
     """Save listings of distinct, registered products of one kind."""
     rows = hold(connection, kind, [listing.key.id for listing in listings])
     price_book = PriceBook(connection, kind, sweep.country, rows)
-    _check_prices_remain(listings, price_book)
+    check_prices_remain(listings, price_book)
     review_book = ReviewBook(BATCH)
     updates, changed_lists = [], []
     for listing in listings:
@@ -36,7 +36,7 @@ def save_listings(
         )
         # Details do not differ by country, so the price day's first reply speaks for all.
         if listing.product and (row["listed_on"] or NEVER) < sweep.price_day:
-            update, lists = _details(row, listing.product, sweep)
+            update, lists = details_from_listing(row, listing.product, sweep)
             update |= review_book.read(row, listing.product, sweep.price_day, sweep.seen_at)
             changed_lists.append((row["id"], lists))
             has_news |= row["listing_digest"] not in (None, update["listing_digest"])
@@ -54,7 +54,7 @@ def save_listings(
     return price_book.changes
 
 
-def _details(row: Row, product: Product, sweep: Sweep) -> tuple[Row, Lists]:
+def details_from_listing(row: Row, product: Product, sweep: Sweep) -> tuple[Row, Lists]:
     """A page's wording stands until the endpoint's own wording changes, so the two never take turns."""
     columns, lists = columns_of(product), lists_of(product)
     # The wording of the review score follows the count, and is no news of the product itself.
@@ -76,7 +76,7 @@ def _details(row: Row, product: Product, sweep: Sweep) -> tuple[Row, Lists]:
     return update | columns | {"lists_digest": None}, lists
 
 
-def _check_prices_remain(listings: Sequence[Listing], book: PriceBook) -> None:
+def check_prices_remain(listings: Sequence[Listing], book: PriceBook) -> None:
     products = [listing.product for listing in listings if listing.product]
     if not any(product.price_final for product in products):
         unpriced = [product for product in products if product.price_final is None]
