@@ -81,9 +81,11 @@ DOWNLOADER_MIDDLEWARES = {
             *("redirect.MetaRefresh", "redirect.Redirect", "cookies.Cookies", "httpcache.HttpCache"),
         )
     },
+    "steamstore.middlewares.reach.ReachMiddleware": 40,
     "steamstore.middlewares.archive.ArchiveMiddleware": 50,
     "steamstore.middlewares.robots.RobotsMiddleware": 100,
     "steamstore.middlewares.outage.StoreOutageMiddleware": 550,
+    "steamstore.middlewares.pace.PaceMiddleware": 570,
     "steamstore.middlewares.budget.BudgetMiddleware": 580,
 }
 SPIDER_MIDDLEWARES = {

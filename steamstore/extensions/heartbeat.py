@@ -47,7 +47,7 @@ class Heartbeat(Component):
             if not self.crawler.crawling:
                 self.spider.stop("shutdown")
             elif self.spider.today() != self.spider.day:
-                self.spider.stop("day_ended")
+                self.spider.end_day()
 
     async def _beat(self) -> None:
         while True:

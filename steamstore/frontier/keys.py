@@ -1,6 +1,6 @@
 """Every Redis key. All begin with `steamstore:`, all expire, and times are milliseconds on Redis's clock.
 
-A queue, under `DAY:NAME:`
+A queue, under `DAY:NAME:`. A job's is named `job:RUN`, under the day that the job was made
 
     queue      zset    waiting requests as JSON, best first
     seen       set     fingerprints of all that was ever queued
@@ -24,7 +24,17 @@ The request budget
 
     budget:EGRESS            hash    the latest pause: `until`, `length`, and the slowdown `slow` after it
     budget:EGRESS:LANE       string  the time of the lane's next free turn, in microseconds
+    budget:EGRESS@HOST       hash    the same for a host other than Steam's, with its one lane `:all`
+    pace:CLASS:HOST          hash    a class's delay: shut `until` when, and the `holder` of the request in it
     DAY:spent:EGRESS         hash    spider -> requests taken
+
+Feeds. The list NAME and NAME:aside have no prefix, and of these keys only the leases expire.
+
+    list:NAME:members        set     digests of the name and content of every member pushed
+    list:NAME:zips:FEED      set     names of the finished zips of one index
+    list:NAME:lease:FEED:ZIP string  the worker that holds the zip
+    list:NAME:taken          list    entries that the consumer has yet to commit
+    list:NAME:consumer       string  the lease of the one consumer
 
 The fleet
 

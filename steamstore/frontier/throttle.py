@@ -1,7 +1,8 @@
 """The request budget of one egress, shared by all its spiders and workers."""
 
+from copy import copy
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from steamstore.config import Config
 from steamstore.frontier.connection import Server
@@ -29,6 +30,12 @@ class Throttle:
         self._key = key("budget", config.egress)
         self._first_pause = round(config.pause_seconds * 1000)
         self._half_life = RECOVERY_PAUSES * self._first_pause
+
+    def of_host(self, host: str) -> Self:
+        """The budget for a host other than Steam's."""
+        other = copy(self)
+        other._key = f"{self._key}@{host}"
+        return other
 
     def book(self, lane: str, rate: float) -> Turn:
         """Book the lane's next turn. Turns are evenly spaced, so there is never a burst."""

@@ -5,6 +5,7 @@ from steamstore.jobs.desk import Jobs, Submission
 from steamstore.storage.jobs.records import (
     Job,
     JobPage,
+    JobReport,
     JobState,
     JobStateError,
     PageState,
@@ -16,6 +17,7 @@ from steamstore.storage.jobs.records import (
 __all__ = [
     "Job",
     "JobPage",
+    "JobReport",
     "JobState",
     "JobStateError",
     "Jobs",

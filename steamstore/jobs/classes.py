@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -11,6 +11,8 @@ from typing import Any
 
 from steamstore.config import Config
 from steamstore.errors import InputError
+from steamstore.frontier.connection import Server
+from steamstore.frontier.pace import Pace
 from steamstore.jobs.hours import Hours
 from steamstore.storage.schema.jobs import CLASS_LENGTH
 from steamstore.text import cause
@@ -18,6 +20,7 @@ from steamstore.text import cause
 DEFAULT_CLASS = "normal"
 MAX_FILE_BYTES = 256 * 1024
 MAX_ATTEMPTS = 10
+MAX_IMPORTS = 3
 _NAME = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{CLASS_LENGTH - 1}}}")
 _DURATION = re.compile(r"([0-9]*\.?[0-9]+)\s*(ms|s|m|min|h|)")
 _UNITS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
@@ -30,10 +33,16 @@ class PriorityClass:
     delay: float = 0
     """Seconds from the end of one request to a host to the start of the next, over all workers."""
     max_fetches: int
-    max_imports: int = 3
+    max_imports: int = MAX_IMPORTS
     unlock_after: float
     """Seconds after which the work of a worker that has died goes to another."""
     hours: Hours = Hours()  # noqa: RUF009
+
+    def describe(self) -> dict[str, object]:
+        return asdict(self) | {"hours": str(self.hours) or "00:00-24:00"}
+
+    def pace(self, server: Server, host: str, worker: str) -> Pace:
+        return Pace(server, host, self.name, worker=worker, delay=self.delay, lease=self.unlock_after)
 
 
 class Classes(dict[str, PriorityClass]):

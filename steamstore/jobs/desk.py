@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -14,7 +15,7 @@ from steamstore.jobs.reach import Reach
 from steamstore.jobs.schedule import Slot, next_slot, plan
 from steamstore.storage.database import Database
 from steamstore.storage.jobs import lifecycle, queries
-from steamstore.storage.jobs.records import Job, JobPage, Order, Scope
+from steamstore.storage.jobs.records import Job, JobReport, Order, Scope
 from steamstore.storage.queries.paging import Page
 from steamstore.text import printable, redact
 
@@ -92,12 +93,14 @@ class Jobs:
         self._explain([job])
         return job
 
-    def tree(self, job_id: int) -> JobPage:
-        """The seed, with the other pages among its `children`."""
-        return self._database.read(queries.page_tree, job_id)
-
-    def failures(self, job_id: int) -> Sequence[JobPage]:
-        return self._database.read(queries.failed_pages, job_id)
+    def report(self, job_id: int, *, tree: bool = True) -> JobReport:
+        """The job with its failed pages and, unless that is declined, its tree of pages."""
+        job = self.get(job_id)
+        return JobReport(
+            **{each.name: getattr(job, each.name) for each in fields(job)},
+            failures=self._database.read(queries.failed_pages, job_id),
+            tree=self._database.read(queries.page_tree, job_id) if tree else None,
+        )
 
     def list(
         self,

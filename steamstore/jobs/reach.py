@@ -35,7 +35,7 @@ class Reach:
         address = typed.strip()
         address = f"//{address}" if address.lower().startswith(STORE_HOST) else address
         try:
-            return self._identity(self.resolve(address, self._store if address.startswith("/") else ""))
+            return self.identity(self.resolve(address, self._store if address.startswith("/") else ""))
         except InputError as error:
             raise InputError(f"url: {error}") from None
 
@@ -59,9 +59,10 @@ class Reach:
             raise InputError(f"the address is longer than {URL_LENGTH:,} characters once encoded")
         return url
 
-    def origin_below_seed(self, job: OpenJob) -> str:
-        """An address on the one host that all of a job's pages but the seed are on."""
-        return self._store + "/" if job.scope is Scope.ALLOWLIST else job.url
+    def check_host(self, url: str) -> None:
+        """For an address that was resolved elsewhere, perhaps under other settings."""
+        if not self.is_store(url) and self._origin(urlsplit(url)) == self._store:
+            raise InputError(f"this worker's store is {self._store}")
 
     def links(self, job: OpenJob, document: Document, url: str) -> list[str]:
         """The pages in the job's scope that the page at `url` leads to."""
@@ -82,7 +83,7 @@ class Reach:
         for href in dict.fromkeys(node.attrs.sget("href").strip() for node in document.root.css("a, area")):
             if href and not href.startswith("#"):
                 with suppress(InputError):
-                    yield self._identity(self.resolve(href, url))
+                    yield self.identity(self.resolve(href, url))
 
     def _origin(self, parts: SplitResult) -> str:
         scheme, host, port = _place(parts)
@@ -96,7 +97,7 @@ class Reach:
             )
         return f"{scheme}://{authority}"
 
-    def _identity(self, url: str) -> str:
+    def identity(self, url: str) -> str:
         """One address for each of the store's pages, which are linked with slugs and tracking codes."""
         if not self.is_store(url):
             return url

@@ -36,10 +36,14 @@ class ArchiveMiddleware(Component):
         if not (self.config.archive or self.spider.keeps_unimported):
             raise NotConfigured
         self._folders = Folders(self.config.data_dir)
-        self._unimported = Unimported(self._folders, self.spider.day)
         self._recorder = _Recorder(self) if self.config.archive else None
         self.spider.keep_unimported = self._keep_unimported
         crawler.signals.connect(self._open, signals.spider_opened)
+
+    @property
+    def _unimported(self) -> Unimported:
+        """The jobs spider can live on into another day."""
+        return Unimported(self._folders, self.spider.day)
 
     async def process_request(self, request: Request) -> Response | None:
         work: Work | None = request.meta.get(WORK)

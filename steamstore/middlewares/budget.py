@@ -3,22 +3,17 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import TypeVar
+from functools import partial
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 
-from steamstore.errors import UnreachableError
 from steamstore.frontier.throttle import SEARCH_SHARE
 from steamstore.worker.component import Component
-from steamstore.worker.shift import StoppedError
-
-T = TypeVar("T")
 
 # How stale a worker's knowledge of other workers' refusals may be when it sends a request.
 PAUSE_CHECK_SECONDS = 0.25
@@ -37,6 +32,9 @@ class BudgetMiddleware(Component):
 
     async def process_request(self, request: Request) -> None:
         rate = self.config.rate
+        if not self._is_steam(request):
+            await self._take_turn_elsewhere(urlparse_cached(request).netloc)
+            return
         if not rate and time.monotonic() < self._clear_until:
             return
         address = urlparse_cached(request)
@@ -53,12 +51,15 @@ class BudgetMiddleware(Component):
                 await self._take_turn(address.netloc, rate)
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
+        if response.status == 429 and not self._is_steam(request):
+            throttle = self.spider.throttle.of_host(urlparse_cached(request).netloc)
+            await self.ask(lambda: throttle.pause(retry_after(response)))
         if not self._is_refusal(request, response):
             return response
         self._clear_until = 0
         self.crawler.stats.inc_value(f"budget/refused/{response.status}")
         async with self._checking:
-            seconds, is_new = await self._ask(lambda: self.spider.throttle.pause(retry_after(response)))
+            seconds, is_new = await self.ask(lambda: self.spider.throttle.pause(retry_after(response)))
             self._clear_until = 0
         if is_new:
             self.spider.logger.warning(
@@ -69,11 +70,22 @@ class BudgetMiddleware(Component):
     def _is_refusal(self, request: Request, response: Response) -> bool:
         if response.status not in (403, 429):
             return False
-        is_steam = request.url.startswith((f"{self.config.store_url}/", f"{self.config.api_url}/"))
+        is_steam = self._is_steam(request)
         if not is_steam or response.status == 429 or b"access denied" in response.body[:2000].lower():
             return is_steam
         is_page = not request.meta.get("is_batch") and not request.meta.get("dont_obey_robotstxt")
         return is_page and request.meta.get("refusals", 0) < BARE_403_PAUSES
+
+    def _is_steam(self, request: Request) -> bool:
+        return request.url.startswith((f"{self.config.store_url}/", f"{self.config.api_url}/"))
+
+    async def _take_turn_elsewhere(self, host: str) -> None:
+        """Another host has pauses of its own, and no part in Steam's."""
+        book = partial(self.spider.throttle.of_host(host).book, "all", self.config.rate)
+        async with self.spider.shift.interruptible(), self._lanes[host]:
+            while (turn := await self.ask(book)).paused:
+                await asyncio.sleep(min(turn.paused, PAUSE_POLL_SECONDS))
+            await asyncio.sleep(turn.wait)
 
     async def _take_turn(self, lane: str, rate: float) -> None:
         async with self._lanes[lane]:
@@ -81,7 +93,7 @@ class BudgetMiddleware(Component):
 
     async def _book(self, lane: str, rate: float) -> None:
         while True:
-            turn = await self._ask(lambda: self.spider.throttle.book(lane, rate))
+            turn = await self.ask(lambda: self.spider.throttle.book(lane, rate))
             if turn.paused:
                 self._clear_until = 0
             else:
@@ -97,20 +109,13 @@ class BudgetMiddleware(Component):
             async with self._checking:
                 if time.monotonic() < self._clear_until:
                     break
-                paused = (await self._ask(self.spider.throttle.look)).paused
+                paused = (await self.ask(self.spider.throttle.look)).paused
                 if not paused:
                     self._clear_until = time.monotonic() + PAUSE_CHECK_SECONDS
                     break
             was_paused = True
             await asyncio.sleep(min(paused, PAUSE_POLL_SECONDS))
         return was_paused
-
-    async def _ask(self, question: Callable[[], T]) -> T:
-        try:
-            return await self.spider.shift.call(question)
-        except UnreachableError as error:
-            self.spider.fail(error)
-            raise StoppedError from error
 
 
 def retry_after(response: Response) -> float | None:

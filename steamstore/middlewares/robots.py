@@ -34,6 +34,7 @@ class RobotsMiddleware(Component):
         if not crawler.settings.getbool("ROBOTSTXT_OBEY"):
             raise NotConfigured
         self._agent = crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["BOT_NAME"]
+        self._day = self.spider.day
         self._rules: dict[str, Protego] = {}
         self._fetching: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -41,6 +42,8 @@ class RobotsMiddleware(Component):
         is_batch = request.meta.get("is_batch")
         if request.meta.get("dont_obey_robotstxt") or (is_batch and not self.config.api_obeys_robots):
             return
+        if self._day != self.spider.day:
+            self._day, self._rules = self.spider.day, {}
         address = urlparse_cached(request)
         origin = f"{address.scheme}://{address.netloc}"
         if origin not in self._rules:

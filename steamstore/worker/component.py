@@ -1,11 +1,16 @@
 """The base of middlewares, pipelines and extensions that serve a WorkerSpider."""
 
-from typing import Self
+from collections.abc import Callable
+from typing import Self, TypeVar
 
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
+from steamstore.errors import UnreachableError
+from steamstore.worker.shift import StoppedError
 from steamstore.worker.spider import WorkerSpider
+
+T = TypeVar("T")
 
 
 class Component:
@@ -19,3 +24,11 @@ class Component:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
+
+    async def ask(self, question: Callable[[], T]) -> T:
+        """A blocking call on behalf of a request, which is handed back if the server stays away."""
+        try:
+            return await self.spider.shift.call(question)
+        except UnreachableError as error:
+            self.spider.fail(error)
+            raise StoppedError from error

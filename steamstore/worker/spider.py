@@ -21,6 +21,7 @@ from steamstore.errors import InputError, SteamstoreError
 from steamstore.frontier.scheduler import WORK
 from steamstore.frontier.throttle import Throttle
 from steamstore.items import Failure
+from steamstore.jobs.classes import MAX_IMPORTS, PriorityClass
 from steamstore.steam.document import is_complete
 from steamstore.storage.database import Database
 from steamstore.storage.writes import RetryPolicy, Saved, save
@@ -28,13 +29,13 @@ from steamstore.text import cause
 from steamstore.worker.allowance import Allowance
 from steamstore.worker.arguments import read_count, read_share
 from steamstore.worker.backends import config_from, redis_for
+from steamstore.worker.duty import Duty, take_duty_arguments
 from steamstore.worker.shift import Shift, StoppedError, wait_for
 from steamstore.worker.work import Result, Work
 
 SOON_SECONDS = 10
 FIRST_IDLE_SECONDS = 0.05
 LONGEST_IDLE_SECONDS = 1.0
-MAX_IMPORTS = 3
 # scrapyd passes these to every spider.
 _SCRAPYD_ARGUMENTS = {"_job", "_version"}
 
@@ -58,6 +59,7 @@ class WorkerSpider(Spider):
     """Set by ArchiveMiddleware, and called in a thread before results are acknowledged."""
 
     def __init__(self, *, limit: object = None, share: object = None, **others: Any) -> None:
+        self._duty_arguments = take_duty_arguments(others)
         if unknown := sorted(others.keys() - _SCRAPYD_ARGUMENTS):
             raise InputError(f"the {self.name} spider has no argument {unknown[0]!r}")
         super().__init__(**others)
@@ -82,14 +84,16 @@ class WorkerSpider(Spider):
 
     def configure(self) -> None:
         """Everything that follows from the settings, with no I/O."""
-        self.config = config_from(self.settings)
+        config = config_from(self.settings)
+        self._duty = Duty(config, *self._duty_arguments) if self._duty_arguments else None
+        self.config = self._duty.config if self._duty else config
         self.day = self.today()
         self.redis = redis_for(self.config)
         self.throttle = Throttle(self.redis, self.config)
         self.shift = Shift(self.config.outage_seconds)
         self.policy = RetryPolicy(self.config.max_attempts, self.config.retry_seconds)
         self.allowance = Allowance(limit=self._limit, share=self._share, rate=self.config.rate)
-        soon = math.ceil(self.config.rate * SOON_SECONDS) or math.inf
+        soon = math.ceil((self._duty.rate if self._duty else self.config.rate) * SOON_SECONDS) or math.inf
         self._appetite = int(min(soon, 3 * self.settings.getint("CONCURRENT_REQUESTS"), self.most_held))
 
     @property
@@ -99,6 +103,12 @@ class WorkerSpider(Spider):
 
     def today(self) -> date:
         return self.config.clock.today()
+
+    def class_of(self, work: Work) -> PriorityClass | None:
+        return self._duty.rules if self._duty else None
+
+    def has_delays(self) -> bool:
+        return bool(self._duty and self._duty.rules.delay)
 
     # In a thread
 
@@ -162,7 +172,8 @@ class WorkerSpider(Spider):
 
     def max_imports(self, work: Work) -> int:
         """Attempts to import one download, the first among them."""
-        return MAX_IMPORTS
+        rules = self.class_of(work)
+        return rules.max_imports if rules else MAX_IMPORTS
 
     def seen_at(self, work: Work) -> datetime:
         """The very second that the archive has, so that a reparse recognises its own observation."""
@@ -236,6 +247,9 @@ class WorkerSpider(Spider):
         with self._taking:
             if self.shift.is_over:
                 return []
+            if self._duty and (opens_at := self._duty.closed_until()):
+                self.is_waiting_for_others = opens_at.date() == self.config.clock.today()
+                return []
             self.allowance.reconcile(self.throttle, self.day, self.name)
             return list(self.start_requests()) if self.room() else []
 
@@ -275,6 +289,9 @@ class WorkerSpider(Spider):
         if not self.shift.is_over:
             self.error = error
             self.stop("error")
+
+    def end_day(self) -> None:
+        self.stop("day_ended")
 
     def stop(self, reason: str) -> None:
         """Commit what has arrived, hand back the rest, and end."""

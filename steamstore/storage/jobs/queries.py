@@ -26,6 +26,7 @@ from steamstore.storage.queries.paging import Page, offset_of
 from steamstore.storage.schema.jobs import job_pages, jobs
 
 _JOB_COLUMNS = [each.name for each in fields(Job) if each.name in jobs.c]
+_OPEN_COLUMNS = [each.name for each in fields(OpenJob) if each.name in jobs.c]
 _PAGE_COLUMNS = [each.name for each in fields(JobPage) if each.name in job_pages.c]
 
 
@@ -61,27 +62,19 @@ def list_jobs(
 
 def open_jobs(connection: Connection) -> list[OpenJob]:
     """Oldest first."""
-    columns = jobs.c["id", "run", "url", "depth", "scope", "priority_class", "timezone", "after_id", "state"]
-    rows = connection.execute(select(*columns).where(jobs.c.state.in_(OPEN_STATES)).order_by(jobs.c.id)).all()
-    unfinished = {row.id for row in rows}
-    return [
-        OpenJob(
-            id=row.id,
-            run=row.run,
-            url=row.url,
-            depth=row.depth,
-            scope=Scope(row.scope),
-            priority_class=row.priority_class,
-            timezone=row.timezone,
-            blocked_by=row.after_id if row.after_id in unfinished and row.state == JobState.NEW else None,
-        )
-        for row in rows
-    ]
+    query = select(*jobs.c[*_OPEN_COLUMNS, "after_id", "state"]).where(jobs.c.state.in_(OPEN_STATES))
+    rows = connection.execute(query.order_by(jobs.c.id)).mappings().all()
+    unfinished = {row["id"] for row in rows}
+    found = []
+    for row in rows:
+        is_blocked = row["after_id"] in unfinished and row["state"] == JobState.NEW
+        values: Row = {name: row[name] for name in _OPEN_COLUMNS} | {"scope": Scope(row["scope"])}
+        found.append(OpenJob(**values, blocked_by=row["after_id"] if is_blocked else None))
+    return found
 
 
 def page_tree(connection: Connection, job_id: int) -> JobPage:
     """The seed. Each page hangs under one that is a step nearer to the seed and links to it."""
-    job_row(connection, job_id)
     rows = _page_rows(connection, job_id)
     pages = {row["number"]: _page(row) for row in rows}
     for row in rows:
@@ -91,14 +84,11 @@ def page_tree(connection: Connection, job_id: int) -> JobPage:
 
 
 def failed_pages(connection: Connection, job_id: int) -> list[JobPage]:
-    job_row(connection, job_id)
     return [_page(row) for row in _page_rows(connection, job_id, job_pages.c.state == PageState.FAILED.value)]
 
 
 def current_level(connection: Connection, job_id: int) -> list[int]:
-    """The numbers of the shallowest unfinished pages of a job that is open."""
-    if job_row(connection, job_id)["state"] not in OPEN_STATES:
-        return []
+    """The numbers of the shallowest unfinished pages."""
     unfinished = (job_pages.c.job_id == job_id, job_pages.c.state.in_(UNFINISHED_PAGES))
     level = select(func.min(job_pages.c.depth)).where(*unfinished).correlate(None).scalar_subquery()
     query = select(job_pages.c.number).where(*unfinished, job_pages.c.depth == level)
@@ -121,7 +111,8 @@ def _page_rows(connection: Connection, job_id: int, *where: ColumnElement[bool])
 
 
 def _page(row: Row) -> JobPage:
-    return JobPage(**{name: row[name] for name in _PAGE_COLUMNS} | {"state": PageState(row["state"])})
+    values: Row = {name: row[name] for name in _PAGE_COLUMNS} | {"state": PageState(row["state"])}
+    return JobPage(**values)
 
 
 def _records(connection: Connection, rows: list[Row]) -> list[Job]:

@@ -1,5 +1,6 @@
 """Jobs and their pages, as the API, the command line and Python see them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -72,6 +73,8 @@ class OpenJob:
     scope: Scope
     priority_class: str
     timezone: str
+    created_at: datetime
+    page_count: int
     blocked_by: int | None
     """The prerequisite, while it is unfinished and this job has not begun."""
 
@@ -132,3 +135,16 @@ class JobPage:
     error: str | None
     fetched_at: datetime | None
     children: list["JobPage"] = field(default_factory=list)
+
+    def walk(self) -> Iterator["JobPage"]:
+        """This page and all under it, each before its children."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+@dataclass(slots=True, kw_only=True)
+class JobReport(Job):
+    failures: list[JobPage]
+    tree: JobPage | None
+    """The seed, with the other pages among its `children`."""

@@ -1,15 +1,15 @@
 """What workers found on a job's pages: their states, the pages that they lead to, and the job's end."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import Connection, select
 
 from steamstore.storage.bulk import Row, insert_dicts, select_in, update_rows
-from steamstore.storage.jobs.lifecycle import UNTRIED, change, digest_of, end, hold, new_page
-from steamstore.storage.jobs.queries import unfinished_pages
+from steamstore.storage.jobs.lifecycle import UNTRIED, begin, change, digest_of, end, hold, new_page
+from steamstore.storage.jobs.queries import current_level, job_row, unfinished_pages
 from steamstore.storage.jobs.records import SEED, UNFINISHED_PAGES, JobState, OpenJob, PageState
 from steamstore.storage.schema.columns import REASON_LENGTH, TITLE_LENGTH, fit
 from steamstore.storage.schema.jobs import job_pages
@@ -32,6 +32,18 @@ class Visit:
     links: Sequence[str] = ()
 
 
+def begin_level(connection: Connection, job: OpenJob, now: datetime) -> list[int]:
+    """The numbers of the pages to fetch next, if the job may go on."""
+    return current_level(connection, job.id) if begin(connection, job, now) else []
+
+
+def pages_to_fetch(connection: Connection, job: OpenJob, numbers: Collection[int]) -> dict[int, Row]:
+    """Those of the pages that are still wanted."""
+    row = job_row(connection, job.id)
+    is_running = (row["state"], row["run"]) == (JobState.IN_PROGRESS, job.run)
+    return unfinished_pages(connection, job.id, numbers) if is_running else {}
+
+
 def save_visits(connection: Connection, visits: Iterable[Visit], now: datetime) -> None:
     by_job = defaultdict(list)
     for visit in visits:
@@ -44,7 +56,8 @@ def save_visits(connection: Connection, visits: Iterable[Visit], now: datetime) 
 
 def _save(connection: Connection, job: Row, visits: list[Visit], now: datetime) -> None:
     pages = unfinished_pages(connection, job["id"], {visit.number for visit in visits})
-    updates, links, failure = [], {}, None
+    links: dict[str, Row] = {}
+    updates, failure = [], None
     for visit in sorted(visits, key=lambda visit: visit.number):
         if not (page := pages.get(visit.number)):
             continue

@@ -1,0 +1,152 @@
+"""Which pages a worker takes next, and what becomes of their leases. It blocks on Redis and SQL."""
+
+import math
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+from steamstore.config import Config
+from steamstore.frontier.connection import Server
+from steamstore.frontier.ledger import Action, Settlement
+from steamstore.frontier.throttle import Throttle
+from steamstore.jobs.classes import Classes, PriorityClass
+from steamstore.jobs.queues import JobQueue
+from steamstore.jobs.reach import Reach
+from steamstore.jobs.schedule import Slot, plan
+from steamstore.jobs.work import JobWork, visit_of
+from steamstore.storage.database import Database
+from steamstore.storage.jobs.queries import open_jobs
+from steamstore.storage.jobs.records import UNFINISHED_PAGES, OpenJob, Scope
+from steamstore.storage.writes.failures import BACKOFF_FACTOR
+from steamstore.worker.work import Result
+
+PATIENCE = timedelta(minutes=15)
+"""A job that cannot go on for longer than this is not waited for."""
+MOST_PER_HOST = 16
+LOOKAHEAD_SECONDS = 1
+"""How long before its class's delay ends a page is taken, and how long the list of jobs is trusted."""
+BUDGET_SECONDS = 3
+LONGEST_BACKOFF_SECONDS = 600
+
+
+class Dispatcher:
+    def __init__(
+        self, config: Config, classes: Classes, database: Database, server: Server, worker: str
+    ) -> None:
+        self._config, self._classes, self._worker = config, classes, worker
+        self._database, self._server = database, server
+        self._reach = Reach(config)
+        self._throttle = Throttle(server, config)
+        # Little is taken ahead, so that a job that is cancelled, or whose hours end, stops at once.
+        self._per_host = min(math.ceil(config.rate * BUDGET_SECONDS) or MOST_PER_HOST, MOST_PER_HOST)
+        self._planned_at = -math.inf
+        self.slots: list[Slot] = []
+        self.is_waiting = False
+        """Whether, at the last `take`, any job was worth waiting for."""
+
+    def take(
+        self, count: int, held: Collection[JobWork] = (), downloading: Collection[JobWork] = ()
+    ) -> list[JobWork]:
+        """Lease pages of the ready jobs, oldest job first, passing over those whose host must wait."""
+        now = self._config.clock.now()
+        if not held or time.monotonic() - self._planned_at > LOOKAHEAD_SECONDS:
+            self.slots = plan(self._database.read(open_jobs), self._classes, now)
+            self._planned_at = time.monotonic()
+        self.is_waiting = any(slot.opens_at and slot.opens_at - now <= PATIENCE for slot in self.slots)
+        hosts = _Hosts(self._per_host, downloading)
+        mine = {(work.job.run, work.number) for work in held}
+        works: list[JobWork] = []
+        try:
+            for job in (slot.job for slot in self.slots if not slot.waiting_for):
+                if len(works) >= count:
+                    break
+                rules, url = self._classes[job.priority_class], self._next_address(job)
+                if room := min(count - len(works), self._room(hosts, url, rules)):
+                    may_suspect = not any(work.is_suspect for work in (*held, *works))
+                    taken = self._queue(job).take(room, now, allow_suspect=may_suspect)
+                    # A lease that lapsed in an outage can come back to the worker that is still on it.
+                    taken = [work for work in taken if (job.run, work.number) not in mine]
+                    hosts.add(taken)
+                    works += taken
+        except Exception:
+            self.hand_back(works)
+            raise
+        return works
+
+    def acknowledge(self, results: Iterable[Result]) -> None:
+        settlements = []
+        for result in results:
+            visit = visit_of(result)
+            tries = visit.imports if result.is_unimported else visit.fetches
+            delay = min(self._config.retry_seconds * BACKOFF_FACTOR ** (tries - 1), LONGEST_BACKOFF_SECONDS)
+            action = Action.DEFER if visit.state in UNFINISHED_PAGES else Action.DONE
+            assert isinstance(result.work, JobWork)
+            settlements.append((result.work, action, delay))
+        self._settle(settlements)
+
+    def renew(self, works: Iterable[JobWork]) -> None:
+        self._settle((work, Action.RENEW, work.rules.unlock_after) for work in works)
+
+    def hand_back(self, works: Iterable[JobWork]) -> None:
+        self._settle((work, Action.RETURN, 0) for work in works)
+
+    def defer(self, works: Iterable[JobWork], seconds: float) -> None:
+        self._settle((work, Action.DEFER, seconds) for work in works)
+
+    def _room(self, hosts: "_Hosts", url: str, rules: PriorityClass) -> int:
+        host = urlsplit(url).netloc
+        if host not in hosts.pauses:
+            throttle = self._throttle if self._reach.is_store(url) else self._throttle.of_host(host)
+            hosts.pauses[host] = throttle.look().paused
+        self.is_waiting |= hosts.pauses[host] <= PATIENCE.total_seconds()
+        room = hosts.room(host, rules)
+        if room and rules.delay and rules.pace(self._server, host, self._worker).look() > LOOKAHEAD_SECONDS:
+            hosts.paced.add((host, rules.name))
+            return 0
+        return room
+
+    def _next_address(self, job: OpenJob) -> str:
+        """An address on the one host that the job's current level is on."""
+        has_left_seed = job.scope is Scope.ALLOWLIST and job.page_count > 1
+        return self._config.store_url + "/" if has_left_seed else job.url
+
+    def _queue(self, job: OpenJob) -> JobQueue:
+        return JobQueue(self._server, self._database, self._worker, job, self._classes[job.priority_class])
+
+    def _settle(self, settlements: Iterable[tuple[JobWork, Action, float]]) -> None:
+        by_job = defaultdict(list)
+        for work, action, seconds in settlements:
+            assert work.task
+            by_job[work.job].append(Settlement(action, work.task, round(seconds * 1000)))
+        for job, own in by_job.items():
+            self._queue(job).settle(own)
+
+
+class _Hosts:
+    """How much more each host can be given in one round. A class with a delay takes one page at a time."""
+
+    def __init__(self, most: int, downloading: Iterable[JobWork]) -> None:
+        self.pauses: dict[str, float] = {}
+        self.paced: set[tuple[str, str]] = set()
+        self._most = most
+        self._busy: Counter[str] = Counter()
+        self.add(downloading)
+        # A host is topped up in batches.
+        self._full = {host for host, busy in self._busy.items() if busy > most // 2}
+
+    def add(self, works: Iterable[JobWork]) -> None:
+        for work in works:
+            host = urlsplit(work.url).netloc
+            if work.rules.delay:
+                self.paced.add((host, work.rules.name))
+            else:
+                self._busy[host] += 1
+
+    def room(self, host: str, rules: PriorityClass) -> int:
+        if self.pauses[host] or (host, rules.name) in self.paced:
+            return 0
+        if rules.delay:
+            return 1
+        return 0 if host in self._full else max(0, self._most - self._busy[host])

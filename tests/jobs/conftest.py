@@ -1,0 +1,29 @@
+import pytest
+
+from steamstore.config import Config
+from steamstore.jobs import Jobs
+from tests.jobs.support import Bench, OtherSite
+
+
+@pytest.fixture
+def bench(database, redis_url, tmp_path):
+    opened = Bench(database, redis_url, tmp_path)
+    yield opened
+    opened.server.close()
+
+
+@pytest.fixture
+def other():
+    with OtherSite() as site:
+        yield site
+
+
+@pytest.fixture
+def desk(site, other, tmp_path):
+    """The jobs of `site`, which may also visit `other`. Write classes to `desk.classes_file` first."""
+    classes_file = tmp_path / "classes.toml"
+    classes_file.touch()
+    site.env |= {"JOB_HOSTS": other.host, "CLASSES_FILE": classes_file}
+    jobs = Jobs(Config.load({f"STEAMSTORE_{name}": value for name, value in site.env.items()}), site.database)
+    jobs.classes_file = classes_file
+    return jobs

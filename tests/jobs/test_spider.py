@@ -1,0 +1,225 @@
+"""The jobs spider over real HTTP."""
+
+from itertools import pairwise
+
+import pytest
+from sqlalchemy import select
+
+from steamstore.errors import InputError
+from steamstore.items import Kind
+from steamstore.sandbox import faults
+from steamstore.sandbox.messages import Reply
+from steamstore.spiders.jobs import JobsSpider
+from steamstore.storage.schema.products import PRODUCTS
+from tests.jobs.support import OtherSite, depths, notices
+from tests.support.crawl_fixtures import sqlite_only
+
+pytestmark = sqlite_only
+
+
+def run(site, desk, url, **options):
+    job = desk.add(url, **options).job
+    site.crawl("jobs")
+    return desk.report(job.id)
+
+
+def apps(site, column="status"):
+    table = PRODUCTS[Kind.APP]
+    with site.database.connect() as connection:
+        return dict(connection.execute(select(table.c.id, table.c[column])).all())
+
+
+def times(server, prefix="/"):
+    asked = (each for each in server.requests if each.path != "/robots.txt")
+    return [each.time for each in asked if each.path.startswith(prefix)]
+
+
+def test_with_no_job_it_ends_at_once(site):
+    site.crawl("jobs")
+    assert not site.sandbox.requests
+
+
+def test_products_are_stored_even_if_they_were_scanned_today(site, desk):
+    key = site.sandbox.cases["mature"]
+    site.crawl("apps", ids=key.id)
+    site.sandbox.products[key].title = "Renamed"
+    report = run(site, desk, f"/{key}/Some_Slug/?snr=1", depth=2)
+    assert (report.state, report.tree.title, report.tree.children) == ("COMPLETED", "Renamed", [])
+    assert apps(site, "title")[key.id] == "Renamed"
+
+
+def test_what_the_store_says_of_a_product_is_stored(site, desk):
+    cases = site.sandbox.cases
+    target = site.sandbox.products[cases["redirected"]].redirects_to
+    statuses = {"removed": "removed", "redirected": "redirected", "login_wall": "login_required"}
+    jobs = {name: desk.add(f"/{cases[name]}/", depth=0).job.id for name in statuses}
+    site.crawl("jobs")
+    assert apps(site) == {cases[name].id: status for name, status in statuses.items()} | {target.id: "ok"}
+    assert {job.state for job in desk.list().items} == {"COMPLETED"}
+    assert desk.report(jobs["redirected"]).tree.final_url == f"{site.sandbox.url}/{target}/"
+
+
+def test_the_page_limit_is_exact(site, desk):
+    report = run(site, desk, "/", depth=3, scope="allowlist", max_pages=7)
+    assert (report.state, report.progress.done, report.is_truncated) == ("COMPLETED", 7, True)
+    assert len(times(site.sandbox)) == 7
+
+
+def test_another_host_gets_nothing_of_the_stores_and_gives_no_products(site, desk, other):
+    key = site.sandbox.cases["ordinary"]
+    site.crawl("apps", ids=key.id)
+    page = site.sandbox.requests[-1].usual_reply()
+    site.sandbox.override("/genre/", Reply(302, headers={"Location": other.url, "Set-Cookie": "a=b"}))
+    other.pages = {
+        "/robots.txt": Reply(body="User-agent: *\nDisallow: /private"),
+        "/": ["app/777/", "private", "gone", "latin", "file", site.sandbox.url + "/legal/"],
+        "/app/777/": page,
+        "/latin": Reply(
+            body=b"<title>caf\xe9</title>", headers={"Content-Type": "text/html; charset=latin-1"}
+        ),
+        "/file": Reply(body=b"\0<a href='/x'>", headers={"Content-Type": "application/zip"}),
+    }
+    before = apps(site, "revision")
+    desk.add("/genre/Indie/", depth=0)
+    report = run(site, desk, other.url)
+    assert [job.state for job in desk.list().items] == ["COMPLETED"] * 2
+    assert {page.url.removeprefix(other.url): (page.error, page.fetches) for page in report.failures} == {
+        "/private": ("forbidden by robots.txt", 1),
+        "/gone": ("HTTP 404", 1),
+    }
+    assert [page.title for page in report.tree.children[3:]] == ["café", None]
+    assert apps(site, "revision") == before
+    assert not other.hits["/private"]
+    assert not any(request.query or request.cookies for request in other.requests)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason", "fetches"),
+    [
+        (Reply(404), "HTTP 404", 1),
+        (Reply(503), "HTTP 503", 3),
+        (faults.redirect_loop(), "redirect loop", 3),
+        (Reply.redirect("ftp://127.0.0.1/"), "its redirect is not followed", 1),
+    ],
+)
+def test_a_seed_that_cannot_be_fetched_fails_the_job_until_it_is_retried(site, desk, answer, reason, fetches):
+    site.sandbox.override("/genre/", answer)
+    report = run(site, desk, "/genre/Indie/")
+    assert (report.state, report.tree.fetches) == ("FAILED", fetches)
+    assert report.reason.startswith(f"the seed failed: {reason}")
+    assert notices(site.database) == [f"Job {report.id} failed"]
+    site.sandbox.clear_overrides()
+    desk.retry(report.id)
+    site.crawl("jobs")
+    assert (desk.get(report.id).state, desk.report(report.id).tree.title) == ("COMPLETED", "Indie")
+
+
+def test_a_host_that_is_down_fails_its_job_and_not_the_worker(site, desk, other):
+    other.stop()
+    assert "robots.txt" in run(site, desk, other.url).reason
+
+
+def test_a_host_that_is_not_listed_is_never_asked(site, desk, other):
+    with OtherSite() as unlisted:
+        other.pages = {"/": ["/out", unlisted.url], "/out": Reply.redirect(unlisted.url)}
+        report = run(site, desk, other.url)
+        assert not unlisted.requests
+    assert depths(report, other.url) == {"/": 0, "/out": 1}
+    assert "STEAMSTORE_JOB_HOSTS" in report.failures[0].error
+
+
+def test_the_worker_goes_by_its_own_list_of_hosts(site, desk, other):
+    job = desk.add(other.url).job
+    site.crawl("jobs", JOB_HOSTS="")
+    assert "STEAMSTORE_JOB_HOSTS" in desk.get(job.id).reason
+    assert not other.requests
+
+
+def test_a_cancelled_job_stops_being_fetched(site, desk, other):
+    other.pages = {"/": [f"/p/{number}" for number in range(200)]}
+    job = desk.add(other.url).job
+    other.override("/p/", lambda request: desk.cancel(job.id) and None)
+    site.crawl("jobs")
+    assert (desk.get(job.id).state, desk.get(job.id).reason) == ("FAILED", "cancelled")
+    assert 1 <= len(times(other, "/p/")) <= 16
+
+
+def test_a_wiped_redis_costs_no_page(site, desk, other):
+    other.pages = {"/": [f"/p/{number}" for number in range(40)]} | {f"/p/{n}": [] for n in range(40)}
+    other.override("/p/2", lambda request: site.redis.flushall() and Reply(), times=2)
+    report = run(site, desk, other.url)
+    assert (report.state, report.progress.done, len(notices(site.database))) == ("COMPLETED", 41, 1)
+
+
+@pytest.mark.parametrize(("refusals", "state"), [(3, "COMPLETED"), (4, "FAILED")])
+def test_a_failed_import_is_retried_without_a_download(site, desk, refusals, state):
+    desk.classes_file.write_text("[normal]\nmax_imports = 4\nmax_fetches = 1")
+    key, pending = site.sandbox.cases["ordinary"], []
+
+    class Refusing(JobsSpider):
+        def commit(self, connection, results):
+            if any(result.scans for result in results) and len(pending) < refusals:
+                pending.append(desk.list(pending=True).total)
+                raise ValueError("no room")
+            return super().commit(connection, results)
+
+    job = desk.add(f"/{key}/").job
+    site.crawl(Refusing)
+    report = desk.report(job.id)
+    assert (report.state, report.tree.fetches, report.tree.imports) == (state, 1, 4)
+    assert (pending[:3], site.page_hits()) == ([0, 1, 1], {f"/{key}/": 1})
+    assert apps(site)[key.id] == ("ok" if state == "COMPLETED" else "new")
+
+
+def test_a_delay_spaces_requests_and_redirects_while_other_hosts_go_on(site, desk, other):
+    desk.classes_file.write_text("[slow]\ndelay = 0.25")
+    other.pages = {"/": ["/a", "/b"], "/a": Reply.redirect("/c"), "/b": [], "/c": []}
+    desk.add(other.url, priority_class="slow")
+    run(site, desk, "/genre/Indie/", depth=0)
+    spaced = times(other)
+    assert len(spaced) == 4
+    assert min(later - earlier for earlier, later in pairwise(spaced)) >= 0.24
+    assert times(site.sandbox)[0] < spaced[-1]
+
+
+def test_a_class_is_never_faster_than_the_budget(site, desk, other):
+    desk.classes_file.write_text("[quick]\ndelay = 0.001")
+    other.pages = {"/": list("abcde")}
+    desk.add(other.url, priority_class="quick")
+    site.crawl("jobs", RATE=8)
+    assert times(other)[-1] - times(other)[0] >= 4 / 8
+
+
+def test_another_hosts_retry_after_is_honoured_for_that_host_alone(site, desk, other):
+    other.pages = {"/a": []}
+    other.override("/a", faults.too_many_requests(retry_after=1), times=1)
+    first = desk.add(f"{other.url}/a").job
+    run(site, desk, "/genre/Indie/", depth=0)
+    refused, served = times(other)
+    assert served - refused >= 0.99
+    assert (desk.get(first.id).state, site.redis.exists("steamstore:budget:default")) == ("COMPLETED", 0)
+
+
+def test_a_job_outside_its_hours_is_left_with_those_that_wait_for_it(site, desk):
+    site.env["TODAY"] += "T12:00"
+    night = desk.add("/", priority_class="night").job
+    assert run(site, desk, "/genre/Indie/", after=night.id).state == desk.get(night.id).state == "NEW"
+    assert not site.sandbox.requests
+
+
+def test_a_store_that_drops_everything_does_not_empty_the_catalogue(open_site):
+    from steamstore.config import Config
+    from steamstore.jobs import Jobs
+
+    site = open_site(apps=24, plain=True)
+    site.crawl("store", scan=True)
+    site.sandbox.override("/app/", Reply.redirect("/"))
+    desk = Jobs(Config.load({"STEAMSTORE_STORE_URL": site.sandbox.url}), site.database)
+    desk.add("/search/", scope="allowlist")
+    assert "protect the catalogue" in str(site.crawl("jobs", fails=True).error)
+    assert set(apps(site).values()) == {"ok"}
+
+
+def test_it_takes_no_class_of_its_own(site):
+    with pytest.raises(InputError, match="each job has its own"):
+        site.crawl("jobs", priority_class="night")
