@@ -27,6 +27,7 @@ BAD = {
     "select(t.c.id).offset(3)": "does not compile",
     "select(func.instr(t.c.name, 'a'))": "instr() is not known",
     "select(t.c.id + 1).group_by(t.c.id + 1)": "GROUP BY",
+    "select(t).order_by(t.c.id.desc(), t.c.name, t.c.id)": "twice in ORDER BY",
 }
 PRELUDE = (
     "from sqlalchemy import *; c = create_engine('sqlite://').connect(); "
@@ -92,9 +93,9 @@ def test_the_migrations_pass_but_an_empty_recording_does_not(tmp_path):
     assert result.stderr.startswith("fewer than")
 
 
-def test_the_schema_is_unicode_and_numbers_no_rows_itself():
+def test_the_schema_is_unicode_and_numbers_no_rows_by_accident():
     ours = [sql for sql in tsql.migration_statements() if "alembic_version" not in sql]
     assert sum("CREATE TABLE" in sql for sql in ours) == len(tsql.declared_tables())
-    assert [sql for sql in ours if tsql.UNWANTED_IN_DDL.search(sql)] == []
+    assert [sql for sql in ours if tsql.unwanted_in_ddl(sql)] == []
     careless = "CREATE TABLE t (a INTEGER IDENTITY, b VARCHAR(9), c NTEXT, d DATETIME, e DATETIME2(0))"
-    assert tsql.UNWANTED_IN_DDL.findall(careless) == ["IDENTITY", "VARCHAR", "NTEXT", "DATETIME"]
+    assert tsql.unwanted_in_ddl(careless) == ["IDENTITY", "VARCHAR", "NTEXT", "DATETIME"]

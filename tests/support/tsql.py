@@ -35,7 +35,9 @@ FUNCTIONS = {
     *("datetime2", "decimal", "key", "nchar", "numeric", "nvarchar", "varchar"),
 }
 _LITERAL = re.compile(r"'(?:[^']|'')*'")
-UNWANTED_IN_DDL = re.compile(r"\b(IDENTITY|VARCHAR|CHAR|NTEXT|TEXT|DATETIME)\b")
+# The database numbers jobs, and Alembic's own table holds only digits.
+DELIBERATE_IN_DDL = {("jobs", "IDENTITY"), ("alembic_version", "VARCHAR")}
+_UNWANTED_IN_DDL = re.compile(r"\b(IDENTITY|VARCHAR|CHAR|NTEXT|TEXT|DATETIME)\b")
 
 
 @functools.cache
@@ -67,6 +69,10 @@ def faults(sql, parameters=0):
     found += [f"{name}() is not known to work on SQL Server" for name in sorted(unknown)]
     if re.search(r"GROUP BY (?:(?!HAVING|ORDER BY|UNION|\) AS |\)\)).)*\?", bare):
         found.append("SQL Server cannot match an expression in GROUP BY that holds a parameter")
+    for order in re.findall(r"ORDER BY ((?:[\w.]+(?: ASC| DESC)?, )+[\w.]+)(?![\w.(])", bare):
+        columns = [term.split()[0] for term in order.split(", ")]
+        if len(set(columns)) < len(columns):
+            found.append("SQL Server refuses a column twice in ORDER BY")
     return found
 
 
@@ -80,10 +86,13 @@ def migration_statements():
     return [batch.strip() for batch in re.split(r"(?m)^GO$", output.getvalue()) if batch.strip()]
 
 
+def unwanted_in_ddl(sql):
+    table = re.search(r"CREATE TABLE (\w+)|$", sql)[1]
+    return [word for word in _UNWANTED_IN_DDL.findall(sql) if (table, word) not in DELIBERATE_IN_DDL]
+
+
 def migration_faults(sql):
-    # Alembic's own table holds only digits.
-    unwanted = [] if "CREATE TABLE alembic_version" in sql else UNWANTED_IN_DDL.findall(sql)
-    return faults(sql) + [f"{word} has no place in the schema" for word in unwanted]
+    return faults(sql) + [f"{word} has no place in the schema" for word in unwanted_in_ddl(sql)]
 
 
 def recorded(folder):
