@@ -167,7 +167,11 @@ def classes(as_json: AsJson = False) -> None:
         print_json(found)
     else:
         columns = ("Class", "", "Delay", "Fetches", "Imports", "Unlock after", "Hours")
-        print_table(columns, (list(each.values()) for each in found))
+        print_table(columns, ([_shown(value) for value in each.values()] for each in found))
+
+
+def _shown(value: object) -> object:
+    return f"{value:g}" if isinstance(value, float) else value
 
 
 def _pairs(typed: list[str]) -> dict[str, str]:

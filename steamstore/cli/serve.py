@@ -1,5 +1,6 @@
 """`steamstore serve`."""
 
+import logging
 from contextlib import closing, suppress
 from typing import Annotated
 
@@ -21,6 +22,8 @@ def serve(
     from steamstore.web.server import address_of, create_server, listen
 
     config = Config.load(demo_overrides() if demo else None)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("steamstore.jobs").setLevel(logging.INFO)
     with (
         listen(host, port, has_token=bool(config.token)) as listener,
         closing(Database.open(config.database_url)) as database,

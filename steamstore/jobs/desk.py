@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from steamstore.config import Config
@@ -38,6 +37,8 @@ class Jobs:
 
     def __init__(self, config: Config | None = None, database: Database | None = None) -> None:
         self._config = config or Config.load()
+        self._reach = Reach(self._config)
+        self.classes = Classes.load(self._config)
         self._database = database or Database.open(self._config.database_url)
         self._owns_database = database is None
 
@@ -50,10 +51,6 @@ class Jobs:
     def close(self) -> None:
         if self._owns_database:
             self._database.close()
-
-    @cached_property
-    def classes(self) -> Classes:
-        return Classes.load(self._config)
 
     def add(
         self,
@@ -71,7 +68,7 @@ class Jobs:
         if scope not in tuple(Scope):
             raise InputError(f"scope must be {' or '.join(Scope)}, not {scope[:40]!r}")
         order = Order(
-            url=Reach(self._config).seed(url),
+            url=self._reach.seed(url),
             depth=_within("depth", depth, 0, MAX_DEPTH),
             max_pages=_within("max_pages", max_pages, 1, MAX_PAGES),
             scope=Scope(scope),

@@ -6,16 +6,18 @@ from starlette.middleware.gzip import GZipMiddleware
 
 from steamstore import __version__
 from steamstore.config import Config
+from steamstore.jobs import Jobs
 from steamstore.storage.database import Database
 from steamstore.web import assets, monitoring, problems
-from steamstore.web.api import feeds, products, status, watches
+from steamstore.web.api import feeds, jobs, products, status, watches
 from steamstore.web.gate import Gate
-from steamstore.web.pages import catalogue, changes, crawl, product, reference, sign_in, watch_list
+from steamstore.web.pages import catalogue, changes, crawl, job_list, product, reference, sign_in, watch_list
+from steamstore.web.submissions import SubmissionLimit
 
 MAX_BODY_BYTES = 64 * 1024
 
-API = (products, feeds, watches, status)
-PAGES = (catalogue, product, changes, watch_list, crawl, reference, sign_in, assets)
+API = (products, feeds, watches, jobs, status)
+PAGES = (catalogue, product, changes, watch_list, job_list, crawl, reference, sign_in, assets)
 
 _DESCRIPTION = (
     "Money in replies is an integer count of hundredths, in every currency. Times are UTC. "
@@ -41,6 +43,7 @@ def create_app(config: Config, database: Database, *, is_demo: bool = False) -> 
         middleware=[Middleware(Gate, token=config.token), Middleware(GZipMiddleware, compresslevel=3)],
     )
     app.state.config, app.state.database, app.state.is_demo = config, database, is_demo
+    app.state.jobs, app.state.submission_limit = Jobs(config, database), SubmissionLimit()
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, problems.explain)
     for module in API:

@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 
 from steamstore.errors import InputError, UnreachableError
 from steamstore.items import ProductKey
+from steamstore.jobs import JobStateError, TooManyJobsError, UnknownJobError
 from steamstore.web.api.replies import Reply
 from steamstore.web.rendering import render
 
@@ -61,6 +62,12 @@ def _read(error: Exception) -> tuple[int, str, Mapping[str, str]]:
             return error.status_code, error.detail, error.headers or {}
         case RequestValidationError():
             return 422, _describe(error), {}
+        case UnknownJobError():
+            return 404, str(error), {}
+        case JobStateError():
+            return 409, str(error), {}
+        case TooManyJobsError():
+            return 429, str(error), {"Retry-After": "60"}
         case InputError():
             return 422, str(error), {}
         case UnreachableError():

@@ -20,6 +20,7 @@ NAVIGATION = {
     "/deals": "Deals",
     "/changes": "Changes",
     "/watches": "Watch list",
+    "/jobs": "Jobs",
     "/crawl": "Crawl",
 }
 

@@ -20,9 +20,9 @@ def other():
 
 @pytest.fixture
 def desk(site, other, tmp_path):
-    """The jobs of `site`, which may also visit `other`. Write classes to `desk.classes_file` first."""
+    """The jobs of `site`, which may also visit `other`. Workers read `desk.classes_file` when they start."""
     classes_file = tmp_path / "classes.toml"
-    classes_file.touch()
+    classes_file.write_text("[slow]\ndelay = 0.25\n[quick]\ndelay = 0.001")
     site.env |= {"JOB_HOSTS": other.host, "CLASSES_FILE": classes_file}
     jobs = Jobs(Config.load({f"STEAMSTORE_{name}": value for name, value in site.env.items()}), site.database)
     jobs.classes_file = classes_file

@@ -26,8 +26,13 @@ def test_a_file_changes_built_in_classes_and_adds_its_own(load):
     )
     assert (classes["night"].delay, str(classes["night"].hours)) == (120, "22:00-06:00")
     assert classes.named("MINE").describe() == {
-        **{"name": "mine", "label": "Mine", "delay": 0, "max_fetches": 3, "max_imports": 5},
-        **{"unlock_after": 60, "hours": "01:00-02:00, 23:30-00:30"},
+        "name": "mine",
+        "label": "Mine",
+        "delay": 0,
+        "max_fetches": 3,
+        "max_imports": 5,
+        "unlock_after": 60,
+        "hours": "01:00-02:00, 23:30-00:30",
     }
     assert "gentle" in classes
 

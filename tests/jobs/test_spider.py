@@ -5,8 +5,10 @@ from itertools import pairwise
 import pytest
 from sqlalchemy import select
 
+from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import Kind
+from steamstore.jobs import Jobs
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
 from steamstore.spiders.jobs import JobsSpider
@@ -172,7 +174,6 @@ def test_a_failed_import_is_retried_without_a_download(site, desk, refusals, sta
 
 
 def test_a_delay_spaces_requests_and_redirects_while_other_hosts_go_on(site, desk, other):
-    desk.classes_file.write_text("[slow]\ndelay = 0.25")
     other.pages = {"/": ["/a", "/b"], "/a": Reply.redirect("/c"), "/b": [], "/c": []}
     desk.add(other.url, priority_class="slow")
     run(site, desk, "/genre/Indie/", depth=0)
@@ -183,7 +184,6 @@ def test_a_delay_spaces_requests_and_redirects_while_other_hosts_go_on(site, des
 
 
 def test_a_class_is_never_faster_than_the_budget(site, desk, other):
-    desk.classes_file.write_text("[quick]\ndelay = 0.001")
     other.pages = {"/": list("abcde")}
     desk.add(other.url, priority_class="quick")
     site.crawl("jobs", RATE=8)
@@ -208,9 +208,6 @@ def test_a_job_outside_its_hours_is_left_with_those_that_wait_for_it(site, desk)
 
 
 def test_a_store_that_drops_everything_does_not_empty_the_catalogue(open_site):
-    from steamstore.config import Config
-    from steamstore.jobs import Jobs
-
     site = open_site(apps=24, plain=True)
     site.crawl("store", scan=True)
     site.sandbox.override("/app/", Reply.redirect("/"))
