@@ -143,7 +143,7 @@ def _rows(lines: list[str], header: _Header) -> Iterator[tuple[int, list[str] | 
             if lines[start].count('"') % 2 == 0:
                 with suppress(InputError):
                     cells = _split(lines[start], header.separator)
-        if cells is None or ("".join(cells).strip("-=:") and cells != header.cells):
+        if cells is None or ("".join(cells).strip("-=:`") and cells != header.cells):
             yield start + 1, cells
         start += length
 

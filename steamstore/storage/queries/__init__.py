@@ -14,7 +14,7 @@ from steamstore.storage.queries.facets import (
     recent_failures,
 )
 from steamstore.storage.queries.filters import PLATFORMS, TYPES, Filters, read_day
-from steamstore.storage.queries.listing import Sort, deals, search
+from steamstore.storage.queries.listing import deals, search
 from steamstore.storage.queries.paging import MAX_PER_PAGE, Page
 from steamstore.storage.queries.product import price_history, product_details, product_record
 from steamstore.storage.queries.records import (
@@ -31,6 +31,7 @@ from steamstore.storage.queries.records import (
     ReviewPoint,
     StoredOffer,
 )
+from steamstore.storage.queries.sorting import Sort
 
 __all__ = [
     "MAX_PER_PAGE", "PLATFORMS", "TYPES", "Change", "ChangeType", "CountryPrice", "FailureRecord", "Filters",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import (
@@ -22,43 +21,14 @@ from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.queries.filters import Filters
 from steamstore.storage.queries.loading import Query, load_records
-from steamstore.storage.queries.matching import Matcher
+from steamstore.storage.queries.matching import Matcher, Start
 from steamstore.storage.queries.paging import Page, offset_of
 from steamstore.storage.queries.records import ProductRecord
+from steamstore.storage.queries.sorting import SORTED_BY, Sort, near_the_top
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS, apps
 
-
-class Sort(StrEnum):
-    """Products that lack the value come last in either direction."""
-
-    RELEVANCE = "relevance"
-    """The best match for the text, then the most reviewed."""
-    REVIEWS = "reviews"
-    RATING = "rating"
-    PRICE = "price"
-    DISCOUNT = "discount"
-    RELEASE = "release"
-    TITLE = "title"
-    ID = "id"
-
-    @property
-    def descends(self) -> bool:
-        """Whether the greatest comes first unless the order is reversed."""
-        return self not in {Sort.PRICE, Sort.TITLE, Sort.ID}
-
-
-SAMPLE_SIZE = 2000
-
 _KINDS = list(Kind)
-_SORTED_BY = {
-    Sort.RELEVANCE: "review_count",
-    Sort.REVIEWS: "review_count",
-    Sort.RATING: "review_percent",
-    Sort.RELEASE: "release_date",
-    Sort.TITLE: "search_title",
-    Sort.ID: "id",
-}
 
 
 def search(
@@ -77,17 +47,19 @@ def search(
     then all carry the first configured country's, and the page's `country` says so.
     """
     offset = offset_of(page, per_page)
-    matcher = Matcher(connection, config, filters, compares_prices=sort in {Sort.PRICE, Sort.DISCOUNT})
+    matcher = Matcher(connection, config, filters, compares_prices=sort.is_by_price)
     window = range(offset, offset + per_page)
     keys: list[ProductKey] = []
     total = None
-    if narrowed := _near_the_top(connection, matcher, sort, reverse):
-        top = Matcher(connection, config, narrowed, few_prices_match=True)
+    if narrowed := near_the_top(connection, filters, matcher.country, sort, reverse):
+        top = Matcher(
+            connection, config, narrowed, start=Start.PRICES if sort.is_by_price else Start.PRODUCTS
+        )
         keys, _ = _find(connection, top, sort, reverse, window, counts=False)
     if len(keys) < per_page:
         keys, total = _find(connection, matcher, sort, reverse, window, counts=True)
     if total is None:
-        total = sum(connection.scalar(matcher.select(kind, func.count())) or 0 for kind in matcher.kinds)
+        total = sum(connection.scalar(matcher.count(kind)) or 0 for kind in matcher.kinds)
     records = load_records(connection, config, keys, matcher.country)
     return Page(items=records, total=total, page=page, per_page=per_page, country=matcher.country)
 
@@ -105,29 +77,6 @@ def deals(
     """As `search`, among active products that are on sale in the country now."""
     on_sale = replace(filters, min_discount=filters.min_discount or 1, active=True)
     return search(connection, config, on_sale, sort=sort, reverse=reverse, page=page, per_page=per_page)
-
-
-def _near_the_top(connection: Connection, matcher: Matcher, sort: Sort, reverse: bool) -> Filters | None:
-    """Filters that keep only the best twentieth by price or discount, going by a sample.
-
-    If they still fill the page it is the right one, found without looking up every product's price.
-    """
-    filters, price = matcher.filters, current_prices.c
-    if (
-        filters.text
-        or filters.compares_prices
-        or not (sort is Sort.PRICE or (sort is Sort.DISCOUNT and not reverse))
-    ):
-        return None
-    column = price.final if sort is Sort.PRICE else price.discount_percent
-    query = select(column).where(price.country == matcher.country, column.is_not(None))
-    sample = sorted(connection.scalars(query.limit(SAMPLE_SIZE)), reverse=sort.descends != reverse)
-    if len(sample) < SAMPLE_SIZE:
-        return None
-    bound = sample[SAMPLE_SIZE // 20]
-    if sort is Sort.DISCOUNT:
-        return replace(filters, min_discount=max(bound, 1))
-    return replace(filters, min_price=bound) if reverse else replace(filters, max_price=bound)
 
 
 def _find(
@@ -177,7 +126,7 @@ def _sortable(matcher: Matcher, kind: Kind, sort: Sort) -> Query:
     elif sort is Sort.DISCOUNT:
         value = case((matcher.sale_runs(), current_prices.c.discount_percent), else_=literal_column("0"))
     else:
-        value = fact(_SORTED_BY[sort])
+        value = fact(SORTED_BY[sort].name)
     columns: list[ColumnElement[Any]] = [
         literal_column(str(_KINDS.index(kind))).label("kind"),
         fact("id").label("id"),
@@ -187,4 +136,4 @@ def _sortable(matcher: Matcher, kind: Kind, sort: Sort) -> Query:
         columns.append(func.coalesce(fact("review_count"), literal_column("0")).label("popularity"))
     if sort is Sort.RELEVANCE and matcher.filters.text:
         columns.append(matcher.rank(kind).label("match_rank"))
-    return matcher.select(kind, *columns, with_prices=sort not in _SORTED_BY)
+    return matcher.select(kind, *columns, with_prices=sort.is_by_price)

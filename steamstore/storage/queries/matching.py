@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
 from operator import itemgetter
 from typing import Any
 
@@ -41,6 +42,13 @@ _WORD_BREAK = re.compile("[ :,\u2010-\u2015、-]")
 _WILDCARD = re.compile(r"[/%_\[]")
 
 
+class Start(Enum):
+    """The table in which few rows are expected to match."""
+
+    PRICES = auto()
+    PRODUCTS = auto()
+
+
 class Matcher:
     """The conditions that one set of filters puts on each kind of product and on its price."""
 
@@ -51,7 +59,7 @@ class Matcher:
         filters: Filters,
         *,
         compares_prices: bool = False,
-        few_prices_match: bool = False,
+        start: Start | None = None,
     ) -> None:
         self._now = config.clock.now()
         self._phrase = _folded(filters.text)
@@ -62,11 +70,10 @@ class Matcher:
             _usual_currency(connection, self.country) if self.country and compares_prices else None
         )
         # A search starts from what is likely to be the smallest set, and looks the rest up.
-        few_prices_match |= bool(filters.min_discount)
+        start = start or (Start.PRICES if filters.min_discount else Start.PRODUCTS if filters.text else None)
         self._lists = _named_lists(connection, filters)
-        has_better_start = few_prices_match or bool(filters.text)
-        self._list_leads = bool(self._lists) and (self._lists[0][0] < SHORT_LIST or not has_better_start)
-        self._prices_lead = not self._list_leads and (few_prices_match or not filters.text)
+        self._list_leads = bool(self._lists) and (self._lists[0][0] < SHORT_LIST or start is None)
+        self._prices_lead = not self._list_leads and start is not Start.PRODUCTS
         asked = [filters.kind] if filters.kind else list(Kind)
         self.kinds = [kind for kind in asked if kind is Kind.APP or not filters.is_about_apps]
 
@@ -76,13 +83,22 @@ class Matcher:
         query = select(*columns).where(*self._products(kind))
         if self.filters.compares_prices:
             left, right = (current_prices, table) if self._prices_lead else (table, current_prices)
-            query = query.select_from(JoinInOrder(left, right, self._price_of(kind))).where(*self._prices())
+            query = query.select_from(JoinInOrder(left, right, self._price_of(kind, table.c.id))).where(
+                *self._prices()
+            )
         elif with_prices:
-            query = query.outerjoin_from(table, current_prices, self._price_of(kind))
+            query = query.outerjoin_from(table, current_prices, self._price_of(kind, table.c.id))
         else:
             query = query.select_from(table)
         query = using_index(query, current_prices, "ix_current_prices_search")
         return using_index(query, table, "ix_apps_search") if kind is Kind.APP else query
+
+    def count(self, kind: Kind) -> Query:
+        if self.filters.compares_prices and not self._products(kind):
+            # Every price has its product, which need not be looked up.
+            query = select(func.count()).where(self._price_of(kind), *self._prices())
+            return using_index(query, current_prices, "ix_current_prices_search")
+        return self.select(kind, func.count())
 
     def _products(self, kind: Kind) -> list[Condition]:
         table = tables.PRODUCTS[kind]
@@ -105,13 +121,13 @@ class Matcher:
             else:
                 yield ids.where(ids.selected_columns.app_id == app_id).exists()
 
-    def _price_of(self, kind: Kind) -> Condition:
+    def _price_of(self, kind: Kind, product_id: ColumnElement[int] | None = None) -> Condition:
         """Joins a product to the row of `current_prices` that can be compared with others, if it has one."""
         price = current_prices.c
         return and_(
             price.country == self.country,
             price.kind == kind.value,
-            price.product_id == tables.PRODUCTS[kind].c.id,
+            true() if product_id is None else price.product_id == product_id,
             price.is_available == true(),
             # A country that changed its currency leaves prices in the old one behind.
             or_(price.currency == self._currency, price.final == 0),

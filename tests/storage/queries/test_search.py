@@ -5,7 +5,7 @@ import pytest
 
 from steamstore.errors import InputError
 from steamstore.items import NEVER, Kind
-from steamstore.storage.queries import Filters, Sort, deals, listing, matching, read_day, search
+from steamstore.storage.queries import Filters, Sort, deals, matching, read_day, search, sorting
 from tests.support.findings import at, product, scanned, store, swept
 
 
@@ -130,7 +130,7 @@ def test_deals_leave_out_what_cannot_be_had(small_catalogue, find):
 
 @pytest.mark.parametrize("sort", list(Sort))
 def test_pages_make_up_the_whole_in_order(database, find, monkeypatch, sort):
-    monkeypatch.setattr(listing, "SAMPLE_SIZE", 20)
+    monkeypatch.setattr(sorting, "SAMPLE_SIZE", 5)
     chance = Random(1)
     products = [
         product(
@@ -157,6 +157,9 @@ def test_pages_make_up_the_whole_in_order(database, find, monkeypatch, sort):
         pages = [find(sort=sort, reverse=reverse, per_page=5, page=number) for number in range(1, 10)]
         assert [each for page in pages for each in page.items] == whole
         assert {(page.total, page.pages) for page in pages} == {(36, 8)}
+        priced = [each for each in whole if each.price_final in {500, 1000}]
+        first = find(sort=sort, reverse=reverse, per_page=1, min_price=500)
+        assert (first.items, first.total) == (priced[:1], len(priced))
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
