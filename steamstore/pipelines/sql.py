@@ -8,6 +8,7 @@ from scrapy.crawler import Crawler
 
 from steamstore.errors import SteamstoreError, UnreachableError
 from steamstore.text import cause
+from steamstore.worker import feed_view
 from steamstore.worker.component import Component
 from steamstore.worker.shift import wait_for
 from steamstore.worker.work import Result
@@ -20,6 +21,7 @@ class SqlPipeline(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        feed_view.register()
         self._pending: list[Result] = []
         self._wake = asyncio.Event()
         self._is_closing = False

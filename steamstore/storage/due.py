@@ -15,6 +15,7 @@ from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.watches import watched_ids
+from steamstore.storage.writes.prices import PAGE
 
 OLDEST_AGE = 200
 
@@ -80,9 +81,8 @@ def _standing_query(kind: Kind) -> Select[*tuple[Any, ...]]:
     its_prices = exists().where(
         current_prices.c.kind == kind.value, current_prices.c.product_id == table.c.id
     )
-    is_priced = its_prices.where(
-        current_prices.c.page_offer.is_not(None), current_prices.c.final.is_not(None)
-    )
+    is_from_page = or_(current_prices.c.page_offer.is_not(None), current_prices.c.source == PAGE)
+    is_priced = its_prices.where(is_from_page, current_prices.c.final.is_not(None))
     is_delisted = and_(
         table.c.listed_on.is_not(None), ~its_prices.where(current_prices.c.is_listed == true())
     )

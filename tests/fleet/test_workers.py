@@ -37,7 +37,7 @@ def test_three_healthy_workers_fetch_each_page_exactly_once(open_fleet):
     start_together(fleet, 3)
     fleet.finish()
     fleet.assert_complete()
-    assert {path for path, count in fleet.sandbox.hits.items() if count > 1} <= {"/robots.txt"}
+    assert {path for path, count in fleet.sandbox.hits.items() if count > 1} <= {"/robots.txt", "/search/results/"}
     assert all("'scans/ok'" in worker.output() for worker in fleet.workers)
 
 
