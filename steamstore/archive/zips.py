@@ -23,7 +23,7 @@ class _ModestReader(BufferedReader):
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size and size > MAX_DIRECTORY_BYTES:
-            raise ArchiveError(f"its table of contents is over the limit of {_mib(MAX_DIRECTORY_BYTES)}")
+            raise ArchiveError(f"its table of contents is over the limit of {mebibytes(MAX_DIRECTORY_BYTES)}")
         return super().read(size)
 
 
@@ -66,14 +66,14 @@ class Zip:
         if len(sizes) > MAX_MEMBERS:
             raise ArchiveError(f"its {len(sizes):,} members are over the limit of {MAX_MEMBERS:,}")
         if max(sizes, default=0) > MAX_MEMBER_BYTES:
-            raise ArchiveError(f"a member expands past the limit of {_mib(MAX_MEMBER_BYTES)}")
+            raise ArchiveError(f"a member expands past the limit of {mebibytes(MAX_MEMBER_BYTES)}")
         if sum(sizes) > MAX_EXPANDED_BYTES:
-            raise ArchiveError(f"it expands past the limit of {_mib(MAX_EXPANDED_BYTES)}")
+            raise ArchiveError(f"it expands past the limit of {mebibytes(MAX_EXPANDED_BYTES)}")
 
 
 def about(member: ZipInfo, error: Exception) -> str:
     return f"member {member.filename[:100]!r}: {error}"
 
 
-def _mib(size: int) -> str:
+def mebibytes(size: int) -> str:
     return f"{size / 2**20:,g} MiB"

@@ -1,0 +1,71 @@
+"""`steamstore reparse`."""
+
+from contextlib import closing
+from datetime import date, datetime, time
+from typing import Annotated
+
+import typer
+
+from steamstore.errors import InputError, SteamstoreError
+
+_LINES = {
+    "new": "New observations",
+    "corrected": "Corrections",
+    "unreadable": "Pages that cannot be read, which changed nothing",
+    "held_back": "Pages held back as an outage (STEAMSTORE_GUARD_SHARE=1 admits them)",
+}
+
+
+def reparse(
+    since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Only pages fetched on or after this UTC date.")
+    ] = None,
+    list_name: Annotated[
+        str | None,
+        typer.Option("--list", metavar="NAME", help="Consume this Redis list, which `feed` fills."),
+    ] = None,
+) -> None:
+    """Run today's parsers over the archived pages, and correct what was misread."""
+    from rich.console import Console
+
+    from steamstore.archive.folders import Folders
+    from steamstore.cli.printing import note
+    from steamstore.config import Config
+    from steamstore.frontier.consumer import Consumer
+    from steamstore.operations.reparse import Replay, reparse_archive
+    from steamstore.operations.reparse_list import reparse_list
+    from steamstore.storage.database import Database
+    from steamstore.storage.queries import read_day
+    from steamstore.worker.backends import redis_for
+
+    if since is not None and list_name is not None:
+        raise InputError("--since is for the archive's zips: a list is always consumed whole")
+    start = datetime.combine(date.min if since is None else read_day(since), time.min)
+    config = Config.load()
+    with closing(Database.open(config.database_url)) as database, Console(stderr=True).status("") as status:
+        replay = Replay(database, config, note)
+        tally = replay.tally
+
+        def tick() -> None:
+            if tally["pages"] % 20 == 1:
+                status.update(f"{tally['pages']:,} pages, {tally['corrected']:,} corrections")
+
+        if list_name is None:
+            reparse_archive(replay, config, start, tick)
+        else:
+            with closing(redis_for(config)) as redis:
+                consumer = Consumer(redis, list_name, config.lease_seconds)
+                redis.open()
+                reparse_list(replay, consumer, note, tick)
+    print(f"Pages reparsed: {tally['pages']:,}")
+    for name, label in _LINES.items():
+        if tally[name] or (name == "corrected" and tally["pages"]):
+            print(f"{label}: {tally[name]:,}")
+    if tally["set_aside"]:
+        print(f"Entries set aside on the list {consumer.aside}: {tally['set_aside']:,}")
+    if list_name is None and since is None and not tally["pages"] + tally["faults"]:
+        note(
+            f"{Folders(config.data_dir).zips} holds no pages. Workers keep them with STEAMSTORE_ARCHIVE=true."
+        )
+    if tally["faults"]:
+        raise SteamstoreError(f"the rest was reparsed, but not the {tally['faults']:,} reported above")

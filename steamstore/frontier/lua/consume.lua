@@ -1,0 +1,58 @@
+-- The steps of a list's one consumer. Each renews its lease, and returns nothing if it does not hold that.
+-- KEYS: the list, its entries set aside, the processing list, the lease.
+-- ARGV: the step, the consumer, the lease's length, then the step's own.
+local list, aside, taken, lease = unpack(KEYS)
+local step, consumer = ARGV[1], ARGV[2]
+-- Stands in for a settled entry, so that the entries behind it keep their places.
+local SETTLED = '\0steamstore:settled'
+
+local function put_back()
+  for _ = 1, redis.call('LLEN', taken) do
+    if redis.call('LINDEX', taken, -1) == SETTLED then
+      redis.call('RPOP', taken)
+    else
+      redis.call('RPOPLPUSH', taken, list)
+    end
+  end
+end
+
+local holder = redis.call('GET', lease)
+if holder ~= consumer and (holder or step ~= 'begin') then
+  return false
+end
+-- Fails, before anything is written, if the key is not a list.
+redis.call('LLEN', list)
+redis.call('SET', lease, consumer, 'PX', ARGV[3])
+
+if step == 'take' then
+  -- Up to a count and a size. Returns the entries.
+  local entries, size = {}, 0
+  while #entries < tonumber(ARGV[4]) and size < tonumber(ARGV[5]) do
+    local entry = redis.call('LMOVE', list, taken, 'LEFT', 'RIGHT')
+    if not entry then
+      break
+    end
+    entries[#entries + 1], size = entry, size + #entry
+  end
+  return entries
+elseif step == 'settle' then
+  -- A place in the processing list, and whether it is done, for each. Returns how many left its head.
+  for i = 4, #ARGV, 2 do
+    if ARGV[i + 1] == '0' then
+      redis.call('RPUSH', aside, redis.call('LINDEX', taken, ARGV[i]))
+    end
+    redis.call('LSET', taken, ARGV[i], SETTLED)
+  end
+  local removed = 0
+  while redis.call('LINDEX', taken, 0) == SETTLED do
+    redis.call('LPOP', taken)
+    removed = removed + 1
+  end
+  return removed
+elseif step == 'begin' then
+  put_back()
+elseif step == 'leave' then
+  put_back()
+  redis.call('DEL', lease)
+end
+return 1

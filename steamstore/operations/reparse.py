@@ -1,0 +1,154 @@
+"""Runs today's parsers over archived pages, and corrects the database by them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import cast
+
+from sqlalchemy import Connection
+
+from steamstore.archive.folders import Folders
+from steamstore.archive.pages import ArchiveError, Page, Purpose
+from steamstore.archive.reader import Report, pages_in_order
+from steamstore.archive.writer import recover
+from steamstore.config import Config
+from steamstore.errors import ShapeError, UnreachableError
+from steamstore.items import ProductKey
+from steamstore.operations.reparse_pages import Guards, findings_in
+from steamstore.storage.corrections import Memory, Tally, correct_scans, correct_sweep
+from steamstore.storage.database import Database
+from steamstore.storage.progress import note_crawl
+from steamstore.storage.writes import register
+from steamstore.text import cause, redact
+from steamstore.worker.work import Result, Work
+
+BATCH_SIZE = 100
+# A batch has one time for the products that it registers, and loads the history that lies between its pages.
+BATCH_SPAN = timedelta(minutes=5)
+_SWEEPERS = {Purpose.QUERY: "catalog", Purpose.ITEMS: "prices"}
+
+
+@dataclass(slots=True, kw_only=True, eq=False)
+class _Replayed(Work):
+    page: Page
+    ticket: int
+
+
+class Replay:
+    """Takes pages in the order of their fetching. Each ends up in `settled`, under its ticket."""
+
+    def __init__(self, database: Database, config: Config, report: Report) -> None:
+        self.tally = Tally()
+        """Counts `pages`, the `unreadable` and `held_back` among them, `faults`, and what was written."""
+        self.settled: dict[int, bool] = {}
+        """Whether each was dealt with, or else is at fault. The caller may empty it."""
+        self._database = database
+        self._config = config
+        self._report = report
+        self._memory = Memory()
+        self._guards = Guards(config.guard_share)
+        self._batch: list[Result] = []
+        self._scanned: set[ProductKey] = set()
+
+    def add(self, page: Page, ticket: int = 0) -> None:
+        self.tally["pages"] += 1
+        work = _Replayed(page=page, ticket=ticket)
+        try:
+            result = Result.of(work, findings_in(page, self._config))
+        except ShapeError as error:
+            result = Result(work=work, error=str(error))
+        except Exception as error:
+            result = Result(work=work, error=cause(error), is_unimported=True)
+            self.fault(f"{_name(page)}: a parser failed with {type(error).__name__}: {cause(error)}")
+        page.body = b""
+        self.tally["unreadable"] += bool(result.error)
+        self._queue(self._guards.review(page, result))
+        while self._guards.refused:
+            self.tally["held_back"] += 1
+            self.settled[_work_of(self._guards.refused.pop()).ticket] = True
+
+    def fault(self, message: str) -> None:
+        self.tally["faults"] += 1
+        self._report(message)
+
+    def flush(self) -> None:
+        batch, self._batch, self._scanned = self._batch, [], set()
+        if batch:
+            self._commit(batch)
+
+    def finish(self) -> None:
+        self._queue(self._guards.release())
+        self.flush()
+
+    def _queue(self, results: list[Result]) -> None:
+        for result in results:
+            keys = {scan.key for scan in result.scans}
+            span = abs(_time_of(result) - _time_of((self._batch or results)[0]))
+            if result.sweeps or keys & self._scanned or span > BATCH_SPAN:
+                self.flush()
+            self._batch.append(result)
+            self._scanned |= keys
+            if result.sweeps or len(self._batch) >= BATCH_SIZE:
+                self.flush()
+
+    def _commit(self, batch: list[Result]) -> None:
+        """Halves the batch until a result that the database refuses stands alone."""
+        try:
+            self.tally += self._database.write(self._write, batch)
+        except UnreachableError:
+            raise
+        except Exception as error:
+            if len(batch) > 1:
+                self._commit(batch[: len(batch) // 2])
+                self._commit(batch[len(batch) // 2 :])
+                return
+            work = _work_of(batch[0])
+            self.fault(f"{_name(work.page)}: cannot be stored: {cause(error)}")
+            self.settled[work.ticket] = False
+            return
+        for result in batch:
+            self._memory.note_scans(result.scans)
+            for sweep in result.sweeps:
+                self._memory.note_sweep(sweep)
+            self.settled[_work_of(result).ticket] = not result.is_unimported
+
+    def _write(self, connection: Connection, batch: Sequence[Result]) -> Tally:
+        scans = [scan for result in batch for scan in result.scans]
+        keys = {key for result in batch for key in result.discovered}
+        keys.update(scan.key for scan in scans)
+        keys.update(failure.key for result in batch for failure in result.failures)
+        keys.update(each.key for result in batch for sweep in result.sweeps for each in sweep.listings)
+        register(connection, keys, min(map(_time_of, batch)))
+        tally = correct_scans(connection, scans, self._memory)
+        for result in batch:
+            for sweep in result.sweeps:
+                # Later corrections must know when sweeps ran, also in a database that was rebuilt.
+                note_crawl(
+                    connection, _SWEEPERS[_work_of(result).page.purpose], sweep.price_day, sweep.seen_at
+                )
+                tally += correct_sweep(connection, sweep, self._memory)
+        return tally
+
+
+def reparse_archive(replay: Replay, config: Config, since: datetime, tick: Callable[[], object]) -> None:
+    folders = Folders(config.data_dir)
+    try:
+        recover(folders, config.clock)
+    except ArchiveError as error:
+        replay.fault(str(error))
+    for page in pages_in_order(folders.zips, replay.fault, since):
+        replay.add(page)
+        tick()
+    replay.finish()
+
+
+def _work_of(result: Result) -> _Replayed:
+    return cast(_Replayed, result.work)
+
+
+def _time_of(result: Result) -> datetime:
+    return _work_of(result).page.fetched_at
+
+
+def _name(page: Page) -> str:
+    return f"{redact(page.url.partition('?')[0])[:200]} of {page.fetched_at}"

@@ -1,0 +1,152 @@
+"""One transaction's worth of corrections. Unlike a crawl's writes, they queue no alerts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+
+from sqlalchemy import Connection
+
+from steamstore.items import NEVER, Kind, Listing, Scan, Sweep
+from steamstore.storage.bulk import Row, delete_in, update_rows
+from steamstore.storage.corrections.details import PastDetails
+from steamstore.storage.corrections.memory import Memory, SweepCalendar
+from steamstore.storage.corrections.prices import PastPrices
+from steamstore.storage.corrections.reviews import PastReviews
+from steamstore.storage.corrections.standing import PastStanding
+from steamstore.storage.schema.crawling import failures
+from steamstore.storage.schema.products import PRODUCTS
+from steamstore.storage.writes.prices import PriceBook
+from steamstore.storage.writes.registry import hold, ids_by_kind
+from steamstore.storage.writes.scans import save_scans
+from steamstore.storage.writes.sweeps import check_prices_remain, save_listings
+
+Tally = Counter[str]
+"""How many observations were `new`, and how many of the others `corrected` something."""
+
+
+def correct_scans(connection: Connection, scans: Sequence[Scan], memory: Memory) -> Tally:
+    """Takes scans of distinct, registered products."""
+    groups = defaultdict(list)
+    for scan in scans:
+        groups[scan.key.kind, scan.country].append(scan)
+    tally = Tally()
+    for (kind, country), group in sorted(groups.items()):
+        rows = hold(connection, kind, [scan.key.id for scan in group])
+        current = PriceBook(connection, kind, country, rows).before
+        new, past = list[Scan](), list[Scan]()
+        for scan in group:
+            row = rows[scan.key.id]
+            is_unseen = row["scanned_at"] is None or row["scanned_at"] < scan.seen_at
+            is_new = is_unseen and _is_newest(row, current.get(scan.key.id), scan.seen_at, scan.price_day)
+            (new if is_new else past).append(scan)
+        if past:
+            tally["corrected"] += _mend_scans(connection, kind, past, rows, memory)
+        if new:
+            _empty_unstated(connection, kind, new, rows, memory)
+            save_scans(connection, kind, new)
+            tally["new"] += len(new)
+    return tally
+
+
+def correct_sweep(connection: Connection, sweep: Sweep, memory: Memory) -> Tally:
+    """Takes a reply whose products are registered."""
+    listings = {listing.key: listing for listing in sweep.listings}
+    tally = Tally()
+    for kind, ids in ids_by_kind(listings).items():
+        group = [listing for key, listing in listings.items() if key.kind is kind]
+        rows = hold(connection, kind, ids)
+        book = PriceBook(connection, kind, sweep.country, ids)
+        check_prices_remain(group, book)
+        new, past = list[Listing](), list[Listing]()
+        for listing in group:
+            row, price = rows[listing.key.id], book.before.get(listing.key.id)
+            is_unseen = not price or (price["swept_on"] or NEVER) < sweep.price_day
+            is_new = is_unseen and _is_newest(row, price, sweep.seen_at, sweep.price_day)
+            (new if is_new else past).append(listing)
+        if past:
+            tally["corrected"] += _mend_listings(connection, kind, past, sweep, rows, memory)
+        if new:
+            save_listings(connection, kind, new, sweep)
+            tally["new"] += len(new)
+    return tally
+
+
+def _is_newest(row: Row, price: Row | None, at: datetime, price_day: date) -> bool:
+    moments = (row["read_at"], price and price["checked_at"])
+    days = (row["listed_on"], price and price["swept_on"])
+    return all(each <= at for each in moments if each) and all(each <= price_day for each in days if each)
+
+
+def _empty_unstated(
+    connection: Connection, kind: Kind, scans: list[Scan], rows: dict[int, Row], memory: Memory
+) -> None:
+    """What an earlier page left behind goes now, and not only when this page is replayed again."""
+    details = PastDetails(connection)
+    updates = {
+        scan.key.id: details.mend_page(rows[scan.key.id], scan, memory.listed.get(scan.key))
+        for scan in scans
+        if rows[scan.key.id]["read_at"]
+    }
+    _update(connection, kind, rows, updates, details.write())
+
+
+def _mend_scans(
+    connection: Connection, kind: Kind, scans: list[Scan], rows: dict[int, Row], memory: Memory
+) -> int:
+    ids, times = [scan.key.id for scan in scans], [scan.seen_at for scan in scans]
+    calendar = SweepCalendar(connection)
+    standing, details = PastStanding(connection, kind, scans, memory), PastDetails(connection)
+    prices = PastPrices(connection, kind, scans[0].country, ids, times)
+    reviews = PastReviews(connection, ids if kind is Kind.APP else [], times)
+    updates = {}
+    for scan in scans:
+        row = rows[scan.key.id]
+        prices.mend_page(scan, row, calendar)
+        updates[row["id"]] = standing.mend(row, scan) | details.mend_page(
+            row, scan, memory.listed.get(scan.key)
+        )
+        if kind is Kind.APP:
+            updates[row["id"]] |= reviews.mend_page(row, scan, calendar)
+    standing.write()
+    reviews.write()
+    has_ended = failures.c.kind == kind.value, failures.c.failed_at <= max(times)
+    delete_in(connection, failures.c.product_id, ids, *has_ended)
+    return _update(connection, kind, rows, updates, details.write() | prices.write_past())
+
+
+def _mend_listings(
+    connection: Connection,
+    kind: Kind,
+    listings: list[Listing],
+    sweep: Sweep,
+    rows: dict[int, Row],
+    memory: Memory,
+) -> int:
+    ids, times = [listing.key.id for listing in listings], [sweep.seen_at]
+    details = PastDetails(connection)
+    prices = PastPrices(connection, kind, sweep.country, ids, times)
+    reviews = PastReviews(connection, ids if kind is Kind.APP else [], times)
+    updates = {}
+    for listing in listings:
+        row = rows[listing.key.id]
+        prices.mend_listing(listing, sweep, row, memory)
+        if listing.product and memory.is_first_of_day(listing.key, sweep):
+            updates[row["id"]] = details.mend_listing(row, listing.product, sweep)
+            if kind is Kind.APP:
+                updates[row["id"]] |= reviews.mend_listing(row, listing.product, sweep)
+    reviews.write()
+    return _update(connection, kind, rows, updates, details.write() | prices.write_past())
+
+
+def _update(
+    connection: Connection, kind: Kind, rows: dict[int, Row], updates: dict[int, Row], changed: Iterable[int]
+) -> int:
+    """Write what differs, mark the documents of all that changed, and return how many that is."""
+    differences: dict[int, Row] = {product_id: {} for product_id in changed}
+    for product_id, update in updates.items():
+        differing = {name: value for name, value in update.items() if value != rows[product_id][name]}
+        if differing or "document_is_stale" in update:
+            differences[product_id] = differing
+    marked = [{"id": each, **columns, "document_is_stale": True} for each, columns in differences.items()]
+    update_rows(connection, PRODUCTS[kind], marked)
+    return len(marked)

@@ -1,0 +1,85 @@
+"""Review counts as they should have been read."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, func, select
+
+from steamstore.items import NEVER, Kind, Product, Scan, Sweep
+from steamstore.storage.bulk import Row, select_in
+from steamstore.storage.corrections.memory import SweepCalendar
+from steamstore.storage.corrections.timeline import Timeline
+from steamstore.storage.schema.history import current_prices, reviews
+from steamstore.storage.writes.prices import BATCH, PAGE, sweep_holds
+
+_FIGURES = ("review_count", "review_percent")
+
+
+def _figures(row: Row) -> object:
+    return [row[name] for name in _FIGURES]
+
+
+class PastReviews:
+    """Each method takes an app's held row, and returns the columns to set on it."""
+
+    def __init__(self, connection: Connection, ids: Collection[int], times: Sequence[datetime]) -> None:
+        self._timeline = Timeline(connection, reviews, ids, times)
+        product_id, latest = current_prices.c.product_id, func.max(current_prices.c.checked_at).label("at")
+        query = select(product_id, latest).where(current_prices.c.kind == Kind.APP.value).group_by(product_id)
+        self._checked_at = {
+            row["product_id"]: row["at"] for row in select_in(connection, query, product_id, ids)
+        }
+
+    def mend_page(self, row: Row, scan: Scan, calendar: SweepCalendar) -> Row:
+        at = scan.seen_at
+        before, own, _ = self._timeline.around(row["id"], at)
+        sources = {row["review_source"], *(each["source"] for each in (before, own) if each)}
+        was_swept = sweep_holds(calendar.last_day(row["listed_on"], scan.price_day, at), scan.price_day)
+        if BATCH in sources and was_swept and not (own and own["source"] == PAGE):
+            return {}
+        is_latest = (row["listed_on"] or NEVER) < scan.price_day or row["review_source"] != BATCH
+        return self._settle(row, scan.product, at, PAGE, is_latest=is_latest and at >= (row["read_at"] or at))
+
+    def mend_listing(self, row: Row, product: Product, sweep: Sweep) -> Row:
+        at = sweep.seen_at
+        was_read_since = row["review_source"] == PAGE and row["read_at"] > at
+        is_latest = sweep.price_day >= (row["listed_on"] or NEVER) and not was_read_since
+        return self._settle(row, product, at, BATCH, is_latest=is_latest)
+
+    def write(self) -> None:
+        self._timeline.write()
+
+    def _settle(
+        self, row: Row, product: Product | None, at: datetime, source: str, *, is_latest: bool
+    ) -> Row:
+        before, own, after = self._timeline.around(row["id"], at)
+        place = {"app_id": row["id"], "valid_from": at, "source": source}
+        entry = own if own and own["source"] != source else None
+        update: Row = {}
+        if product and product.review_count is not None:
+            entry = place | {name: getattr(product, name) for name in _FIGURES}
+            update["review_source"] = source
+            if own and _figures(own) == _figures(entry):
+                entry = own
+        later = after
+        if is_latest:
+            # A day has one sweep, so a later row of its own only stood in for this one.
+            later = None if after and after["source"] == source == BATCH else after
+        elif not after and row["review_count"] is not None:
+            later = {**row, **place, "valid_from": self._last_seen(row, at), "source": row["review_source"]}
+        is_revised = self._timeline.revise(
+            before and _figures(before), [own, after], [entry, later], _figures
+        )
+        if is_latest and not later:
+            last = entry or before
+            update |= {name: last and last[name] for name in _FIGURES} | (
+                {} if last else {"review_source": None}
+            )
+        else:
+            update = {}
+        return update | ({"document_is_stale": True} if is_revised else {})
+
+    def _last_seen(self, row: Row, at: datetime) -> datetime:
+        """When the present figures were last seen, or soon after: a sweep leaves its time only on prices."""
+        seen = row["read_at"] if row["review_source"] == PAGE else self._checked_at.get(row["id"])
+        return max(seen or at, at + timedelta(seconds=1))

@@ -1,0 +1,77 @@
+"""Histories that hold one row for each change, and how an observation is set into one."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
+
+from sqlalchemy import Connection, Table, bindparam, func, select
+
+from steamstore.storage.bulk import Row, insert_dicts, select_in
+
+
+class Timeline:
+    """Some products' rows near some moments. Each product may be revised once, and then all is written."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        table: Table,
+        ids: Collection[int],
+        times: Sequence[datetime],
+        **scope: str,
+    ) -> None:
+        self._connection = connection
+        self._table = table
+        owner, when = (column for column in table.primary_key if column.name not in scope)
+        self._when = when.name
+        self._deleted: list[Row] = []
+        self._added: list[Row] = []
+        self._rows: dict[int, list[Row]] = defaultdict(list)
+        if not ids:
+            return
+        other = table.alias()
+        same = [other.c[name] == table.c[name] for name in (*scope, owner.name)]
+        moment, first, last = other.c[when.name], min(times), max(times)
+        previous = select(func.max(moment)).where(*same, moment < first).scalar_subquery()
+        following = select(func.min(moment)).where(*same, moment > last).scalar_subquery()
+        query = select(table).filter_by(**scope)
+        query = query.where(when >= func.coalesce(previous, when), when <= func.coalesce(following, when))
+        for row in select_in(connection, query.order_by(when), owner, ids):
+            self._rows[row[owner.name]].append(row)
+
+    def around(self, product_id: int, at: datetime) -> tuple[Row | None, Row | None, Row | None]:
+        """The last row before the moment, the one at it, and the first after it."""
+        rows, when = self._rows[product_id], self._when
+        return (
+            next((row for row in reversed(rows) if row[when] < at), None),
+            next((row for row in rows if row[when] == at), None),
+            next((row for row in rows if row[when] > at), None),
+        )
+
+    def revise(
+        self,
+        standing: object,
+        old: Sequence[Row | None],
+        new: Sequence[Row | None],
+        figures: Callable[[Row], object],
+    ) -> bool:
+        """Put the `new` rows in place of the `old`, but for those that change nothing.
+
+        `standing` is the figures in force before them. Returns whether the history differs now.
+        """
+        stored, wanted = [row for row in old if row], []
+        for row in filter(None, new):
+            if figures(row) != standing:
+                wanted.append({name: row[name] for name in self._table.c.keys()})  # noqa: SIM118
+                standing = figures(row)
+        self._deleted += [row for row in stored if row not in wanted]
+        self._added += [row for row in wanted if row not in stored]
+        return stored != wanted
+
+    def write(self) -> None:
+        if self._deleted:
+            key = self._table.primary_key
+            statement = self._table.delete().where(*(column == bindparam(column.name) for column in key))
+            keys = [{column.name: row[column.name] for column in key} for row in self._deleted]
+            self._connection.execute(statement, keys)
+        insert_dicts(self._connection, self._table, self._added)
