@@ -92,12 +92,13 @@ def _find(
     found = matches.cte("found") if counts else matches.subquery("found")
     query = select(found.c.kind, found.c.id).order_by(*_order(found, sort, reverse, len(matcher.kinds) > 1))
     if counts:
-        query = query.add_columns(select(func.count()).select_from(found).correlate(None).scalar_subquery())
+        total = select(func.count()).select_from(found).correlate(None)
+        query = query.add_columns(total.label("total"))
     rows = connection.execute(query.limit(len(window)).offset(window.start or None)).all()
     keys = [ProductKey(_KINDS[row[0]], row[1]) for row in rows]
     if len(keys) < len(window) and (keys or not window.start):
         return keys, window.start + len(keys)
-    return keys, rows[0][2] if rows and counts else None
+    return keys, rows[0].total if rows and counts else None
 
 
 def _order(found: FromClause, sort: Sort, reverse: bool, mixes_kinds: bool) -> Iterator[ColumnElement[Any]]:
