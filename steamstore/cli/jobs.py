@@ -108,7 +108,8 @@ def show(job_id: JobId, as_json: AsJson = False, demo: Demo = False) -> None:
         f"{progress.failed:,} failed" + ("; the page limit left links out" if job.is_truncated else "")
     )
     for page in job.tree.walk():
-        remark = page.title if page.state == "done" else f"[{page.state}] {page.error or ''}"
+        state = page.product_status or page.state
+        remark = page.title if state in ("ok", "done") else f"[{state}] {page.error or ''}"
         print_line(f"{'  ' * page.depth}{page.url}  {remark or ''}".rstrip())
 
 

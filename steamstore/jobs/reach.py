@@ -10,6 +10,7 @@ from steamstore.errors import InputError
 from steamstore.steam.addresses import STORE_HOST, product_key, product_path
 from steamstore.steam.document import Document, attribute
 from steamstore.steam.links import LinkExtractor
+from steamstore.steam.mentions import drawn_products
 from steamstore.storage.jobs.records import OpenJob, Scope
 from steamstore.storage.schema.columns import URL_LENGTH
 
@@ -68,9 +69,7 @@ class Reach:
         """The pages in the job's scope that the page at `url` leads to."""
         found = dict.fromkeys(self._anchors(document, url))
         if self.is_store(url):
-            # The store's listings name many of their products only in scripts.
-            products = self._links.extract(document, urlsplit(url).path).products
-            found.update(dict.fromkeys(self._store + product_path(key) for key in products))
+            found.update(dict.fromkeys(self._store + product_path(key) for key in drawn_products(document)))
         if job.scope is Scope.PREFIX:
             prefix = _prefix_of(job.url)
             return [link for link in found if _host_and_path(link).startswith(prefix)]

@@ -54,6 +54,7 @@ def visit_of(result: Result) -> Visit:
         fetches=fetches,
         imports=imports,
         status=work.status,
+        product_status=result.scans[0].status.value if result.scans else None,
         title=None if result.error else work.title,
         final_url=work.final_url,
         error=result.error,

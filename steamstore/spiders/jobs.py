@@ -1,5 +1,6 @@
 """`scrapy crawl jobs`: work off the on-demand jobs."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, cast
@@ -28,6 +29,7 @@ from steamstore.worker.work import Result, Work
 
 MOST_DOWNLOADING = 128
 BUSY_PRODUCT_SECONDS = 0.5
+QUIET_SECONDS = 5
 # Of the client errors, only these may pass by themselves.
 PASSING_ERRORS = (403, 408, 425, 429)
 
@@ -46,6 +48,8 @@ class JobsSpider(PageSpider):
             raise InputError("the jobs spider takes no class or timezone, as each job has its own")
         super().__init__(**arguments)
         self._is_forever = read_switch("forever", forever)
+        self._guarded_jobs: set[int] = set()
+        self._guarded_until = 0.0
 
     def configure(self) -> None:
         super().configure()
@@ -150,6 +154,22 @@ class JobsSpider(PageSpider):
             if work.depth < work.job.depth:
                 work.links = self._reach.links(work.job, document, response.url)
         return outcome
+
+    def release(self, result: Result, response: Response | None) -> list[Result]:
+        """What the guard keeps back of a job that has gone quiet must not wait for all other jobs."""
+        released = super().release(result, response)
+        work = cast(JobWork, result.work)
+        if all(each is not result for each in released):
+            self._guarded_jobs.add(work.job.id)
+        if work.job.id in self._guarded_jobs:
+            self._guarded_until = time.monotonic() + work.rules.delay + QUIET_SECONDS
+        elif self._guarded_jobs and time.monotonic() > self._guarded_until:
+            released += self.release_rest()
+        return released
+
+    def release_rest(self) -> list[Result]:
+        self._guarded_jobs.clear()
+        return super().release_rest()
 
     def _document(self, response: Response) -> Document | None:
         if response.status != 200:

@@ -38,7 +38,12 @@ def mentioned_products(document: Document) -> Iterator[ProductKey]:
         sold = _KIND_OF_CONTROL.get(control.attrs.sget("name"))
         if sold and (number := read_id(control.attrs.get("value"))):
             yield ProductKey(sold, number)
-    if config := root.css_first("#application_config"):
+    yield from drawn_products(document)
+
+
+def drawn_products(document: Document) -> Iterator[ProductKey]:
+    """Those that a hub's script turns into links."""
+    if config := document.root.css_first("#application_config"):
         for text in config.attributes.values():
             if text and ('"id"' in text or '"appids"' in text or '"store_item_keys"' in text):
                 yield from _listed_in(text)

@@ -56,7 +56,7 @@ def test_a_job_survives_a_killed_worker_and_notifies_once(site, steamstore, json
         return page["url"].removeprefix(sandbox.url)
 
     def allowed_links(path):
-        return {link.rstrip("/") + "/" for link in links_on(sandbox, path)} - {"/legal/", "/login/"}
+        return {link.rstrip("/") + "/" for link in links_on(sandbox, path)} - {"/legal/", "/login/", "/cart/"}
 
     first = {path_of(page): page for page in job["tree"]["children"]}
     second = {path_of(child): child for page in first.values() for child in page["children"]}

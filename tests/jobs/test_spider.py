@@ -1,6 +1,7 @@
 """The jobs spider over real HTTP."""
 
 from itertools import pairwise
+from time import sleep
 
 import pytest
 from sqlalchemy import select
@@ -15,6 +16,7 @@ from steamstore.spiders.jobs import JobsSpider
 from steamstore.storage.schema.products import PRODUCTS
 from tests.jobs.support import OtherSite, depths, notices
 from tests.support.crawl_fixtures import sqlite_only
+from tests.support.waiting import wait_until
 
 pytestmark = sqlite_only
 
@@ -58,7 +60,13 @@ def test_what_the_store_says_of_a_product_is_stored(site, desk):
     site.crawl("jobs")
     assert apps(site) == {cases[name].id: status for name, status in statuses.items()} | {target.id: "ok"}
     assert {job.state for job in desk.list().items} == {"COMPLETED"}
+    assert desk.report(jobs["removed"]).tree.product_status == "removed"
     assert desk.report(jobs["redirected"]).tree.final_url == f"{site.sandbox.url}/{target}/"
+
+
+def test_a_hub_leads_to_the_products_that_its_script_draws(site, desk):
+    report = run(site, desk, "/category/staff_picks/", scope="allowlist")
+    assert sum("/app/" in page.url for page in report.tree.children) > 10
 
 
 def test_the_page_limit_is_exact(site, desk):
@@ -215,6 +223,20 @@ def test_a_store_that_drops_everything_does_not_empty_the_catalogue(open_site):
     desk.add("/search/", scope="allowlist")
     assert "protect the catalogue" in str(site.crawl("jobs", fails=True).error)
     assert set(apps(site).values()) == {"ok"}
+
+
+def test_a_removal_that_the_guard_keeps_back_does_not_wait_for_other_jobs(site, desk, other, monkeypatch):
+    monkeypatch.setattr("steamstore.spiders.jobs.QUIET_SECONDS", 0)
+    key = site.sandbox.cases["ordinary"]
+    site.crawl("apps", ids=key.id)
+    site.sandbox.products[key].removed = True
+    # One page stays on its way, so the worker is never idle, until the removal has been stored.
+    other.override("/slow", lambda _: wait_until(lambda: desk.get(removal.id).is_finished, 10) and Reply())
+    other.override("/quick", lambda _: wait_until(lambda: site.sandbox.hits[f"/{key}/"] == 2) and sleep(0.3))
+    removal = desk.add(f"/{key}/").job
+    desk.add(f"{other.url}/quick")
+    assert run(site, desk, f"{other.url}/slow").tree.fetches == 1
+    assert apps(site)[key.id] == "removed"
 
 
 def test_it_takes_no_class_of_its_own(site):

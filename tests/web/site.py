@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from steamstore.config import Config
 from steamstore.items import Kind, Listing, ProductKey, Status
+from steamstore.jobs import Jobs
 from steamstore.sandbox import BANNER_ORIGIN
 from steamstore.web.app import create_app
 from steamstore.web.server import address_of, create_server, listen
@@ -21,6 +22,7 @@ HOSTILE = (
 )
 PAGES = (
     *("/", "/?tag=Puzzle&sort=price", "/?q=nothing+like+it", "/deals", "/changes?since=90d", "/watches"),
+    *("/jobs", "/jobs/1"),
     *("/crawl", "/docs", "/app/10", "/app/20", "/app/30", "/app/40", "/app/50", "/app/60", "/app/66"),
     *("/app/77", "/bundle/5", "/sub/11", "/app/10?country=DE", "/app/10?country=FR", "/app/60?country=DE"),
 )
@@ -73,6 +75,7 @@ def fill(database):
     ]
     for findings in sorted(history, key=_moment):
         store(database, findings, now=_moment(findings))
+    Jobs(configure(), database).add("/search/?term=" + "W" * 200, metadata={"note": HOSTILE})
 
 
 def _moment(findings):

@@ -128,6 +128,8 @@ class JobPage:
     title: str | None
     status: int | None
     """The last HTTP status."""
+    product_status: str | None
+    """On a product's page, what was stored of it: ok, removed, region_locked and so on."""
     final_url: str | None
     """Where its redirects led."""
     fetches: int

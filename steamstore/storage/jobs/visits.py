@@ -25,6 +25,7 @@ class Visit:
     fetches: int
     imports: int
     status: int | None = None
+    product_status: str | None = None
     title: str | None = None
     final_url: str | None = None
     error: str | None = None
@@ -86,7 +87,7 @@ def _columns(visit: Visit) -> Row:
         "error": visit.error and fit(visit.error, REASON_LENGTH),
     } | {
         name: getattr(visit, name)
-        for name in ("number", "fetches", "imports", "status", "final_url", "fetched_at")
+        for name in ("number", "fetches", "imports", "status", "product_status", "final_url", "fetched_at")
     }
 
 

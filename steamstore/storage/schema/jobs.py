@@ -52,6 +52,7 @@ job_pages = Table(
     Column("fetches", SmallInteger, nullable=False),
     Column("imports", SmallInteger, nullable=False),
     Column("status", SmallInteger),
+    Column("product_status", Unicode(20)),
     Column("title", Unicode(TITLE_LENGTH)),
     Column("final_url", Unicode(URL_LENGTH)),
     Column("error", Unicode(REASON_LENGTH)),

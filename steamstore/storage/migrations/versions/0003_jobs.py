@@ -38,7 +38,7 @@ def upgrade() -> None:
         *required(job_id=sa.Integer, number=sa.Integer, digest=text(32), url=text(1000), depth=small),
         *required(state=text(10), fetches=small, imports=small),
         *optional(parent=sa.Integer, status=small, title=text(400), final_url=text(1000), error=text(400)),
-        *optional(fetched_at=MOMENT),
+        *optional(product_status=text(20), fetched_at=MOMENT),
         sa.PrimaryKeyConstraint("job_id", "number", name="pk_job_pages"),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_job_pages_job_id"),
     )
