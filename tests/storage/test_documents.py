@@ -83,10 +83,7 @@ listings = st.builds(
 observations = st.tuples(listings, st.booleans(), st.integers(0, 3), st.sampled_from(["US", "DE"]))
 
 
-LATE_PAGE = pytest.mark.xfail(strict=True, reason="save_scans stores a late page's price without the mark")
-
-
-@pytest.mark.parametrize("is_in_order", [True, pytest.param(False, marks=LATE_PAGE)])
+@pytest.mark.parametrize("is_in_order", [True, False])
 def test_whatever_changes_a_document_marks_it_stale(tmp_path_factory, is_in_order):
     database = Database.open(f"sqlite:///{tmp_path_factory.mktemp('documents')}/test.db")
     ids = iter(range(100, 10**6))

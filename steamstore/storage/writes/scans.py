@@ -26,6 +26,7 @@ def save_scans(connection: Connection, kind: Kind, scans: Sequence[Scan]) -> lis
     for scan in scans:
         row = rows[scan.key.id]
         update: Row = {"id": scan.key.id, "last_scanned_on": max(scan.day, row["last_scanned_on"])}
+        update["document_is_stale"] = True
         updates.append(update)
         if row["scanned_at"] and scan.seen_at < row["scanned_at"]:
             continue
@@ -64,7 +65,6 @@ def _standing(scan: Scan, row: Row) -> Row:
         "redirects_to": scan.redirects_to and str(scan.redirects_to),
         "scanned_at": scan.seen_at,
         "needs_scan": False,
-        "document_is_stale": True,
     }
 
 
