@@ -23,3 +23,10 @@ class StoreUnreachableError(UnreachableError):
 
 class EndpointError(SteamstoreError):
     """A batch endpoint has failed, changed or is off limits. Pages still work."""
+
+
+def innermost(error: BaseException) -> BaseException:
+    """The error that matters among those that libraries wrap around it."""
+    while deeper := error.__cause__ or error.__context__:
+        error = deeper
+    return error

@@ -5,7 +5,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CannotResolveHostError, DownloadConnectionRefusedError
 from scrapy.http import Response
 
-from steamstore.errors import StoreUnreachableError, UnreachableError
+from steamstore.errors import StoreUnreachableError, UnreachableError, innermost
 from steamstore.text import cause
 from steamstore.worker.component import Component
 from steamstore.worker.shift import Outage, StoppedError
@@ -43,6 +43,5 @@ class StoreOutageMiddleware(Component):
 
 def _reason(error: BaseException) -> str:
     """The system's own words, without the HTTP client's wrapping."""
-    while error.__cause__:
-        error = error.__cause__
+    error = innermost(error)
     return "connection refused" if isinstance(error, ConnectionRefusedError) else cause(error)

@@ -8,9 +8,8 @@ import requests
 from protego import Protego
 
 from steamstore import settings
-from steamstore.causes import innermost
 from steamstore.config import Config
-from steamstore.errors import SteamstoreError, UnreachableError
+from steamstore.errors import SteamstoreError, UnreachableError, innermost
 from steamstore.items import Kind, ProductKey, Status
 from steamstore.money import format_money
 from steamstore.operations.checks import Check, Finding, Health, run_check

@@ -15,9 +15,8 @@ from typing import Any
 import requests
 from requests_pkcs12 import Pkcs12Adapter  # type: ignore[import-untyped]
 
-from steamstore.causes import innermost
 from steamstore.config import Config
-from steamstore.errors import InputError, SteamstoreError, UnreachableError
+from steamstore.errors import InputError, SteamstoreError, UnreachableError, innermost
 from steamstore.text import cause, printable, redact
 
 # While the root logger has no handler, importing pyravendb points it at a file and sets it to DEBUG.
