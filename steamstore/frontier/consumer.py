@@ -53,11 +53,10 @@ class Consumer:
 
     def _run_as_holder(self, action: str, *args: int) -> Any:
         if (reply := self._run(action, *args)) is None:
-            raise SteamstoreError(
-                f"the lease on the list {self.name!r} ran out; nothing is lost, so run again"
-            )
+            raise SteamstoreError(f"lost the lease on the list {self.name!r}; no entry is lost, so run again")
         return reply
 
     def _run(self, action: str, *args: int) -> Any:
         lease = round(self.lease_seconds * 1000)
-        return run_on_list(self._server, "consume", self._keys, action, self._token, lease, *args)
+        taken = self._next_ticket - self._first_ticket
+        return run_on_list(self._server, "consume", self._keys, action, self._token, lease, taken, *args)

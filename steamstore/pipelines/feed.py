@@ -1,7 +1,6 @@
 """Pushes the members of a downloaded zip onto the feed's list, from a thread."""
 
 import asyncio
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Any, cast
 
@@ -48,38 +47,32 @@ class FeedPipeline(Component):
 
     def _push(self, work: ZipWork) -> str | None:
         """Returns what is wrong with the zip. It is finished only if nothing is."""
-        spider, faults = self.spider, list[str]()
+        faults, batch, size = list[str](), list[Member](), 0
         try:
             archive = Zip(work.part.path)
         except ArchiveError as error:
             return str(error)
         with closing(archive):
-            for batch, is_last in _batches(archive, faults):
-                if spider.shift.is_over:
-                    return None
-                pushed = spider.feed.push(batch, finishes=work.name if is_last and not faults else "")
-                self.crawler.stats.inc_value("feed/members", pushed)
+            for info in archive.members:
+                if len(batch) >= BATCH_MEMBERS or size >= BATCH_BYTES:
+                    if self.spider.shift.is_over:
+                        return None
+                    self._send(batch)
+                    batch, size = [], 0
+                try:
+                    batch.append(Member(info.filename, archive.read(info)))
+                    size += info.file_size
+                except ArchiveError as error:
+                    faults.append(about(info, error))
+        self._send(batch, finishes="" if faults else work.name)
         if faults:
             return faults[0] + (f" (and {len(faults) - 1:,} more)" if faults[1:] else "")
-        folder = spider.folders.processed / spider.feed.id
+        folder = self.spider.folders.processed / self.spider.feed.id
         with writing_in(folder):
             folder.mkdir(parents=True, exist_ok=True)
             work.part.path.replace(folder / work.name)
         self.crawler.stats.inc_value("feed/zips")
         return None
 
-
-def _batches(archive: Zip, faults: list[str]) -> Iterator[tuple[list[Member], bool]]:
-    """The sound members in order, and whether each batch is the last."""
-    batch: list[Member] = []
-    size = 0
-    for info in archive.members:
-        if len(batch) >= BATCH_MEMBERS or size >= BATCH_BYTES:
-            yield batch, False
-            batch, size = [], 0
-        try:
-            batch.append(Member(info.filename, archive.read(info)))
-            size += info.file_size
-        except ArchiveError as error:
-            faults.append(about(info, error))
-    yield batch, True
+    def _send(self, batch: list[Member], finishes: str = "") -> None:
+        self.crawler.stats.inc_value("feed/members", self.spider.feed.push(batch, finishes=finishes))

@@ -1,6 +1,6 @@
 -- The steps of a list's one consumer. Each renews its lease, and returns nothing if it does not hold that.
 -- KEYS: the list, its entries set aside, the processing list, the lease.
--- ARGV: the step, the consumer, the lease's length, then the step's own.
+-- ARGV: the step, the consumer, the lease's length, how many entries it has taken, then the step's own.
 local list, aside, taken, lease = unpack(KEYS)
 local step, consumer = ARGV[1], ARGV[2]
 -- Stands in for a settled entry, so that the entries behind it keep their places.
@@ -20,6 +20,10 @@ local holder = redis.call('GET', lease)
 if holder ~= consumer and (holder or step ~= 'begin') then
   return false
 end
+-- A step that ran twice, or that Redis has forgotten, would leave the consumer counting the wrong places.
+if (step == 'take' or step == 'settle') and redis.call('LLEN', taken) ~= tonumber(ARGV[4]) then
+  return false
+end
 -- Fails, before anything is written, if the key is not a list.
 redis.call('LLEN', list)
 redis.call('SET', lease, consumer, 'PX', ARGV[3])
@@ -27,7 +31,7 @@ redis.call('SET', lease, consumer, 'PX', ARGV[3])
 if step == 'take' then
   -- Up to a count and a size. Returns the entries.
   local entries, size = {}, 0
-  while #entries < tonumber(ARGV[4]) and size < tonumber(ARGV[5]) do
+  while #entries < tonumber(ARGV[5]) and size < tonumber(ARGV[6]) do
     local entry = redis.call('LMOVE', list, taken, 'LEFT', 'RIGHT')
     if not entry then
       break
@@ -37,9 +41,10 @@ if step == 'take' then
   return entries
 elseif step == 'settle' then
   -- A place in the processing list, and whether it is done, for each. Returns how many left its head.
-  for i = 4, #ARGV, 2 do
-    if ARGV[i + 1] == '0' then
-      redis.call('RPUSH', aside, redis.call('LINDEX', taken, ARGV[i]))
+  for i = 5, #ARGV, 2 do
+    local entry = ARGV[i + 1] == '0' and redis.call('LINDEX', taken, ARGV[i])
+    if entry and entry ~= SETTLED then
+      redis.call('RPUSH', aside, entry)
     end
     redis.call('LSET', taken, ARGV[i], SETTLED)
   end

@@ -52,15 +52,16 @@ class PastPrices(PriceBook):
         at, now = scan.seen_at, self._row(scan.key.id)
         before, own, _ = self._timeline.around(scan.key.id, at)
         then = _state_after(before, now)
-        # A row of its own shows that no sweep stood in the page's way.
-        if not (own and own["source"] == PAGE):
-            days = [
-                price_day_of(row["valid_from"]) for row in (before, own) if row and row["source"] == BATCH
-            ]
-            days.append(calendar.last_day(now["swept_on"], scan.price_day, at) or NEVER)
-            was_dropped_since = (now["swept_on"] or NEVER) >= scan.price_day
-            was_listed = was_dropped_since and sweep_holds(product["listed_on"], scan.price_day)
-            then |= {"swept_on": max(days), "is_listed": now["is_listed"] or was_listed}
+        days = [price_day_of(row["valid_from"]) for row in (before, own) if row and row["source"] == BATCH]
+        days.append(calendar.last_day(now["swept_on"], scan.price_day, at) or NEVER)
+        was_dropped_since = (now["swept_on"] or NEVER) >= scan.price_day
+        was_listed = was_dropped_since and sweep_holds(product["listed_on"], scan.price_day)
+        then |= {"swept_on": max(days), "is_listed": now["is_listed"] or was_listed}
+        if own and own["source"] == PAGE:
+            # No sweep stood in this page's way, though one might have if it had read another offer.
+            offer = scan.product.headline_offer if scan.product else None
+            is_other_offer = (offer.id if offer else None) != own["offer_id"]
+            then["is_listed"] &= is_other_offer and before is not None
         seen = self._imagine(then, lambda: self.read_page(scan))
         if scan.product and at >= (product["read_at"] or at):
             now |= {name: seen[name] for name in ("page_offer", "price_of_parts")}

@@ -32,10 +32,9 @@ class PastReviews:
 
     def mend_page(self, row: Row, scan: Scan, calendar: SweepCalendar) -> Row:
         at = scan.seen_at
-        before, own, _ = self._timeline.around(row["id"], at)
-        sources = {row["review_source"], *(each["source"] for each in (before, own) if each)}
+        _, own, _ = self._timeline.around(row["id"], at)
         was_swept = sweep_holds(calendar.last_day(row["listed_on"], scan.price_day, at), scan.price_day)
-        if BATCH in sources and was_swept and not (own and own["source"] == PAGE):
+        if was_swept and not (own and own["source"] == PAGE):
             return {}
         is_latest = (row["listed_on"] or NEVER) < scan.price_day or row["review_source"] != BATCH
         return self._settle(row, scan.product, at, PAGE, is_latest=is_latest and at >= (row["read_at"] or at))

@@ -1,0 +1,26 @@
+"""All that a database says about the store, for comparing one database with another."""
+
+from steamstore.storage.schema import history, products
+from tests.support.databases import declared_tables
+from tests.support.findings import rows
+
+_BOOKKEEPING = {"revision", "document_is_stale", "first_seen_at", "needs_scan"}
+
+
+def contents(database, *, without=()):
+    ours = [each for each in declared_tables() if each.name in vars(products) | vars(history)]
+    left_out = _BOOKKEEPING.union(without)
+    return {
+        table.name: [
+            {name: row[name] for name in row if name not in left_out} for row in rows(database, table)
+        ]
+        for table in ours
+    }
+
+
+def assert_same(found, expected):
+    """Names the first row that differs, where a plain comparison would print whole tables."""
+    for name, wanted in expected.items():
+        for row, other in zip(found[name], wanted, strict=False):
+            assert row == other, name
+        assert len(found[name]) == len(wanted), name
