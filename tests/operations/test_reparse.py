@@ -220,7 +220,7 @@ class TestList:
         with pytest.raises(SteamstoreError, match="lease"):
             dead.settle({0: True})
 
-    def test_a_reply_that_was_lost_settles_nothing(self, server):
+    def test_a_reply_that_was_lost_settles_nothing(self, server, database_url):
         server.rpush("pages", "first", "second")
         consumer = Consumer(server, "pages", 30)
         assert consumer.begin()
