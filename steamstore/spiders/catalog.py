@@ -20,14 +20,13 @@ class CatalogSpider(Sweeper):
             language=self.config.language, **{name: task.data[name] for name in ("country", "start", "count")}
         )
 
+    def size_of(self, task: Task) -> int:
+        return int(task.data["count"])
+
     def halves_of(self, task: Task) -> list[Task]:
         country, start, count = task.data["country"], task.data["start"], task.data["count"]
         half = count // 2
-        return (
-            [self._task(country, start, half), self._task(country, start + half, count - half)]
-            if half
-            else []
-        )
+        return [self._task(country, start, half), self._task(country, start + half, count - half)]
 
     def listings_in(self, task: Task, body: bytes) -> list[Listing]:
         country, start, count = task.data["country"], task.data["start"], task.data["count"]

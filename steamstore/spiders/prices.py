@@ -35,9 +35,12 @@ class PricesSpider(Sweeper):
     def path_for(self, task: Task) -> str:
         return items_path(_keys(task), country=task.data["country"], language=self.config.language)
 
+    def size_of(self, task: Task) -> int:
+        return len(task.data["ids"])
+
     def halves_of(self, task: Task) -> list[Task]:
         ids = task.data["ids"]
-        halves = (ids[: len(ids) // 2], ids[len(ids) // 2 :]) if len(ids) > 1 else ()
+        halves = (ids[: len(ids) // 2], ids[len(ids) // 2 :])
         return [_task(task.data["country"], task.data["kind"], half) for half in halves]
 
     def listings_in(self, task: Task, body: bytes) -> list[Listing]:

@@ -1,5 +1,6 @@
 """The base of the spiders that read the batch endpoints."""
 
+from collections import Counter
 from datetime import date
 from typing import Any, ClassVar
 
@@ -7,12 +8,14 @@ from scrapy import Request
 from scrapy.http import Response
 
 from steamstore.errors import EndpointError, ShapeError
+from steamstore.frontier.ledger import Action
 from steamstore.frontier.tasks import Task
 from steamstore.items import Kind, Listing, ProductKey, Sweep
 from steamstore.worker.queued import QueueSpider
 from steamstore.worker.work import Result, Work
 
 TOO_LARGE = frozenset({400, 413, 414, 431})
+REFUSALS_TO_LEARN = 2
 # Enough for a batch of a thousand to be halved down to one, twice over.
 MAX_FRUITLESS_REPLIES = 24
 MAX_REPLY_BYTES = 64 * 2**20
@@ -32,7 +35,8 @@ class Sweeper(QueueSpider):
     def configure(self) -> None:
         super().configure()
         self.queue_name = self.name
-        self._fruitless = 0
+        self._fruitless = self._largest_served = 0
+        self._refusals: Counter[int] = Counter()
         self._given_up: list[str] = []
 
     @property
@@ -48,9 +52,33 @@ class Sweeper(QueueSpider):
     def listings_in(self, task: Task, body: bytes) -> list[Listing]:
         raise NotImplementedError
 
-    def halves_of(self, task: Task) -> list[Task]:
-        """Empty if the task cannot be made smaller."""
+    def size_of(self, task: Task) -> int:
         raise NotImplementedError
+
+    def halves_of(self, task: Task) -> list[Task]:
+        """Of a task whose size is at least 2."""
+        raise NotImplementedError
+
+    def admit(self, works: list[Work]) -> list[Work]:
+        """A size that is only ever refused is split without spending another request on it."""
+        doomed = [work for work in works if work.task and self._is_too_large(self.size_of(work.task))]
+        for work in doomed:
+            assert work.task
+            self._split(work.task)
+        if doomed:
+            self.before_commit()
+            self.settle_all(Action.DONE, doomed)
+        return [work for work in works if work not in doomed]
+
+    def _is_too_large(self, size: int) -> bool:
+        # One refusal may be about one id in the batch, and with no success at all the size is not the cause.
+        return 0 < self._largest_served < size and self._refusals[size] >= REFUSALS_TO_LEARN
+
+    def _split(self, task: Task) -> None:
+        for half in self.halves_of(task):
+            # Ahead of the rest, so that a size that works is found before the next is refused.
+            half.data["splits"] = half.priority = task.data.get("splits", 0) + 1
+            self.offer(half)
 
     def prepare(self) -> None:
         # A day of prices cannot be fetched later, so each run tries again what the last gave up on.
@@ -63,15 +91,15 @@ class Sweeper(QueueSpider):
     def read(self, work: Work, response: Response) -> Result:
         task = work.task
         assert task
-        if response.status in TOO_LARGE and (halves := self.halves_of(task)):
-            for half in halves:
-                # Ahead of the rest, so that a size that works is found before the next is refused.
-                half.data["splits"] = half.priority = task.data.get("splits", 0) + 1
-                self.offer(half)
+        size = self.size_of(task)
+        if response.status in TOO_LARGE and size > 1:
+            self._refusals[size] += 1
+            self._split(task)
             self.crawler.stats.inc_value("batch/split")
             return Result(work=work)
         if response.status != 200:
             return self.failed(work, f"HTTP {response.status}", is_final=response.status < 500)
+        self._largest_served = max(self._largest_served, size)
         try:
             listings = self.listings_in(task, response.body)
         except ShapeError as error:

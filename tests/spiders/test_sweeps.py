@@ -84,6 +84,13 @@ class TestOnSqlite:
         site.crawl(spider)
         assert len(rows(site.database, prices)) == 250
 
+    def test_a_size_that_is_always_refused_is_soon_not_asked_for(self, open_site):
+        site = open_site(apps=4000, plain=True)
+        site.sandbox.max_batch = 100
+        store(site.database, Findings(discovered=list(site.sandbox.products)))
+        assert site.crawl("prices").crawler.stats.get_value("batch/split") < 10
+        assert len(rows(site.database, prices)) == 4000
+
     @pytest.mark.parametrize(
         "answer", [Reply(404), Reply(403), Reply(400), Reply(500), Reply(200, '{"items": []}')]
     )
