@@ -70,6 +70,8 @@ DOWNLOAD_WARNSIZE = 0
 CONCURRENT_REQUESTS = CONCURRENT_REQUESTS_PER_DOMAIN = 16
 # A response yields one item, and Scrapy starts this many tasks for each.
 CONCURRENT_ITEMS = 1
+DOWNLOADER_STATS = False
+STATS_CLASS = "steamstore.worker.tuning.PlainStats"
 WARN_ON_GENERATOR_RETURN_VALUE = False
 
 # The spiders decide on redirects, cookies, retries and error statuses themselves.
@@ -87,6 +89,7 @@ DOWNLOADER_MIDDLEWARES = {
     "steamstore.middlewares.outage.StoreOutageMiddleware": 550,
     "steamstore.middlewares.pace.PaceMiddleware": 570,
     "steamstore.middlewares.budget.BudgetMiddleware": 580,
+    "steamstore.middlewares.counts.CountsMiddleware": 850,
 }
 SPIDER_MIDDLEWARES = {
     f"scrapy.spidermiddlewares.{name}Middleware": None

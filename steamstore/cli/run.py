@@ -41,12 +41,12 @@ def run(
 
     from steamstore.cli.demo import run_demo
     from steamstore.cli.progress import ProgressDisplay
-    from steamstore.commands.crawl import spare_start_up_objects
     from steamstore.operations.daily import DailyJob
     from steamstore.settings import ASYNCIO_EVENT_LOOP
+    from steamstore.worker.tuning import tune_process
 
     console = Console()
-    spare_start_up_objects()
+    tune_process("WARNING")
     with (
         ProgressDisplay(console) as display,
         asyncio.Runner(loop_factory=lambda: set_asyncio_event_loop(ASYNCIO_EVENT_LOOP)) as runner,

@@ -1,7 +1,6 @@
 """`scrapy crawl`, which ends with one line and a non-zero exit when the crawl cannot go on."""
 
 import argparse
-import gc
 import logging
 import sys
 
@@ -12,6 +11,7 @@ from scrapy.exceptions import UsageError
 
 from steamstore.errors import InputError, SteamstoreError
 from steamstore.text import printable
+from steamstore.worker.tuning import tune_process
 
 _ROLL_CALLS = ("addons", "crawler", "middleware", "utils.log")
 _PROGRESS_LOGS = ("core.engine", "extensions.logstats", "statscollectors")
@@ -48,7 +48,7 @@ class Command(crawl.Command):
         crawler = self._create_crawler(name)
         quiet_start = _QuietStart(crawler)
         crawling = process.crawl(crawler, **arguments)
-        spare_start_up_objects()
+        tune_process(crawler.settings["LOG_LEVEL"])
         process.start()
         if not crawling.cancelled():
             crawling.result()
@@ -56,12 +56,6 @@ class Command(crawl.Command):
             raise error
         if not quiet_start.is_under_way and not crawling.cancelled():
             logging.getLogger(name).info("Nothing to do")
-
-
-def spare_start_up_objects() -> None:
-    """Modules live as long as the process, and walking them is most of what a collection would cost."""
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
 
 
 class _QuietStart(logging.Filter):

@@ -7,7 +7,7 @@ from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import KINDS, read_id, read_ids
 from steamstore.steam.document import Document
 
-_DATA_ATTRIBUTE = re.compile(rb"""data-ds-(appid|packageid|bundleid|itemkey)=["']([\w, ]+)["']""")
+_DATA_ATTRIBUTE = re.compile(rb"""-ds-(appid|packageid|bundleid|itemkey)=["']([\w, ]+)["']""")
 _KIND_OF_ATTRIBUTE = {b"appid": Kind.APP, b"packageid": Kind.SUB, b"bundleid": Kind.BUNDLE}
 _KIND_OF_CONTROL = {"subid": Kind.SUB, "bundleid": Kind.BUNDLE}
 
