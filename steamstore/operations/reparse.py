@@ -41,7 +41,7 @@ class Replay:
         self.tally = Tally()
         """Counts `pages`, the `unreadable` and `held_back` among them, `faults`, and what was written."""
         self.settled: dict[int, bool] = {}
-        """Whether each was dealt with, or else is at fault. The caller may empty it."""
+        """Whether each is done with, or else worth keeping. The caller may empty it."""
         self._database = database
         self._config = config
         self._report = report
@@ -65,7 +65,7 @@ class Replay:
         self._queue(self._guards.review(page, result))
         while self._guards.refused:
             self.tally["held_back"] += 1
-            self.settled[_work_of(self._guards.refused.pop()).ticket] = True
+            self.settled[_work_of(self._guards.refused.pop()).ticket] = False
 
     def fault(self, message: str) -> None:
         self.tally["faults"] += 1

@@ -220,6 +220,15 @@ class TestList:
         with pytest.raises(SteamstoreError, match="lease"):
             dead.settle({0: True})
 
+    def test_an_outage_is_set_aside(self, small, empty, tmp_path):
+        small.next_day()
+        small.sandbox.override("/app/", Reply(302, b"", {"Location": "/"}))
+        small.crawl("apps", fails=True)
+        small.redis.rpush("pages", *map(encode, archived(tmp_path)))
+        tally = consumed(empty, small.redis)
+        assert small.redis.llen("pages:aside") == tally["pages"] - 20 >= 10
+        assert rows(empty, apps, "is_active") == [True] * 20
+
     def test_a_reply_that_was_lost_settles_nothing(self, server, database_url):
         server.rpush("pages", "first", "second")
         consumer = Consumer(server, "pages", 30)
