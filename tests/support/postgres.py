@@ -41,6 +41,10 @@ class PostgresServer:
         self.stop()
         shutil.rmtree(self._folder)
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def url_of(self, database):
         return f"postgresql+psycopg://{USER}@127.0.0.1:{self.port}/{database}"
 

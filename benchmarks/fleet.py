@@ -1,0 +1,91 @@
+"""What more workers deliver, and how many of them one Redis and one database can carry."""
+
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+from datetime import date
+from typing import Any, cast
+
+import psutil
+
+from benchmarks.harness import EXPLORE, STEAMSTORE, Workplace, measure, replay, show, workplace
+from steamstore.frontier.ledger import Ledger
+from steamstore.frontier.tasks import Task
+from tests.support.postgres import PostgresServer
+
+LATENCY = 0.2
+CONCURRENCY = 4
+APPS = 2000
+ADDRESSES = 100_000
+DEFAULT_RATE = 0.6
+
+
+def delivery(workers: int) -> float:
+    """Pages a second, from the first worker's launch to the last one's exit."""
+    with replay("--apps", APPS, "--delay", LATENCY) as store, workplace() as place:
+        command = [*EXPLORE, f"-sCONCURRENT_REQUESTS={CONCURRENCY}"]
+        began = time.monotonic()
+        running = [subprocess.Popen(command, env=place.environment(store)) for _ in range(workers)]
+        assert [process.wait() for process in running] == [0] * workers
+        seconds = time.monotonic() - began
+        with closing(sqlite3.connect(place.folder / "steamstore.db")) as connection:
+            [(stored,)] = connection.execute("SELECT count(*) FROM apps WHERE status = 'ok'")
+        assert stored == APPS
+        return store.requests() / seconds
+
+
+def redis_info(place: Workplace) -> dict[str, Any]:
+    return cast(dict[str, Any], place.redis.info("all"))
+
+
+def bytes_per_address() -> list[tuple[str, int]]:
+    with workplace() as place:
+        ledger = Ledger(place.redis, "store", date(2026, 3, 2))
+        ledger.push([Task(f"/app/{10 * rank}/") for rank in range(ADDRESSES)])
+        queued, seen = (place.redis.memory_usage(ledger.keys[part], samples=0) for part in ("queue", "seen"))
+    return [
+        ("queued, besides being seen", cast(int, queued) // ADDRESSES),
+        ("seen", cast(int, seen) // ADDRESSES),
+    ]
+
+
+def cpu_of(pid: int) -> float:
+    server = psutil.Process(pid)
+    return float(sum(sum(process.cpu_times()[:4]) for process in (server, *server.children())))
+
+
+def server_costs(label: str, rate: float, apps: int) -> tuple[object, ...]:
+    with replay("--apps", apps) as store, workplace() as place, PostgresServer() as postgres:
+        environment = place.environment(store, DATABASE_URL=postgres.url, RATE=rate)
+        measure([*STEAMSTORE, "status"], environment)
+        sql_before, before = cpu_of(postgres.pid), redis_info(place)
+        usage = measure(EXPLORE, environment)
+        time.sleep(1)
+        sql, after = cpu_of(postgres.pid) - sql_before, redis_info(place)
+        pages = store.requests()
+    redis = sum(after[name] - before[name] for name in ("used_cpu_user", "used_cpu_sys"))
+    trips = after["total_writes_processed"] - before["total_writes_processed"]
+    # A server's core is full when its CPU seconds add up to the seconds that the workers ran.
+    carried = (f"{round(usage.seconds / cpu):,}" for cpu in (redis, sql))
+    return (label, pages / usage.seconds, trips / pages, 1000 * redis / pages, 1000 * sql / pages, *carried)
+
+
+def main() -> None:
+    one, four = delivery(1), delivery(4)
+    title = f"Workers, with {LATENCY * 1000:.0f} ms latency and {CONCURRENCY} requests at a time each"
+    show(title, ("Workers", "Pages a second", "Ratio"), [(1, one, 1.0), (4, four, four / one)])
+    show("Redis memory", ("Address", "Bytes"), bytes_per_address())
+    show(
+        "Servers",
+        (
+            "Pace",
+            "Pages a second",
+            "Redis round trips a page",
+            "Redis ms a page",
+            "PostgreSQL ms a page",
+            "Workers a Redis",
+            "Workers a PostgreSQL core",
+        ),
+        [server_costs("no limit", 0, APPS), server_costs("default", DEFAULT_RATE, 30)],
+    )

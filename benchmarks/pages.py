@@ -1,0 +1,74 @@
+"""CPU per page: beside other crawlers, with other handlers, and as the crawl grows."""
+
+import json
+import sqlite3
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from statistics import median
+from typing import NamedTuple
+
+from benchmarks.harness import EXPLORE, TOOLS, Replay, Workplace, measure, replay, show, workplace
+
+APPS = 2000
+ROUNDS = 3
+BASELINE = [sys.executable, TOOLS / "baseline_crawler.py"]
+Command = Callable[[Replay, Workplace], Sequence[object]]
+
+
+class Cost(NamedTuple):
+    pages: int
+    milliseconds: float
+    megabytes: float
+
+
+def ours(**settings: object) -> Command:
+    return lambda *_: [*EXPLORE, *(f"-s{name}={value}" for name, value in settings.items())]
+
+
+def handler(name: str) -> str:
+    return json.dumps({"http": f"benchmarks.handlers.{name}"})
+
+
+CRAWLERS: dict[str, Command] = {
+    "stock scrapy-redis": lambda store, place: [*BASELINE, "stock", store.url, place.redis_url],
+    "Crawlee ParselCrawler": lambda store, _: [sys.executable, "-m", "benchmarks.crawlee_crawler", store.url],
+    "Scrapy, downloading only": lambda store, _: [*BASELINE, "floor", store.url, APPS],
+    "steamstore": ours(),
+    "steamstore, asyncio's loop": ours(ASYNCIO_EVENT_LOOP=""),
+    "steamstore, Twisted's handler": ours(TWISTED_REACTOR_ENABLED=True, DOWNLOAD_HANDLERS=handler("Twisted")),
+    "steamstore, httpx handler": ours(DOWNLOAD_HANDLERS=handler("Httpx")),
+}
+
+
+def cost(command: Command, apps: int = APPS) -> Cost:
+    with replay("--apps", apps) as store, workplace() as place:
+        usage = measure(command(store, place), place.environment(store))
+        pages = store.requests()
+        assert pages >= apps, f"only {pages} pages were downloaded"
+        if (database := place.folder / "steamstore.db").exists():
+            with closing(sqlite3.connect(database)) as connection:
+                [(stored,)] = connection.execute("SELECT count(*) FROM apps WHERE status = 'ok'")
+            assert stored == apps, f"only {stored} apps were stored"
+    return Cost(pages, 1000 * usage.cpu / pages, usage.megabytes)
+
+
+def main() -> None:
+    # Taking turns spreads the machine's moods evenly over the crawlers.
+    rounds = [{name: cost(command) for name, command in CRAWLERS.items()} for _ in range(ROUNDS)]
+    costs = {
+        name: sorted((each[name] for each in rounds), key=lambda found: found.milliseconds)[ROUNDS // 2]
+        for name in CRAWLERS
+    }
+    stock = median(each["stock scrapy-redis"].milliseconds for each in rounds)
+    show(
+        f"CPU per page, {APPS:,} apps, median of {ROUNDS}",
+        ("Crawler", "Pages", "CPU ms a page", "Share of stock", "Peak MB"),
+        [
+            (name, each.pages, each.milliseconds, each.milliseconds / stock, round(each.megabytes))
+            for name, each in costs.items()
+        ],
+    )
+    small, large = costs["steamstore"], cost(ours(), 10 * APPS)
+    growth = ("ratio", large.milliseconds / small.milliseconds, large.megabytes / small.megabytes)
+    show("Growth", ("Pages", "CPU ms a page", "Peak MB"), [small, large, growth])
