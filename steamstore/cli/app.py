@@ -1,5 +1,6 @@
 """Finds the subcommand, and turns an expected failure into one line and an exit code."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -47,6 +48,8 @@ def build(names: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    # Imports make objects that stay, and collecting among them is a tenth of the start-up.
+    gc.set_threshold(20_000, 20, 20)
     asked = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:
         build(asked or list(COMMANDS))(prog_name="steamstore")

@@ -11,7 +11,7 @@ from urllib.parse import quote, urljoin
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import KINDS, STORE_HOST, product_key, product_path, read_id
 from steamstore.steam.document import Document
-from steamstore.steam.mentions import mentioned_products
+from steamstore.steam.mentions import CONTROLS, mentioned_products
 
 MAX_ADDRESS_LENGTH = 500
 MAX_PATH_DEPTH = 5
@@ -61,8 +61,9 @@ class LinkExtractor:
         products: list[ProductKey] = []
         listings: dict[str, None] = {}
         ignored: dict[str, int] = {}
-        hrefs = Counter([anchor.attrs.sget("href") for anchor in document.root.css("a")])
-        for href, count in hrefs.items():
+        nodes = document.root.css(f"a, {CONTROLS}")
+        hrefs = [node.attrs.sget("href") for node in nodes]
+        for href, count in Counter(hrefs).items():
             target = self._target(href) if len(href) <= MAX_ADDRESS_LENGTH else self._resolve(href)
             product, path, is_listing, section = target or self._follow(href, base_path)
             if product:
@@ -71,7 +72,8 @@ class LinkExtractor:
                 listings[path] = None
             elif section:
                 ignored[section] = ignored.get(section, 0) + count
-        products += mentioned_products(document)
+        unlinked = (node for node, href in zip(nodes, hrefs, strict=True) if not href)
+        products += mentioned_products(document, [node for node in unlinked if node.tag == "input"])
         return Links(list(dict.fromkeys(products)), list(listings), ignored)
 
     def _follow(self, relative: str, base_path: str) -> _Target:

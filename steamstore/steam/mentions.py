@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import KINDS, read_id, read_ids
-from steamstore.steam.document import Document
+from steamstore.steam.document import Document, Node
+
+CONTROLS = 'input[name$="id"]'
 
 _DATA_ATTRIBUTE = re.compile(rb"""-ds-(appid|packageid|bundleid|itemkey)=["']([\w, ]+)["']""")
 _KIND_OF_ATTRIBUTE = {b"appid": Kind.APP, b"packageid": Kind.SUB, b"bundleid": Kind.BUNDLE}
@@ -25,7 +27,8 @@ def read_item_key(text: str) -> ProductKey | None:
     return ProductKey(kind, number) if kind and number else None
 
 
-def mentioned_products(document: Document) -> Iterator[ProductKey]:
+def mentioned_products(document: Document, controls: list[Node]) -> Iterator[ProductKey]:
+    """`controls` are the page's CONTROLS, which the caller finds in its own walk of the tree."""
     # One pass over the bytes is cheaper than a walk of the tree for each attribute.
     for name, value in dict.fromkeys(_DATA_ATTRIBUTE.findall(b"" if document.refusal else document.source)):
         if kind := _KIND_OF_ATTRIBUTE.get(name):
@@ -33,8 +36,7 @@ def mentioned_products(document: Document) -> Iterator[ProductKey]:
                 yield ProductKey(kind, listed)
         elif key := read_item_key(value.decode()):
             yield key
-    root = document.root
-    for control in root.css('input[name$="id"]'):
+    for control in controls:
         sold = _KIND_OF_CONTROL.get(control.attrs.sget("name"))
         if sold and (number := read_id(control.attrs.get("value"))):
             yield ProductKey(sold, number)

@@ -1,9 +1,12 @@
 """Scrapy's aiohttp download handler, which measures fastest, made to let go when the worker stops."""
 
+from typing import Any
+
 from scrapy import Request
 from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
-from scrapy.http import Response
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, Response
 
 from steamstore.worker.spider import WorkerSpider
 
@@ -25,3 +28,20 @@ class Interruptible(BaseDownloadHandler):
 class DownloadHandler(Interruptible, AiohttpDownloadHandler):
     experimental = False
     lazy = True
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        send = self._session.request
+
+        def send_without_empty_body(*address: Any, data: bytes, **options: Any) -> Any:
+            # Given b"", aiohttp starts a task to write it, and adds a Content-Length to the GET.
+            return send(*address, data=data or None, **options)
+
+        self._session.request = send_without_empty_body  # type: ignore[assignment, method-assign]
+
+    @staticmethod
+    def _request_headers(request: Request) -> Headers:
+        """Copied only if there is something to leave out."""
+        if "proxy" in request.meta:
+            return AiohttpDownloadHandler._request_headers(request)
+        return request.headers
