@@ -18,6 +18,7 @@ from steamstore.errors import InputError
 from steamstore.frontier.throttle import Throttle
 from steamstore.items import Kind, ProductKey, Status
 from steamstore.operations.checks import Check, Finding, Health, run_check
+from steamstore.operations.notify import targets_of
 from steamstore.operations.store_checks import check_store
 from steamstore.storage.database import Database
 from steamstore.storage.migrations import head, revision_of
@@ -144,14 +145,12 @@ class _Doctor:
                 yield Health.OK, f"{ravendb.name} will be created by the next run"
 
     def notifications(self) -> Iterator[Finding]:
-        if not self._config.notify_urls:
+        targets = targets_of(self._config)
+        if not targets:
             yield Health.OFF, "STEAMSTORE_NOTIFY_URLS is not set"
-            return
-        from apprise import Apprise
-
         # A URL is a credential, so it is named by its place.
-        for number, url in enumerate(self._config.notify_urls, 1):
-            if Apprise().add(url):
+        for number, target in enumerate(targets, 1):
+            if target.is_understood:
                 yield Health.OK, f"URL {number} is well formed; nothing was sent"
             else:
                 fix = "Correct that entry of STEAMSTORE_NOTIFY_URLS."

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from steamstore.config import Config
 from steamstore.storage import deliveries
 from steamstore.storage.database import Database
+from steamstore.storage.writes.failures import BACKOFF_FACTOR
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -18,9 +19,10 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 SEND_SECONDS = 45
-BACKOFF_FACTOR = 5
 MAX_BACKOFF_SECONDS = 3600
 
+# Apprise would take such a list as one target, and each retry would tell the sound ones again.
+_BETWEEN_URLS = re.compile(r"[,;]+(?=[A-Za-z0-9]+://|$)")
 _HTTP_STATUS = re.compile(r"error=([0-9]{3})\b")
 # Chat services turn these into a call to everyone in the room.
 _MENTION = re.compile(r"@(?=everyone|here|channel|room|[&!]?[0-9]{6})")
@@ -38,9 +40,13 @@ class Target:
         """Slow to compute, as the URL may hold a password that could be guessed."""
         return pbkdf2_hmac("sha256", self._url.encode(errors="replace"), b"steamstore", 50_000, 16).hex()
 
+    @property
+    def is_understood(self) -> bool:
+        return bool(self._apprise)
+
     def send(self, title: str, body: str) -> str | None:
         """Returns why it failed, or None."""
-        if not self._apprise:
+        if not self.is_understood:
             return "Apprise does not understand its URL"
         title, body = (_MENTION.sub("@\u200b", text) for text in (title, body))
         with self._apprise.notify(body or title, title, body_format="text", timeout=SEND_SECONDS) as result:
@@ -64,7 +70,8 @@ class Target:
 
 
 def targets_of(config: Config) -> list[Target]:
-    return [Target(url, number) for number, url in enumerate(dict.fromkeys(config.notify_urls), 1)]
+    urls = dict.fromkeys(url for word in config.notify_urls for url in _BETWEEN_URLS.split(word) if url)
+    return [Target(url, number) for number, url in enumerate(urls, 1)]
 
 
 class Courier:

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from steamstore.config import Config
-from steamstore.operations.notify import Courier, Target
+from steamstore.operations.notify import Courier, Target, targets_of
 from steamstore.storage import deliveries
 from steamstore.storage.alerts import queue_notification
 from steamstore.storage.schema import watching
@@ -55,6 +55,17 @@ def test_a_failing_target_rests_and_holds_up_no_other(database, courier, json_we
     drain(courier())
     drain(courier(f"{json_webhook.url}/other"))
     assert titles(json_webhook) == ["a", "b", "b", "a"]
+
+
+@pytest.mark.parametrize("separator", [" ", ",", ", ", ";"])
+def test_a_retry_never_tells_the_next_url_in_the_list_again(database, json_webhook, separator):
+    urls = separator.join((f"{json_webhook.url}?:to=a,b", f"{json_webhook.url}/other"))
+    config = Config.load({"STEAMSTORE_TODAY": at().isoformat(), "STEAMSTORE_NOTIFY_URLS": urls})
+    queue(database, "a")
+    json_webhook.failures = 1
+    for target in targets_of(config) * 2:
+        drain(Courier(database, config, target))
+    assert sorted(message.get("to", "") for message in json_webhook.received) == ["", "a,b"]
 
 
 def test_a_new_target_hears_no_old_news_but_a_known_one_catches_up(database, courier, json_webhook):
