@@ -32,10 +32,13 @@ if step == 'take' then
   -- Up to a count and a size. Returns the entries.
   local entries, size = {}, 0
   while #entries < tonumber(ARGV[5]) and size < tonumber(ARGV[6]) do
-    local entry = redis.call('LMOVE', list, taken, 'LEFT', 'RIGHT')
+    -- In steps, as Redis 5 has no command that moves a head to a tail. The entry is copied before it is removed.
+    local entry = redis.call('LINDEX', list, 0)
     if not entry then
       break
     end
+    redis.call('RPUSH', taken, entry)
+    redis.call('LPOP', list)
     entries[#entries + 1], size = entry, size + #entry
   end
   return entries
