@@ -37,7 +37,10 @@ def test_three_healthy_workers_fetch_each_page_exactly_once(open_fleet):
     start_together(fleet, 3)
     fleet.finish()
     fleet.assert_complete()
-    assert {path for path, count in fleet.sandbox.hits.items() if count > 1} <= {"/robots.txt", "/search/results/"}
+    assert {path for path, count in fleet.sandbox.hits.items() if count > 1} <= {
+        "/robots.txt",
+        "/search/results/",
+    }
     assert all("'scans/ok'" in worker.output() for worker in fleet.workers)
 
 
@@ -81,8 +84,13 @@ def test_sigterm_commits_and_hands_back_without_waiting_for_downloads(open_fleet
     fleet.sandbox.override("/app/", lambda request: gate(request) if request.path > "/app/3" else None)
     worker = fleet.start(LEASE_SECONDS=600)
     wait_until(lambda: len(gate.requests) >= 16, timeout=120)
-    status = json.loads(steamstore("status", "--json", **fleet.site.env, check=True).stdout)
-    assert (len(status["workers"]), status["kinds"]["app"]["reserved"]) == (1, len(reserved(fleet)))
+
+    def status_agrees():
+        status = json.loads(steamstore("status", "--json", **fleet.site.env, check=True).stdout)
+        return (len(status["workers"]), status["kinds"]["app"]["reserved"]) == (1, len(reserved(fleet)))
+
+    # The count moves until the pages that were answered are committed.
+    wait_until(status_agrees, timeout=60)
     worker.send_signal(signal.SIGTERM)
     fleet.finish()
     assert (reserved(fleet), Roll(fleet.site.redis).workers(), rows(fleet.site.database, failures)) == (
