@@ -1,7 +1,7 @@
 """`steamstore deals`."""
 
 from steamstore.cli.data_options import AsJson, Data, Limit, PageNumber, Reverse, SortBy, with_filters
-from steamstore.cli.printing import amount, day, percent
+from steamstore.cli.printing import amount, day, percent, rating
 from steamstore.cli.results import print_page
 from steamstore.storage import queries
 from steamstore.storage.queries import Filters, ProductRecord, Sort
@@ -30,5 +30,5 @@ def _row(deal: ProductRecord) -> tuple[object, ...]:
     return (
         *(deal.key, deal.title, amount(deal.price_final, deal.currency), percent(deal.discount_percent)),
         *(amount(deal.price_regular, deal.currency), amount(deal.price_lowest, deal.currency)),
-        *(percent(deal.review_percent), day(deal.sale_ends_at)),
+        *(rating(deal), day(deal.sale_ends_at)),
     )

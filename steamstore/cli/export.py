@@ -15,7 +15,7 @@ from steamstore.exports.atomic import replacing
 from steamstore.items import Kind
 from steamstore.storage.queries import Filters
 
-_SUFFIXES = {".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".parquet": Format.PARQUET}
+_SUFFIXES = {"": Format.CSV, ".ndjson": Format.JSONL, **{f".{each}": each for each in Format}}
 
 
 @with_filters
@@ -34,7 +34,9 @@ def export(
 ) -> None:
     """Write products or their price history as CSV, JSON Lines or Parquet. Apps, unless --kind is given."""
     filters = replace(filters, kind=filters.kind or Kind.APP)
-    file_format = file_format or _SUFFIXES.get(output.suffix.lower() if output else "", Format.CSV)
+    file_format = file_format or _SUFFIXES.get(output.suffix.lower() if output else "")
+    if file_format is None:
+        raise InputError(f"the ending of {output} names no format: add --format {'|'.join(Format)}")
     if output is None or output == Path("-"):
         if file_format is Format.PARQUET and sys.stdout.isatty():
             raise InputError("Parquet is not text: add --output FILE, or redirect the output")

@@ -161,9 +161,9 @@ def meta_(
 
 
 @jobs.command()
-def classes(as_json: AsJson = False) -> None:
+def classes(as_json: AsJson = False, demo: Demo = False) -> None:
     """List the priority classes."""
-    found = [rules.describe() for rules in Classes.load(load_config(demo=False)).values()]
+    found = [rules.describe() for rules in Classes.load(load_config(demo)).values()]
     if as_json:
         print_json(found)
     else:

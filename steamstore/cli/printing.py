@@ -57,6 +57,11 @@ def percent(value: int | None) -> str:
     return f"{value}%" if value else ""
 
 
+def rating(product: ProductSummary) -> str:
+    """Unlike a discount, it is worth showing at nought."""
+    return "" if product.review_percent is None else f"{product.review_percent}%"
+
+
 def minute(moment: datetime | None) -> str:
     return f"{moment:%Y-%m-%d %H:%M}" if moment else ""
 

@@ -1,12 +1,17 @@
 """`steamstore reparse`."""
 
 from contextlib import closing
-from datetime import date, datetime, time
+from datetime import datetime
 from typing import Annotated
 
 import typer
 
+from steamstore.archive.folders import Folders
+from steamstore.cli.data_options import Demo, load_config
+from steamstore.cli.printing import note
 from steamstore.errors import InputError, SteamstoreError
+from steamstore.storage.database import Database
+from steamstore.storage.queries import read_moment
 
 _LINES = {
     "new": "New observations",
@@ -18,30 +23,26 @@ _LINES = {
 
 def reparse(
     since: Annotated[
-        str | None, typer.Option(metavar="DATE", help="Only pages fetched on or after this UTC date.")
+        str | None, typer.Option(metavar="DATE", help="Only pages since 2026-03-01, 7d or a UTC time.")
     ] = None,
     list_name: Annotated[
         str | None,
         typer.Option("--list", metavar="NAME", help="Consume this Redis list, which `feed` fills."),
     ] = None,
+    demo: Demo = False,
 ) -> None:
     """Run today's parsers over the archived pages, and correct what was misread."""
     from rich.console import Console
 
-    from steamstore.archive.folders import Folders
-    from steamstore.cli.printing import note
-    from steamstore.config import Config
     from steamstore.frontier.consumer import Consumer
     from steamstore.operations.reparse import Replay, reparse_archive
     from steamstore.operations.reparse_list import reparse_list
-    from steamstore.storage.database import Database
-    from steamstore.storage.queries import read_day
     from steamstore.worker.backends import redis_for
 
     if since is not None and list_name is not None:
         raise InputError("--since is for the archive's zips: a list is always consumed whole")
-    start = datetime.combine(date.min if since is None else read_day(since), time.min)
-    config = Config.load()
+    config = load_config(demo)
+    start = datetime.min if since is None else read_moment(since, config.clock.now())  # noqa: DTZ901
     with closing(Database.open(config.database_url)) as database, Console(stderr=True).status("") as status:
         replay = Replay(database, config, note)
         tally = replay.tally

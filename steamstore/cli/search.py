@@ -1,7 +1,7 @@
 """`steamstore search`."""
 
 from steamstore.cli.data_options import AsJson, Data, Limit, PageNumber, Reverse, SortBy, with_filters
-from steamstore.cli.printing import percent, price_of
+from steamstore.cli.printing import percent, price_of, rating
 from steamstore.cli.results import print_page
 from steamstore.storage import queries
 from steamstore.storage.queries import Filters, ProductRecord, Sort
@@ -30,6 +30,6 @@ def _row(product: ProductRecord) -> tuple[object, ...]:
     return (
         *(product.key, product.title, price_of(product), percent(product.discount_percent)),
         product.review_count and f"{product.review_count:,}",
-        percent(product.review_percent),
+        rating(product),
         product.release_date or product.release_text,
     )

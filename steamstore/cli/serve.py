@@ -6,22 +6,22 @@ from typing import Annotated
 
 import typer
 
+from steamstore.cli.data_options import Demo, load_config
+from steamstore.storage.database import Database
+
 
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
     host: Annotated[
         str, typer.Option(help="The address to listen on. Any but loopback needs STEAMSTORE_TOKEN.")
     ] = "127.0.0.1",
-    demo: Annotated[bool, typer.Option("--demo", help="Show the data of `steamstore run --demo`.")] = False,
+    demo: Demo = False,
 ) -> None:
     """Serve the dashboard, the JSON API and Prometheus metrics."""
-    from steamstore.cli.demo_data import demo_overrides
-    from steamstore.config import Config
-    from steamstore.storage.database import Database
     from steamstore.web.app import create_app
     from steamstore.web.server import address_of, create_server, listen
 
-    config = Config.load(demo_overrides() if demo else None)
+    config = load_config(demo)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("steamstore.jobs").setLevel(logging.INFO)
     with (

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from steamstore.cli.data_options import AsJson, Country, Demo, open_data
+from steamstore.cli.data_options import AsJson, BareKind, Country, Demo, open_data
 from steamstore.cli.printing import (
     amount,
     day,
@@ -31,7 +31,7 @@ def show(
     product: Annotated[
         list[str], typer.Argument(metavar="PRODUCT", help="An id such as 620 or sub/7, or a store address.")
     ],
-    kind: Annotated[Kind, typer.Option(case_sensitive=False, help="What a bare id names.")] = Kind.APP,
+    kind: BareKind = Kind.APP,
     country: Country = None,
     everything: Annotated[bool, typer.Option("--all", help="Do not shorten long lists.")] = False,
     as_json: AsJson = False,

@@ -7,11 +7,10 @@ from typing import Annotated
 
 import typer
 
-from steamstore.cli.data_options import AsJson, Country, Data, Demo, load_config, open_data
+from steamstore.cli.data_options import AsJson, BareKind, Country, Data, Demo, load_config, open_data
 from steamstore.cli.printing import amount, note, percent, price_of, print_json, print_line, print_table
 from steamstore.errors import InputError
-from steamstore.exports.jsonl_file import as_dict
-from steamstore.items import UNKNOWN_TITLE, ProductKey
+from steamstore.items import UNKNOWN_TITLE, Kind, ProductKey
 from steamstore.operations.notify import targets_of
 from steamstore.operations.watch_import import MAX_BYTES, read_watch_file
 from steamstore.steam.addresses import read_reference
@@ -32,6 +31,7 @@ Lowest = Annotated[bool, typer.Option("--lowest", help="Notify at a new lowest p
 @watch.command()
 def add(
     products: Products,
+    kind: BareKind = Kind.APP,
     below: Below = None,
     discount: Discount = None,
     lowest: Lowest = False,
@@ -40,7 +40,7 @@ def add(
     demo: Demo = False,
 ) -> None:
     """Watch products, or change their rule."""
-    keys = _keys(products)
+    keys = _keys(products, kind)
     with open_data(demo) as data:
         country = country_code(country) if country else data.config.country
         rule = _rule(country, below, discount, lowest) or Rule()
@@ -50,7 +50,7 @@ def add(
         found = (each for key in keys for each in data.database.read(watches.list_watches, data.config, key))
         added = [each for each in found if each.country == country]
     if as_json:
-        print_json([_record(each) for each in added])
+        print_json([each.record() for each in added])
     else:
         for each in added:
             key, title = each.product.key, each.product.title
@@ -66,7 +66,7 @@ def list_(as_json: AsJson = False, demo: Demo = False) -> None:
     with open_data(demo) as data:
         found = data.database.read(watches.list_watches, data.config)
     if as_json:
-        print_json([_record(each) for each in found])
+        print_json([each.record() for each in found])
     else:
         print_table(("Product", "Title", "In", "Rule", "Price", "Off", "Lowest", "Met"), map(_row, found))
     if not found:
@@ -74,9 +74,11 @@ def list_(as_json: AsJson = False, demo: Demo = False) -> None:
 
 
 @watch.command()
-def remove(products: Products, country: Country = None, demo: Demo = False) -> None:
+def remove(
+    products: Products, kind: BareKind = Kind.APP, country: Country = None, demo: Demo = False
+) -> None:
     """Stop watching products, in every country unless one is named."""
-    keys, missing = _keys(products), []
+    keys, missing = _keys(products, kind), []
     with open_data(demo) as data:
         for key in keys:
             if data.database.write(watches.remove_watch, key, country):
@@ -139,10 +141,10 @@ def test_targets() -> None:
         raise typer.Exit(1)
 
 
-def _keys(products: list[str]) -> list[ProductKey]:
+def _keys(products: list[str], kind: Kind) -> list[ProductKey]:
     # `bundle 232` is one product in two words.
     joined = re.sub(r"(?i)(?<!\S)(app|bundle|sub|package)\s+", r"\1/", " ".join(products))
-    return list(dict.fromkeys(read_reference(word.rstrip(",")) for word in joined.split() or [""]))
+    return list(dict.fromkeys(read_reference(word.rstrip(","), kind) for word in joined.split() or [""]))
 
 
 def _rule(country: str, below: str | None, discount: str | None, lowest: bool) -> Rule | None:
@@ -166,16 +168,6 @@ def _warn_of_silence(data: Data, countries: set[str]) -> None:
         note(f"Prices in {', '.join(others)} are fetched only if STEAMSTORE_COUNTRIES includes them.")
     if not (data.config.notify_urls or data.is_demo):
         note("To be notified, set STEAMSTORE_NOTIFY_URLS where the crawl runs.")
-
-
-def _record(each: Watch) -> dict[str, object]:
-    rule = {
-        "rule": each.rule.type,
-        "threshold": each.rule.threshold,
-        "threshold_currency": each.rule.currency,
-    }
-    own = {"country": each.country, "is_met": each.is_met, "created_at": each.created_at}
-    return as_dict(each.product) | rule | own
 
 
 def _row(each: Watch) -> tuple[object, ...]:

@@ -1,6 +1,7 @@
 """Countries, and the currency that Steam charges in each."""
 
 from difflib import get_close_matches
+from functools import cache
 from importlib.resources import files
 
 from steamstore.errors import InputError
@@ -34,12 +35,14 @@ _CURRENCIES = dict.fromkeys(_CODES.split(), "USD") | {
 }
 COUNTRIES = frozenset(_CURRENCIES)
 
+# The tz database words these for sorting, or lacks them.
+_OWN_NAMES = {"GB": "United Kingdom", "KR": "South Korea", "XK": "Kosovo"}
 # What people type that is neither a code nor near the country's name in the tz database.
 _NICKNAMES = {
-    "GB": "uk, gbr, en, england, scotland, wales, britain, great britain, united kingdom",
+    "GB": "uk, gbr, en, england, scotland, wales, britain, great britain",
     "US": "usa, america, united states of america",
     "DE": "eu, europe, deu, ger, deutschland",
-    "KR": "ko, kor, korea, south korea",
+    "KR": "ko, kor, korea",
     "AE": "uae",
     "CH": "che",
     "CN": "zh, chn",
@@ -67,12 +70,20 @@ def currency_of(code: str) -> str:
     return _CURRENCIES.get(code) or _CURRENCIES[country_code(code)]
 
 
-def _guess(word: str) -> str | None:
+def country_name(code: str) -> str:
+    return _names().get(code, code)
+
+
+@cache
+def _names() -> dict[str, str]:
     table = files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text(encoding="utf-8")
-    rows = (line.split("\t") for line in table.splitlines() if not line.startswith("#"))
+    return dict(line.split("\t") for line in table.splitlines() if not line.startswith("#")) | _OWN_NAMES
+
+
+def _guess(word: str) -> str | None:
     names = {name: code for code, nicknames in _NICKNAMES.items() for name in nicknames.split(", ")}
     names |= {currency.lower(): codes[:2] for currency, codes in _COUNTRIES_BY_CURRENCY.items()}
-    names |= {"usd": "US", "eur": "DE"} | {fold(name): code for code, name in rows}
+    names |= {"usd": "US", "eur": "DE"} | {fold(name): code for code, name in _names().items()}
     if word in names or len(word) < 3:
         return names.get(word)
     near = [name for name in names if name.startswith(word)] or get_close_matches(word, names, cutoff=0.8)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
 from sqlalchemy import Connection, Select, select
@@ -20,9 +20,20 @@ from steamstore.storage.writes.registry import register
 from steamstore.text import fold
 
 __all__ = [
-    "Rule", "RuleType", "Watch", "add_watch", "add_watches", "list_watches", "read_rule", "remove_watch",
-    "watched_ids", "watched_pairs",
+    "Rule", "RuleType", "Watch", "WatchRecord", "add_watch", "add_watches", "list_watches", "read_rule",
+    "remove_watch", "watched_ids", "watched_pairs",
 ]  # fmt: skip
+
+
+@dataclass(slots=True, kw_only=True)
+class WatchRecord(ProductSummary):
+    """A watched product, with its price in the watch's country, and the watch's rule."""
+
+    rule: RuleType
+    threshold: int | None
+    threshold_currency: str | None
+    is_met: bool
+    created_at: datetime
 
 
 @dataclass(slots=True, kw_only=True)
@@ -35,6 +46,17 @@ class Watch:
     is_met: bool
     """The price is within the threshold now, or is a sale at the lowest recorded price."""
     created_at: datetime
+
+    def record(self) -> WatchRecord:
+        """As `--json` and the API give it."""
+        return WatchRecord(
+            **asdict(replace(self.product, country=self.country)),
+            rule=self.rule.type,
+            threshold=self.rule.threshold,
+            threshold_currency=self.rule.currency,
+            is_met=self.is_met,
+            created_at=self.created_at,
+        )
 
 
 def add_watch(connection: Connection, key: ProductKey, country: str, rule: Rule, now: datetime) -> None:

@@ -5,6 +5,7 @@ from datetime import datetime, time, timedelta
 from itertools import takewhile
 
 from steamstore.money import format_money
+from steamstore.steam.countries import country_name
 from steamstore.storage.queries import PricePoint, ProductDetails, ProductRecord, ReviewPoint
 from steamstore.web import wording
 from steamstore.web.chart import Chart, Point, step_chart
@@ -33,7 +34,7 @@ def price_points(details: ProductDetails, presence: dict[datetime, bool]) -> tup
     checked = [each.checked_at for each in details.prices if each.country == details.country]
     if product.is_available is False and is_present:
         locked_after = max(product.price_seen_at or start, points[-1].start)
-        points.append(Point(locked_after, None, f"Not available in {wording.country_name(details.country)}"))
+        points.append(Point(locked_after, None, f"Not available in {country_name(details.country)}"))
     return points, max(filter(None, [*checked, points[-1].start, None if is_present else product.scanned_at]))
 
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from steamstore import __version__
 from steamstore.money import format_money
-from steamstore.steam.countries import COUNTRIES, currency_of
+from steamstore.steam.countries import COUNTRIES, country_name, currency_of
 from steamstore.text import printable
 from steamstore.web import wording
 from steamstore.web.assets import banner_address, static_address
@@ -80,7 +80,7 @@ _templates.globals.update(navigation=NAVIGATION, static=static_address, version=
 _templates.filters.update(
     banner_address=banner_address,
     counted=wording.counted,
-    country_name=wording.country_name,
+    country_name=country_name,
     currency_of=currency_of,
     day=wording.day,
     duration=wording.duration,

@@ -1,15 +1,11 @@
-"""Numbers, dates and names as the pages spell them."""
+"""Numbers, dates and labels as the pages spell them."""
 
 from datetime import date, datetime
-from functools import cache
-from importlib.resources import files
 
 from steamstore.money import format_money
 
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 _LABELS = {"dlc": "DLC", "mac": "macOS"}
-# The tz database words these for sorting.
-_COUNTRY_NAMES = {"GB": "United Kingdom", "KR": "South Korea", "XK": "Kosovo"}
 
 
 def day(value: date, *, year: bool = True) -> str:
@@ -46,13 +42,3 @@ def duration(seconds: float) -> str:
 def label(code: str) -> str:
     """A stored word such as `complete_the_set`, for reading."""
     return _LABELS.get(code) or code.replace("_", " ").capitalize()
-
-
-def country_name(code: str) -> str:
-    return _country_names().get(code, code)
-
-
-@cache
-def _country_names() -> dict[str, str]:
-    table = files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text(encoding="utf-8")
-    return dict(line.split("\t") for line in table.splitlines() if not line.startswith("#")) | _COUNTRY_NAMES

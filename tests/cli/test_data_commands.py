@@ -6,6 +6,7 @@ import pytest
 from steamstore.cli import demo_data
 from steamstore.config import Config
 from tests.support.data_fixtures import AWKWARD_TITLE
+from tests.support.findings import product, scanned, store
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -29,6 +30,11 @@ def test_piped_results_are_plain_and_notes_stay_apart(small_catalogue, data_comm
         ["removed", "app/60", "", ""],
         ["repriced", "app/20", "$9.99", "$8.99"],
     ]
+
+
+def test_a_rating_of_nought_is_shown(database, data_config, data_command):
+    store(database, scanned(product(10, 100, 1000, review_count=12, review_percent=0)))
+    assert table(data_command("search"))[1][5] == table(data_command("deals"))[1][6] == "0%"
 
 
 def test_every_command_prints_json(small_catalogue, data_command):
@@ -86,6 +92,7 @@ def test_bad_input_gets_one_line(small_catalogue, data_command):
         "watch add 10 --lowest --below 5": "one rule",
         "watch remove 10": "not watched: app/10",
         "watch import missing.csv": "cannot read",
+        "export --output apps.xlsx": "add --format",
         "watch test": "STEAMSTORE_NOTIFY_URLS is not set",
     }.items():
         ran = data_command(*command.split())
@@ -103,7 +110,7 @@ def test_the_watch_list_is_kept_by_hand_or_imported(small_catalogue, data_comman
         == "Watching Pórtal™ 2 (app/10) in US for $5.00 or less. It is $4.99 already."
     )
     assert "STEAMSTORE_NOTIFY_URLS" in added.err
-    assert data_command("watch", "remove", "bundle/5").code == 0
+    assert data_command("watch", "remove", 5, "--kind", "bundle").code == 0
 
     (tmp_path / "list.csv").write_text("id;country;below\n10;;\n20;DE;9,99\noops;;\n620;;\n")
     imported = data_command("watch", "import", tmp_path / "list.csv")
@@ -133,3 +140,5 @@ def test_the_demo_is_kept_from_real_data(small_catalogue, data_command, monkeypa
     assert (config.data_dir, config.countries) == (tmp_path / "steamstore/demo", ("US", "GB", "DE", "JP"))
     assert (config.redis_url, config.ravendb_url, config.notify_urls) == ("", "", ())
     assert "The demo has no products" in data_command("search", "--demo").err
+    assert str(config.data_dir) in data_command("reparse", "--demo").err
+    assert data_command("archive", "prune", "--days", 0, "--demo").out.startswith("Zips removed: 0")

@@ -133,5 +133,5 @@ def test_an_interrupted_export_leaves_the_old_file(tmp_path):
 @only_sqlite
 def test_an_output_that_cannot_be_written_is_named(small_catalogue, data_command, tmp_path):
     for name, reason in [("no/such.csv", "cannot write"), (".", "cannot write"), ("steamstore.db", "itself")]:
-        ran = data_command("export", "-o", tmp_path / name)
+        ran = data_command("export", "-f", "csv", "-o", tmp_path / name)
         assert (ran.code, reason in ran.err) == (1, True)

@@ -1,7 +1,7 @@
 import pytest
 
 from steamstore.errors import InputError
-from steamstore.steam.countries import COUNTRIES, country_code, currency_of
+from steamstore.steam.countries import COUNTRIES, country_code, country_name, currency_of
 
 
 def test_a_code_is_taken_in_any_case():
@@ -35,3 +35,10 @@ def test_the_currency_is_steams_and_not_the_countrys(code, currency):
 def test_every_country_has_a_currency():
     assert len(COUNTRIES) == 250
     assert len({currency_of(code) for code in COUNTRIES}) == 37
+
+
+def test_every_country_has_a_name_that_leads_back_to_it():
+    assert (country_name("GB"), country_name("DE")) == ("United Kingdom", "Germany")
+    for code in COUNTRIES:
+        with pytest.raises(InputError, match=f"did you mean {code}"):
+            country_code(country_name(code))

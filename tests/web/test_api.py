@@ -153,12 +153,12 @@ def test_replies_are_what_openapi_says(reader, path, shape):
 def test_a_script_adds_replaces_and_removes_a_watch(client):
     added = client.post("/api/watches", json={"product": 10, "below": 12.5})
     assert added.status_code == 201
-    assert added.json()["rule"] == {"type": "below", "threshold": 1250, "currency": "USD"}
-    assert added.json()["is_met"] is True
+    rule = {"rule": "below", "threshold": 1250, "threshold_currency": "USD", "is_met": True}
+    assert added.json().items() >= rule.items()
     client.post("/api/watches", json={"product": "app/10", "discount": 75})
     client.post("/api/watches", json={"product": "https://store.steampowered.com/sub/999/", "country": "de"})
     listed = client.get("/api/watches").json()["items"]
-    assert [(each["product"]["id"], each["country"], each["rule"]["type"]) for each in listed] == [
+    assert [(each["id"], each["country"], each["rule"]) for each in listed] == [
         (10, "US", "discount"),
         (999, "DE", "lowest"),
     ]

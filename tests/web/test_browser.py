@@ -124,7 +124,7 @@ def test_hostile_titles_stay_text_and_no_page_overflows(url, open_page):
     for path in PAGES:
         page.goto(path)
         assert page.evaluate("() => window.ran") is None, path
-        for width in (1120, 720, 360):
+        for width in (1120, 800, 360):
             page.set_viewport_size({"width": width, "height": 740})
             assert page.evaluate(sticking_out) == [], (path, width)
             assert page.evaluate("() => document.documentElement.scrollWidth") == width, (path, width)
@@ -161,6 +161,17 @@ def test_the_crawl_page_follows_the_crawl(filled, open_page):
         expect(page.get_by_text("the page was cut short")).to_be_visible()
     page.clock.fast_forward(3000)
     expect(page.get_by_text("The server does not answer")).to_be_visible()
+
+
+def test_a_jobs_page_shows_its_end(url, open_page):
+    page = open_page(url)
+    page.clock.install()
+    page.goto("/jobs/1")
+    httpx.post(f"{url}/api/jobs/1/cancel").raise_for_status()
+    page.clock.fast_forward(3000)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Job 1 Failed")
+    expect(page.get_by_text("The server does not answer")).to_be_hidden()
+    expect(page.locator("[data-live]")).to_have_attribute("data-live", "0")
 
 
 def test_signing_in_and_watching_without_script(filled, open_page):

@@ -24,6 +24,7 @@ from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import Row
+from steamstore.storage.queries.filters import read_day
 from steamstore.storage.queries.loading import Query, load_titles
 from steamstore.storage.queries.paging import Page, offset_of
 from steamstore.storage.queries.planning import using_index
@@ -33,18 +34,21 @@ from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.writes.prices import discount_percent
 
 _AGO = re.compile(r"([0-9]{1,4}) ?(h|hours?|d|days?|w|weeks?)(?: ago)?")
+_YEAR_OR_MONTH = re.compile(r"[0-9]{4}(?:[-/][0-9]{1,2})?")
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
 def read_moment(text: str, now: datetime) -> datetime:
-    """A typed `12h`, `7d`, `2w`, `today`, `yesterday`, or an ISO date or time (UTC unless it has a zone)."""
+    """A typed `12h`, `7d`, `2w`, `today`, `yesterday`, or an ISO year, month, date or time (UTC by default)."""
     word = text.strip().lower()
     if match := _AGO.fullmatch(word):
         return now - int(match[1]) * _UNITS[match[2][0]]
     if word in _DAYS_BACK:
         return datetime.combine(now.date() - timedelta(days=_DAYS_BACK[word]), time())
     try:
+        if _YEAR_OR_MONTH.fullmatch(word):
+            return datetime.combine(read_day(word), time())
         moment = datetime.fromisoformat(word.upper().replace("/", "-"))
         return (moment.astimezone(UTC) if moment.tzinfo else moment).replace(tzinfo=None, microsecond=0)
     except (ValueError, OverflowError):

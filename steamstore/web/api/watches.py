@@ -12,7 +12,7 @@ from steamstore.steam.addresses import read_reference
 from steamstore.steam.countries import country_code
 from steamstore.storage import watches
 from steamstore.storage.queries import Page
-from steamstore.storage.watches import Watch
+from steamstore.storage.watches import Watch, WatchRecord
 from steamstore.web.api.replies import Reply
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
 from steamstore.web.parameters import AnyKind, Country, Paging
@@ -38,16 +38,16 @@ class NewWatch(BaseModel):
         return next(each for each in watches.list_watches(connection, config, key) if each.country == country)
 
 
-@router.get("", response_model=Page[Watch])
+@router.get("", response_model=Page[WatchRecord])
 def list_watches(config: TheConfig, database: TheDatabase, paging: Annotated[Paging, Query()]) -> Reply:
     """The watch list, in order of title."""
-    return Reply(paging.cut(database.read(watches.list_watches, config)))
+    return Reply(paging.cut([each.record() for each in database.read(watches.list_watches, config)]))
 
 
-@router.post("", response_model=Watch, status_code=201)
+@router.post("", response_model=WatchRecord, status_code=201)
 def add_watch(config: TheConfig, database: TheDatabase, wanted: NewWatch) -> Reply:
     """Watch a product, in place of any earlier rule for that country."""
-    return Reply(database.write(wanted.save, config), 201)
+    return Reply(database.write(wanted.save, config).record(), 201)
 
 
 @router.delete("/{kind}/{id}", status_code=204)

@@ -53,16 +53,19 @@ addEventListener("keydown", (event) => {
   }
 });
 
+// `data-live` is the seconds between updates, and 0 once nothing more will change.
 async function keepFresh(region) {
   const notice = document.querySelector("[data-live-notice]");
-  for (;;) {
+  while (Number(region.dataset.live)) {
     await new Promise((resume) => setTimeout(resume, 1000 * region.dataset.live));
     // Replacing the region would take away the reader's selection or place.
     if (document.hidden || !getSelection().isCollapsed || region.querySelector(":focus-visible")) continue;
     try {
       const response = await fetch(location.href, { signal: AbortSignal.timeout(30_000) });
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      region.replaceChildren(...page.querySelector("[data-live]").childNodes);
+      const fresh = page.querySelector("[data-live]");
+      region.dataset.live = fresh.dataset.live;
+      region.replaceChildren(...fresh.childNodes);
       notice.hidden = true;
     } catch {
       notice.hidden = false;

@@ -37,6 +37,8 @@ def test_moments_are_read_as_people_type_them():
         "1 Week ago": at(-7),
         "24h": at(-1),
         "yesterday": datetime(2026, 2, 28),
+        "2025": datetime(2025, 1, 1),
+        "2026-02": datetime(2026, 2, 1),
         "2026/01/02": datetime(2026, 1, 2),
         "2026-01-02T03:00+02:00": datetime(2026, 1, 2, 1),
     }
