@@ -40,7 +40,7 @@ _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
 def read_moment(text: str, now: datetime) -> datetime:
-    """A typed `12h`, `7d`, `2w`, `today`, `yesterday`, or an ISO year, month, date or time (UTC by default)."""
+    """A typed `12h`, `7d`, `2w`, `today`, `yesterday`, or an ISO year, month, date or time (UTC)."""
     word = text.strip().lower()
     if match := _AGO.fullmatch(word):
         return now - int(match[1]) * _UNITS[match[2][0]]
