@@ -31,6 +31,8 @@ class DownloadHandler(Interruptible, AiohttpDownloadHandler):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        # Its own second try on a dropped connection would go round the budget.
+        self._session._retry_connection = False
         send = self._session.request
 
         def send_without_empty_body(*address: Any, data: bytes, **options: Any) -> Any:
