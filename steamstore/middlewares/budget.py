@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import partial
@@ -12,14 +12,19 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 
+from steamstore.frontier.scheduler import WORK
 from steamstore.frontier.throttle import SEARCH_SHARE
 from steamstore.worker.component import Component
+from steamstore.worker.shift import PostponedError
 
 # How stale a worker's knowledge of other workers' refusals may be when it sends a request.
 PAUSE_CHECK_SECONDS = 0.25
 PAUSE_POLL_SECONDS = 5
 # A 403 that does not look like Steam's block is taken for one this often, and then for the page's own.
 BARE_403_PAUSES = 2
+# After this many, one that does is the page's own if the home page is served at that very moment.
+BLOCK_PAUSES = 4
+REMEMBERED_ADDRESSES = 10_000
 
 
 class BudgetMiddleware(Component):
@@ -29,34 +34,38 @@ class BudgetMiddleware(Component):
         self._lanes: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._checking = asyncio.Lock()
         self._clear_until = 0.0
+        self._pauses_met = 0
+        self._forbidden: Counter[str] = Counter()
 
     async def process_request(self, request: Request) -> None:
         rate = self.config.rate
+        may_wait = self.spider.waits_out_pauses or WORK not in request.meta
         if not self._is_steam(request):
-            await self._take_turn_elsewhere(urlparse_cached(request).netloc)
+            await self._take_turn_elsewhere(urlparse_cached(request).netloc, may_wait)
             return
         if not rate and time.monotonic() < self._clear_until:
             return
         address = urlparse_cached(request)
         async with self.spider.shift.interruptible():
             if not rate:
-                await self._sit_out_pause()
+                await self._sit_out_pause(may_wait)
             elif address.path.startswith("/search"):
                 lane = f"{address.netloc}:search"
                 # The lane stays shut until the request has its turn at the host too.
                 async with self._lanes[lane]:
-                    await self._book(lane, rate * SEARCH_SHARE)
-                    await self._take_turn(address.netloc, rate)
+                    await self._book(lane, rate * SEARCH_SHARE, may_wait)
+                    await self._take_turn(address.netloc, rate, may_wait)
             else:
-                await self._take_turn(address.netloc, rate)
+                await self._take_turn(address.netloc, rate, may_wait)
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         if response.status == 429 and not self._is_steam(request):
             throttle = self.spider.throttle.of_host(urlparse_cached(request).netloc)
             await self.ask(lambda: throttle.pause(retry_after(response)))
-        if not self._is_refusal(request, response):
+        if response.status not in (403, 429) or not await self._is_refusal(request, response):
             return response
         self._clear_until = 0
+        self._pauses_met += 1
         self.crawler.stats.inc_value(f"budget/refused/{response.status}")
         async with self._checking:
             seconds, is_new = await self.ask(lambda: self.spider.throttle.pause(retry_after(response)))
@@ -65,33 +74,49 @@ class BudgetMiddleware(Component):
             self.spider.logger.warning(
                 "Refused with HTTP %d: pausing for %.0f s, then going slower", response.status, seconds
             )
-        return request.replace(meta={**request.meta, "refusals": request.meta.get("refusals", 0) + 1})
+        return request.copy()
 
-    def _is_refusal(self, request: Request, response: Response) -> bool:
-        if response.status not in (403, 429):
-            return False
+    async def _is_refusal(self, request: Request, response: Response) -> bool:
+        """Whether a 403 or 429 is about the egress, and not about this one page."""
         is_steam = self._is_steam(request)
-        if not is_steam or response.status == 429 or b"access denied" in response.body[:2000].lower():
+        if not is_steam or response.status == 429:
             return is_steam
-        is_page = not request.meta.get("is_batch") and not request.meta.get("dont_obey_robotstxt")
-        return is_page and request.meta.get("refusals", 0) < BARE_403_PAUSES
+        is_block = b"access denied" in response.body[:2000].lower()
+        if request.meta.get("is_batch") or WORK not in request.meta:
+            return is_block
+        if len(self._forbidden) > REMEMBERED_ADDRESSES:
+            self._forbidden.clear()
+        self._forbidden[request.url] += 1
+        if self._forbidden[request.url] <= (BLOCK_PAUSES if is_block else BARE_403_PAUSES):
+            return True
+        return is_block and not await self._is_home_served()
+
+    async def _is_home_served(self) -> bool:
+        pauses_met = self._pauses_met
+        response = await self.crawler.engine.download_async(Request(f"{self.config.store_url}/"))
+        return response.status < 400 and self._pauses_met == pauses_met
 
     def _is_steam(self, request: Request) -> bool:
         return request.url.startswith((f"{self.config.store_url}/", f"{self.config.api_url}/"))
 
-    async def _take_turn_elsewhere(self, host: str) -> None:
+    async def _take_turn_elsewhere(self, host: str, may_wait: bool) -> None:
         """Another host has pauses of its own, and no part in Steam's."""
-        book = partial(self.spider.throttle.of_host(host).book, "all", self.config.rate)
+        throttle = self.spider.throttle.of_host(host)
         async with self.spider.shift.interruptible(), self._lanes[host]:
-            while (turn := await self.ask(book)).paused:
-                await asyncio.sleep(min(turn.paused, PAUSE_POLL_SECONDS))
-            await asyncio.sleep(turn.wait)
+            while True:
+                turn = await self.ask(partial(throttle.book, "all", self.config.rate))
+                if turn.wait:
+                    await asyncio.sleep(turn.wait)
+                    turn = await self.ask(throttle.look)
+                if not turn.paused:
+                    return
+                await _wait(turn.paused, may_wait)
 
-    async def _take_turn(self, lane: str, rate: float) -> None:
+    async def _take_turn(self, lane: str, rate: float, may_wait: bool) -> None:
         async with self._lanes[lane]:
-            await self._book(lane, rate)
+            await self._book(lane, rate, may_wait)
 
-    async def _book(self, lane: str, rate: float) -> None:
+    async def _book(self, lane: str, rate: float, may_wait: bool) -> None:
         while True:
             turn = await self.ask(lambda: self.spider.throttle.book(lane, rate))
             if turn.paused:
@@ -99,10 +124,10 @@ class BudgetMiddleware(Component):
             else:
                 self._clear_until = time.monotonic() + PAUSE_CHECK_SECONDS
                 await asyncio.sleep(turn.wait)
-            if not await self._sit_out_pause() and not turn.paused:
+            if not await self._sit_out_pause(may_wait) and not turn.paused:
                 return
 
-    async def _sit_out_pause(self) -> bool:
+    async def _sit_out_pause(self, may_wait: bool) -> bool:
         """Returns whether there was one."""
         was_paused = False
         while time.monotonic() >= self._clear_until:
@@ -114,8 +139,15 @@ class BudgetMiddleware(Component):
                     self._clear_until = time.monotonic() + PAUSE_CHECK_SECONDS
                     break
             was_paused = True
-            await asyncio.sleep(min(paused, PAUSE_POLL_SECONDS))
+            self._pauses_met += 1
+            await _wait(paused, may_wait)
         return was_paused
+
+
+async def _wait(paused: float, may_wait: bool) -> None:
+    if not may_wait:
+        raise PostponedError
+    await asyncio.sleep(min(paused, PAUSE_POLL_SECONDS))
 
 
 def retry_after(response: Response) -> float | None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from protego import Protego
 from scrapy import Request
@@ -12,7 +12,7 @@ from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 
 from steamstore.errors import EndpointError, StoreUnreachableError
-from steamstore.steam.verdict import REDIRECTS, store_path
+from steamstore.steam.verdict import REDIRECTS
 from steamstore.text import cause
 from steamstore.worker.component import Component
 from steamstore.worker.pages import MAX_REDIRECTS, location_of
@@ -80,13 +80,15 @@ class RobotsMiddleware(Component):
 
     async def _fetch(self, origin: str) -> str:
         url = f"{origin}/robots.txt"
-        for _ in range(MAX_REDIRECTS):
+        for _ in range(MAX_REDIRECTS + 1):
             response = await self._download(url)
-            path = store_path(url, location_of(response)) if response.status in REDIRECTS else None
-            if path is None:
-                break
-            url = urljoin(url, path)
-        return response.body[:ROBOTS_BYTES].decode("utf-8-sig", "replace") if response.status == 200 else ""
+            if response.status not in REDIRECTS:
+                rules = response.body[:ROBOTS_BYTES] if response.status == 200 else b""
+                return rules.decode("utf-8-sig", "replace")
+            url = urljoin(url, location_of(response))
+            if urlsplit(url).hostname != urlsplit(origin).hostname:
+                raise StoreUnreachableError("it redirects to another host")
+        raise StoreUnreachableError("redirect loop")
 
     async def _download(self, url: str) -> Response:
         meta = {"dont_obey_robotstxt": True, "download_timeout": ROBOTS_SECONDS}

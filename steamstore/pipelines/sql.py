@@ -8,7 +8,6 @@ from scrapy.crawler import Crawler
 
 from steamstore.errors import SteamstoreError, UnreachableError
 from steamstore.text import cause
-from steamstore.worker import feed_view
 from steamstore.worker.component import Component
 from steamstore.worker.shift import wait_for
 from steamstore.worker.work import Result
@@ -21,7 +20,6 @@ class SqlPipeline(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        feed_view.register()
         self._pending: list[Result] = []
         self._wake = asyncio.Event()
         self._is_closing = False
@@ -71,6 +69,8 @@ class SqlPipeline(Component):
                 await self._write(batch)
             except Exception as error:
                 # What is not acknowledged is handed back, or returns when its lease ends.
+                if self.spider.shift.is_over:
+                    self.spider.logger.warning("The last pages will be downloaded again: %s", cause(error))
                 self.spider.fail(error)
                 return
 

@@ -39,6 +39,7 @@ class JobsSpider(PageSpider):
 
     name = "jobs"
     keeps_unimported = True
+    waits_out_pauses = False
     # Requests that wait for one host must leave room for the others.
     custom_settings: ClassVar = {"CONCURRENT_REQUESTS": MOST_DOWNLOADING}  # type: ignore[misc]
     _dispatcher: Dispatcher | None = None

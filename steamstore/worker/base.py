@@ -42,6 +42,8 @@ class WorkerBase(Spider):
     queue_name: str | None = None
     is_waiting_for_others = False
     """Set by `start_requests` when it finds nothing now, but work is leased elsewhere or due later."""
+    waits_out_pauses = True
+    """If not, work for a paused host is handed back, for `start_requests` to take after the pause."""
     keeps_unimported = False
     """Retry a failed import without a download even when the archive is off."""
     keep_unimported: Callable[[Sequence[Result]], None] | None = None

@@ -24,6 +24,10 @@ class StoppedError(IgnoreRequest):
     """The worker is stopping, so the work is handed back and has not failed."""
 
 
+class PostponedError(IgnoreRequest):
+    """The host is paused, so the work is handed back and has not failed."""
+
+
 class Outage:
     """The waits of one outage, which grow until the worker's patience ends."""
 

@@ -17,8 +17,9 @@ from steamstore.frontier.scheduler import WORK
 from steamstore.steam.document import is_complete
 from steamstore.storage.database import Database
 from steamstore.text import cause
+from steamstore.worker import feed_view
 from steamstore.worker.base import WorkerBase
-from steamstore.worker.shift import StoppedError, wait_for
+from steamstore.worker.shift import PostponedError, StoppedError, wait_for
 from steamstore.worker.work import Result, Work
 
 SOON_SECONDS = 10
@@ -33,6 +34,7 @@ class WorkerSpider(WorkerBase):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         spider.configure()
+        feed_view.register()
         crawler.signals.connect(spider._lost_item, signals.item_dropped)
         crawler.signals.connect(spider._lost_item, signals.item_error)
         return spider
@@ -43,6 +45,7 @@ class WorkerSpider(WorkerBase):
         self.downloading: set[Work] = set()
         self.progressed = asyncio.Event()
         self._taking = threading.Lock()
+        self._postponed: list[Work] = []
         self._is_connected = False
         self._stopping: asyncio.Task[None] | None = None
         soon = math.ceil((self._duty.rate if self._duty else self.config.rate) * SOON_SECONDS) or math.inf
@@ -85,7 +88,7 @@ class WorkerSpider(WorkerBase):
             while not self.shift.is_over:
                 self.progressed.clear()
                 was_busy = bool(self.held)
-                requests = await self.shift.call(self._take) if self.room() else []
+                requests = await self.shift.call(self._take) if self.room() or self._postponed else []
                 for request in requests:
                     yield request
                 if requests:
@@ -106,6 +109,11 @@ class WorkerSpider(WorkerBase):
         with self._taking:
             if self.shift.is_over:
                 return []
+            if postponed := self._postponed.copy():
+                self.held.difference_update(postponed)
+                self.hand_back(postponed)
+                del self._postponed[: len(postponed)]
+                self.allowance.taken -= len(postponed)
             if self._duty and (opens_at := self._duty.closed_until()):
                 self.is_waiting_for_others = opens_at.date() == self.config.clock.today()
                 return []
@@ -127,6 +135,11 @@ class WorkerSpider(WorkerBase):
     def _download_failed(self, failure: DownloadFailure) -> list[Result]:
         work, error = failure.request.meta[WORK], failure.value  # type: ignore[attr-defined]
         if isinstance(error, StoppedError) or error is None:
+            return []
+        if isinstance(error, PostponedError):
+            self._postponed.append(work)
+            self.downloading.discard(work)
+            self.progressed.set()
             return []
         return self._land(self.failed(work, cause(error), is_final=getattr(error, "is_final", False)), None)
 

@@ -208,6 +208,18 @@ def test_another_hosts_retry_after_is_honoured_for_that_host_alone(site, desk, o
     assert (desk.get(first.id).state, site.redis.exists("steamstore:budget:default")) == ("COMPLETED", 0)
 
 
+@pytest.mark.parametrize("host", ["store", "other"])
+def test_a_long_pause_is_not_waited_for(site, desk, other, host):
+    other.pages = {"/a": [f"/a/{number}" for number in range(6)]}
+    server, seed = (other, "/a") if host == "other" else (site.sandbox, "/genre/Indie/")
+    site.sandbox.override(seed, Reply(200, "".join(f'<a href="{seed}{page}/"></a>' for page in "abcdef")))
+    for prefix in ("/a/", *(f"{seed}{page}" for page in "abcdef")):
+        server.override(prefix, faults.too_many_requests(retry_after=3600))
+    job = desk.add(server.url + seed, depth=1).job
+    site.crawl("jobs", RATE=2)
+    assert (desk.get(job.id).state, len(times(server))) == ("IN_PROGRESS", 2)
+
+
 def test_a_job_outside_its_hours_is_left_with_those_that_wait_for_it(site, desk):
     site.env["TODAY"] += "T12:00"
     night = desk.add("/", priority_class="night").job

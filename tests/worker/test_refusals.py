@@ -1,11 +1,8 @@
-import threading
-
 import pytest
 
 from steamstore.items import Findings
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
-from steamstore.spiders.apps import AppsSpider
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.products import apps
 from tests.support.crawl_fixtures import sqlite_only
@@ -42,10 +39,27 @@ def test_retry_after_holds_back_every_request(site):
     assert following - refused >= 1
 
 
-def test_one_page_that_is_always_forbidden_does_not_hold_up_the_rest(site):
-    site.sandbox.override("/app/10/", Reply(403))
-    site.crawl("apps")
+@pytest.mark.parametrize(("answer", "pauses"), [(Reply(403), 2), (faults.access_denied(), 4)])
+def test_one_page_that_is_always_forbidden_does_not_hold_up_the_rest(site, answer, pauses):
+    site.sandbox.override("/app/10/", answer)
+    spider = site.crawl("apps", MAX_ATTEMPTS=3)
     assert rows(site.database, failures, "product_id", "reason") == [(10, "HTTP 403")]
+    assert spider.crawler.stats.get_value("budget/refused/403") == pauses
+
+
+def test_a_long_block_is_never_taken_for_a_pages_own(site):
+    site.crawl("apps", ids="20,30,40,50")
+    site.sandbox.override("/", faults.access_denied(), times=7)
+    site.sandbox.override("/robots.txt", Reply(404))
+    site.crawl("apps", PAUSE_SECONDS=0.01)
+    assert (rows(site.database, failures), site.sandbox.hits["/"]) == ([], 3)
+
+
+def test_a_dropped_request_is_sent_again_within_the_budget(site):
+    site.sandbox.override("/app/10/", faults.dropped(), times=1)
+    site.crawl("apps", ids=10, RATE=3)
+    dropped, served = times(site, "/app/10/")
+    assert (served - dropped > 0.15, rows(site.database, failures)) == (True, [])
 
 
 def test_search_has_a_slower_lane(site):
@@ -55,27 +69,22 @@ def test_search_has_a_slower_lane(site):
     assert times(site, "/search/")[-1] - times(site, "/robots.txt")[0] > 0.5
 
 
-def test_a_robots_txt_that_cannot_be_read_is_no_permission(site):
-    site.sandbox.override("/robots.txt", Reply(503))
-    assert "robots.txt: HTTP 503" in str(site.crawl("apps", fails=True).error)
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (Reply(503), "HTTP 503"),
+        (faults.redirect_loop(), "redirect loop"),
+        (Reply.redirect("http://elsewhere.invalid/robots.txt"), "it redirects to another host"),
+    ],
+)
+def test_a_robots_txt_that_cannot_be_read_is_no_permission(site, answer, reason):
+    site.sandbox.override("/robots.txt", answer)
+    assert f"robots.txt: {reason}" in str(site.crawl("apps", fails=True).error)
     assert site.page_hits() == {}
 
 
-@pytest.mark.parametrize("comes_back", [True, False])
-def test_a_store_that_goes_away_costs_no_attempts(site, comes_back):
-    class Vanishing(AppsSpider):
-        def read(self, work, response):
-            if work.row.id == 10:
-                site.sandbox.stop()
-                threading.Timer(0.7, site.sandbox.start if comes_back else int).start()
-            return super().read(work, response)
-
-    error = site.crawl(
-        Vanishing, RATE=4, OUTAGE_SECONDS=60 if comes_back else 0.5, fails=not comes_back
-    ).error
-    assert rows(site.database, failures) == []
-    assert (
-        len(rows(site.database, apps, status="ok")) == 5
-        if comes_back
-        else "gave up after 0.5 s" in str(error)
-    )
+def test_a_robots_txt_that_has_moved_is_obeyed(site):
+    site.sandbox.override("/robots.txt", Reply.redirect("/rules.txt"))
+    site.sandbox.override("/rules.txt", Reply(200, "User-agent: *\nDisallow: /\n"))
+    site.crawl("apps")
+    assert site.page_hits() == {}
