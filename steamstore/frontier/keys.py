@@ -11,7 +11,7 @@ A queue, under `DAY:NAME:`. A job's is named `job:RUN`, under the day that the j
     attempts   hash    request -> failed attempts
     aside      hash    request -> why it was given up
     order      string  a counter that keeps equal priorities first in, first out
-    epoch      string  random; when it is missing or different, Redis has lost the queue
+    epoch      string  its database's mark and a random word; if it changes, Redis has lost the queue
 
 Rows of one kind
 

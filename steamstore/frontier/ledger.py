@@ -9,7 +9,7 @@ from itertools import chain
 from typing import NamedTuple, cast
 
 from steamstore.frontier.connection import Server
-from steamstore.frontier.keys import DAY_TTL_SECONDS, QUEUE_PARTS, key
+from steamstore.frontier.keys import QUEUE_PARTS, key
 from steamstore.frontier.tasks import Task
 
 TASKS_PER_PUSH = 5000
@@ -56,11 +56,10 @@ class Ledger:
         self.keys = {part: key(day, name, part) for part in QUEUE_PARTS}
         self._keys = list(self.keys.values())
 
-    def begin(self) -> tuple[bytes, bool]:
-        """The queue's epoch, and whether this call began it."""
-        proposed = secrets.token_hex(8).encode()
-        is_new = bool(self.server.set(self.keys["epoch"], proposed, nx=True, ex=DAY_TTL_SECONDS))
-        return proposed if is_new else cast(bytes, self.server.get(self.keys["epoch"]) or proposed), is_new
+    def begin(self, owner: str = "", *, take_over: bool = False) -> tuple[bytes, bool]:
+        """The queue's epoch, which begins with its owner, and whether this call began it."""
+        epoch, is_new = self.server.run("begin", self._keys, owner, secrets.token_hex(8), int(take_over))
+        return epoch, bool(is_new)
 
     def push(self, tasks: Sequence[Task], *, only_if_idle: bool = False) -> int:
         """Queue the tasks that were not seen today, and return how many."""
@@ -99,8 +98,10 @@ class Ledger:
             Task.decode(member) for member in self.server.run("settle", self._keys, worker, *policy, *fields)
         ]
 
-    def revive(self) -> None:
-        self.server.run("revive", self._keys)
+    def revive(self, tasks: Sequence[Task] = ()) -> None:
+        """Give new attempts to these tasks if they were set aside, by default to all that were."""
+        priority = max((task.priority for task in tasks), default=0)
+        self.server.run("revive", self._keys, priority, *(task.encode() for task in tasks))
 
     def counts(self) -> Counts:
         return Counts(*self.server.run("count", self._keys))

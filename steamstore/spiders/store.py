@@ -9,7 +9,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from steamstore.config import read_switch
-from steamstore.errors import InputError
+from steamstore.errors import InputError, StoreUnreachableError
 from steamstore.frontier.fleet import Fleet
 from steamstore.frontier.tasks import Task
 from steamstore.items import MAX_ID, Kind, ProductKey
@@ -49,6 +49,7 @@ class StoreSpider(Explorer):
         self.queue_name = "store-scan" if self.is_scanning else "store"
         self._listing_priority = DUE_LISTING_PRIORITY if self._takes_due_rows else Urgency.NEW.value
         self._ignored: Counter[str] = Counter()
+        self._failed_start: str | None = None
 
     def configure(self) -> None:
         super().configure()
@@ -73,7 +74,10 @@ class StoreSpider(Explorer):
         return f"{SEARCH}?{query}" if canonical == SEARCH and query else canonical or path
 
     def seed(self, *, is_recovery: bool) -> None:
-        self.ledger.push([Task(path, priority=Urgency.WATCHED.value) for path in self._start_paths])
+        starts = [Task(path, priority=Urgency.WATCHED.value) for path in self._start_paths]
+        # All else depends on these, so each run tries again what the last gave up on.
+        self.ledger.revive(starts)
+        self.ledger.push(starts)
         if self.is_scanning and is_recovery:
             # The pages that led to these rows were scanned today, and will not be followed again.
             self.push_due_rows(self._kinds, MAX_ID)
@@ -118,6 +122,8 @@ class StoreSpider(Explorer):
                 self._offer_listing(target)
         elif response.status in (404, 410):
             self.crawler.stats.inc_value("links/dead")
+            if task.url in self._start_paths:
+                self.logger.warning("The start address %s answers HTTP %d", task.url, response.status)
         elif response.status != 200 or not response.body.strip():
             return self.failed(work, f"HTTP {response.status}" if response.status != 200 else "an empty page")
         elif task.url.partition("?")[0] == SEARCH:
@@ -164,6 +170,15 @@ class StoreSpider(Explorer):
     def _offer_listing(self, path: str) -> None:
         if self.scheduler.df.is_news(path):
             self.offer(Task(path, priority=self._listing_priority))
+
+    def gave_up(self, task: Task, reason: str) -> None:
+        super().gave_up(task, reason)
+        if task.url in self._start_paths:
+            self._failed_start = f"cannot read {self.origin}{task.url}: {reason}"
+
+    def closed(self, reason: str) -> None:
+        if self._failed_start and not self.crawler.stats.get_value("work/done"):
+            self.error = self.error or StoreUnreachableError(self._failed_start)
 
     def unsaved(self, result: Result, reason: str) -> Result:
         # The products that it met were not registered after all.

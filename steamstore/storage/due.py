@@ -121,17 +121,20 @@ def has_retries(connection: Connection, kind: Kind, day: date) -> bool:
 class DueCursor:
     """Walks the due rows that have not failed: watched, never scanned, changed, and then the stalest.
 
-    Each step is a range read of one index, so its cost does not depend on the size of the table.
+    A watched row is left out only on the day that it failed. Each step is a range read of one index, so its
+    cost does not depend on the size of the table.
     """
 
     def __init__(self, kind: Kind, day: date) -> None:
         self._table: Table = PRODUCTS[kind]
         self._day = day
         columns = self._table.c
-        self._query = select(columns.id, columns.last_scanned_on, columns.needs_scan).where(
-            ~exists().where(_its_failure(kind))
+        rows = select(columns.id, columns.last_scanned_on, columns.needs_scan)
+        has_failed = exists().where(_its_failure(kind))
+        self._query = rows.where(~has_failed)
+        self._watched = rows.where(
+            columns.id.in_(watched_ids(kind)), ~has_failed.where(failures.c.failed_on == day)
         )
-        self._watched = self._query.where(columns.id.in_(watched_ids(kind)))
         is_due, is_plain = columns.last_scanned_on < day, columns.needs_scan == false()
         self._lanes = [
             self._query.where(is_plain, columns.last_scanned_on <= NEVER),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import cast
 
 from sqlalchemy import Connection, exists, false, func, or_, select, true
 
@@ -50,10 +51,15 @@ def scan_counts(connection: Connection, kind: Kind, day: date) -> ScanCounts:
 
 def note_crawl(connection: Connection, queue: str, day: date, now: datetime) -> bool:
     """Record that a day's queue was begun, and say whether it had been before."""
-    was_begun = connection.execute(select(crawl_days).filter_by(queue=queue, day=day)).first() is not None
+    was_begun = crawl_began_at(connection, queue, day) is not None
     if not was_begun:
         connection.execute(crawl_days.insert().values(queue=queue, day=day, started_at=now))
     return was_begun
+
+
+def crawl_began_at(connection: Connection, queue: str, day: date) -> datetime | None:
+    began = select(crawl_days.c.started_at).filter_by(queue=queue, day=day)
+    return cast(datetime | None, connection.scalar(began))
 
 
 def crawled_days(connection: Connection, queue: str) -> set[date]:

@@ -6,8 +6,9 @@ from steamstore.frontier.ledger import Action
 from steamstore.frontier.tasks import Task
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import product_key, product_path
-from steamstore.storage.due import DueCursor
+from steamstore.storage.due import DueCursor, DueRow, Urgency, due_retries
 from steamstore.storage.writes.registry import ids_by_kind
+from steamstore.worker.candidates import RETRY_SHARE
 from steamstore.worker.pages import PageSpider
 from steamstore.worker.queued import QueueSpider
 from steamstore.worker.work import Result, Work
@@ -26,6 +27,8 @@ class Explorer(PageSpider, QueueSpider):
         added = 0
         for kind in kinds:
             rows = self.database.read(DueCursor(kind, self.day).next, count)
+            now = self.config.clock.now()
+            rows = _with_retries(rows, self.database.read(due_retries, kind, self.day, now, count))
             added += self.ledger.push(
                 [Task(product_path(ProductKey(kind, row.id)), priority=row.urgency) for row in rows]
             )
@@ -84,3 +87,14 @@ class Explorer(PageSpider, QueueSpider):
     def hand_back(self, works: Sequence[Work]) -> None:
         self.rows.release(works)
         super().hand_back(works)
+
+
+def _with_retries(rows: list[DueRow], failed: list[int]) -> list[DueRow]:
+    """Rows that failed get their share of the places, as with a scanner, and any that are left go last."""
+    retries, between = iter(failed), round(1 / RETRY_SHARE) - 1
+    merged = []
+    for place, row in enumerate(rows, 1):
+        merged.append(row)
+        if place % between == 0 and row.urgency < Urgency.WATCHED and (retry := next(retries, None)):
+            merged.append(DueRow(retry, row.urgency))
+    return merged + [DueRow(retry, 0) for retry in retries]

@@ -7,10 +7,11 @@ from typing import cast
 
 from scrapy import Request
 
+from steamstore.errors import SteamstoreError
 from steamstore.frontier.ledger import Action, Ledger, Settlement
 from steamstore.frontier.scheduler import DailyScheduler
 from steamstore.frontier.tasks import Task
-from steamstore.storage.progress import note_crawl
+from steamstore.storage.progress import crawl_began_at, note_crawl
 from steamstore.storage.writes.failures import BACKOFF_FACTOR
 from steamstore.worker.spider import WorkerSpider
 from steamstore.worker.work import Result, Work
@@ -63,8 +64,12 @@ class QueueSpider(WorkerSpider):
         self.logger.warning("Gave up on %.200s for today: %s", task.url, reason)
 
     def prepare(self) -> None:
-        epoch, is_new = self.ledger.begin()
         was_begun = self.database.write(note_crawl, self.queue_name, self.day, self.config.clock.now())
+        # What the queue has done for another database, or for one since deleted, is not done for this one.
+        owner = str(self.database.read(crawl_began_at, self.queue_name, self.day))
+        epoch, is_new = self.ledger.begin(owner, take_over=self._epoch is None)
+        if not epoch.startswith(f"{owner}/".encode()):
+            raise SteamstoreError("a worker of another database has taken over the queue in this Redis")
         is_recovery = self._epoch is not None or (is_new and was_begun)
         if self._epoch is not None:
             self.logger.warning("Redis has lost the queue, which is begun again")

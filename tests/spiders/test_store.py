@@ -1,17 +1,20 @@
 import json
+from contextlib import closing
 
 import pytest
 from scrapy import Request
 from scrapy_redis import dupefilter, queue, scheduler
 
 from steamstore.errors import InputError
-from steamstore.items import NEVER, Kind, Status
+from steamstore.items import NEVER, Findings, Kind, ProductKey, Status
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
 from steamstore.spiders.store import StoreSpider
+from steamstore.storage.database import Database
 from steamstore.storage.schema.products import PRODUCTS, apps
-from tests.support.crawl_fixtures import sqlite_only
-from tests.support.findings import rows
+from steamstore.storage.watches import Rule, add_watch
+from tests.support.crawl_fixtures import DAY, sqlite_only
+from tests.support.findings import at, rows, store
 
 
 def page(*paths):
@@ -129,6 +132,32 @@ class TestOnSqlite:
         site.crawl("store", scan="true")
         assert NEVER not in rows(site.database, apps, "last_scanned_on")
         assert set(site.page_hits().values()) == {1}
+
+    def test_a_new_database_is_not_taken_for_done(self, site, tmp_path):
+        site.crawl("store", scan="true")
+        site.crawl("store", scan="true", DATABASE_URL=f"sqlite:///{tmp_path}/new.db", TODAY=f"{DAY}T23:00")
+        with closing(Database.open(f"sqlite:///{tmp_path}/new.db")) as new:
+            assert rows(new, apps, "id", "status") == rows(site.database, apps, "id", "status")
+
+    def test_a_start_that_cannot_be_read_is_an_error_and_is_tried_again(self, site):
+        site.sandbox.override("/genre/Indie/", Reply(503), times=3)
+        assert "/genre/Indie/: HTTP 503" in str(site.crawl("store", start="/genre/Indie/", fails=True).error)
+        site.crawl("store", start="/genre/Indie/", limit=1)
+        assert rows(site.database, apps)
+
+    def test_rows_that_failed_are_due_on_later_days(self, open_site):
+        site = open_site(apps=40, plain=True)
+        site.database.write(add_watch, ProductKey(Kind.APP, 20), "US", Rule(), at())
+        site.sandbox.override("/app/", Reply(500))
+        site.crawl("apps", ids="10,20")
+        site.sandbox.clear_overrides()
+        store(site.database, Findings(discovered=list(site.sandbox.products)))
+        site.next_day()
+        site.sandbox.override("/sale/", page())
+        site.crawl("store", due="true", start="/sale/", limit=2)
+        assert site.page_hits().keys() == {"/app/20/"}
+        site.crawl("store", due="true", start="/sale/", limit=4)
+        assert "/app/10/" in site.page_hits()
 
     def test_a_subclass_can_queue_ordinary_requests(self, site):
         class Curious(StoreSpider):

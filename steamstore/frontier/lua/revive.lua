@@ -1,10 +1,11 @@
 -- Queues again the requests that failed, with new attempts. Those that kill workers stay aside.
+-- ARGV: their priority, then the requests, or none for all.
 local q = queue_keys()
-for _, request in ipairs(redis.call('HKEYS', q.aside)) do
-  if tonumber(redis.call('HGET', q.deaths, request) or 0) <= SUSPECT_DEATHS then
-    redis.call('HDEL', q.aside, request)
+for _, request in ipairs(#ARGV > 1 and {unpack(ARGV, 2)} or redis.call('HKEYS', q.aside)) do
+  local is_harmless = tonumber(redis.call('HGET', q.deaths, request) or 0) <= SUSPECT_DEATHS
+  if is_harmless and redis.call('HDEL', q.aside, request) == 1 then
     redis.call('HDEL', q.attempts, request)
-    redis.call('ZADD', q.queue, 0, request)
+    redis.call('ZADD', q.queue, 0 - ARGV[1] * 2 ^ 32, request)
   end
 end
 keep_for_the_day(q.queue)
