@@ -61,12 +61,13 @@ class Config:
     def load(cls, overrides: Mapping[str, object] | None = None) -> "Config":
         """The defaults, under the environment, under `overrides`. An empty value means the default."""
         values = _Values({**os.environ, **(overrides or {})})
-        data_dir = Path(values.text("DATA_DIR") or user_data_path("steamstore")).expanduser().absolute()
+        data_dir = values.data_dir()
+        database_file = str(data_dir / "steamstore.db").replace("%", "%25").replace("?", "%3F")
         store_url = values.origin("STORE_URL")
         api_follows_store = store_url != settings.STEAMSTORE_STORE_URL and not values.given("API_URL")
         return cls(
             data_dir=data_dir,
-            database_url=values.text("DATABASE_URL") or f"sqlite:///{data_dir / 'steamstore.db'}",
+            database_url=values.text("DATABASE_URL") or f"sqlite:///{database_file}",
             redis_url=values.url("REDIS_URL", "redis", "rediss", "unix"),
             ravendb_url=values.url("RAVENDB_URL", "http", "https").rstrip("/"),
             ravendb_database=values.text("RAVENDB_DATABASE"),
@@ -78,7 +79,7 @@ class Config:
             countries=values.countries(),
             language=values.text("LANGUAGE").lower(),
             allowlist=tuple(section.strip("/") for section in values.words("ALLOWLIST")),
-            rate=values.number("RATE", least=0),
+            rate=values.number("RATE", least=0, most=100_000),
             pause_seconds=values.number("PAUSE_SECONDS", least=0.01, most=86_400),
             egress=values.text("EGRESS"),
             lease_seconds=values.number("LEASE_SECONDS", least=0.5, most=86_400),
@@ -139,6 +140,12 @@ class _Values:
             span = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
             raise self.refusal(name, f"a number {span}")
         return number
+
+    def data_dir(self) -> Path:
+        try:
+            return Path(self.text("DATA_DIR") or user_data_path("steamstore")).expanduser().absolute()
+        except RuntimeError:
+            raise self.refusal("DATA_DIR", "a folder in a home that exists") from None
 
     def url(self, name: str, *schemes: str) -> str:
         text = self.text(name)

@@ -3,6 +3,7 @@
 import asyncio
 import signal
 from contextlib import closing
+from datetime import timedelta
 from types import FrameType
 from typing import TYPE_CHECKING, Annotated
 
@@ -71,8 +72,9 @@ def _stop_on_signals(job: "DailyJob") -> None:
 
 
 def _summary(job: "DailyJob", config: Config, flag: str) -> list[str]:
+    day = config.clock.today() - timedelta(days=job.ending == "day_ended")
     with closing(Database.open(config.database_url)) as database:
-        counts = {kind: database.read(scan_counts, kind, config.clock.today()) for kind in Kind}
+        counts = {kind: database.read(scan_counts, kind, day) for kind in Kind}
     scans = sum(count for name, count in job.stats.items() if name.startswith("scans/"))
     return [
         _ENDINGS[job.ending],

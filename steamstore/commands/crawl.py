@@ -11,8 +11,11 @@ from scrapy.exceptions import UsageError
 
 from steamstore.errors import InputError, SteamstoreError
 from steamstore.text import printable
+from steamstore.worker.scrapy_settings import check_scrapy_settings
 from steamstore.worker.tuning import tune_process
 
+# Python would mistake these for parameters of the calls that a spider's arguments pass through.
+_PARAMETERS = {"self", "cls", "crawler", "crawler_or_spidercls"}
 _ROLL_CALLS = ("addons", "crawler", "middleware", "utils.log")
 _PROGRESS_LOGS = ("core.engine", "extensions.logstats", "statscollectors")
 
@@ -21,6 +24,10 @@ class Command(crawl.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
         assert self.settings
+        try:
+            check_scrapy_settings(self.settings)
+        except InputError as error:
+            sys.exit(f"steamstore: {printable(str(error))}")
         if self.settings["LOG_LEVEL"] != "DEBUG":
             for name in _ROLL_CALLS:
                 logging.getLogger(f"scrapy.{name}").addFilter(lambda record: record.levelno > logging.INFO)
@@ -45,6 +52,8 @@ class Command(crawl.Command):
             )
         if name not in (names := process.spider_loader.list()):
             raise InputError(f"there is no spider {name!r}, only {', '.join(sorted(names))}")
+        if taken := sorted(arguments.keys() & _PARAMETERS):
+            raise InputError(f"the {name} spider has no argument {taken[0]!r}")
         crawler = self._create_crawler(name)
         quiet_start = _QuietStart(crawler)
         crawling = process.crawl(crawler, **arguments)

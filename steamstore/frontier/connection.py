@@ -42,7 +42,9 @@ class Server(redis.Redis):
                 socket_timeout=REPLY_SECONDS,
                 retry=Retry(NoBackoff(), 0),
             )
-        except ValueError as error:
+            # An unknown option would otherwise fail only at the first command.
+            pool.connection_class(**pool.connection_kwargs)
+        except (ValueError, TypeError) as error:
             raise InputError(f"STEAMSTORE_REDIS_URL cannot be used: {cause(error)}") from None
         server = cls(connection_pool=pool)
         server.address, server.revive = redact(url), revive
@@ -65,6 +67,8 @@ class Server(redis.Redis):
     def _execute(self, *args: Any, **options: Any) -> Any:
         try:
             return super().execute_command(*args, **options)  # type: ignore[no-untyped-call]
+        except redis.exceptions.NoPermissionError as error:
+            raise InputError(f"Redis at {self.address} withholds a command: {cause(error)}") from error
         except redis.RedisError as error:
             if isinstance(error, _OUTAGES) or any(reply in str(error) for reply in _OUTAGE_REPLIES):
                 raise UnreachableError(f"cannot use Redis at {self.address}: {cause(error)}") from error

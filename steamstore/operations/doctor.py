@@ -17,6 +17,7 @@ from steamstore.config import DEFAULTS, PREFIX, Config
 from steamstore.errors import InputError
 from steamstore.frontier.throttle import Throttle
 from steamstore.items import Kind, ProductKey, Status
+from steamstore.jobs.classes import Classes
 from steamstore.operations.checks import Check, Finding, Health, run_check
 from steamstore.operations.notify import targets_of
 from steamstore.operations.store_checks import check_store
@@ -59,6 +60,7 @@ class _Doctor:
 
     def settings(self) -> Iterator[Finding]:
         config = self._config
+        Classes.load(config)
         yield (
             Health.OK,
             f"{','.join(config.countries)} in {config.language}, {config.rate:g} requests a second",

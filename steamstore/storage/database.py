@@ -8,6 +8,7 @@ from importlib import import_module
 from itertools import count
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from urllib.parse import unquote
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
@@ -31,7 +32,7 @@ class Database:
 
     def __init__(self, url: str) -> None:
         self.engine = _create_engine(url)
-        self.name = redact(self.engine.url.set(query={}).render_as_string())
+        self.name = unquote(redact(self.engine.url.set(query={}).render_as_string()))
 
     @classmethod
     def open(cls, url: str) -> Self:

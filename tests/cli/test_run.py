@@ -93,3 +93,28 @@ def test_scrapy_crawl_takes_settings_from_the_command_line_before_the_environmen
     result = steamstore.scrapy("crawl", "apps", *arguments, **site.env, COUNTRIES="DE", check=True)
     assert "Traceback" not in result.stderr, result.stderr
     assert json.loads(feed.read_text())["products"][0]["currency"] == "JPY"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-L loud", "LOG_LEVEL must be"),
+        ("-s CONCURRENT_REQUESTS=0", "at least 1"),
+        ("-s CONCURRENT_REQUESTS_PER_DOMAIN=many", "whole number"),
+        ("-s DOWNLOAD_TIMEOUT=soon", "DOWNLOAD_TIMEOUT must be"),
+        ("-o /dev/null/items.jsonl", "cannot write"),
+        ("-a crawler=1", "no argument 'crawler'"),
+        ("-L info -s STEAMSTORE_REDIS_URL=redis://127.0.0.1:1?colour=red", "REDIS_URL cannot be used"),
+        ("-s STEAMSTORE_DATA_DIR=~nobody-at-all/data", "DATA_DIR must be"),
+    ],
+)
+def test_a_bad_option_of_scrapys_is_said_in_one_line(steamstore, arguments, message):
+    result = steamstore("crawl", "apps", *arguments.split())
+    [line] = result.stderr.splitlines()
+    assert (result.returncode, message in line) == (1, True), line
+
+
+def test_the_database_is_in_a_data_folder_of_any_name(steamstore, tmp_path):
+    folder = tmp_path / "100%3F sure? é"
+    steamstore("watch", "add", "10", DATA_DIR=folder, DATABASE_URL="", check=True)
+    assert (folder / "steamstore.db").exists()
