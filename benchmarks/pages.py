@@ -35,7 +35,7 @@ CRAWLERS: dict[str, Command] = {
     "Crawlee ParselCrawler": lambda store, _: [sys.executable, "-m", "benchmarks.crawlee_crawler", store.url],
     "Scrapy, downloading only": lambda store, _: [*BASELINE, "floor", store.url, APPS],
     "steamstore": ours(),
-    "steamstore, asyncio's loop": ours(ASYNCIO_EVENT_LOOP=""),
+    "steamstore, asyncio's loop": ours(ASYNCIO_EVENT_LOOP="asyncio.SelectorEventLoop"),
     "steamstore, Twisted's handler": ours(TWISTED_REACTOR_ENABLED=True, DOWNLOAD_HANDLERS=handler("Twisted")),
     "steamstore, httpx handler": ours(DOWNLOAD_HANDLERS=handler("Httpx")),
 }

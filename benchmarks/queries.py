@@ -16,6 +16,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from sqlalchemy import func, select
 
+from benchmarks.harness import STEAMSTORE, measure, show
 from benchmarks.large_catalogue import COUNTRIES, GENRES, TAGS, WORDS, build, ids_of
 from steamstore.config import Config
 from steamstore.exports import Format
@@ -23,16 +24,6 @@ from steamstore.items import Kind
 from steamstore.storage.database import Database
 from steamstore.storage.queries import Sort, is_empty
 from steamstore.storage.schema.history import prices
-
-TARGET_MS = 200
-TARGET_MB = 300
-COMMAND = [sys.executable, "-m", "steamstore"]
-# A child's peak starts from its parent's size, so a small process stands between.
-PEAK_OF = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-    "peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss;"
-    "print(peak * (1 if sys.platform == 'darwin' else 1024))"
-)
 
 
 def popular(chance, names):
@@ -72,7 +63,7 @@ def requests(products, rounds):
 
 @contextmanager
 def serving(environment):
-    command = [*COMMAND, "serve", "--port", "0"]
+    command = [*STEAMSTORE, "serve", "--port", "0"]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield next(word for word in server.stdout.readline().split() if "://" in word).rstrip("/")
@@ -88,34 +79,26 @@ def time_requests(environment, products, rounds):
             with opener.open(origin + path, timeout=60) as response:
                 response.read()
             times[name].append(1000 * (time.perf_counter() - start))
-    print(f"\n{'request':10}{'count':>7}{'median':>10}{'p95':>10}{'slowest':>10}   p95 under {TARGET_MS} ms")
-    slow = {name: quantiles(each, n=20, method="inclusive")[-1] for name, each in times.items()}
-    for name, each in times.items():
-        figures = "".join(f"{value:7.0f} ms" for value in (median(each), slow[name], max(each)))
-        print(
-            f"{name:10}{len(each):7}{figures}   {'met' if slow[name] < TARGET_MS else 'MISSED'}", flush=True
-        )
-    return slow
+    rows = [
+        (name, len(each), *map(round, (median(each), quantiles(each, n=20)[-1], max(each))))
+        for name, each in times.items()
+    ]
+    show("Requests", ("Request", "Count", "Median ms", "95th percentile", "Slowest"), rows)
 
 
 def measure_exports(environment, folder):
-    print(f"\n{'export':18}{'time':>8}{'file':>10}{'peak':>10}   peak under {TARGET_MB} MB")
-    peaks = {}
+    rows = []
     for history in ((), ("--history",)):
         for file_format in Format:
-            name, path = " ".join((file_format, *history)), folder / f"export.{file_format}"
-            command = [sys.executable, "-c", PEAK_OF, *COMMAND, "export", *history, "--output", path]
-            start = time.perf_counter()
-            run = subprocess.run(command, env=environment, capture_output=True, check=True)
-            peaks[name] = peak = int(run.stdout) / 1e6
-            figures = f"{time.perf_counter() - start:6.0f} s{path.stat().st_size / 1e6:7.0f} MB{peak:7.0f} MB"
-            print(f"{name:18}{figures}   {'met' if peak < TARGET_MB else 'MISSED'}", flush=True)
+            path = folder / f"export.{file_format}"
+            usage = measure([*STEAMSTORE, "export", *history, "--output", path], environment)
+            figures = (usage.seconds, path.stat().st_size / 2**20, usage.megabytes)
+            rows.append((" ".join((file_format, *history)), *map(round, figures)))
             path.unlink()
-    return peaks
+    show("Full exports", ("Export", "Seconds", "File MB", "Peak MB"), rows)
 
 
 def main(arguments=()):
-    """Returns each request's 95th percentile in ms, and each export's peak in MB."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--products", type=int, default=260_000, help="at least 100")
     parser.add_argument("--rounds", type=int, default=200, help="requests of each kind")
@@ -136,13 +119,11 @@ def main(arguments=()):
             if database.read(is_empty):
                 build(database, options.products, config.clock.now())
             rows = connection.scalar(select(func.count()).select_from(prices))
-        print(f"{options.products:,} products and {rows:,} price rows in SQLite", flush=True)
-        results = {}
+        print(f"\n{options.products:,} products and {rows:,} price rows in SQLite", flush=True)
         if options.only != "exports":
-            results["p95_ms"] = time_requests(environment, options.products, options.rounds)
+            time_requests(environment, options.products, options.rounds)
         if options.only != "requests":
-            results["peak_mb"] = measure_exports(environment, Path(scratch))
-    return results
+            measure_exports(environment, Path(scratch))
 
 
 if __name__ == "__main__":
