@@ -24,7 +24,7 @@ Opener = Callable[[], AbstractContextManager[Connection]]
 
 RACE_TRIES = 5
 # Alembic keeps the running migration in module globals.
-_alembic_lock = threading.Lock()
+_alembic_lock = threading.RLock()
 
 
 def _versions() -> list[Traversable]:
@@ -86,13 +86,17 @@ class _LostRaceError(Exception):
 
 
 def _upgrade(transaction: Opener) -> None:
-    # Imported only when there is work to do: it is a fifth of a worker's start-up.
-    logging.getLogger("alembic").setLevel(logging.WARNING)
-    from alembic import command, util
+    with _alembic_lock, transaction() as connection:
+        # On SQLite, the workers that waited for this transaction find the work done.
+        if revision_of(connection) == head():
+            return
+        # Imported only when there is work to do: it is a fifth of a worker's start-up.
+        logging.getLogger("alembic").setLevel(logging.WARNING)
+        from alembic import command, util
 
-    with alembic_config() as config, transaction() as connection:
-        config.attributes["connection"] = connection
-        try:
-            command.upgrade(config, "head")
-        except util.CommandError as error:
-            raise _LostRaceError(str(error)) from error
+        with alembic_config() as config:
+            config.attributes["connection"] = connection
+            try:
+                command.upgrade(config, "head")
+            except util.CommandError as error:
+                raise _LostRaceError(str(error)) from error
