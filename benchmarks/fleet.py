@@ -21,18 +21,21 @@ ADDRESSES = 100_000
 DEFAULT_RATE = 0.6
 
 
-def delivery(workers: int) -> float:
-    """Pages a second, from the first worker's launch to the last one's exit."""
+def delivery(workers: int) -> tuple[float, float]:
+    """Pages a second until the last worker's exit: from their launch, and from the first request."""
     with replay("--apps", APPS, "--delay", LATENCY) as store, workplace() as place:
         command = [*EXPLORE, f"-sCONCURRENT_REQUESTS={CONCURRENCY}"]
         began = time.monotonic()
         running = [subprocess.Popen(command, env=place.environment(store)) for _ in range(workers)]
+        while not store.requests() and running[0].poll() is None:
+            time.sleep(0.05)
+        start_up = time.monotonic() - began
         assert [process.wait() for process in running] == [0] * workers
         seconds = time.monotonic() - began
         with closing(sqlite3.connect(place.folder / "steamstore.db")) as connection:
             [(stored,)] = connection.execute("SELECT count(*) FROM apps WHERE status = 'ok'")
         assert stored == APPS
-        return store.requests() / seconds
+        return store.requests() / seconds, store.requests() / (seconds - start_up)
 
 
 def redis_info(place: Workplace) -> dict[str, Any]:
@@ -74,7 +77,8 @@ def server_costs(label: str, rate: float, apps: int) -> tuple[object, ...]:
 def main() -> None:
     one, four = delivery(1), delivery(4)
     title = f"Workers, with {LATENCY * 1000:.0f} ms latency and {CONCURRENCY} requests at a time each"
-    show(title, ("Workers", "Pages a second", "Ratio"), [(1, one, 1.0), (4, four, four / one)])
+    clocks = zip(("launch", "the first request"), one, four, strict=True)
+    show(title, ("Pages a second from", "One", "Four", "Ratio"), [(*row, row[2] / row[1]) for row in clocks])
     show("Redis memory", ("Address", "Bytes"), bytes_per_address())
     show(
         "Servers",
