@@ -42,6 +42,8 @@ class Dispatcher:
         # Little is taken ahead, so that a job that is cancelled, or whose hours end, stops at once.
         self._per_host = min(math.ceil(config.rate * BUDGET_SECONDS) or MOST_PER_HOST, MOST_PER_HOST)
         self._planned_at = -math.inf
+        self._far_off: dict[int, float] = {}
+        """Until when a job's postponed page is too far off to wait for."""
         self.slots: list[Slot] = []
         self.is_waiting = False
         """Whether, at the last `take`, any job was worth waiting for."""
@@ -63,7 +65,7 @@ class Dispatcher:
                 if len(works) >= count:
                     break
                 rules, url = self._classes[job.priority_class], self._next_address(job)
-                if room := min(count - len(works), self._room(hosts, url, rules)):
+                if room := min(count - len(works), self._room(hosts, job, url, rules)):
                     may_suspect = not any(work.is_suspect for work in (*held, *works))
                     taken = self._queue(job).take(room, now, allow_suspect=may_suspect)
                     # A lease that lapsed in an outage can come back to the worker that is still on it.
@@ -95,12 +97,20 @@ class Dispatcher:
     def defer(self, works: Iterable[JobWork], seconds: float) -> None:
         self._settle((work, Action.DEFER, seconds) for work in works)
 
-    def _room(self, hosts: "_Hosts", url: str, rules: PriorityClass) -> int:
+    def postpone(self, work: JobWork, seconds: float) -> None:
+        """The host that is paused may be one that only a redirect has led to."""
+        self.defer([work], seconds)
+        now = time.monotonic()
+        self._far_off = {job: until for job, until in self._far_off.items() if until > now}
+        self._far_off[work.job.id] = now + seconds - PATIENCE.total_seconds()
+
+    def _room(self, hosts: "_Hosts", job: OpenJob, url: str, rules: PriorityClass) -> int:
         host = urlsplit(url).netloc
         if host not in hosts.pauses:
             throttle = self._throttle if self._reach.is_store(url) else self._throttle.of_host(host)
             hosts.pauses[host] = throttle.look().paused
-        self.is_waiting |= hosts.pauses[host] <= PATIENCE.total_seconds()
+        if self._far_off.get(job.id, 0) <= time.monotonic():
+            self.is_waiting |= hosts.pauses[host] <= PATIENCE.total_seconds()
         room = hosts.room(host, rules)
         if room and rules.delay and rules.pace(self._server, host, self._worker).look() > LOOKAHEAD_SECONDS:
             hosts.paced.add((host, rules.name))

@@ -39,30 +39,34 @@ class BudgetMiddleware(Component):
 
     async def process_request(self, request: Request) -> None:
         rate = self.config.rate
-        may_wait = self.spider.waits_out_pauses or WORK not in request.meta
         if not self._is_steam(request):
-            await self._take_turn_elsewhere(urlparse_cached(request).netloc, may_wait)
+            await self._take_turn_elsewhere(urlparse_cached(request).netloc)
             return
         if not rate and time.monotonic() < self._clear_until:
             return
         address = urlparse_cached(request)
         async with self.spider.shift.interruptible():
             if not rate:
-                await self._sit_out_pause(may_wait)
+                await self._sit_out_pause()
             elif address.path.startswith("/search"):
                 lane = f"{address.netloc}:search"
                 # The lane stays shut until the request has its turn at the host too.
                 async with self._lanes[lane]:
-                    await self._book(lane, rate * SEARCH_SHARE, may_wait)
-                    await self._take_turn(address.netloc, rate, may_wait)
+                    await self._book(lane, rate * SEARCH_SHARE)
+                    await self._take_turn(address.netloc, rate)
             else:
-                await self._take_turn(address.netloc, rate, may_wait)
+                await self._take_turn(address.netloc, rate)
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         if response.status == 429 and not self._is_steam(request):
             throttle = self.spider.throttle.of_host(urlparse_cached(request).netloc)
             await self.ask(lambda: throttle.pause(retry_after(response)))
-        if response.status not in (403, 429) or not await self._is_refusal(request, response):
+        pauses_met = self._pauses_met
+        is_refusal = response.status in (403, 429) and await self._is_refusal(request, response)
+        if self._pauses_met > pauses_met:
+            # The home page had to wait out a pause, which has made this answer old news.
+            return request.copy()
+        if not is_refusal:
             return response
         self._clear_until = 0
         self._pauses_met += 1
@@ -92,14 +96,13 @@ class BudgetMiddleware(Component):
         return is_block and not await self._is_home_served()
 
     async def _is_home_served(self) -> bool:
-        pauses_met = self._pauses_met
         response = await self.crawler.engine.download_async(Request(f"{self.config.store_url}/"))
-        return response.status < 400 and self._pauses_met == pauses_met
+        return response.status < 400
 
     def _is_steam(self, request: Request) -> bool:
         return request.url.startswith((f"{self.config.store_url}/", f"{self.config.api_url}/"))
 
-    async def _take_turn_elsewhere(self, host: str, may_wait: bool) -> None:
+    async def _take_turn_elsewhere(self, host: str) -> None:
         """Another host has pauses of its own, and no part in Steam's."""
         throttle = self.spider.throttle.of_host(host)
         async with self.spider.shift.interruptible(), self._lanes[host]:
@@ -110,13 +113,13 @@ class BudgetMiddleware(Component):
                     turn = await self.ask(throttle.look)
                 if not turn.paused:
                     return
-                await _wait(turn.paused, may_wait)
+                await self._wait(turn.paused)
 
-    async def _take_turn(self, lane: str, rate: float, may_wait: bool) -> None:
+    async def _take_turn(self, lane: str, rate: float) -> None:
         async with self._lanes[lane]:
-            await self._book(lane, rate, may_wait)
+            await self._book(lane, rate)
 
-    async def _book(self, lane: str, rate: float, may_wait: bool) -> None:
+    async def _book(self, lane: str, rate: float) -> None:
         while True:
             turn = await self.ask(lambda: self.spider.throttle.book(lane, rate))
             if turn.paused:
@@ -124,10 +127,10 @@ class BudgetMiddleware(Component):
             else:
                 self._clear_until = time.monotonic() + PAUSE_CHECK_SECONDS
                 await asyncio.sleep(turn.wait)
-            if not await self._sit_out_pause(may_wait) and not turn.paused:
+            if not await self._sit_out_pause() and not turn.paused:
                 return
 
-    async def _sit_out_pause(self, may_wait: bool) -> bool:
+    async def _sit_out_pause(self) -> bool:
         """Returns whether there was one."""
         was_paused = False
         while time.monotonic() >= self._clear_until:
@@ -140,14 +143,13 @@ class BudgetMiddleware(Component):
                     break
             was_paused = True
             self._pauses_met += 1
-            await _wait(paused, may_wait)
+            await self._wait(paused)
         return was_paused
 
-
-async def _wait(paused: float, may_wait: bool) -> None:
-    if not may_wait:
-        raise PostponedError
-    await asyncio.sleep(min(paused, PAUSE_POLL_SECONDS))
+    async def _wait(self, paused: float) -> None:
+        if not self.spider.waits_out_pauses:
+            raise PostponedError(paused)
+        await asyncio.sleep(min(paused, PAUSE_POLL_SECONDS))
 
 
 def retry_after(response: Response) -> float | None:

@@ -17,9 +17,9 @@ from steamstore.frontier.scheduler import WORK
 from steamstore.text import cause
 from steamstore.worker.component import Component
 from steamstore.worker.pages import PageSpider
-from steamstore.worker.shift import Outage, StoppedError
+from steamstore.worker.shift import Outage, PostponedError, StoppedError
 
-# After this many faults in a row, a page that was sound tells whether the pages or the store are to blame.
+# When this many addresses fail in a row, a sound page tells whether they or the store are to blame.
 FAULTS_TO_PROBE = 8
 _UNREACHABLE = (CannotResolveHostError, DownloadConnectionRefusedError)
 _FAULTS = (DownloadFailedError, DownloadTimeoutError)
@@ -32,7 +32,8 @@ class StoreOutageMiddleware(Component):
         self._has_answered = False
         self._outage: Outage | None = None
         self._sound_page = Request(self._prefix)
-        self._faults = self._recoveries = 0
+        self._faulty: set[str] = set()
+        self._recoveries = 0
         self._probing = asyncio.Lock()
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
@@ -40,7 +41,8 @@ class StoreOutageMiddleware(Component):
             return response
         if response.status >= 500:
             return request.copy() if await self._was_outage(request) else response
-        self._outage, self._faults = None, 0
+        self._outage = None
+        self._faulty.clear()
         if WORK in request.meta:
             self._has_answered = True
             self._sound_page = request if response.status == 200 else self._sound_page
@@ -61,15 +63,17 @@ class StoreOutageMiddleware(Component):
         """Whether the store as a whole was down, in which case this has waited for its return."""
         if WORK not in failed.meta or not isinstance(self.spider, PageSpider):
             return False
-        self._faults += 1
+        # A job's page has no tomorrow, and may be the only one, so its second fault is looked into.
+        is_urgent = self.spider.name == "jobs" and failed.url in self._faulty
+        self._faulty.add(failed.url)
         recoveries = self._recoveries
         async with self._probing:
-            if self._faults >= FAULTS_TO_PROBE:
+            if len(self._faulty) >= (1 if is_urgent else FAULTS_TO_PROBE):
                 was_down = False
                 while fault := await self._probe():
                     was_down = True
                     await self._wait(fault)
-                self._faults = 0
+                self._faulty.clear()
                 self._recoveries += was_down
         return self._recoveries > recoveries
 
@@ -79,7 +83,7 @@ class StoreOutageMiddleware(Component):
             response = await self.crawler.engine.download_async(probe)
         except _FAULTS as error:
             return "it does not answer" if isinstance(error, DownloadTimeoutError) else _reason(error)
-        except StoppedError:
+        except (StoppedError, PostponedError):
             raise
         except Exception:
             # A page that is forbidden or too large says nothing of an outage.

@@ -16,7 +16,7 @@ from steamstore.steam.verdict import REDIRECTS
 from steamstore.text import cause
 from steamstore.worker.component import Component
 from steamstore.worker.pages import MAX_REDIRECTS, location_of
-from steamstore.worker.shift import StoppedError
+from steamstore.worker.shift import PostponedError, StoppedError
 
 ROBOTS_SECONDS = 8
 SERVER_ERROR_TRIES = 3
@@ -69,7 +69,7 @@ class RobotsMiddleware(Component):
                 return
             try:
                 self._rules[origin] = Protego.parse(await self._fetch(origin))
-            except StoppedError:
+            except (StoppedError, PostponedError):
                 raise
             except Exception as error:
                 problem = StoreUnreachableError(f"cannot read {origin}/robots.txt: {cause(error)}")
@@ -95,6 +95,6 @@ class RobotsMiddleware(Component):
         for waited in range(SERVER_ERROR_TRIES):
             await self.spider.shift.sleep(waited)
             response = await self.crawler.engine.download_async(Request(url, meta=meta))
-            if response.status < 500:
+            if response.status < 500 and response.status != 429:
                 return response
         raise StoreUnreachableError(f"HTTP {response.status}")

@@ -128,6 +128,10 @@ class JobsSpider(PageSpider):
         if self._dispatcher:
             self._dispatcher.hand_back(_own(works))
 
+    def postpone(self, work: Work, seconds: float) -> None:
+        assert self._dispatcher
+        self._dispatcher.postpone(cast(JobWork, work), seconds)
+
     def leave(self) -> None:
         super().leave()
         if self._dispatcher and not self._dispatcher.is_waiting:

@@ -43,7 +43,7 @@ class WorkerBase(Spider):
     is_waiting_for_others = False
     """Set by `start_requests` when it finds nothing now, but work is leased elsewhere or due later."""
     waits_out_pauses = True
-    """If not, work for a paused host is handed back, for `start_requests` to take after the pause."""
+    """If not, work for a paused host goes to `postpone`."""
     keeps_unimported = False
     """Retry a failed import without a download even when the archive is off."""
     keep_unimported: Callable[[Sequence[Result]], None] | None = None
@@ -107,6 +107,9 @@ class WorkerBase(Spider):
         raise NotImplementedError
 
     def hand_back(self, works: Sequence[Work]) -> None:
+        raise NotImplementedError
+
+    def postpone(self, work: Work, seconds: float) -> None:
         raise NotImplementedError
 
     def work_left(self) -> int:

@@ -27,6 +27,10 @@ class StoppedError(IgnoreRequest):
 class PostponedError(IgnoreRequest):
     """The host is paused, so the work is handed back and has not failed."""
 
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self.seconds = seconds
+
 
 class Outage:
     """The waits of one outage, which grow until the worker's patience ends."""

@@ -45,7 +45,7 @@ class WorkerSpider(WorkerBase):
         self.downloading: set[Work] = set()
         self.progressed = asyncio.Event()
         self._taking = threading.Lock()
-        self._postponed: list[Work] = []
+        self._postponed: list[tuple[Work, float]] = []
         self._is_connected = False
         self._stopping: asyncio.Task[None] | None = None
         soon = math.ceil((self._duty.rate if self._duty else self.config.rate) * SOON_SECONDS) or math.inf
@@ -109,11 +109,12 @@ class WorkerSpider(WorkerBase):
         with self._taking:
             if self.shift.is_over:
                 return []
-            if postponed := self._postponed.copy():
-                self.held.difference_update(postponed)
-                self.hand_back(postponed)
-                del self._postponed[: len(postponed)]
-                self.allowance.taken -= len(postponed)
+            while self._postponed:
+                work, seconds = self._postponed[0]
+                self.held.discard(work)
+                self.postpone(work, seconds)
+                del self._postponed[0]
+                self.allowance.taken -= 1
             if self._duty and (opens_at := self._duty.closed_until()):
                 self.is_waiting_for_others = opens_at.date() == self.config.clock.today()
                 return []
@@ -137,7 +138,7 @@ class WorkerSpider(WorkerBase):
         if isinstance(error, StoppedError) or error is None:
             return []
         if isinstance(error, PostponedError):
-            self._postponed.append(work)
+            self._postponed.append((work, error.seconds))
             self.downloading.discard(work)
             self.progressed.set()
             return []

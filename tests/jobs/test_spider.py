@@ -220,6 +220,37 @@ def test_a_long_pause_is_not_waited_for(site, desk, other, host):
     assert (desk.get(job.id).state, len(times(server))) == ("IN_PROGRESS", 2)
 
 
+def test_a_page_that_redirects_to_a_paused_host_waits_with_it(site, desk, other):
+    other.pages = {"/a": []}
+    other.override("/a", faults.too_many_requests(retry_after=3600))
+    site.sandbox.override("/sale/", Reply.redirect(f"{other.url}/a"))
+    assert run(site, desk, "/sale/away/", depth=0).state == "IN_PROGRESS"
+    assert (site.sandbox.hits["/sale/away/"], len(times(other))) == (2, 1)
+
+
+def test_a_pause_that_robots_txt_meets_is_not_waited_for(site, desk):
+    site.sandbox.override("/robots.txt", faults.too_many_requests(retry_after=3600))
+    assert run(site, desk, "/genre/Indie/", depth=0).state == "IN_PROGRESS"
+    assert site.sandbox.hits.total() == 1
+
+
+def test_a_robots_txt_that_is_refused_is_asked_for_again(site, desk, other):
+    other.override("/robots.txt", Reply(200, "User-agent: *\nDisallow: /a\n"))
+    other.override("/robots.txt", faults.too_many_requests(retry_after=0.1), times=1)
+    assert "robots.txt" in run(site, desk, f"{other.url}/a").reason
+    assert times(other) == []
+
+
+def test_a_job_of_one_page_outlives_an_outage(site, desk):
+    job = desk.add("/genre/Indie/", depth=0).job
+    site.sandbox.override("/", Reply(503))
+    site.sandbox.override("/robots.txt", Reply(404))
+    site.crawl("jobs", fails=True)
+    site.sandbox.clear_overrides()
+    site.crawl("jobs")
+    assert desk.get(job.id).state == "COMPLETED"
+
+
 def test_a_job_outside_its_hours_is_left_with_those_that_wait_for_it(site, desk):
     site.env["TODAY"] += "T12:00"
     night = desk.add("/", priority_class="night").job

@@ -51,7 +51,8 @@ def test_a_long_block_is_never_taken_for_a_pages_own(site):
     site.crawl("apps", ids="20,30,40,50")
     site.sandbox.override("/", faults.access_denied(), times=7)
     site.sandbox.override("/robots.txt", Reply(404))
-    site.crawl("apps", PAUSE_SECONDS=0.01)
+    spider = site.crawl("apps", PAUSE_SECONDS=0.01)
+    assert spider.crawler.stats.get_value("budget/refused/403") == 6
     assert (rows(site.database, failures), site.sandbox.hits["/"]) == ([], 3)
 
 
