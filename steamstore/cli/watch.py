@@ -12,7 +12,6 @@ from steamstore.cli.printing import amount, note, percent, price_of, print_json,
 from steamstore.errors import InputError
 from steamstore.items import UNKNOWN_TITLE, Kind, ProductKey
 from steamstore.operations.notify import targets_of
-from steamstore.operations.watch_import import MAX_BYTES, read_watch_file
 from steamstore.steam.addresses import read_reference
 from steamstore.steam.countries import country_code
 from steamstore.storage import watches
@@ -101,10 +100,12 @@ def import_(
     demo: Demo = False,
 ) -> None:
     """Watch every product in a file of ids or store addresses. A line's own rule beats the options."""
+    from steamstore.operations.watch_import import MAX_BYTES, read_watch_file
+
     with open_data(demo) as data:
         country = country_code(country) if country else data.config.country
         common = _rule(country, below, discount, lowest)
-        found = read_watch_file(_read(file), country)
+        found = read_watch_file(_read(file, MAX_BYTES + 1), country)
         if below and any(entry.country != country and not entry.rule for entry in found.entries):
             raise InputError(f"--below is a price in {country}, and the file also names other countries")
         # A line with no rule does not undo one that was set before.
@@ -153,12 +154,12 @@ def _rule(country: str, below: str | None, discount: str | None, lowest: bool) -
     return watches.read_rule(country, below=below, discount=discount) if below or discount or lowest else None
 
 
-def _read(file: Path) -> bytes:
+def _read(file: Path, most: int) -> bytes:
     if file == Path("-"):
-        return sys.stdin.buffer.read(MAX_BYTES + 1)
+        return sys.stdin.buffer.read(most)
     try:
         with file.open("rb") as opened:
-            return opened.read(MAX_BYTES + 1)
+            return opened.read(most)
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from None
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from charset_normalizer import from_bytes
+from scrapy.http import TextResponse
 
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
@@ -24,7 +24,6 @@ MAX_LINES = 100_000
 MAX_PRODUCTS = 50_000
 HEADER_WITHIN_LINES = 30
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "latin_1"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SEPARATORS = "\t;|,"
 _KIND_WORDS = {**dict.fromkeys(TYPES, Kind.APP), **KINDS, "package": Kind.SUB}
@@ -41,6 +40,8 @@ _HEADERS = {
     "below": "(price)?below|(max|target)price|target",
     "discount": "(min|target)?discount",
 }
+# What `watch list` prints. Elsewhere these words may mean anything.
+_WATCH_LIST = {"product": "id", "in": "country", "rule": "rule"}
 _PRODUCT_COLUMNS = ("address", "app", "bundle", "sub", "id")
 # A number as a spreadsheet shows it: 1,245,620 or 620.0, or kept as text by ="620" or '620.
 _SHOWN_NUMBER = re.compile(r"""[='"]*([1-9][0-9]{0,2}(?:[\s.,'’][0-9]{3})+|[0-9]+)(?:[.,]0{1,2})?"?""")
@@ -94,9 +95,10 @@ def _lines(data: bytes) -> list[str]:
         raise InputError(f"the file is larger than {MAX_BYTES >> 20} MB")
     if data.startswith(_WORKBOOKS):
         raise InputError("the file is a workbook or an archive: save it as CSV")
-    text = str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=100).best() or "")
-    if "\0" in text or (data and not text):
-        raise InputError("the file is not text: save it as CSV or plain text")
+    # By its byte order mark, or else as UTF-8 or Windows-1252.
+    text = TextResponse("file:///", body=data).text
+    if "\0" in text:
+        raise InputError("the file is not text: save it as CSV or plain text, in UTF-8")
     lines = list(islice(io.StringIO(text.lstrip("\ufeff").rstrip("\x1a"), newline=None), MAX_LINES + 1))
     if len(lines) > MAX_LINES:
         raise InputError(f"the file has more than {MAX_LINES:,} lines")
@@ -124,6 +126,8 @@ def _headers(lines: list[str]) -> Iterator[_Header]:
             for name, pattern in _HEADERS.items()
             if re.fullmatch(pattern, word)
         }
+        if _WATCH_LIST.keys() <= set(words):
+            columns = {name: words.index(word) for word, name in _WATCH_LIST.items()}
         if columns.keys() & _PRODUCT_COLUMNS and not any(map(_product, cells)):
             yield _Header(number, separator, cells, columns)
 
@@ -156,7 +160,8 @@ def _read_row(cells: list[str] | None, header: _Header, country: str) -> list[En
         return []
     if any(cells[len(header.cells) :]):
         raise InputError(f"it has more cells than the header: quote any that hold {header.separator!r}")
-    column = next((name for name in _PRODUCT_COLUMNS if values.get(name)), None)
+    # In an export, `app_ids` and its like hold lists of other products.
+    column = next((name for name in _PRODUCT_COLUMNS if values.get(name, "")[:1] not in ("", "[")), None)
     if column is None:
         raise InputError("it has no id or store address")
     word = values.get("kind") or values.get("type", "")
@@ -164,10 +169,18 @@ def _read_row(cells: list[str] | None, header: _Header, country: str) -> list[En
         raise InputError(f"{word[:40]!r} is not a kind: write app, bundle or sub")
     key = _read_product(values[column], _KIND_WORDS.get(word.lower()) or KINDS.get(column, Kind.APP))
     country = country_code(values["country"]) if values.get("country") else country
+    if values.get("rule"):
+        return [Entry(key, country, _read_printed_rule(values["rule"], country))]
     below, discount = values.get("below"), values.get("discount")
     return [
         Entry(key, country, read_rule(country, below=below, discount=discount) if below or discount else None)
     ]
+
+
+def _read_printed_rule(text: str, country: str) -> Rule:
+    if text.endswith(" or less"):
+        return read_rule(country, below=text.removesuffix(" or less"))
+    return Rule() if text == str(Rule()) else read_rule(country, discount=text.removesuffix(" off or more"))
 
 
 def _read_product(cell: str, kind: Kind = Kind.APP) -> ProductKey:

@@ -37,7 +37,7 @@ def test_a_list_is_read_however_it_was_saved(text):
     assert read(text) == (["app/620", "app/1245620"], [])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_the_encoding_makes_no_difference(encoding):
     found = read_watch_file("id;name;country;below\n620;Café™;DE;9,99 €\n".encode(encoding), "US")
     assert [(entry.key.id, entry.country, str(entry.rule)) for entry in found.entries] == [
@@ -80,3 +80,9 @@ def test_any_text_gives_products_or_named_problems(pieces):
     keys, problems = read("".join(pieces))
     assert all(key.startswith("app/") for key in keys)
     assert all(problem.startswith("line ") for problem in problems)
+
+
+@given(st.text(st.sampled_from("™®©é–—’ó悟空я €£1a"), max_size=12), st.sampled_from(["utf-8", "utf-8-sig"]))
+def test_utf_8_is_never_misread_whatever_the_titles(title, encoding):
+    found = read_watch_file(f"id;name;country;below\n620;{title};DE;9,99€\n".encode(encoding), "US")
+    assert ([str(entry.rule) for entry in found.entries], found.problems) == (["9,99€ or less"], [])
