@@ -34,6 +34,11 @@ class Data:
     database: Database
     is_demo: bool
 
+    @property
+    def usual_country(self) -> str | None:
+        """Of several, the most recently seen would merely be the one that was swept last."""
+        return self.config.country if self.config.countries[1:] else None
+
     def explain_if_empty(self) -> bool:
         empty = self.database.read(is_empty)
         if empty and self.is_demo:

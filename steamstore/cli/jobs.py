@@ -167,7 +167,7 @@ def classes(as_json: AsJson = False, demo: Demo = False) -> None:
     if as_json:
         print_json(found)
     else:
-        columns = ("Class", "", "Delay", "Fetches", "Imports", "Unlock after", "Hours")
+        columns = ("Class", "", "Delay", "Fetches", "Imports", "Unlock", "Hours")
         print_table(columns, ([_shown(value) for value in each.values()] for each in found))
 
 

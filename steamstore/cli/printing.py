@@ -10,7 +10,10 @@ from steamstore.storage.queries import ProductSummary
 from steamstore.text import printable
 
 _RIGHT_ALIGNED = {"Price", "Was", "Off", "Lowest", "Reviews", "Rating", "Regular", "Apps", "Parts", "Saving"}
-_WRAPPED = {"Title", "Rule", "Offer", ""}
+_WRAPPED = {"Title", "Rule", "Offer", "Seed", "Hours", ""}
+# What a narrow terminal does without, so that no cell is cut.
+_WIDE_ONLY = {"Depth", "Created"}
+_WIDE_COLUMNS = 130
 _STYLES = {"Product": "cyan", "Price": "bold", "Off": "green", "Seen": "dim", "When": "dim"}
 
 
@@ -84,6 +87,9 @@ def _draw(columns: Sequence[str], cells: list[list[str]]) -> None:
     from rich.text import Text
 
     used = [place for place in range(len(columns)) if any(row[place] for row in cells)]
+    console = Console()
+    if console.width < _WIDE_COLUMNS:
+        used = [place for place in used if columns[place] not in _WIDE_ONLY]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     table.show_header = any(columns)
     for name in (columns[place] for place in used):
@@ -96,4 +102,4 @@ def _draw(columns: Sequence[str], cells: list[list[str]]) -> None:
         )
     for row in cells:
         table.add_row(*(Text(row[place]) for place in used))
-    Console().print(table)
+    console.print(table)

@@ -1,5 +1,7 @@
 """`steamstore search`."""
 
+from dataclasses import replace
+
 from steamstore.cli.data_options import AsJson, Data, Limit, PageNumber, Reverse, SortBy, with_filters
 from steamstore.cli.printing import percent, price_of, rating
 from steamstore.cli.results import print_page
@@ -20,6 +22,7 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find products by title, tag, developer, price and more."""
+    filters = replace(filters, country=filters.country or data.usual_country)
     found = data.database.read(
         queries.search, data.config, filters, sort=sort, reverse=reverse, page=page, per_page=limit
     )

@@ -40,12 +40,11 @@ def show(
     """Show one product: its prices, their history, and the bundles and subs that contain it."""
     key = read_reference(" ".join(product), kind)
     with open_data(demo) as data:
-        details = data.database.read(product_details, data.config, key, country)
+        details = data.database.read(product_details, data.config, key, country or data.usual_country)
         if details is None:
             data.explain_if_empty()
-            raise InputError(
-                f"{key} is not in the database; `steamstore watch add {key}` has it fetched first"
-            )
+            hint = "" if demo else f"; `steamstore watch add {key}` has it fetched first"
+            raise InputError(f"{key} is not in the database{hint}")
     if as_json:
         related = as_dict(details)
         del related["product"], related["country"]

@@ -24,7 +24,7 @@ def test_piped_results_are_plain_and_notes_stay_apart(small_catalogue, data_comm
         ["app/10", "Pórtal™ 2", "$4.99", "75%", "6,000", "98%", "2011-04-18"],
     ]
     assert ran.err == "1 to 1 of 2. Add --page 2 for more.\n"
-    assert table(data_command("search", "悟空"))[1][2] == "¥1,980"
+    assert table(data_command("search", "悟空", "--country", "jp"))[1][2] == "¥1,980"
     assert table(data_command("deals"))[1][2:] == ["$4.99", "75%", "$19.99", "$4.99", "98%", "2026-03-10"]
     assert [row[1:3] + row[5:] for row in table(data_command("changes", "--since", "2026-03-03"))[1:]] == [
         ["removed", "app/60", "", ""],
@@ -142,3 +142,27 @@ def test_the_demo_is_kept_from_real_data(small_catalogue, data_command, monkeypa
     assert "The demo has no products" in data_command("search", "--demo").err
     assert str(config.data_dir) in data_command("reparse", "--demo").err
     assert data_command("archive", "prune", "--days", 0, "--demo").out.startswith("Zips removed: 0")
+
+
+def test_its_own_files_can_be_imported(small_catalogue, data_command, tmp_path):
+    data_command("watch", "add", 10, "--country", "DE", "--below", "1.234,99")
+    data_command("watch", "add", 10, "bundle/5", "--discount", 50)
+    data_command("watch", "add", 20)
+    listed = data_command("watch", "list").out
+    (tmp_path / "watches.tsv").write_text(listed)
+    data_command("watch", "remove", 10, 20, "bundle/5")
+    imported = data_command("watch", "import", tmp_path / "watches.tsv")
+    assert imported.code == 0, imported.err
+    assert data_command("watch", "list").out == listed
+
+    data_command("watch", "remove", 10, 20, "bundle/5")
+    data_command("export", "--kind", "bundle", "-o", tmp_path / "bundles.csv")
+    assert data_command("watch", "import", tmp_path / "bundles.csv").code == 0
+    assert [row[0] for row in table(data_command("watch", "list"))[1:]] == ["bundle/5"]
+
+
+def test_of_several_countries_a_person_is_shown_the_first(small_catalogue, data_command, monkeypatch):
+    for first in ("US", "DE"):
+        monkeypatch.setenv("STEAMSTORE_COUNTRIES", f"{first},JP")
+        assert data_command("search", "portal 2", "--json").json[0]["country"] == first
+        assert f"Price ({first})" in data_command("show", 10).out
