@@ -67,7 +67,7 @@ DOWNLOAD_TIMEOUT = 30
 DOWNLOAD_MAXSIZE = 10 * 2**20
 DOWNLOAD_WARNSIZE = 0
 # The pace comes from the shared budget. Equal limits keep requests from bunching up behind it.
-CONCURRENT_REQUESTS = CONCURRENT_REQUESTS_PER_DOMAIN = 16
+CONCURRENT_REQUESTS = CONCURRENT_REQUESTS_PER_DOMAIN = 32
 # A response yields one item, and Scrapy starts this many tasks for each.
 CONCURRENT_ITEMS = 1
 DOWNLOADER_STATS = False

@@ -128,6 +128,9 @@ def _sqlite_engine(url: URL) -> Engine:
     def prepare(connection: Any, _: object) -> None:
         connection.isolation_level = None
         connection.execute("PRAGMA cache_size = -16384")
+        # A statement of many rows keeps a journal of its own, and each checkpoint rewrites the same pages.
+        connection.execute("PRAGMA temp_store = MEMORY")
+        connection.execute("PRAGMA wal_autocheckpoint = 8000")
         # Readers never wait for the crawl. Of workers that switch a new file together, all but one
         # are refused at once, without the usual wait.
         for tries_left in reversed(range(100)):
