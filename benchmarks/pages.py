@@ -11,7 +11,7 @@ from typing import NamedTuple
 from benchmarks.harness import EXPLORE, TOOLS, Replay, Workplace, measure, replay, show, workplace
 
 APPS = 2000
-ROUNDS = 3
+ROUNDS = 5
 BASELINE = [sys.executable, TOOLS / "baseline_crawler.py"]
 Command = Callable[[Replay, Workplace], Sequence[object]]
 
