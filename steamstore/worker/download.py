@@ -1,4 +1,4 @@
-"""Scrapy's aiohttp download handler, which measures fastest, made to let go when the worker stops."""
+"""Scrapy's aiohttp download handler, made to let go when the worker stops."""
 
 from typing import Any
 
