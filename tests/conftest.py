@@ -1,6 +1,7 @@
 """What holds for every test: no outside network, none of the developer's settings, repeatable examples."""
 
 import os
+import signal
 import socket
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def _reset_settings(data_dir):
 
 def pytest_configure():
     network.guard_this_process_and_its_children()
+    # A shell's background job ignores Ctrl-C, and the processes that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_unconfigure():
