@@ -17,7 +17,7 @@ from steamstore.storage.database import Database
 from steamstore.storage.schema.products import apps
 
 DAY = date(2026, 3, 2)
-BATCHES = 60
+SIZES = (10_000, 1_000_000)
 HELD_BY_OTHERS = 5000
 
 
@@ -34,7 +34,8 @@ def scanner(place: Workplace, database: Database) -> AppsSpider:
 
 def batch_times(spider: AppsSpider) -> list[float]:
     times = []
-    for _ in range(BATCHES):
+    # As many batches as the smallest table has free rows for.
+    for _ in range((min(SIZES) - HELD_BY_OTHERS) // spider.room()):
         began = time.perf_counter()
         requests = list(spider.start_requests())
         times.append(1000 * (time.perf_counter() - began))
@@ -46,7 +47,7 @@ def batch_times(spider: AppsSpider) -> list[float]:
 
 def main() -> None:
     rows = []
-    for size in (10_000, 1_000_000):
+    for size in SIZES:
         with workplace() as place, closing(Database.open(f"sqlite:///{place.folder}/rows.db")) as database:
             stale = [(rank, DAY - timedelta(1 + rank % 5)) for rank in range(1, size + 1)]
             database.write(insert_rows, apps, stale, ("id", "last_scanned_on"))
