@@ -5,7 +5,6 @@ import sqlite3
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from statistics import median
 from typing import NamedTuple
 
 from benchmarks.harness import EXPLORE, TOOLS, Replay, Workplace, measure, replay, show, workplace
@@ -60,7 +59,7 @@ def main() -> None:
         name: sorted((each[name] for each in rounds), key=lambda found: found.milliseconds)[ROUNDS // 2]
         for name in CRAWLERS
     }
-    stock = median(each["stock scrapy-redis"].milliseconds for each in rounds)
+    stock = costs["stock scrapy-redis"].milliseconds
     show(
         f"CPU per page, {APPS:,} apps, median of {ROUNDS}",
         ("Crawler", "Pages", "CPU ms a page", "Share of stock", "Peak MB"),
