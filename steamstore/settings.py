@@ -83,7 +83,7 @@ DOWNLOADER_MIDDLEWARES = {
             *("redirect.MetaRefresh", "redirect.Redirect", "cookies.Cookies", "httpcache.HttpCache"),
         )
     },
-    "steamstore.middlewares.reach.ReachMiddleware": 40,
+    "steamstore.middlewares.url_policy.UrlPolicyMiddleware": 40,
     "steamstore.middlewares.archive.ArchiveMiddleware": 50,
     "steamstore.middlewares.robots.RobotsMiddleware": 100,
     "steamstore.middlewares.outage.StoreOutageMiddleware": 550,

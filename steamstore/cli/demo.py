@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from steamstore.cli.demo_data import demo_overrides
 from steamstore.cli.progress import ProgressDisplay
 from steamstore.config import Config
-from steamstore.operations.daily import PAGES, SWEEPS, DailyJob
+from steamstore.daily.job import PAGES, SWEEPS, DailyJob
 from steamstore.sandbox import Sandbox
 from steamstore.storage.database import Database
 from steamstore.storage.progress import crawled_days

@@ -14,8 +14,8 @@ def doctor(
 ) -> None:
     """Check the settings, each service and the store, and say what to fix."""
     from steamstore.cli.printing import print_json
-    from steamstore.operations.checks import Health
-    from steamstore.operations.doctor import diagnose
+    from steamstore.doctor.checks import Health
+    from steamstore.doctor.installation import diagnose
     from steamstore.text import printable
 
     checks = diagnose(dict(os.environ))

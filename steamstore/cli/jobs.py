@@ -12,7 +12,7 @@ from steamstore.errors import InputError
 from steamstore.exports.jsonl_file import to_json
 from steamstore.jobs import Job, Jobs, Scope
 from steamstore.jobs.classes import DEFAULT_CLASS, Classes
-from steamstore.jobs.desk import DEFAULT_DEPTH, DEFAULT_PAGES
+from steamstore.jobs.service import DEFAULT_DEPTH, DEFAULT_PAGES
 
 jobs = typer.Typer(no_args_is_help=True, help="Crawl an address on demand.")
 
@@ -40,8 +40,8 @@ def add(
     demo: Demo = False,
 ) -> None:
     """Create a job. `steamstore crawl jobs` works it off."""
-    with _open(demo) as desk:
-        job, is_new = desk.add(
+    with _open(demo) as service:
+        job, is_new = service.add(
             url,
             depth=depth,
             max_pages=max_pages,
@@ -68,8 +68,8 @@ def list_(
     demo: Demo = False,
 ) -> None:
     """List jobs, newest first."""
-    with _open(demo) as desk:
-        found = desk.list(upcoming=upcoming, pending=pending, failed=failed, page=page, per_page=limit)
+    with _open(demo) as service:
+        found = service.list(upcoming=upcoming, pending=pending, failed=failed, page=page, per_page=limit)
     if as_json:
         print_json(found.items)
     else:
@@ -84,8 +84,8 @@ def list_(
 @jobs.command("next")
 def next_(as_json: AsJson = False, demo: Demo = False) -> None:
     """Show the oldest ready job, or else the one whose working hours begin first."""
-    with _open(demo) as desk:
-        job = desk.next()
+    with _open(demo) as service:
+        job = service.next()
     if job:
         _print_job(job, as_json)
     elif as_json:
@@ -97,8 +97,8 @@ def next_(as_json: AsJson = False, demo: Demo = False) -> None:
 @jobs.command()
 def show(job_id: JobId, as_json: AsJson = False, demo: Demo = False) -> None:
     """Show a job's progress, and its tree of pages."""
-    with _open(demo) as desk:
-        job = desk.report(job_id)
+    with _open(demo) as service:
+        job = service.report(job_id)
     _print_job(job, as_json)
     if as_json or not job.tree:
         return
@@ -116,15 +116,15 @@ def show(job_id: JobId, as_json: AsJson = False, demo: Demo = False) -> None:
 @jobs.command()
 def cancel(job_id: JobId, as_json: AsJson = False, demo: Demo = False) -> None:
     """Stop a job. It ends as FAILED."""
-    with _open(demo) as desk:
-        _print_job(desk.cancel(job_id), as_json)
+    with _open(demo) as service:
+        _print_job(service.cancel(job_id), as_json)
 
 
 @jobs.command()
 def retry(job_id: JobId, as_json: AsJson = False, demo: Demo = False) -> None:
     """Queue a job again, for the pages that it did not read."""
-    with _open(demo) as desk:
-        _print_job(desk.retry(job_id), as_json)
+    with _open(demo) as service:
+        _print_job(service.retry(job_id), as_json)
 
 
 @jobs.command("after")
@@ -135,8 +135,8 @@ def after_(
     demo: Demo = False,
 ) -> None:
     """Have a NEW job wait until another has completed or failed."""
-    with _open(demo) as desk:
-        _print_job(desk.set_after(job_id, other), as_json)
+    with _open(demo) as service:
+        _print_job(service.set_after(job_id, other), as_json)
 
 
 @jobs.command("meta")
@@ -149,10 +149,10 @@ def meta_(
 ) -> None:
     """Print a job's metadata, after setting or deleting some."""
     values = _pairs(pairs or [])
-    with _open(demo) as desk:
+    with _open(demo) as service:
         if delete:
-            desk.delete_metadata(job_id, *delete)
-        metadata = (desk.set_metadata(job_id, values) if values else desk.get(job_id)).metadata
+            service.delete_metadata(job_id, *delete)
+        metadata = (service.set_metadata(job_id, values) if values else service.get(job_id)).metadata
     if as_json:
         print_json(metadata)
     else:

@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 from scrapy.crawler import Crawler
 
+from steamstore.daily.job import Step
 from steamstore.errors import UnreachableError
-from steamstore.operations.daily import Step
 from steamstore.text import printable
 from steamstore.worker.spider import WorkerSpider
 
@@ -85,14 +85,14 @@ class ProgressDisplay(logging.Handler):
             for tick in range(ESTIMATE_EVERY):
                 await asyncio.sleep(REFRESH_SECONDS)
                 spider = crawler.spider
-                if not isinstance(spider, WorkerSpider) or not spider.allowance.taken:
+                if not isinstance(spider, WorkerSpider) or not spider.quota.taken:
                     break
                 self._bars.update(bar, completed=_done(crawler), visible=True)
                 if tick == 0 and self._console.is_terminal:
                     with suppress(UnreachableError):
                         left = await asyncio.to_thread(spider.work_left)
-                        total = min(_done(crawler) + left, spider.allowance.taken + spider.allowance.left)
-                        self._bars.update(bar, total=max(total, spider.allowance.taken))
+                        total = min(_done(crawler) + left, spider.quota.taken + spider.quota.left)
+                        self._bars.update(bar, total=max(total, spider.quota.taken))
 
     def _summarize(self, title: str, outcome: str) -> None:
         if not self._console.is_terminal:

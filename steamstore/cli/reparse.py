@@ -35,8 +35,8 @@ def reparse(
     from rich.console import Console
 
     from steamstore.frontier.consumer import Consumer
-    from steamstore.operations.reparse import Replay, reparse_archive
-    from steamstore.operations.reparse_list import reparse_list
+    from steamstore.reparse.feed_list import reparse_list
+    from steamstore.reparse.replay import Replay, reparse_archive
     from steamstore.worker.backends import redis_for
 
     if since is not None and list_name is not None:

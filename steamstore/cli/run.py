@@ -18,7 +18,7 @@ from steamstore.storage.progress import scan_counts
 from steamstore.text import printable
 
 if TYPE_CHECKING:
-    from steamstore.operations.daily import DailyJob
+    from steamstore.daily.job import DailyJob
 
 INTERRUPTED = 130
 _ENDINGS = {
@@ -42,7 +42,7 @@ def run(
 
     from steamstore.cli.demo import run_demo
     from steamstore.cli.progress import ProgressDisplay
-    from steamstore.operations.daily import DailyJob
+    from steamstore.daily.job import DailyJob
     from steamstore.settings import ASYNCIO_EVENT_LOOP
     from steamstore.worker.tuning import tune_process
 

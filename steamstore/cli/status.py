@@ -14,7 +14,7 @@ from rich.text import Text
 
 from steamstore.cli.demo_data import demo_overrides
 from steamstore.config import Config
-from steamstore.operations.status import read_status
+from steamstore.daily.status import read_status
 from steamstore.storage.database import Database
 from steamstore.text import printable
 

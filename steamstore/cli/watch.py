@@ -11,11 +11,11 @@ from steamstore.cli.data_options import AsJson, BareKind, Country, Data, Demo, l
 from steamstore.cli.printing import amount, note, percent, price_of, print_json, print_line, print_table
 from steamstore.errors import InputError
 from steamstore.items import UNKNOWN_TITLE, Kind, ProductKey
-from steamstore.operations.notify import targets_of
 from steamstore.steam.addresses import read_reference
 from steamstore.steam.countries import country_code
 from steamstore.storage import watches
 from steamstore.storage.watches import Rule, Watch
+from steamstore.watching.notifier import targets_of
 
 watch = typer.Typer(no_args_is_help=True, help="Hear when a product gets cheap.")
 
@@ -100,7 +100,7 @@ def import_(
     demo: Demo = False,
 ) -> None:
     """Watch every product in a file of ids or store addresses. A line's own rule beats the options."""
-    from steamstore.operations.watch_import import MAX_BYTES, read_watch_file
+    from steamstore.watching.watch_files import MAX_BYTES, read_watch_file
 
     with open_data(demo) as data:
         country = country_code(country) if country else data.config.country

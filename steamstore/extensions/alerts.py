@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, cast
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from steamstore.operations.notify import Courier, targets_of
-from steamstore.worker.chore import Chore
+from steamstore.watching.notifier import Notifier, targets_of
+from steamstore.worker.background import BackgroundTask
 
 if TYPE_CHECKING:
     from steamstore.worker.spider import WorkerSpider
@@ -16,23 +16,23 @@ if TYPE_CHECKING:
 SHORT_REST_SECONDS = 3
 
 
-class AlertDelivery(Chore):
+class AlertDelivery(BackgroundTask):
     def __init__(self, crawler: Crawler) -> None:
         if not cast("WorkerSpider", crawler.spider).config.notify_urls:
             raise NotConfigured
         super().__init__(crawler)
 
     def step(self) -> bool:
-        if sum(courier.deliver_next() for courier in self._couriers):
+        if sum(notifier.deliver_next() for notifier in self._notifiers):
             return True
         # The next run may be a day away, so one failure just before closing gets its second try now.
-        rests = [courier.rest_left for courier in self._couriers if courier.failures_in_a_row == 1]
+        rests = [notifier.rest_left for notifier in self._notifiers if notifier.failures_in_a_row == 1]
         if any(0 < rest <= SHORT_REST_SECONDS for rest in rests):
             time.sleep(min(filter(None, rests)))
             return True
         return False
 
     @cached_property
-    def _couriers(self) -> list[Courier]:
+    def _notifiers(self) -> list[Notifier]:
         config = self.spider.config
-        return [Courier(self.spider.database, config, target) for target in targets_of(config)]
+        return [Notifier(self.spider.database, config, target) for target in targets_of(config)]

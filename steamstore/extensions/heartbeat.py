@@ -42,7 +42,7 @@ class Heartbeat(Component):
 
     async def _watch(self) -> None:
         """Scrapy sends no signal when it is told to stop, only after the last download has ended."""
-        while not self.spider.shift.is_over:
+        while not self.spider.lifecycle.is_over:
             await asyncio.sleep(WATCH_SECONDS)
             if not self.crawler.crawling:
                 self.spider.stop("shutdown")
@@ -75,5 +75,5 @@ class Heartbeat(Component):
             "started_at": self._started_at,
             "requests": done,
             "rate": round((done - done_then) / (now - then), 3) if now > then else 0.0,
-            "state": "outage" if spider.shift.outages else "working" if spider.held else "waiting",
+            "state": "outage" if spider.lifecycle.outages else "working" if spider.held else "waiting",
         }

@@ -13,8 +13,8 @@ from steamstore.frontier.ledger import Action, Settlement
 from steamstore.frontier.throttle import Throttle
 from steamstore.jobs.classes import Classes, PriorityClass
 from steamstore.jobs.queues import JobQueue
-from steamstore.jobs.reach import Reach
 from steamstore.jobs.schedule import Slot, plan
+from steamstore.jobs.url_policy import UrlPolicy
 from steamstore.jobs.work import JobWork, visit_of
 from steamstore.storage.database import Database
 from steamstore.storage.jobs.queries import open_jobs
@@ -37,7 +37,7 @@ class Dispatcher:
     ) -> None:
         self._config, self._classes, self._worker = config, classes, worker
         self._database, self._server = database, server
-        self._reach = Reach(config)
+        self._url_policy = UrlPolicy(config)
         self._throttle = Throttle(server, config)
         # Little is taken ahead, so that a job that is cancelled, or whose hours end, stops at once.
         self._per_host = min(math.ceil(config.rate * BUDGET_SECONDS) or MOST_PER_HOST, MOST_PER_HOST)
@@ -107,7 +107,7 @@ class Dispatcher:
     def _room(self, hosts: "_Hosts", job: OpenJob, url: str, rules: PriorityClass) -> int:
         host = urlsplit(url).netloc
         if host not in hosts.pauses:
-            throttle = self._throttle if self._reach.is_store(url) else self._throttle.of_host(host)
+            throttle = self._throttle if self._url_policy.is_store(url) else self._throttle.of_host(host)
             hosts.pauses[host] = throttle.look().paused
         if self._far_off.get(job.id, 0) <= time.monotonic():
             self.is_waiting |= hosts.pauses[host] <= PATIENCE.total_seconds()

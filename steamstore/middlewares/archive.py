@@ -18,7 +18,7 @@ from steamstore.archive.unimported import Unimported, remove_stale
 from steamstore.frontier.scheduler import WORK
 from steamstore.items import Kind, ProductKey
 from steamstore.worker.component import Component
-from steamstore.worker.shift import StoppedError
+from steamstore.worker.lifecycle import StoppedError
 from steamstore.worker.work import Result, Work
 
 logger = logging.getLogger(__name__)
@@ -96,8 +96,8 @@ class ArchiveMiddleware(Component):
             spider=self.spider.name,
             worker=self.spider.worker,
             guard_share=config.guard_share,
-            was_read=work.standing.was_read,
-            was_priced=work.standing.was_priced,
+            was_read=work.scan_state.was_read,
+            was_priced=work.scan_state.was_priced,
         )
         if request.meta.get("is_batch") and work.task:
             asked = work.task.data

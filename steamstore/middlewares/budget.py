@@ -15,7 +15,7 @@ from scrapy.utils.httpobj import urlparse_cached
 from steamstore.frontier.scheduler import WORK
 from steamstore.frontier.throttle import SEARCH_SHARE
 from steamstore.worker.component import Component
-from steamstore.worker.shift import PostponedError
+from steamstore.worker.lifecycle import PostponedError
 
 # How stale a worker's knowledge of other workers' refusals may be when it sends a request.
 PAUSE_CHECK_SECONDS = 0.25
@@ -45,7 +45,7 @@ class BudgetMiddleware(Component):
         if not rate and time.monotonic() < self._clear_until:
             return
         address = urlparse_cached(request)
-        async with self.spider.shift.interruptible():
+        async with self.spider.lifecycle.interruptible():
             if not rate:
                 await self._sit_out_pause()
             elif address.path.startswith("/search"):
@@ -105,7 +105,7 @@ class BudgetMiddleware(Component):
     async def _take_turn_elsewhere(self, host: str) -> None:
         """Another host has pauses of its own, and no part in Steam's."""
         throttle = self.spider.throttle.of_host(host)
-        async with self.spider.shift.interruptible(), self._lanes[host]:
+        async with self.spider.lifecycle.interruptible(), self._lanes[host]:
             while True:
                 turn = await self.ask(partial(throttle.book, "all", self.config.rate))
                 if turn.wait:

@@ -16,8 +16,8 @@ from steamstore.errors import StoreUnreachableError, UnreachableError, innermost
 from steamstore.frontier.scheduler import WORK
 from steamstore.text import cause
 from steamstore.worker.component import Component
+from steamstore.worker.lifecycle import Outage, PostponedError, StoppedError
 from steamstore.worker.pages import PageSpider
-from steamstore.worker.shift import Outage, PostponedError, StoppedError
 
 # When this many addresses fail in a row, a sound page tells whether they or the store are to blame.
 FAULTS_TO_PROBE = 8
@@ -98,10 +98,10 @@ class StoreOutageMiddleware(Component):
             if self._outage is None:
                 self._outage = Outage(self.config.outage_seconds)
                 self.spider.logger.warning("Waiting up to %g s: %s", self.config.outage_seconds, error)
-            await self.spider.shift.sleep(self._outage.next_wait(error))
+            await self.spider.lifecycle.sleep(self._outage.next_wait(error))
         except UnreachableError as final:
             self.spider.fail(final)
-        if self.spider.shift.is_over:
+        if self.spider.lifecycle.is_over:
             raise StoppedError
 
 

@@ -36,7 +36,7 @@ class PaceMiddleware(Component):
             return
         host = urlparse_cached(request).netloc
         queue, pace = self._queues[host, rules.name], rules.pace(spider.redis, host, spider.worker)
-        async with spider.shift.interruptible():
+        async with spider.lifecycle.interruptible():
             await queue.acquire()
             self._inside[request] = queue, pace
             while wait := await self.ask(pace.enter):

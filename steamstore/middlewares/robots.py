@@ -15,8 +15,8 @@ from steamstore.errors import EndpointError, StoreUnreachableError
 from steamstore.steam.verdict import REDIRECTS
 from steamstore.text import cause
 from steamstore.worker.component import Component
+from steamstore.worker.lifecycle import PostponedError, StoppedError
 from steamstore.worker.pages import MAX_REDIRECTS, location_of
-from steamstore.worker.shift import PostponedError, StoppedError
 
 ROBOTS_SECONDS = 8
 SERVER_ERROR_TRIES = 3
@@ -63,7 +63,7 @@ class RobotsMiddleware(Component):
 
     async def _learn(self, origin: str) -> None:
         async with self._fetching[origin]:
-            if self.spider.shift.is_over:
+            if self.spider.lifecycle.is_over:
                 raise StoppedError
             if origin in self._rules:
                 return
@@ -93,7 +93,7 @@ class RobotsMiddleware(Component):
     async def _download(self, url: str) -> Response:
         meta = {"dont_obey_robotstxt": True, "download_timeout": ROBOTS_SECONDS}
         for waited in range(SERVER_ERROR_TRIES):
-            await self.spider.shift.sleep(waited)
+            await self.spider.lifecycle.sleep(waited)
             response = await self.crawler.engine.download_async(Request(url, meta=meta))
             if response.status < 500 and response.status != 429:
                 return response

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from steamstore.worker.chore import Chore
+from steamstore.worker.background import BackgroundTask
 from steamstore.worker.spider import WorkerSpider
 
 if TYPE_CHECKING:
     from steamstore.storage.projection import Projection
 
 
-class DocumentPipeline(Chore):
+class DocumentPipeline(BackgroundTask):
     def __init__(self, crawler: Crawler) -> None:
         if not (isinstance(crawler.spider, WorkerSpider) and crawler.spider.config.ravendb_url):
             raise NotConfigured

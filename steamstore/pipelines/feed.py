@@ -27,10 +27,12 @@ class FeedPipeline(Component):
         spider, result = self.spider, cast(Result, item)
         try:
             if isinstance(work := result.work, ZipWork):
-                fault = result.error or (None if work.is_gone else await spider.shift.call(self._push, work))
+                fault = result.error or (
+                    None if work.is_gone else await spider.lifecycle.call(self._push, work)
+                )
                 if fault:
                     spider.note_fault(f"{work.name}: {fault}")
-                await spider.shift.call(spider.hand_back, [work])
+                await spider.lifecycle.call(spider.hand_back, [work])
             elif result.error:
                 raise UnreachableError(f"cannot read the index {spider.index}: {result.error}")
         except Exception as error:
@@ -41,7 +43,7 @@ class FeedPipeline(Component):
         return item
 
     async def close_spider(self) -> None:
-        self.spider.shift.end()
+        self.spider.lifecycle.end()
         with suppress(UnreachableError):
             await asyncio.to_thread(self.spider.leave)
 
@@ -55,7 +57,7 @@ class FeedPipeline(Component):
         with closing(archive):
             for info in archive.members:
                 if len(batch) >= BATCH_MEMBERS or size >= BATCH_BYTES:
-                    if self.spider.shift.is_over:
+                    if self.spider.lifecycle.is_over:
                         return None
                     self._send(batch)
                     batch, size = [], 0

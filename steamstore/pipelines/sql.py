@@ -9,7 +9,7 @@ from scrapy.crawler import Crawler
 from steamstore.errors import SteamstoreError, UnreachableError
 from steamstore.text import cause
 from steamstore.worker.component import Component
-from steamstore.worker.shift import wait_for
+from steamstore.worker.lifecycle import wait_for
 from steamstore.worker.work import Result
 
 LINGER_SECONDS = 0.5
@@ -37,7 +37,7 @@ class SqlPipeline(Component):
         return item
 
     async def close_spider(self) -> None:
-        self.spider.shift.end()
+        self.spider.lifecycle.end()
         self._is_closing = True
         self._wake.set()
         if self._writer is None:
@@ -69,14 +69,14 @@ class SqlPipeline(Component):
                 await self._write(batch)
             except Exception as error:
                 # What is not acknowledged is handed back, or returns when its lease ends.
-                if self.spider.shift.is_over:
+                if self.spider.lifecycle.is_over:
                     self.spider.logger.warning("The last pages will be downloaded again: %s", cause(error))
                 self.spider.fail(error)
                 return
 
     async def _write(self, batch: list[Result]) -> None:
         spider = self.spider
-        await spider.shift.call(spider.before_commit)
+        await spider.lifecycle.call(spider.before_commit)
         committed = await self._commit(batch)
         for result in committed:
             self._count(result)
@@ -84,14 +84,14 @@ class SqlPipeline(Component):
             await asyncio.to_thread(spider.keep_unimported, committed)
         # Let go first: once Redis has the acknowledgement, the same work may be taken again as a retry.
         spider.held.difference_update(result.work for result in batch)
-        await spider.shift.call(spider.acknowledge, committed)
+        await spider.lifecycle.call(spider.acknowledge, committed)
         spider.progressed.set()
 
     async def _commit(self, batch: list[Result], *, is_failure_note: bool = False) -> list[Result]:
         """Commit the batch, halving it until a result that the database refuses stands alone."""
         spider = self.spider
         try:
-            saved = await spider.shift.call(spider.database.write, spider.commit, batch)
+            saved = await spider.lifecycle.call(spider.database.write, spider.commit, batch)
         except UnreachableError:
             raise
         except Exception as error:

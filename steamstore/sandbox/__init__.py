@@ -2,7 +2,7 @@
 
 from steamstore.sandbox.banners import BANNER_ORIGIN
 from steamstore.sandbox.messages import Reply, Request
-from steamstore.sandbox.models import Price, Sale, Ware
+from steamstore.sandbox.models import Price, Sale, SandboxProduct
 from steamstore.sandbox.server import Sandbox
 
-__all__ = ["BANNER_ORIGIN", "Price", "Reply", "Request", "Sale", "Sandbox", "Ware"]
+__all__ = ["BANNER_ORIGIN", "Price", "Reply", "Request", "Sale", "Sandbox", "SandboxProduct"]

@@ -10,7 +10,7 @@ from steamstore.items import Kind, ProductKey, Status
 from steamstore.sandbox import history, money
 from steamstore.sandbox.banners import BANNER_ORIGIN
 from steamstore.sandbox.messages import Reply, Request
-from steamstore.sandbox.models import Price, Ware
+from steamstore.sandbox.models import Price, SandboxProduct
 from steamstore.sandbox.store import Store
 from steamstore.steam.countries import country_code
 
@@ -70,7 +70,7 @@ def _country(asked: Json) -> str:
     return country_code(asked.get("context", {}).get("country_code", "US"))
 
 
-def _passes(ware: Ware, filters: Json) -> bool:
+def _passes(ware: SandboxProduct, filters: Json) -> bool:
     if ware.is_app:
         return bool(filters.get("include_apps") or filters.get(f"include_{_APP_TYPES[ware.type][1]}"))
     return bool(filters.get("include_packages" if ware.key.kind is Kind.SUB else "include_bundles"))
@@ -119,7 +119,7 @@ def _item(store: Store, key: ProductKey, country: str, wanted: Json) -> Json:
     )
 
 
-def _parts(store: Store, ware: Ware) -> Json:
+def _parts(store: Store, ware: SandboxProduct) -> Json:
     released, reviews = store.release_date(ware.key), store.reviews(ware.key)
     summary = reviews and {
         "review_count": reviews.total,
@@ -148,7 +148,7 @@ def _parts(store: Store, ware: Ware) -> Json:
     )
 
 
-def _option(store: Store, offer: Ware, price: Price, country: str) -> Json:
+def _option(store: Store, offer: SandboxProduct, price: Price, country: str) -> Json:
     option: Json = {} if offer.is_app else {_ID_NAMES[offer.key.kind]: offer.key.id}
     option |= _filled(
         purchase_option_name=offer.title,

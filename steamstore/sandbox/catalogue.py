@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
 from steamstore.sandbox import history
-from steamstore.sandbox.models import Rhythm, Ware
+from steamstore.sandbox.models import Rhythm, SandboxProduct
 
 DEFAULT_APPS = 120
 MAX_APPS = 300_000
@@ -26,7 +26,7 @@ _SPECIAL_RANKS = 30
 
 
 class Catalogue(NamedTuple):
-    products: dict[ProductKey, Ware]
+    products: dict[ProductKey, SandboxProduct]
     cases: dict[str, ProductKey]
 
 
@@ -54,9 +54,9 @@ def invent(apps: int, seed: int, *, plain: bool) -> Catalogue:
     return catalogue
 
 
-def _plain_app(rank: int) -> Ware:
+def _plain_app(rank: int) -> SandboxProduct:
     number = 10 * (rank + 1)
-    return Ware(
+    return SandboxProduct(
         key=ProductKey(Kind.APP, number),
         title=f"Game {number}",
         description=f"An ordinary game, number {number}.",
@@ -71,7 +71,7 @@ def _plain_app(rank: int) -> Ware:
     )
 
 
-def _app(rank: int, dice: Random) -> Ware:
+def _app(rank: int, dice: Random) -> SandboxProduct:
     rows = _source()["apps"]
     sequel, place = divmod(rank, len(rows))
     title, tag_list, description = rows[place][:3]
@@ -81,7 +81,7 @@ def _app(rank: int, dice: Random) -> Ware:
     percent = round(dice.triangular(42, 99, 93))
     features = ["Single-player", *(["Online Co-op"] * ("Co-op" in tags))]
     features += ["Online PvP"] * ("Multiplayer" in tags) + ["Steam Achievements"] * bool(achievements)
-    return Ware(
+    return SandboxProduct(
         key=ProductKey(Kind.APP, 1000 + 10 * rank),
         title=f"{title} {sequel + 1}" if sequel else title,
         description=description,
@@ -124,7 +124,7 @@ def _rhythm(rank: int, dice: Random) -> Rhythm:
     return rhythm
 
 
-def _make_special(ware: Ware, traits: dict[str, Any], catalogue: Catalogue) -> None:
+def _make_special(ware: SandboxProduct, traits: dict[str, Any], catalogue: Catalogue) -> None:
     if case := traits.pop("case", None):
         catalogue.cases[case] = ware.key
     if base := traits.pop("base", None):
@@ -149,14 +149,16 @@ def _make_special(ware: Ware, traits: dict[str, Any], catalogue: Catalogue) -> N
         setattr(ware, name, value)
 
 
-def _add_own_subs(apps: list[Ware], catalogue: Catalogue) -> None:
+def _add_own_subs(apps: list[SandboxProduct], catalogue: Catalogue) -> None:
     for rank, app in enumerate(apps):
         if app.price:
             app.own_sub = ProductKey(Kind.SUB, 5000 + rank)
             catalogue.products[app.own_sub] = _holding([app], key=app.own_sub, title=app.title)
 
 
-def _add_collections(kind: Kind, rows: list[dict[str, Any]], apps: list[Ware], catalogue: Catalogue) -> None:
+def _add_collections(
+    kind: Kind, rows: list[dict[str, Any]], apps: list[SandboxProduct], catalogue: Catalogue
+) -> None:
     for number, row in enumerate(rows, start=301):
         traits = dict(row)
         ranks, case, best_for = traits.pop("contents"), traits.pop("case", None), traits.pop("best_for", None)
@@ -174,8 +176,8 @@ def _add_collections(kind: Kind, rows: list[dict[str, Any]], apps: list[Ware], c
             apps[best_for].best_offer = key
 
 
-def _holding(apps: list[Ware], **traits: Any) -> Ware:
-    return Ware(
+def _holding(apps: list[SandboxProduct], **traits: Any) -> SandboxProduct:
+    return SandboxProduct(
         contents=[app.key for app in apps],
         developers=list(dict.fromkeys(name for app in apps for name in app.developers)),
         publishers=list(dict.fromkeys(name for app in apps for name in app.publishers)),

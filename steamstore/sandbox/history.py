@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from zlib import crc32
 
-from steamstore.sandbox.models import Reviews, Sale, Ware
+from steamstore.sandbox.models import Reviews, Sale, SandboxProduct
 
 # A limited run is announced, released and withdrawn, then stays away long enough to be new again.
 LIMITED_RUN_CYCLE, _RUN_RELEASE_DAY, _RUN_LAST_DAY = 72, 9, 40
@@ -20,32 +20,32 @@ def _day_in(cycle: int, offset: int, day: date) -> int:
     return (day.toordinal() + offset) % cycle
 
 
-def is_away(ware: Ware, day: date) -> bool:
+def is_away(ware: SandboxProduct, day: date) -> bool:
     run, pause = ware.rhythm.limited_run_offset, ware.rhythm.break_offset
     if run is not None and _day_in(LIMITED_RUN_CYCLE, run, day) > _RUN_LAST_DAY:
         return True
     return pause is not None and _day_in(BREAK_CYCLE, pause, day) < _BREAK_DAYS
 
 
-def release_date(ware: Ware, day: date) -> date | None:
+def release_date(ware: SandboxProduct, day: date) -> date | None:
     if (offset := ware.rhythm.limited_run_offset) is None:
         return ware.released
     return day + timedelta(_RUN_RELEASE_DAY - _day_in(LIMITED_RUN_CYCLE, offset, day))
 
 
-def is_coming_soon(ware: Ware, day: date) -> bool:
+def is_coming_soon(ware: SandboxProduct, day: date) -> bool:
     released = release_date(ware, day)
     return ware.is_app and (released is None or released > day)
 
 
-def us_price(ware: Ware, day: date) -> int | None:
+def us_price(ware: SandboxProduct, day: date) -> int | None:
     offset = ware.rhythm.price_cut_offset
     if ware.price and offset is not None and _day_in(PRICE_CUT_CYCLE, offset, day) < PRICE_CUT_CYCLE * 2 // 3:
         return max(ware.price * 3 // 400, 1) * 100 - 1
     return ware.price
 
 
-def sale_on(ware: Ware, day: date) -> Sale | None:
+def sale_on(ware: SandboxProduct, day: date) -> Sale | None:
     if ware.sale and (ware.sale.ends is None or day < ware.sale.ends):
         return ware.sale
     rhythm = ware.rhythm
@@ -67,7 +67,7 @@ def sale_on(ware: Ware, day: date) -> Sale | None:
     return None
 
 
-def reviews_on(ware: Ware, day: date) -> Reviews | None:
+def reviews_on(ware: SandboxProduct, day: date) -> Reviews | None:
     released = release_date(ware, day)
     if released is None or released > day:
         return None
@@ -89,5 +89,5 @@ def review_summary(reviews: Reviews) -> str:
     return f"Very {mood}" if total >= 50 else mood
 
 
-def _dice(ware: Ware, start: date) -> int:
+def _dice(ware: SandboxProduct, start: date) -> int:
     return crc32(f"{ware.key} {start}".encode()) >> 8

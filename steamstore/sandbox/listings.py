@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from steamstore.items import Kind, ProductKey
 from steamstore.sandbox import markup
 from steamstore.sandbox.markup import Visit
-from steamstore.sandbox.models import Ware
+from steamstore.sandbox.models import SandboxProduct
 from steamstore.steam.addresses import read_id
 from steamstore.text import fold
 
@@ -57,7 +57,7 @@ def search_results(visit: Visit, query: Mapping[str, str]) -> dict[str, object]:
     return {"success": 1, "results_html": rows, "total_count": len(found), "start": start}
 
 
-def _on_shelves(visit: Visit) -> list[Ware]:
+def _on_shelves(visit: Visit) -> list[SandboxProduct]:
     """Everything but the subs that merely hold one app."""
     products = visit.store.products
     keys: list[ProductKey] = [
@@ -66,16 +66,16 @@ def _on_shelves(visit: Visit) -> list[Ware]:
     return visit.store.linked(keys, visit.country)
 
 
-def _found(visit: Visit, query: Mapping[str, str]) -> list[Ware]:
+def _found(visit: Visit, query: Mapping[str, str]) -> list[SandboxProduct]:
     term = fold(query.get("term", ""))
     return [ware for ware in _on_shelves(visit) if not term or term in fold(ware.title)]
 
 
-def _shelf(visit: Visit, wares: list[Ware]) -> str:
+def _shelf(visit: Visit, wares: list[SandboxProduct]) -> str:
     return "".join(markup.tab_item(visit, ware) for ware in wares)
 
 
-def _rows(visit: Visit, wares: list[Ware]) -> str:
+def _rows(visit: Visit, wares: list[SandboxProduct]) -> str:
     return "".join(
         f'<a href="{visit.address(ware)}?snr=1_7_7" {markup.identity(ware)} class="search_result_row">'
         f'<span class="title">{escape(ware.title)}</span></a>\n'

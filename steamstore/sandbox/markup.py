@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from steamstore.sandbox import money
-from steamstore.sandbox.models import Price, Ware
+from steamstore.sandbox.models import Price, SandboxProduct
 from steamstore.sandbox.store import Store
 
 # Not strftime's, which follow the machine's locale.
@@ -22,7 +22,7 @@ class Visit(NamedTuple):
     origin: str
     country: str
 
-    def address(self, ware: Ware) -> str:
+    def address(self, ware: SandboxProduct) -> str:
         slug = re.sub("[^A-Za-z0-9]+", "_", ware.title).strip("_")[:60] or "_"
         return f"{self.origin}/{ware.key}/{slug}/"
 
@@ -70,7 +70,7 @@ def error_page(message: str, country: str) -> str:
     return page("Site Error", f'<h2 class="pageheader">Oops, sorry!</h2>{box}', country)
 
 
-def identity(ware: Ware) -> str:
+def identity(ware: SandboxProduct) -> str:
     kind, number = ware.key
     name = {"app": "appid", "sub": "packageid", "bundle": "bundleid"}[kind]
     held = ",".join(str(key.id) for key in ware.contents)
@@ -78,7 +78,7 @@ def identity(ware: Ware) -> str:
     return f'data-ds-{name}="{number}"{apps} data-ds-itemkey="{kind.title()}_{number}"'
 
 
-def platform_icons(ware: Ware) -> str:
+def platform_icons(ware: SandboxProduct) -> str:
     return "".join(f'<span class="platform_img {PLATFORM_CLASSES[name]}"></span>' for name in ware.platforms)
 
 
@@ -98,7 +98,7 @@ def discount_block(price: Price, css_class: str, *, standing: int = 0, struck: i
     )
 
 
-def tab_item(visit: Visit, ware: Ware) -> str:
+def tab_item(visit: Visit, ware: SandboxProduct) -> str:
     price = visit.store.price(ware.key, visit.country)
     return (
         f'<div class="tab_item" {identity(ware)}>'

@@ -47,7 +47,7 @@ class Rhythm:
 
 
 @dataclass(slots=True, kw_only=True)
-class Ware:
+class SandboxProduct:
     """An app, a bundle or a sub."""
 
     key: ProductKey

@@ -6,10 +6,10 @@ from steamstore.items import Kind
 from steamstore.sandbox import history, markup, purchase
 from steamstore.sandbox.banners import banner_url
 from steamstore.sandbox.markup import Visit
-from steamstore.sandbox.models import Ware
+from steamstore.sandbox.models import SandboxProduct
 
 
-def app_page(visit: Visit, app: Ware) -> str:
+def app_page(visit: Visit, app: SandboxProduct) -> str:
     store, title = visit.store, escape(app.title)
     released = store.release_date(app.key)
     release_text = visit.spell_date(released) if released else "Coming soon"
@@ -45,7 +45,7 @@ def app_page(visit: Visit, app: Ware) -> str:
     return _page(visit, app, content, "app game_bg")
 
 
-def collection_page(visit: Visit, ware: Ware) -> str:
+def collection_page(visit: Visit, ware: SandboxProduct) -> str:
     """A bundle or a sub: the store gives them one template."""
     store = visit.store
     contents = "".join(markup.tab_item(visit, app) for app in store.on_show(ware.contents, visit.country))
@@ -60,19 +60,19 @@ def collection_page(visit: Visit, ware: Ware) -> str:
     return _page(visit, ware, content, "package game_bg")
 
 
-def age_gate(visit: Visit, ware: Ware) -> str:
+def age_gate(visit: Visit, ware: SandboxProduct) -> str:
     content = """<div id="app_agegate"><div class="agegate_birthday_selector">When were you born?
 <select name="ageYear" id="ageYear"><option value="1990">1990</option></select></div></div>"""
     return _page(visit, ware, content, "agecheck")
 
 
-def _page(visit: Visit, ware: Ware, content: str, body_class: str) -> str:
+def _page(visit: Visit, ware: SandboxProduct, content: str, body_class: str) -> str:
     return markup.page(
         ware.title, content, visit.country, canonical=visit.address(ware), body_class=body_class
     )
 
 
-def _reviews(visit: Visit, app: Ware) -> str:
+def _reviews(visit: Visit, app: SandboxProduct) -> str:
     if not (reviews := visit.store.reviews(app.key)):
         return '<div class="user_reviews_summary_row"><div class="summary column">No user reviews</div></div>'
     verdict = f"{reviews.percent}% of the {reviews.total:,} user reviews for this game are positive."
@@ -84,7 +84,7 @@ def _reviews(visit: Visit, app: Ware) -> str:
 <meta itemprop="reviewCount" content="{reviews.total}"></div></div>"""
 
 
-def _features(app: Ware) -> str:
+def _features(app: SandboxProduct) -> str:
     rows = (
         f'<a class="game_area_details_specs_ctn"><div class="label">{escape(name)}</div></a>'
         for name in app.features
@@ -92,7 +92,7 @@ def _features(app: Ware) -> str:
     return f'<div class="block" id="category_block">{"".join(rows)}</div>'
 
 
-def _languages(app: Ware) -> str:
+def _languages(app: SandboxProduct) -> str:
     tick, blank = '<td class="checkcol"><span>✔</span></td>', '<td class="checkcol"></td>'
     rows = (
         f'<tr><td class="ellipsis">{escape(name)}</td>{tick}{blank if place else tick}{tick}</tr>'
@@ -102,12 +102,12 @@ def _languages(app: Ware) -> str:
     return f'<table class="game_language_options"><tr><th></th>{head}</tr>{"".join(rows)}</table>'
 
 
-def _requirements(app: Ware) -> str:
+def _requirements(app: SandboxProduct) -> str:
     systems = (markup.PLATFORM_CLASSES[name] for name in app.platforms)
     return "".join(f'<div class="game_area_sys_req" data-os="{name}">Imagination</div>' for name in systems)
 
 
-def _scores(app: Ware) -> str:
+def _scores(app: SandboxProduct) -> str:
     blocks = ""
     if app.achievements:
         heading = f'<div class="block_title">Includes {app.achievements} Steam Achievements</div>'
@@ -117,7 +117,7 @@ def _scores(app: Ware) -> str:
     return blocks
 
 
-def _details(visit: Visit, ware: Ware) -> str:
+def _details(visit: Visit, ware: SandboxProduct) -> str:
     makers = [
         f"<b>Developer:</b> {visit.links('developer', ware.developers)}",
         f"<b>Publisher:</b> {visit.links('publisher', ware.publishers)}",
@@ -131,7 +131,7 @@ def _details(visit: Visit, ware: Ware) -> str:
     )
 
 
-def _notices(visit: Visit, app: Ware) -> str:
+def _notices(visit: Visit, app: SandboxProduct) -> str:
     notices = ""
     if app.base_game and (base := visit.store.products.get(app.base_game)):
         bubble = "soundtrack" if app.type == "music" else "dlc"
@@ -150,7 +150,7 @@ def _notices(visit: Visit, app: Ware) -> str:
     return notices
 
 
-def _dlc(visit: Visit, app: Ware) -> str:
+def _dlc(visit: Visit, app: SandboxProduct) -> str:
     rows = "".join(
         f'<a class="game_area_dlc_row" id="dlc_row_{extra.key.id}" href="{visit.address(extra)}"'
         f' {markup.identity(extra)}><div class="game_area_dlc_name">{escape(extra.title)}</div></a>'

@@ -5,10 +5,10 @@ from html import escape
 from steamstore.items import Kind
 from steamstore.sandbox import markup, money
 from steamstore.sandbox.markup import Visit
-from steamstore.sandbox.models import Price, Ware
+from steamstore.sandbox.models import Price, SandboxProduct
 
 
-def offer_blocks(visit: Visit, ware: Ware) -> str:
+def offer_blocks(visit: Visit, ware: SandboxProduct) -> str:
     blocks = [_offer(visit, *offer) for offer in visit.store.offers(ware, visit.country)]
     if ware.has_demo:
         blocks.insert(
@@ -27,7 +27,7 @@ def schema_offer(price: Price | None) -> str:
     )
 
 
-def bundle_totals(visit: Visit, bundle: Ware) -> str:
+def bundle_totals(visit: Visit, bundle: SandboxProduct) -> str:
     if not (price := visit.store.price(bundle.key, visit.country)):
         return ""
     apart = sum(part.final for _, part in visit.store.parts(bundle, visit.country))
@@ -43,7 +43,7 @@ def bundle_totals(visit: Visit, bundle: Ware) -> str:
     return f'<div class="package_totals_area">{"".join(cells)}</div>'
 
 
-def _offer(visit: Visit, ware: Ware, price: Price) -> str:
+def _offer(visit: Visit, ware: SandboxProduct, price: Price) -> str:
     if ware.key.kind is Kind.BUNDLE:
         return _bundle_offer(visit, ware, price)
     if price.regular == 0:
@@ -62,7 +62,7 @@ def _offer(visit: Visit, ware: Ware, price: Price) -> str:
     )
 
 
-def _bundle_offer(visit: Visit, bundle: Ware, price: Price) -> str:
+def _bundle_offer(visit: Visit, bundle: SandboxProduct, price: Price) -> str:
     percent = bundle.standing_discount
     # A bundle that was given a price of its own has one part: itself.
     parts = visit.store.parts(bundle, visit.country) if bundle.price is None else []
@@ -93,19 +93,19 @@ def _bundle_offer(visit: Visit, bundle: Ware, price: Price) -> str:
     )
 
 
-def _unpriced(ware: Ware, heading: str, label: str, button: str, css_class: str = "") -> str:
+def _unpriced(ware: SandboxProduct, heading: str, label: str, button: str, css_class: str = "") -> str:
     content = _heading(ware, heading) + _action(label, button)
     return f'<div class="game_area_purchase_game{css_class}">{content}</div>'
 
 
-def _form(name: str, field: str, ware: Ware) -> str:
+def _form(name: str, field: str, ware: SandboxProduct) -> str:
     return (
         f'<form name="{name}_{ware.key.id}" action="/cart/" method="POST">'
         f'<input type="hidden" name="{field}" value="{ware.key.id}"></form>'
     )
 
 
-def _heading(ware: Ware, text: str, badge: str = "") -> str:
+def _heading(ware: SandboxProduct, text: str, badge: str = "") -> str:
     return (
         f'<div class="game_area_purchase_platform">{markup.platform_icons(ware)}</div>'
         f'<h2 class="title">{escape(text)}{badge}</h2>'

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from steamstore.items import Kind, ProductKey, Status
 from steamstore.sandbox import history, money
 from steamstore.sandbox.catalogue import DEFAULT_APPS, invent
-from steamstore.sandbox.models import Price, Reviews, Ware
+from steamstore.sandbox.models import Price, Reviews, SandboxProduct
 from steamstore.steam.countries import currency_of
 
 
@@ -42,12 +42,12 @@ class Store:
         keys = (key for key in self.products if kind in {None, key.kind})
         return [key for key in keys if self.status(key, country) is Status.OK]
 
-    def on_show(self, keys: Iterable[ProductKey], country: str) -> list[Ware]:
+    def on_show(self, keys: Iterable[ProductKey], country: str) -> list[SandboxProduct]:
         """Those of the products that exist today and are not locked in the country."""
         shown = {Status.OK, Status.LOGIN_REQUIRED}
         return [self.products[key] for key in list(keys) if self.status(key, country) in shown]
 
-    def linked(self, keys: Iterable[ProductKey], country: str) -> list[Ware]:
+    def linked(self, keys: Iterable[ProductKey], country: str) -> list[SandboxProduct]:
         return [ware for ware in self.on_show(keys, country) if not ware.unlinked]
 
     def price(self, key: ProductKey, country: str = "US") -> Price | None:
@@ -68,12 +68,12 @@ class Store:
             return Price(currency, regular, money.discounted(regular, sale.percent, currency), sale.ends)
         return Price(currency, regular, regular)
 
-    def parts(self, ware: Ware, country: str) -> list[tuple[Ware, Price]]:
+    def parts(self, ware: SandboxProduct, country: str) -> list[tuple[SandboxProduct, Price]]:
         """What a bundle holds, each at its own price."""
         priced = ((part, self.price(part.key, country)) for part in self.on_show(ware.contents, country))
         return [(part, price) for part, price in priced if price]
 
-    def offers(self, ware: Ware, country: str) -> list[tuple[Ware, Price]]:
+    def offers(self, ware: SandboxProduct, country: str) -> list[tuple[SandboxProduct, Price]]:
         """The ways to buy a product, its own first. An app with no sub is its own offer."""
         if not (price := self.price(ware.key, country)):
             return []
@@ -92,19 +92,19 @@ class Store:
     def is_coming_soon(self, key: ProductKey) -> bool:
         return history.is_coming_soon(self.products[key], self.today)
 
-    def _is_gone(self, ware: Ware) -> bool:
+    def _is_gone(self, ware: SandboxProduct) -> bool:
         return ware.removed or history.is_away(ware, self.today)
 
-    def _described_by(self, ware: Ware) -> Ware:
+    def _described_by(self, ware: SandboxProduct) -> SandboxProduct:
         """The app, for a sub that is that app's own; else the ware itself."""
         app = self.products.get(ware.contents[0]) if ware.contents else None
         return app if app and app.own_sub == ware.key else ware
 
-    def _priced_by(self, ware: Ware) -> Ware:
+    def _priced_by(self, ware: SandboxProduct) -> SandboxProduct:
         sub = self.products.get(ware.own_sub, ware) if ware.own_sub else ware
         return sub if sub.price is not None else self._described_by(ware)
 
-    def _bundle_price(self, bundle: Ware, country: str) -> Price | None:
+    def _bundle_price(self, bundle: SandboxProduct, country: str) -> Price | None:
         if not (prices := [price for _, price in self.parts(bundle, country)]):
             return None
         currency, percent = prices[0].currency, bundle.standing_discount

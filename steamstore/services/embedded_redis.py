@@ -142,7 +142,7 @@ class EmbeddedRedis:
         with self._log.open("wb") as log:
             subprocess.run(
                 command,
-                input=files("steamstore.services").joinpath("keeper.py").read_bytes(),
+                input=files("steamstore.services").joinpath("redis_supervisor.py").read_bytes(),
                 stdout=log,
                 stderr=log,
                 # Every path that Redis uses is relative, so neither length nor spelling matters.

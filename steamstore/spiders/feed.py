@@ -92,7 +92,7 @@ class FeedSpider(WorkerSpider):
             self._waiting = {}
             yield self._request(Work(), self.index.url)
             # Only zips count against `limit`.
-            self.allowance.taken -= 1
+            self.quota.taken -= 1
         elif name := self._claim(self._waiting):
             with writing_in(self.folders.incoming):
                 work = ZipWork(name=name, part=Part.new(self.folders.incoming))

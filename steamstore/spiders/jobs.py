@@ -14,7 +14,7 @@ from steamstore.errors import InputError
 from steamstore.items import ProductKey
 from steamstore.jobs.classes import Classes, PriorityClass
 from steamstore.jobs.dispatch import Dispatcher
-from steamstore.jobs.reach import Reach
+from steamstore.jobs.url_policy import UrlPolicy
 from steamstore.jobs.work import JobWork, visit_of
 from steamstore.steam.addresses import product_key, product_path
 from steamstore.steam.document import Document, page_title, parse_html
@@ -55,7 +55,7 @@ class JobsSpider(PageSpider):
     def configure(self) -> None:
         super().configure()
         self._classes = Classes.load(self.config)
-        self._reach = Reach(self.config)
+        self._url_policy = UrlPolicy(self.config)
         # The heartbeat must be quick enough for the shortest lease.
         shortest = min(rules.unlock_after for rules in self._classes.values())
         self.config = replace(self.config, lease_seconds=shortest)
@@ -74,7 +74,7 @@ class JobsSpider(PageSpider):
 
     def room(self) -> int:
         limits = (MOST_DOWNLOADING - len(self.downloading), self.most_held - len(self.held))
-        return max(0, int(min(*limits, self.allowance.left)))
+        return max(0, int(min(*limits, self.quota.left)))
 
     # In a thread
 
@@ -105,10 +105,10 @@ class JobsSpider(PageSpider):
             keys.add(work.row)
         dispatcher.defer(busy, BUSY_PRODUCT_SECONDS)
         products = ids_by_kind(work.row for work in admitted if work.row)
-        standings = {kind: self.rows.standings(kind, list(ids)) for kind, ids in products.items()}
+        scan_states = {kind: self.rows.scan_states(kind, list(ids)) for kind, ids in products.items()}
         for work in admitted:
             if work.row:
-                work.standing = standings[work.row.kind][work.row.id]
+                work.scan_state = scan_states[work.row.kind][work.row.id]
         return admitted
 
     def commit(self, connection: Connection, results: Sequence[Result]) -> Saved:
@@ -147,7 +147,7 @@ class JobsSpider(PageSpider):
             self.day = self.today()
         work.status, work.fetched_at = response.status, self.seen_at(work)
         work.was_kept = bool(work.page and work.page.imports)
-        if (url := self._reach.identity(response.url)) != self._reach.identity(work.url):
+        if (url := self._url_policy.identity(response.url)) != self._url_policy.identity(work.url):
             work.final_url = url
         document = self._document(response)
         if key := self._product_at(url):
@@ -157,7 +157,7 @@ class JobsSpider(PageSpider):
         if document and isinstance(outcome, Result) and not outcome.error:
             work.title = work.title or page_title(document)
             if work.depth < work.job.depth:
-                work.links = self._reach.links(work.job, document, response.url)
+                work.links = self._url_policy.links(work.job, document, response.url)
         return outcome
 
     def release(self, result: Result, response: Response | None) -> list[Result]:
@@ -179,7 +179,7 @@ class JobsSpider(PageSpider):
     def _document(self, response: Response) -> Document | None:
         if response.status != 200:
             return None
-        if self._reach.is_store(response.url):
+        if self._url_policy.is_store(response.url):
             return parse_html(response.body)
         return parse_html(response.text.encode()) if isinstance(response, HtmlResponse) else None
 
@@ -212,15 +212,15 @@ class JobsSpider(PageSpider):
 
     def _go_on(self, work: JobWork, response: Response, location: str) -> Result | Request:
         try:
-            url = self._reach.resolve(location, response.url)
+            url = self._url_policy.resolve(location, response.url)
         except InputError as error:
             return self.failed(work, f"its redirect is not followed: {error}", is_final=True)
         hops = response.meta.get("hops", 0) + 1
         if hops > MAX_REDIRECTS:
             return self.failed(work, "redirect loop")
         if (key := self._product_at(url)) != work.row:
-            work.row, work.standing = key, UNREGISTERED
-        if self._reach.is_store(url) and self._reach.is_store(response.url):
+            work.row, work.scan_state = key, UNREGISTERED
+        if self._url_policy.is_store(url) and self._url_policy.is_store(response.url):
             return self.follow(work, response, url.removeprefix(self.origin))
         request = self._request_for(work, url)
         request.meta["hops"] = hops
@@ -228,12 +228,12 @@ class JobsSpider(PageSpider):
 
     def _request_for(self, work: JobWork, url: str) -> Request:
         """Only the store is sent its age cookies, a country and a language."""
-        if self._reach.is_store(url):
+        if self._url_policy.is_store(url):
             return self.page_request(work, url.removeprefix(self.origin))
         return self.request(work, url)
 
     def _product_at(self, url: str) -> ProductKey | None:
-        return product_key(url) if self._reach.is_store(url) else None
+        return product_key(url) if self._url_policy.is_store(url) else None
 
 
 def _own(works: Iterable[Work]) -> list[JobWork]:

@@ -16,7 +16,7 @@ CLAIM_LIFE = timedelta(minutes=2)
 
 
 @dataclass(frozen=True, slots=True)
-class Letter:
+class Notification:
     key: str
     title: str
     body: str
@@ -34,7 +34,9 @@ def open_target(connection: Connection, target: str, now: datetime) -> datetime:
     return (first_seen or now) - NEW_TARGET_HEARS
 
 
-def next_letter(connection: Connection, target: str, since: datetime, now: datetime) -> Letter | None:
+def next_notification(
+    connection: Connection, target: str, since: datetime, now: datetime
+) -> Notification | None:
     """The oldest that is due. One that keeps failing waits behind the others."""
     note = notifications.c
     attempts = func.coalesce(deliveries.c.attempts, literal_column("0"))
@@ -45,27 +47,33 @@ def next_letter(connection: Connection, target: str, since: datetime, now: datet
         .order_by(attempts, note.created_at, note.key)
     )
     row = connection.execute(query.limit(1)).first()
-    return Letter(*row) if row else None
+    return Notification(*row) if row else None
 
 
-def claim(connection: Connection, target: str, letter: Letter, now: datetime) -> bool:
-    """Of the workers that read the same letter, one alone is told yes."""
-    is_ours = _is_of(target, letter.key)
+def claim(connection: Connection, target: str, notification: Notification, now: datetime) -> bool:
+    """Of the workers that read the same notification, one alone is told yes."""
+    is_ours = _is_of(target, notification.key)
     if connection.scalar(select(deliveries.c.attempts).where(is_ours)) is None:
-        connection.execute(deliveries.insert().values(target=target, key=letter.key, attempts=0))
-    unclaimed = deliveries.update().where(is_ours, deliveries.c.attempts == letter.attempts, _is_due(now))
-    taken = unclaimed.values(attempts=letter.attempts + 1, claimed_until=now + CLAIM_LIFE, retry_at=None)
+        connection.execute(deliveries.insert().values(target=target, key=notification.key, attempts=0))
+    unclaimed = deliveries.update().where(
+        is_ours, deliveries.c.attempts == notification.attempts, _is_due(now)
+    )
+    taken = unclaimed.values(
+        attempts=notification.attempts + 1, claimed_until=now + CLAIM_LIFE, retry_at=None
+    )
     return connection.execute(taken).rowcount == 1
 
 
-def mark_delivered(connection: Connection, target: str, letter: Letter, now: datetime) -> None:
-    statement = deliveries.update().where(_is_of(target, letter.key))
+def mark_delivered(connection: Connection, target: str, notification: Notification, now: datetime) -> None:
+    statement = deliveries.update().where(_is_of(target, notification.key))
     connection.execute(statement.values(delivered_at=now, claimed_until=None, retry_at=None, error=None))
 
 
-def mark_failed(connection: Connection, target: str, letter: Letter, error: str, retry_at: datetime) -> None:
-    is_still_ours = deliveries.c.attempts == letter.attempts + 1
-    statement = deliveries.update().where(_is_of(target, letter.key), is_still_ours)
+def mark_failed(
+    connection: Connection, target: str, notification: Notification, error: str, retry_at: datetime
+) -> None:
+    is_still_ours = deliveries.c.attempts == notification.attempts + 1
+    statement = deliveries.update().where(_is_of(target, notification.key), is_still_ours)
     connection.execute(
         statement.values(claimed_until=None, retry_at=retry_at, error=fit(error, REASON_LENGTH))
     )

@@ -40,7 +40,7 @@ class DueRow(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Standing:
+class ScanState:
     """Where a row stands today."""
 
     urgency: int
@@ -53,19 +53,19 @@ class Standing:
     was_priced: bool
 
 
-UNREGISTERED = Standing(
+UNREGISTERED = ScanState(
     urgency=Urgency.NEW.value, is_finished=False, retry_in=0, was_read=False, was_priced=False
 )
 
 
-def standings(
+def scan_states(
     connection: Connection, kind: Kind, ids: Collection[int], day: date, now: datetime
-) -> dict[int, Standing]:
+) -> dict[int, ScanState]:
     found = dict.fromkeys(ids, UNREGISTERED)
-    for row in select_in(connection, _standing_query(kind), PRODUCTS[kind].c.id, ids):
+    for row in select_in(connection, _scan_state_query(kind), PRODUCTS[kind].c.id, ids):
         failed_today = row["failed_on"] == day
         retry_at = row["retry_at"] if failed_today else None
-        found[row["id"]] = Standing(
+        found[row["id"]] = ScanState(
             urgency=urgency_of(row["last_scanned_on"], row["needs_scan"], day),
             is_finished=row["last_scanned_on"] >= day or (failed_today and retry_at is None),
             retry_in=max(0, (retry_at - now).total_seconds()) if retry_at else 0,
@@ -76,7 +76,7 @@ def standings(
 
 
 @cache
-def _standing_query(kind: Kind) -> Select[*tuple[Any, ...]]:
+def _scan_state_query(kind: Kind) -> Select[*tuple[Any, ...]]:
     table = PRODUCTS[kind]
     its_prices = exists().where(
         current_prices.c.kind == kind.value, current_prices.c.product_id == table.c.id

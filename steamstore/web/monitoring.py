@@ -10,7 +10,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from pydantic import BaseModel
 
-from steamstore.operations.status import read_status
+from steamstore.daily.status import read_status
 from steamstore.storage.queries import is_empty
 from steamstore.web.context import TheConfig, TheDatabase
 

@@ -17,11 +17,11 @@ from steamstore.items import Failure
 from steamstore.jobs.classes import MAX_IMPORTS, PriorityClass
 from steamstore.storage.database import Database
 from steamstore.storage.writes import RetryPolicy, Saved, save
-from steamstore.worker.allowance import Allowance
 from steamstore.worker.arguments import read_count, read_share
 from steamstore.worker.backends import config_from, redis_for
 from steamstore.worker.duty import Duty, take_duty_arguments
-from steamstore.worker.shift import Shift
+from steamstore.worker.lifecycle import Lifecycle
+from steamstore.worker.quota import RequestQuota
 from steamstore.worker.work import Result, Work
 
 # scrapyd passes these to every spider.
@@ -67,9 +67,9 @@ class WorkerBase(Spider):
         self.day = self.today()
         self.redis = redis_for(self.config)
         self.throttle = Throttle(self.redis, self.config)
-        self.shift = Shift(self.config.outage_seconds)
+        self.lifecycle = Lifecycle(self.config.outage_seconds)
         self.policy = RetryPolicy(self.config.max_attempts, self.config.retry_seconds)
-        self.allowance = Allowance(limit=self._limit, share=self._share, rate=self.config.rate)
+        self.quota = RequestQuota(limit=self._limit, share=self._share, rate=self.config.rate)
 
     @property
     def origin(self) -> str:

@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from steamstore.errors import UnreachableError
-from steamstore.worker.shift import StoppedError
+from steamstore.worker.lifecycle import StoppedError
 from steamstore.worker.spider import WorkerSpider
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ class Component:
     async def ask(self, question: Callable[[], T]) -> T:
         """A blocking call on behalf of a request, which is handed back if the server stays away."""
         try:
-            return await self.spider.shift.call(question)
+            return await self.spider.lifecycle.call(question)
         except UnreachableError as error:
             self.spider.fail(error)
             raise StoppedError from error

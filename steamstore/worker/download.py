@@ -21,7 +21,7 @@ class Interruptible(BaseDownloadHandler):
         spider = self.crawler.spider
         if not isinstance(spider, WorkerSpider):
             return await super().download_request(request)  # type: ignore[safe-super]
-        async with spider.shift.interruptible(GRACE_SECONDS):
+        async with spider.lifecycle.interruptible(GRACE_SECONDS):
             return await super().download_request(request)  # type: ignore[safe-super]
 
 

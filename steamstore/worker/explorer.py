@@ -37,16 +37,16 @@ class Explorer(PageSpider, QueueSpider):
     def rank(self, tasks: list[Task]) -> list[Task]:
         keys = [product_key(task.url) for task in tasks]
         found = {
-            kind: self.rows.standings(kind, list(ids))
+            kind: self.rows.scan_states(kind, list(ids))
             for kind, ids in ids_by_kind(filter(None, keys)).items()
         }
         ranked = []
         for task, key in zip(tasks, keys, strict=True):
             if key:
-                standing = found[key.kind][key.id]
-                if self.is_scanning and standing.is_finished:
+                scan_state = found[key.kind][key.id]
+                if self.is_scanning and scan_state.is_finished:
                     continue
-                task.priority = max(task.priority, standing.urgency)
+                task.priority = max(task.priority, scan_state.urgency)
             ranked.append(task)
         return ranked
 
@@ -67,7 +67,7 @@ class Explorer(PageSpider, QueueSpider):
         admitted, busy = [], []
         for work, key in keys.items():
             if reserved := claimed.pop(key, None):
-                work.row, work.standing = key, reserved.standing
+                work.row, work.scan_state = key, reserved.scan_state
             if reserved or key is None:
                 admitted.append(work)
             elif key not in finished:

@@ -43,7 +43,7 @@ class Guard:
     def review(self, result: Result, response: Response | None) -> list[Result]:
         """The results that can be committed now."""
         key = result.work.row
-        if self._share >= 1 or key is None or not result.work.standing.was_read or response is None:
+        if self._share >= 1 or key is None or not result.work.scan_state.was_read or response is None:
             return [result]
         why = _bad_news(result, response)
         if why and (key in self._suspects or self.is_alarmed):
@@ -99,7 +99,7 @@ def _bad_news(result: Result, response: Response) -> str | None:
     scan = result.scans[0]
     if scan.status is not Status.OK:
         return scan.status.value
-    has_lost_price = result.work.standing.was_priced and scan.product and scan.product.price_final is None
+    has_lost_price = result.work.scan_state.was_priced and scan.product and scan.product.price_final is None
     return "its price is gone" if has_lost_price else None
 
 

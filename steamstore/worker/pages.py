@@ -80,7 +80,7 @@ class PageSpider(WorkerSpider):
         released = self._guard.review(result, response)
         if not self._guard.is_alarmed:
             return released
-        if not self.shift.is_over:
+        if not self.lifecycle.is_over:
             self.fail(self._guard.alarm(self.config.data_dir / "samples" / self.day.isoformat()))
         # As failures they move to the retry lane, which is too narrow to raise the alarm by itself. So a
         # publisher that really withdraws a run of neighbouring ids cannot stop every later run too.

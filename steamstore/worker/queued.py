@@ -81,7 +81,7 @@ class QueueSpider(WorkerSpider):
         return iter(self.lease(self.room()))
 
     def lease(self, count: int) -> list[Request]:
-        while not self.shift.is_over:
+        while not self.lifecycle.is_over:
             self.before_commit()
             allow_suspect = not self.holds_suspect()
             taken = self.ledger.take(

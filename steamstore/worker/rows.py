@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from steamstore.frontier.reservations import Reservations
 from steamstore.items import Failure, Findings, Kind, ProductKey
-from steamstore.storage.due import Standing, standings
+from steamstore.storage.due import ScanState, scan_states
 from steamstore.storage.writes import save
 from steamstore.storage.writes.registry import ids_by_kind
 from steamstore.worker.work import Work
@@ -29,9 +29,9 @@ class RowClaims:
         options = {"worker": spider.worker, "seconds": spider.config.lease_seconds}
         self._reservations = {kind: Reservations(spider.redis, kind, spider.day, **options) for kind in Kind}  # type: ignore[arg-type]
 
-    def standings(self, kind: Kind, ids: Sequence[int]) -> dict[int, Standing]:
+    def scan_states(self, kind: Kind, ids: Sequence[int]) -> dict[int, ScanState]:
         spider = self._spider
-        return spider.database.read(standings, kind, ids, spider.day, spider.config.clock.now())
+        return spider.database.read(scan_states, kind, ids, spider.day, spider.config.clock.now())
 
     def claim(self, kind: Kind, candidates: Sequence[int], count: int, *, allow_suspect: bool) -> Claim:
         reservations = self._reservations[kind]
@@ -44,17 +44,19 @@ class RowClaims:
         try:
             self._set_aside(kind, reserved.killers)
             # Another worker may have finished a row between our query and our reservation.
-            found = self.standings(kind, ids)
+            found = self.scan_states(kind, ids)
         except Exception:
             reservations.release(ids)
             raise
         ready = {
-            each for each, standing in found.items() if not standing.is_finished and not standing.retry_in
+            each
+            for each, scan_state in found.items()
+            if not scan_state.is_finished and not scan_state.retry_in
         }
         if len(ready) < len(ids):
             reservations.release(set(ids) - ready)
         works = [
-            Work(row=ProductKey(kind, each), standing=found[each], is_suspect=each in reserved.suspects)
+            Work(row=ProductKey(kind, each), scan_state=found[each], is_suspect=each in reserved.suspects)
             for each in ids
             if each in ready
         ]

@@ -44,8 +44,8 @@ class Scanner(PageSpider):
             self.database.write(make_due, self.kind, self._ids, self.day)
         due = [
             each
-            for each, standing in self.rows.standings(self.kind, self._ids).items()
-            if not standing.is_finished
+            for each, scan_state in self.rows.scan_states(self.kind, self._ids).items()
+            if not scan_state.is_finished
         ]
         if len(due) < len(self._ids):
             self.logger.info(

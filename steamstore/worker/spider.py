@@ -19,7 +19,7 @@ from steamstore.storage.database import Database
 from steamstore.text import cause
 from steamstore.worker import feed_view
 from steamstore.worker.base import WorkerBase
-from steamstore.worker.shift import PostponedError, StoppedError, wait_for
+from steamstore.worker.lifecycle import PostponedError, StoppedError, wait_for
 from steamstore.worker.work import Result, Work
 
 SOON_SECONDS = 10
@@ -55,9 +55,7 @@ class WorkerSpider(WorkerBase):
         """How much to take now: what can soon be downloaded, in batches rather than one by one."""
         if len(self.downloading) > self._appetite // 2:
             return 0
-        room = min(
-            self._appetite - len(self.downloading), self.most_held - len(self.held), self.allowance.left
-        )
+        room = min(self._appetite - len(self.downloading), self.most_held - len(self.held), self.quota.left)
         return max(0, int(room))
 
     def holds_suspect(self) -> bool:
@@ -65,7 +63,7 @@ class WorkerSpider(WorkerBase):
 
     def request(self, work: Work, url: str, **options: Any) -> Request:
         if work not in self.held:
-            self.allowance.taken += 1
+            self.quota.taken += 1
             self.held.add(work)
             self.downloading.add(work)
         meta = {WORK: work, **options.pop("meta", {})}
@@ -83,12 +81,12 @@ class WorkerSpider(WorkerBase):
 
     async def start(self) -> AsyncIterator[Any]:
         try:
-            await self.shift.call(self.prepare)
+            await self.lifecycle.call(self.prepare)
             idle_seconds = FIRST_IDLE_SECONDS
-            while not self.shift.is_over:
+            while not self.lifecycle.is_over:
                 self.progressed.clear()
                 was_busy = bool(self.held)
-                requests = await self.shift.call(self._take) if self.room() or self._postponed else []
+                requests = await self.lifecycle.call(self._take) if self.room() or self._postponed else []
                 for request in requests:
                     yield request
                 if requests:
@@ -97,7 +95,7 @@ class WorkerSpider(WorkerBase):
                 if not self.downloading:
                     for result in self.release_rest():
                         yield result
-                if not was_busy and not (self.allowance.left and self.is_waiting_for_others):
+                if not was_busy and not (self.quota.left and self.is_waiting_for_others):
                     return
                 await wait_for(self.progressed, idle_seconds)
                 grown = min(2 * idle_seconds, LONGEST_IDLE_SECONDS)
@@ -107,18 +105,18 @@ class WorkerSpider(WorkerBase):
 
     def _take(self) -> list[Request]:
         with self._taking:
-            if self.shift.is_over:
+            if self.lifecycle.is_over:
                 return []
             while self._postponed:
                 work, seconds = self._postponed[0]
                 self.held.discard(work)
                 self.postpone(work, seconds)
                 del self._postponed[0]
-                self.allowance.taken -= 1
+                self.quota.taken -= 1
             if self._duty and (opens_at := self._duty.closed_until()):
                 self.is_waiting_for_others = opens_at.date() == self.config.clock.today()
                 return []
-            self.allowance.reconcile(self.throttle, self.day, self.name)
+            self.quota.reconcile(self.throttle, self.day, self.name)
             return list(self.start_requests()) if self.room() else []
 
     def parse(self, response: Response, **_: Any) -> Sequence[Result | Request]:
@@ -159,7 +157,7 @@ class WorkerSpider(WorkerBase):
         if not isinstance(error, SteamstoreError):
             self.logger.error("Unexpected error", exc_info=error)
             error = SteamstoreError(f"unexpected {type(error).__name__}: {cause(error)}")
-        if not self.shift.is_over:
+        if not self.lifecycle.is_over:
             self.error = error
             self.stop("error")
 
@@ -168,7 +166,7 @@ class WorkerSpider(WorkerBase):
 
     def stop(self, reason: str) -> None:
         """Commit what has arrived, hand back the rest, and end."""
-        self.shift.end()
+        self.lifecycle.end()
         self._stopping = self._stopping or asyncio.create_task(self._close_engine(reason))
 
     async def _close_engine(self, reason: str) -> None:
@@ -185,5 +183,5 @@ class WorkerSpider(WorkerBase):
             return
         with self._taking:
             self.hand_back(list(self.held))
-            self.allowance.taken -= len(self.downloading)
-            self.allowance.reconcile(self.throttle, self.day, self.name)
+            self.quota.taken -= len(self.downloading)
+            self.quota.reconcile(self.throttle, self.day, self.name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from steamstore.archive.pages import Page
 from steamstore.frontier.tasks import Task
 from steamstore.items import Findings, ProductKey
-from steamstore.storage.due import UNREGISTERED, Standing
+from steamstore.storage.due import UNREGISTERED, ScanState
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
@@ -16,7 +16,7 @@ class Work:
     """The queued request that is leased."""
     row: ProductKey | None = None
     """The row that is reserved."""
-    standing: Standing = UNREGISTERED
+    scan_state: ScanState = UNREGISTERED
     is_suspect: bool = False
     """Workers have died holding it."""
     first_url: str = ""

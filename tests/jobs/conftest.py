@@ -19,8 +19,8 @@ def other():
 
 
 @pytest.fixture
-def desk(site, other, tmp_path):
-    """The jobs of `site`, which may also visit `other`. Workers read `desk.classes_file` when they start."""
+def service(site, other, tmp_path):
+    """The jobs of `site`, which may also visit `other`. Workers read `service.classes_file` at the start."""
     classes_file = tmp_path / "classes.toml"
     classes_file.write_text("[slow]\ndelay = 0.25\n[quick]\ndelay = 0.001")
     site.env |= {"JOB_HOSTS": other.host, "CLASSES_FILE": classes_file}

@@ -72,7 +72,7 @@ def test_a_job_survives_a_killed_worker_and_notifies_once(site, steamstore, json
 
 
 @sqlite_only
-def test_forever_waits_for_new_jobs_and_carries_on_past_midnight(site, desk):
+def test_forever_waits_for_new_jobs_and_carries_on_past_midnight(site, service):
     clock = HandClock(datetime.combine(DAY, time(23, 59)))
     before, after = site.sandbox.readable(Kind.APP)[:2]
     spiders = []
@@ -84,12 +84,12 @@ def test_forever_waits_for_new_jobs_and_carries_on_past_midnight(site, desk):
             spiders.append(self)
 
     def next_day():
-        wait_until(lambda: desk.get(first.id).is_finished)
+        wait_until(lambda: service.get(first.id).is_finished)
         clock.advance(minutes=2)
         wait_until(lambda: spiders[0].day > DAY)
-        desk.add(f"/{after}/", depth=0)
+        service.add(f"/{after}/", depth=0)
 
-    first = desk.add(f"/{before}/", depth=0).job
+    first = service.add(f"/{before}/", depth=0).job
     (later := threading.Thread(target=next_day)).start()
     site.crawl(Clocked, forever=True, limit=2)
     later.join()

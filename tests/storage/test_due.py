@@ -1,5 +1,5 @@
 from steamstore.items import Findings, Kind
-from steamstore.storage.due import DueCursor, due_retries, has_retries, standings
+from steamstore.storage.due import DueCursor, due_retries, has_retries, scan_states
 from steamstore.storage.progress import ScanCounts, scan_counts, unswept_ids
 from tests.support.findings import app, at, failed, product, scanned, store, swept
 
@@ -27,7 +27,7 @@ def test_new_rows_come_first_then_changed_then_the_stalest_in_steps_of_any_size(
 def test_a_failed_row_waits_for_its_backoff_and_gets_new_attempts_tomorrow(database):
     fill(database)
     assert database.read(due_retries, Kind.APP, TODAY, at(9, 1), 9) == []
-    assert database.read(standings, Kind.APP, [8], TODAY, at(9, 1))[8].retry_in == 1
+    assert database.read(scan_states, Kind.APP, [8], TODAY, at(9, 1))[8].retry_in == 1
     assert database.read(due_retries, Kind.APP, TODAY, at(9, 2), 9) == [8]
     store(database, failed(app(8), at(9, 5)), failed(app(8), at(9, 20)))
     assert not database.read(has_retries, Kind.APP, TODAY)

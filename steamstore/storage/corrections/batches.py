@@ -12,7 +12,7 @@ from steamstore.storage.corrections.details import PastDetails
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
 from steamstore.storage.corrections.prices import PastPrices
 from steamstore.storage.corrections.reviews import PastReviews
-from steamstore.storage.corrections.standing import PastStanding
+from steamstore.storage.corrections.statuses import PastStatuses
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.writes.prices import PriceBook
@@ -95,7 +95,7 @@ def _mend_scans(
 ) -> int:
     ids, times = [scan.key.id for scan in scans], [scan.seen_at for scan in scans]
     calendar = SweepCalendar(connection)
-    standing, details = PastStanding(connection, kind, scans, memory), PastDetails(connection)
+    standing, details = PastStatuses(connection, kind, scans, memory), PastDetails(connection)
     prices = PastPrices(connection, kind, scans[0].country, ids, times)
     reviews = PastReviews(connection, ids if kind is Kind.APP else [], times)
     updates = {}

@@ -7,7 +7,7 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from steamstore.jobs import Job, JobReport, Scope
 from steamstore.jobs.classes import DEFAULT_CLASS
-from steamstore.jobs.desk import DEFAULT_DEPTH, DEFAULT_PAGES, MAX_DEPTH, MAX_PAGES
+from steamstore.jobs.service import DEFAULT_DEPTH, DEFAULT_PAGES, MAX_DEPTH, MAX_PAGES
 from steamstore.storage.queries import Page
 from steamstore.web.api.replies import Reply
 from steamstore.web.parameters import AnyCase, Paging

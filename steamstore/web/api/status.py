@@ -6,8 +6,8 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from steamstore.daily.status import read_status
 from steamstore.items import Kind
-from steamstore.operations.status import read_status
 from steamstore.web.api.replies import Reply
 from steamstore.web.context import TheConfig, TheDatabase
 

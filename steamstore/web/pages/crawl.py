@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from steamstore.operations.status import read_status
+from steamstore.daily.status import read_status
 from steamstore.storage.queries import recent_failures
 from steamstore.web.api.status import CrawlStatus
 from steamstore.web.context import TheConfig, TheDatabase

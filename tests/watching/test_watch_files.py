@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steamstore.errors import InputError
-from steamstore.operations.watch_import import MAX_BYTES, MAX_LINES, read_watch_file
+from steamstore.watching.watch_files import MAX_BYTES, MAX_LINES, read_watch_file
 
 STORE = "https://store.steampowered.com"
 

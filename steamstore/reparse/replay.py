@@ -14,7 +14,7 @@ from steamstore.archive.writer import recover
 from steamstore.config import Config
 from steamstore.errors import ShapeError, UnreachableError
 from steamstore.items import ProductKey
-from steamstore.operations.reparse_pages import Guards, findings_in
+from steamstore.reparse.guards import Guards, findings_in
 from steamstore.storage.corrections import Memory, Tally, correct_scans, correct_sweep
 from steamstore.storage.database import Database
 from steamstore.storage.progress import note_crawl

@@ -5,22 +5,22 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from steamstore.errors import InputError
-from steamstore.jobs.reach import Reach
+from steamstore.jobs.url_policy import UrlPolicy
 from steamstore.middlewares.robots import DisallowedError
 from steamstore.worker.component import Component
 
 
-class ReachMiddleware(Component):
+class UrlPolicyMiddleware(Component):
     """It stands first, so not even robots.txt is asked of a host that is not listed."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         if self.spider.name != "jobs":
             raise NotConfigured
-        self._reach = Reach(self.config)
+        self._url_policy = UrlPolicy(self.config)
 
     def process_request(self, request: Request) -> None:
         try:
-            self._reach.check_host(request.url)
+            self._url_policy.check_host(request.url)
         except InputError as error:
             raise DisallowedError(str(error)) from None

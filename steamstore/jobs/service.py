@@ -10,8 +10,8 @@ from steamstore.errors import InputError
 from steamstore.jobs.classes import DEFAULT_CLASS, Classes
 from steamstore.jobs.hours import read_zone
 from steamstore.jobs.metadata import checked_metadata
-from steamstore.jobs.reach import Reach
 from steamstore.jobs.schedule import Slot, next_slot, plan
+from steamstore.jobs.url_policy import UrlPolicy
 from steamstore.storage.database import Database
 from steamstore.storage.jobs import lifecycle, queries
 from steamstore.storage.jobs.records import Job, JobReport, Order, Scope
@@ -37,7 +37,7 @@ class Jobs:
 
     def __init__(self, config: Config | None = None, database: Database | None = None) -> None:
         self._config = config or Config.load()
-        self._reach = Reach(self._config)
+        self._url_policy = UrlPolicy(self._config)
         self.classes = Classes.load(self._config)
         self._database = database or Database.open(self._config.database_url)
         self._owns_database = database is None
@@ -68,7 +68,7 @@ class Jobs:
         if scope not in tuple(Scope):
             raise InputError(f"scope must be {' or '.join(Scope)}, not {scope[:40]!r}")
         order = Order(
-            url=self._reach.seed(url),
+            url=self._url_policy.seed(url),
             depth=_within("depth", depth, 0, MAX_DEPTH),
             max_pages=_within("max_pages", max_pages, 1, MAX_PAGES),
             scope=Scope(scope),

@@ -94,7 +94,7 @@ class Guards:
         if keeper := self._keepers.pop(key, None):
             released += keeper.release_kept()
         result.work.row = key
-        result.work.standing = replace(UNREGISTERED, was_read=page.was_read, was_priced=page.was_priced)
+        result.work.scan_state = replace(UNREGISTERED, was_read=page.was_read, was_priced=page.was_priced)
         reviewed = guard.review(result, Response(page.url, status=page.status))
         if guard.is_alarmed:
             self.refused += guard.release_kept()

@@ -14,16 +14,16 @@ from sqlalchemy import URL, Connection, select
 
 from steamstore import settings
 from steamstore.config import DEFAULTS, PREFIX, Config
+from steamstore.doctor.checks import Check, Finding, Health, run_check
+from steamstore.doctor.store import check_store
 from steamstore.errors import InputError
 from steamstore.frontier.throttle import Throttle
 from steamstore.items import Kind, ProductKey, Status
 from steamstore.jobs.classes import Classes
-from steamstore.operations.checks import Check, Finding, Health, run_check
-from steamstore.operations.notify import targets_of
-from steamstore.operations.store_checks import check_store
 from steamstore.storage.database import Database
 from steamstore.storage.migrations import head, revision_of
 from steamstore.storage.schema.products import apps
+from steamstore.watching.notifier import targets_of
 from steamstore.worker.backends import redis_for
 
 LEAST_FREE_BYTES = 2**30

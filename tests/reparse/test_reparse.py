@@ -13,9 +13,10 @@ from steamstore.config import Config
 from steamstore.errors import SteamstoreError
 from steamstore.frontier.consumer import Consumer
 from steamstore.items import Kind
-from steamstore.operations import reparse, reparse_pages
-from steamstore.operations.reparse import Replay, reparse_archive
-from steamstore.operations.reparse_list import reparse_list
+from steamstore.reparse import guards as reparse_pages
+from steamstore.reparse import replay as reparse
+from steamstore.reparse.feed_list import reparse_list
+from steamstore.reparse.replay import Replay, reparse_archive
 from steamstore.sandbox.messages import Reply
 from steamstore.storage.database import Database
 from steamstore.storage.schema.history import current_prices, events, prices

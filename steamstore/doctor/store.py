@@ -9,10 +9,10 @@ from protego import Protego
 
 from steamstore import settings
 from steamstore.config import Config
+from steamstore.doctor.checks import Check, Finding, Health, run_check
 from steamstore.errors import SteamstoreError, UnreachableError, innermost
 from steamstore.items import Kind, ProductKey, Status
 from steamstore.money import format_money
-from steamstore.operations.checks import Check, Finding, Health, run_check
 from steamstore.steam.addresses import localized, product_path
 from steamstore.steam.batch import items_path, read_items_reply
 from steamstore.steam.document import MAX_PAGE_BYTES, parse_html

@@ -21,7 +21,7 @@ _KEPT_AS_WRITTEN = "%/?!$&'()*+,;=:@[]"
 _STORE_NOISE = re.compile(r"(?:snr|ser|cc|l|curator_clanid|utm_\w+)(?:=|$)")
 
 
-class Reach:
+class UrlPolicy:
     def __init__(self, config: Config) -> None:
         self._store = config.store_url
         self._store_place = _place(urlsplit(config.store_url))

@@ -10,14 +10,14 @@ from scrapy.crawler import Crawler
 from steamstore.errors import SteamstoreError
 from steamstore.text import cause
 from steamstore.worker.component import Component
-from steamstore.worker.shift import wait_for
+from steamstore.worker.lifecycle import wait_for
 
 logger = logging.getLogger(__name__)
 
 MAX_BACKOFF_SECONDS = 30
 
 
-class Chore(Component):
+class BackgroundTask(Component):
     """A pipeline or extension whose `step` runs in a thread while the spider is open.
 
     What is left to do must be kept in SQL, as the worker may end at any time. After the last commit the

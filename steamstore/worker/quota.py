@@ -8,7 +8,7 @@ from steamstore.frontier.throttle import Throttle
 SECONDS_A_DAY = 86_400
 
 
-class Allowance:
+class RequestQuota:
     def __init__(self, *, limit: int | None, share: float | None, rate: float) -> None:
         self.taken = 0
         self._limit = math.inf if limit is None else limit

@@ -10,7 +10,7 @@ from steamstore.archive.reader import Report
 from steamstore.archive.warc import decode
 from steamstore.errors import SteamstoreError
 from steamstore.frontier.consumer import Consumer
-from steamstore.operations.reparse import BATCH_SIZE, Replay
+from steamstore.reparse.replay import BATCH_SIZE, Replay
 
 WAIT_SECONDS = 0.2
 

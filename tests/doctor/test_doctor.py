@@ -6,10 +6,10 @@ import pytest
 import redis
 
 from steamstore.config import Config
+from steamstore.doctor.installation import diagnose
 from steamstore.frontier.connection import Server
 from steamstore.frontier.throttle import Throttle
 from steamstore.items import Kind
-from steamstore.operations.doctor import diagnose
 from steamstore.sandbox import Reply, faults
 from steamstore.storage.database import Database
 from tests.support.findings import at, product, scanned, store

@@ -62,8 +62,8 @@ class DailyJob:
                 return
             if allowed != 0:
                 spider = await self._crawl(runner, step, allowed)
-                taken += spider.allowance.taken
-                allowed = None if allowed is None else allowed - spider.allowance.taken
+                taken += spider.quota.taken
+                allowed = None if allowed is None else allowed - spider.quota.taken
             is_cut_short |= allowed == 0
         if is_cut_short:
             self.ending = self.ending or "limit"

@@ -46,7 +46,7 @@ class Outage:
         return min(max(lasted / 2, FIRST_WAIT_SECONDS), LONGEST_WAIT_SECONDS, self._patience - lasted)
 
 
-class Shift:
+class Lifecycle:
     def __init__(self, patience: float) -> None:
         self.patience = patience
         self.is_over = False

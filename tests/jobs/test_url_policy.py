@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.jobs import Scope
-from steamstore.jobs.reach import Reach
+from steamstore.jobs.url_policy import UrlPolicy
 from steamstore.steam.document import parse_html
 
 STORE = "https://shop.test"
-reach = Reach(Config.load({"STEAMSTORE_STORE_URL": STORE, "STEAMSTORE_JOB_HOSTS": "A.test, b.test:8080"}))
+reach = UrlPolicy(Config.load({"STEAMSTORE_STORE_URL": STORE, "STEAMSTORE_JOB_HOSTS": "A.test, b.test:8080"}))
 
 
 @pytest.mark.parametrize(
@@ -92,4 +92,4 @@ def test_the_allowlist_leads_only_into_the_store():
 
 def test_a_malformed_list_of_hosts_is_refused():
     with pytest.raises(InputError, match="must list hosts"):
-        Reach(Config.load({"STEAMSTORE_JOB_HOSTS": "*.a.test"}))
+        UrlPolicy(Config.load({"STEAMSTORE_JOB_HOSTS": "*.a.test"}))

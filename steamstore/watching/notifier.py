@@ -74,7 +74,7 @@ def targets_of(config: Config) -> list[Target]:
     return [Target(url, number) for number, url in enumerate(urls, 1)]
 
 
-class Courier:
+class Notifier:
     """One worker's deliveries to one target. A target that fails is left alone for longer and longer."""
 
     def __init__(self, database: Database, config: Config, target: Target) -> None:
@@ -95,21 +95,21 @@ class Courier:
             return False
         database, target, now = self._database, self._target.fingerprint, self._config.clock.now
         self._since = self._since or database.write(deliveries.open_target, target, now())
-        letter = database.read(deliveries.next_letter, target, self._since, now())
-        if letter is None:
+        notification = database.read(deliveries.next_notification, target, self._since, now())
+        if notification is None:
             return False
-        if not database.write(deliveries.claim, target, letter, now()):
+        if not database.write(deliveries.claim, target, notification, now()):
             return True
-        error = self._target.send(letter.title, letter.body)
+        error = self._target.send(notification.title, notification.body)
         if error is None:
             self.failures_in_a_row = 0
-            database.write(deliveries.mark_delivered, target, letter, now())
-            logger.info("Told %s: %s", self._target.name, letter.title)
+            database.write(deliveries.mark_delivered, target, notification, now())
+            logger.info("Told %s: %s", self._target.name, notification.title)
             return True
-        retry_at = now() + timedelta(seconds=int(self._backoff(letter.attempts)))
+        retry_at = now() + timedelta(seconds=int(self._backoff(notification.attempts)))
         self._rests_until = time.monotonic() + self._backoff(self.failures_in_a_row)
         self.failures_in_a_row += 1
-        database.write(deliveries.mark_failed, target, letter, error, retry_at)
+        database.write(deliveries.mark_failed, target, notification, error, retry_at)
         logger.warning("Could not tell %s, and will try again: %s", self._target.name, error)
         return True
 

@@ -1,0 +1,1 @@
+"""The day's job: its plan, its steps and its status."""

@@ -1,1 +1,0 @@
-"""Work that commands and workers share, above storage and beside the crawl."""

@@ -1,0 +1,1 @@
+"""Reading archived pages again with today's parsers."""

@@ -1,0 +1,1 @@
+"""What scrapyd needs to run and schedule the spiders."""

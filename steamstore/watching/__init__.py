@@ -1,0 +1,1 @@
+"""Watch lists, and the notifications that they cause."""
