@@ -99,6 +99,8 @@ class Product:
     is_early_access: bool | None = None
     genres: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
+    tag_ids: list[int] = field(default_factory=list)
+    """Search rows give these in place of names."""
     features: list[str] = field(default_factory=list)
     platforms: list[str] = field(default_factory=list)
     """Among windows, mac and linux, in that order."""
@@ -140,13 +142,30 @@ class Reading:
     """Why the outcome is not OK, in a few words."""
 
 
+class PriceClaim(StrEnum):
+    """How much a listing says about its product's price."""
+
+    STATED = "stated"
+    """The product's price is the store's word. No price means that nothing is for sale."""
+    UNPAID = "unpaid"
+    """Free, or nothing for sale: the reply does not say which."""
+    UNSTATED = "unstated"
+    """An empty price cell."""
+    DOUBTFUL = "doubtful"
+    """A price is shown that may be a bundle's, or lacks its regular price. Another route must confirm it."""
+
+
 @dataclass(slots=True, kw_only=True)
 class Listing:
-    """One item of a batch reply. Without a product it is region-locked, or else unknown to the endpoint."""
+    """One product's entry in a sweep's reply. Without a product it is region-locked, or else unknown there.
+
+    A route that gives prices alone leaves the product's title empty.
+    """
 
     key: ProductKey
     product: Product | None = None
     is_region_locked: bool = False
+    price_claim: PriceClaim = PriceClaim.STATED
 
 
 @dataclass(slots=True, kw_only=True)
@@ -179,12 +198,14 @@ class Failure:
 
 @dataclass(slots=True, kw_only=True)
 class Sweep:
-    """One reply of a batch endpoint."""
+    """One reply that describes many products."""
 
     country: str
     price_day: date
     seen_at: datetime
     listings: list[Listing]
+    source: str = "items"
+    """The name of the source that replied."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -195,3 +216,4 @@ class Findings:
     scans: list[Scan] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     sweeps: list[Sweep] = field(default_factory=list)
+    tag_names: dict[int, str] = field(default_factory=dict)

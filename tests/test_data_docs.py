@@ -16,7 +16,8 @@ from tests.support.data_fixtures import AWKWARD_TITLE
 from tests.support.databases import declared_tables
 from tests.support.processes import CHECKOUT
 
-DATA, COMMANDS = ((CHECKOUT / "docs" / name).read_text("utf-8") for name in ("data.md", "commands.md"))
+DATA = (CHECKOUT / "docs/data.md").read_text("utf-8")
+COMMANDS = "".join((CHECKOUT / "docs" / name).read_text("utf-8") for name in ("commands.md", "watching.md"))
 only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
@@ -27,7 +28,8 @@ def blocks(page, language):
 def documented():
     """The names in the first cell of each row, under each name in a heading, or else under the heading."""
     names, subjects = defaultdict(set), []
-    for line in DATA.splitlines():
+    pages = [DATA, *(page.read_text("utf-8") for page in (CHECKOUT / "docs").glob("data-*.md"))]
+    for line in "\n".join(pages).splitlines():
         if line.startswith("#"):
             subjects = re.findall(r"`(\w+)`", line) or [line.lstrip("# ")]
         elif line.startswith("| `"):

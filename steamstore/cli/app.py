@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -14,8 +15,9 @@ from steamstore.text import printable
 
 # Each is a module of this package that holds a function, or a Typer group, of the same name.
 COMMANDS = (
-    *("run", "crawl", "search", "show", "deals", "changes", "export", "watch", "serve"),
-    *("status", "doctor", "sync", "jobs", "parse", "reparse", "archive"),
+    *("up", "run", "plan", "crawl", "search", "show", "deals", "changes", "similar", "compare", "market"),
+    *("export", "watch", "follow", "serve", "status", "doctor", "backup", "restore", "sync", "jobs"),
+    *("parse", "reparse", "archive"),
 )
 
 
@@ -52,7 +54,9 @@ def main() -> None:
     gc.set_threshold(20_000, 20, 20)
     asked = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:
-        build(asked or list(COMMANDS))(prog_name="steamstore")
+        build(asked or [name for name in COMMANDS if find_spec(f"steamstore.cli.{name}")])(
+            prog_name="steamstore"
+        )
     except SteamstoreError as error:
         sys.exit(f"steamstore: {printable(str(error))}")
     except BrokenPipeError:

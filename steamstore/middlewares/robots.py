@@ -42,24 +42,27 @@ class RobotsMiddleware(Component):
         is_batch = request.meta.get("is_batch")
         if request.meta.get("dont_obey_robotstxt") or (is_batch and not self.config.api_obeys_robots):
             return
+        if await self.allows(request):
+            return
+        self.crawler.stats.inc_value("robotstxt/forbidden")
+        if is_batch:
+            self.spider.fail(
+                EndpointError(
+                    f"{self.config.api_url}/robots.txt forbids the batch endpoints; pages can still be "
+                    "crawled. If you hold that it does not apply, set STEAMSTORE_API_OBEY_ROBOTS=false"
+                )
+            )
+            raise StoppedError
+        raise DisallowedError("forbidden by robots.txt")
+
+    async def allows(self, request: Request) -> bool:
         if self._day != self.spider.day:
             self._day, self._rules = self.spider.day, {}
         address = urlparse_cached(request)
         origin = f"{address.scheme}://{address.netloc}"
         if origin not in self._rules:
             await self._learn(origin)
-        if self._rules[origin].can_fetch(request.url, self._agent):
-            return
-        self.crawler.stats.inc_value("robotstxt/forbidden")
-        if is_batch:
-            self.spider.fail(
-                EndpointError(
-                    f"{origin}/robots.txt forbids the batch endpoints; pages can still be crawled. "
-                    "If you hold that it does not apply to API calls, set STEAMSTORE_API_OBEY_ROBOTS=false"
-                )
-            )
-            raise StoppedError
-        raise DisallowedError("forbidden by robots.txt")
+        return bool(self._rules[origin].can_fetch(request.url, self._agent))
 
     async def _learn(self, origin: str) -> None:
         async with self._fetching[origin]:

@@ -1,11 +1,13 @@
 """A piece of leased work, and the item that reports on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from steamstore.archive.pages import Page
 from steamstore.frontier.tasks import Task
 from steamstore.items import Findings, ProductKey
 from steamstore.storage.due import UNREGISTERED, ScanState
+
+_FINDINGS = [each.name for each in fields(Findings)]
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
@@ -39,5 +41,5 @@ class Result(Findings):
     @classmethod
     def of(cls, work: Work, findings: Findings) -> "Result":
         error = findings.failures[0].reason if findings.failures else None
-        parts = {name: getattr(findings, name) for name in ("discovered", "scans", "failures", "sweeps")}
+        parts = {name: getattr(findings, name) for name in _FINDINGS}
         return cls(work=work, error=error, **parts)
