@@ -1,10 +1,8 @@
-"""The two batch endpoints. Like the real ones, they send only the parts asked for, and omit what is empty."""
+"""The API host's two batch endpoints. They send only the parts asked for, and omit what is empty."""
 
 import json
 from collections.abc import Callable
-from datetime import date, datetime, time
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from steamstore.items import Kind, ProductKey, Status
 from steamstore.sandbox import history, money
@@ -56,8 +54,8 @@ def query(store: Store, asked: Json, limit: int | None) -> Json:
     if min(start, count) < 0 or (limit is not None and count > limit):
         raise ValueError("too many rows")
     filters = asked["query"].get("filters", {}).get("type_filters") or {"include_apps": True}
-    wares = store.on_show(store.products, _country(asked))
-    keys = sorted(ware.key for ware in wares if not ware.hidden_from_query and _passes(ware, filters))
+    products = store.on_show(store.products, _country(asked))
+    keys = sorted(product.key for product in products if not product.hidden_from_query and _passes(product, filters))
     page = keys[start : start + min(count, _MAX_PAGE)]
     return _filled(
         metadata={"total_matching_records": len(keys), "start": start, "count": len(page)},
@@ -70,10 +68,10 @@ def _country(asked: Json) -> str:
     return country_code(asked.get("context", {}).get("country_code", "US"))
 
 
-def _passes(ware: SandboxProduct, filters: Json) -> bool:
-    if ware.is_app:
-        return bool(filters.get("include_apps") or filters.get(f"include_{_APP_TYPES[ware.type][1]}"))
-    return bool(filters.get("include_packages" if ware.key.kind is Kind.SUB else "include_bundles"))
+def _passes(product: SandboxProduct, filters: Json) -> bool:
+    if product.is_app:
+        return bool(filters.get("include_apps") or filters.get(f"include_{_APP_TYPES[product.type][1]}"))
+    return bool(filters.get("include_packages" if product.key.kind is Kind.SUB else "include_bundles"))
 
 
 def _filled(**fields: object) -> Json:
@@ -98,29 +96,29 @@ def _item(store: Store, key: ProductKey, country: str, wanted: Json) -> Json:
         return item | {"unvailable_for_country_restriction": True}
     if status in {Status.REMOVED, Status.REDIRECTED}:
         return item
-    ware = store.products[key]
-    item |= {"success": 1, "visible": True, "name": ware.title, "store_url_path": f"{key}/"}
-    if ware.is_app:
-        item |= {"appid": key.id, "type": _APP_TYPES[ware.type][0]}
-    offers = store.offers(ware, country)
+    product = store.products[key]
+    item |= {"success": 1, "visible": True, "name": product.title, "store_url_path": f"{key}/"}
+    if product.is_app:
+        item |= {"appid": key.id, "type": _APP_TYPES[product.type][0]}
+    offers = store.offers(product, country)
     options = {offer.key: _option(store, offer, price, country) for offer, price in offers if price.regular}
-    best = ware.best_offer if ware.best_offer in options else offers[0][0].key if offers else key
+    best = product.best_offer if product.best_offer in options else offers[0][0].key if offers else key
     return (
         item
         | _filled(
             is_free=bool(offers) and offers[0][1].regular == 0,
-            is_early_access=ware.early_access,
-            included_appids=[app.key.id for app in store.on_show(ware.contents, country)],
-            related_items=ware.base_game and {"parent_appid": ware.base_game.id},
+            is_early_access=product.early_access,
+            included_appids=[app.key.id for app in store.on_show(product.contents, country)],
+            related_items=product.base_game and {"parent_appid": product.base_game.id},
             best_purchase_option=options.get(best),
             purchase_options=wanted.get("include_all_purchase_options") and list(options.values()),
         )
-        | {name: part for name, part in _parts(store, ware).items() if wanted.get(f"include_{name}")}
+        | {name: part for name, part in _parts(store, product).items() if wanted.get(f"include_{name}")}
     )
 
 
-def _parts(store: Store, ware: SandboxProduct) -> Json:
-    released, reviews = store.release_date(ware.key), store.reviews(ware.key)
+def _parts(store: Store, product: SandboxProduct) -> Json:
+    released, reviews = store.release_date(product.key), store.reviews(product.key)
     summary = reviews and {
         "review_count": reviews.total,
         "percent_positive": reviews.percent,
@@ -128,22 +126,22 @@ def _parts(store: Store, ware: SandboxProduct) -> Json:
     }
     return _filled(
         assets={
-            "asset_url_format": f"{BANNER_ORIGIN}/{ware.key.kind}/${{FILENAME}}",
-            "header": f"{ware.key.id}.svg",
+            "asset_url_format": f"{BANNER_ORIGIN}/{product.key.kind}/${{FILENAME}}",
+            "header": f"{product.key.id}.svg",
         },
         basic_info=_filled(
-            short_description=ware.description,
-            developers=[{"name": name} for name in ware.developers],
-            publishers=[{"name": name} for name in ware.publishers],
+            short_description=product.description,
+            developers=[{"name": name} for name in product.developers],
+            publishers=[{"name": name} for name in product.publishers],
         ),
         release=_filled(
-            steam_release_date=released and _timestamp(released),
-            is_coming_soon=store.is_coming_soon(ware.key),
-            coming_soon_display=store.is_coming_soon(ware.key)
+            steam_release_date=released and history.turnover_time(released),
+            is_coming_soon=store.is_coming_soon(product.key),
+            coming_soon_display=store.is_coming_soon(product.key)
             and ("date_full" if released else "text_comingsoon"),
-            is_early_access=ware.early_access,
+            is_early_access=product.early_access,
         ),
-        platforms={"steamos_linux" if name == "linux" else name: True for name in ware.platforms},
+        platforms={"steamos_linux" if name == "linux" else name: True for name in product.platforms},
         reviews=_filled(summary_filtered=summary),
     )
 
@@ -159,12 +157,11 @@ def _option(store: Store, offer: SandboxProduct, price: Price, country: str) -> 
         is_free_to_keep=price.is_free_to_keep,
     )
     if offer.key.kind is Kind.BUNDLE and offer.price is None:
-        apart = sum(cost.regular for _, cost in store.parts(offer, country))
-        option["price_before_bundle_discount"] = str(apart)
-    if price.final < price.regular:
+        option["price_before_bundle_discount"] = str(store.price_of_parts(offer, country))
+    if price.is_discounted:
         discount = _filled(
             discount_amount=str(price.regular - price.final),
-            discount_end_date=price.sale_ends and _timestamp(price.sale_ends),
+            discount_end_date=price.sale_ends and history.turnover_time(price.sale_ends),
         )
         option |= {
             "original_price_in_cents": str(price.regular),
@@ -173,8 +170,3 @@ def _option(store: Store, offer: SandboxProduct, price: Price, country: str) -> 
             "active_discounts": [discount],
         }
     return option
-
-
-def _timestamp(day: date) -> int:
-    """The moment on that day at which the store's prices turn."""
-    return int(datetime.combine(day, time(10), ZoneInfo("America/Los_Angeles")).timestamp())

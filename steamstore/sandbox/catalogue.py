@@ -1,6 +1,7 @@
 """Builds the invented products from catalogue.toml. A seed varies the details, never the ids or titles."""
 
 import tomllib
+from copy import copy
 from datetime import date, timedelta
 from functools import cache
 from importlib.resources import files
@@ -38,19 +39,19 @@ def _source() -> dict[str, Any]:
 def invent(apps: int, seed: int, *, plain: bool) -> Catalogue:
     if not 0 <= apps <= MAX_APPS:
         raise InputError(f"the sandbox holds from 0 to {MAX_APPS:,} apps, not {apps:,}")
-    wares = [_plain_app(rank) if plain else _app(rank, Random(f"{seed} {rank}")) for rank in range(apps)]
-    for rank, ware in enumerate(wares):
+    products = [_plain_app(rank) if plain else _app(rank, Random(f"{seed} {rank}")) for rank in range(apps)]
+    for rank, product in enumerate(products):
         # A tree from the first app, so that a few hops reach any other.
         ranks = dict.fromkeys((rank * _RELATED + step) % apps for step in range(1, _RELATED + 1))
-        ware.related = [wares[other].key for other in ranks if other != rank]
-    catalogue = Catalogue({ware.key: ware for ware in wares}, {})
+        product.related = [products[other].key for other in ranks if other != rank]
+    catalogue = Catalogue({product.key: product for product in products}, {})
     if not plain:
-        for ware, row in zip(wares, _source()["apps"], strict=False):
+        for product, row in zip(products, _source()["apps"], strict=False):
             if len(row) > 3:
-                _make_special(ware, dict(row[3]), catalogue)
-        _add_own_subs(wares, catalogue)
-        _add_collections(Kind.SUB, _source()["editions"], wares, catalogue)
-        _add_collections(Kind.BUNDLE, _source()["bundles"], wares, catalogue)
+                _make_special(product, dict(row[3]), catalogue)
+        _add_own_subs(products, catalogue)
+        _add_collections(Kind.SUB, _source()["editions"], products, catalogue)
+        _add_collections(Kind.BUNDLE, _source()["bundles"], products, catalogue)
     return catalogue
 
 
@@ -100,6 +101,7 @@ def _app(rank: int, dice: Random) -> SandboxProduct:
         achievements=achievements,
         price=0 if rank % 23 == 22 and rank >= _SPECIAL_RANKS else dice.choice(_PRICES),
         rhythm=_rhythm(rank, dice),
+        free_row_is_blank=rank % 46 == 22,
     )
 
 
@@ -124,36 +126,38 @@ def _rhythm(rank: int, dice: Random) -> Rhythm:
     return rhythm
 
 
-def _make_special(ware: SandboxProduct, traits: dict[str, Any], catalogue: Catalogue) -> None:
+def _make_special(product: SandboxProduct, traits: dict[str, Any], catalogue: Catalogue) -> None:
     if case := traits.pop("case", None):
-        catalogue.cases[case] = ware.key
+        catalogue.cases[case] = product.key
     if base := traits.pop("base", None):
         game = catalogue.products[catalogue.cases[base]]
-        game.dlc.append(ware.key)
-        ware.base_game, ware.developers, ware.publishers = game.key, [*game.developers], [*game.publishers]
-        ware.released = game.released and game.released + timedelta(21)
-        ware.metacritic, ware.achievements, ware.features = None, 0, []
-        ware.rhythm.reviews_per_day = game.rhythm.reviews_per_day / 20
+        game.dlc.append(product.key)
+        product.base_game, product.developers, product.publishers = game.key, [*game.developers], [*game.publishers]
+        product.released = game.released and game.released + timedelta(21)
+        product.metacritic, product.achievements, product.features = None, 0, []
+        product.rhythm.reviews_per_day = game.rhythm.reviews_per_day / 20
     if target := traits.pop("redirects_to", None):
-        ware.redirects_to, ware.price = catalogue.cases[target], None
+        product.redirects_to, product.price = catalogue.cases[target], None
     if traits.pop("coming_soon", False):
-        ware.released = ware.price = ware.metacritic = None
+        product.released = product.price = product.metacritic = None
     if traits.pop("delisted", False):
-        ware.price = None
+        product.price = None
     if (turn := traits.pop("limited_run", None)) is not None:
-        ware.rhythm.limited_run_offset, ware.metacritic = turn * history.LIMITED_RUN_CYCLE // 6, None
+        product.rhythm.limited_run_offset, product.metacritic = turn * history.LIMITED_RUN_CYCLE // 6, None
     if (turn := traits.pop("takes_breaks", None)) is not None:
-        ware.rhythm.break_offset = turn * history.BREAK_CYCLE // 3
-    ware.locked_in = set(traits.pop("locked_in", ()))
+        product.rhythm.break_offset = turn * history.BREAK_CYCLE // 3
+    product.locked_in = set(traits.pop("locked_in", ()))
     for name, value in traits.items():
-        setattr(ware, name, value)
+        setattr(product, name, copy(value))
 
 
 def _add_own_subs(apps: list[SandboxProduct], catalogue: Catalogue) -> None:
     for rank, app in enumerate(apps):
         if app.price:
             app.own_sub = ProductKey(Kind.SUB, 5000 + rank)
-            catalogue.products[app.own_sub] = _holding([app], key=app.own_sub, title=app.title)
+            catalogue.products[app.own_sub] = _holding(
+                [app], key=app.own_sub, title=app.title, sale_icon_in_eu=app.sale_icon_in_eu
+            )
 
 
 def _add_collections(
@@ -162,6 +166,7 @@ def _add_collections(
     for number, row in enumerate(rows, start=301):
         traits = dict(row)
         ranks, case, best_for = traits.pop("contents"), traits.pop("case", None), traits.pop("best_for", None)
+        in_rows_of = traits.pop("in_rows_of", ())
         if max(ranks) >= len(apps):
             continue
         key = ProductKey(kind, number)
@@ -174,6 +179,9 @@ def _add_collections(
             catalogue.cases[case] = key
         if best_for is not None:
             apps[best_for].best_offer = key
+        for rank in in_rows_of:
+            if rank < len(apps):
+                apps[rank].bundle_in_row = key
 
 
 def _holding(apps: list[SandboxProduct], **traits: Any) -> SandboxProduct:

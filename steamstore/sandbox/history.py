@@ -1,7 +1,8 @@
-"""How a ware stands on a date. Everything repeats in cycles, so any stretch of days has a history."""
+"""How a product stands on a date. Everything repeats in cycles, so any stretch of days has a history."""
 
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from zlib import crc32
+from zoneinfo import ZoneInfo
 
 from steamstore.sandbox.models import Reviews, Sale, SandboxProduct
 
@@ -20,35 +21,40 @@ def _day_in(cycle: int, offset: int, day: date) -> int:
     return (day.toordinal() + offset) % cycle
 
 
-def is_away(ware: SandboxProduct, day: date) -> bool:
-    run, pause = ware.rhythm.limited_run_offset, ware.rhythm.break_offset
+def turnover_time(day: date) -> int:
+    """The Unix time on that day at which the store's prices change."""
+    return int(datetime.combine(day, time(10), ZoneInfo("America/Los_Angeles")).timestamp())
+
+
+def is_away(product: SandboxProduct, day: date) -> bool:
+    run, pause = product.rhythm.limited_run_offset, product.rhythm.break_offset
     if run is not None and _day_in(LIMITED_RUN_CYCLE, run, day) > _RUN_LAST_DAY:
         return True
     return pause is not None and _day_in(BREAK_CYCLE, pause, day) < _BREAK_DAYS
 
 
-def release_date(ware: SandboxProduct, day: date) -> date | None:
-    if (offset := ware.rhythm.limited_run_offset) is None:
-        return ware.released
+def release_date(product: SandboxProduct, day: date) -> date | None:
+    if (offset := product.rhythm.limited_run_offset) is None:
+        return product.released
     return day + timedelta(_RUN_RELEASE_DAY - _day_in(LIMITED_RUN_CYCLE, offset, day))
 
 
-def is_coming_soon(ware: SandboxProduct, day: date) -> bool:
-    released = release_date(ware, day)
-    return ware.is_app and (released is None or released > day)
+def is_coming_soon(product: SandboxProduct, day: date) -> bool:
+    released = release_date(product, day)
+    return product.is_app and (released is None or released > day)
 
 
-def us_price(ware: SandboxProduct, day: date) -> int | None:
-    offset = ware.rhythm.price_cut_offset
-    if ware.price and offset is not None and _day_in(PRICE_CUT_CYCLE, offset, day) < PRICE_CUT_CYCLE * 2 // 3:
-        return max(ware.price * 3 // 400, 1) * 100 - 1
-    return ware.price
+def us_price(product: SandboxProduct, day: date) -> int | None:
+    offset = product.rhythm.price_cut_offset
+    if product.price and offset is not None and _day_in(PRICE_CUT_CYCLE, offset, day) < PRICE_CUT_CYCLE * 2 // 3:
+        return max(product.price * 3 // 400, 1) * 100 - 1
+    return product.price
 
 
-def sale_on(ware: SandboxProduct, day: date) -> Sale | None:
-    if ware.sale and (ware.sale.ends is None or day < ware.sale.ends):
-        return ware.sale
-    rhythm = ware.rhythm
+def sale_on(product: SandboxProduct, day: date) -> Sale | None:
+    if product.sale and (product.sale.ends is None or day < product.sale.ends):
+        return product.sale
+    rhythm = product.rhythm
     if rhythm.giveaway_offset is not None:
         left = _GIVEAWAY_DAYS - _day_in(GIVEAWAY_CYCLE, rhythm.giveaway_offset, day)
         if left > 0:
@@ -58,23 +64,23 @@ def sale_on(ware: SandboxProduct, day: date) -> Sale | None:
         starts = [(date(day.year - back, m, d), days) for m, d, days in _SEASONS for back in (0, 1)]
     if rhythm.sale_offset is not None:
         start = day - timedelta(_day_in(rhythm.sale_period, rhythm.sale_offset, day))
-        starts.append((start, 7 + _dice(ware, start) % 2 * 3))
+        starts.append((start, 7 + _dice(product, start) % 2 * 3))
     for start, days in starts:
         if start <= day < (ends := start + timedelta(days)):
-            # Each ware keeps near a depth of its own, as publishers do.
-            usual = crc32(f"{ware.key} {ware.price}".encode()) % (len(_DEPTHS) - 4)
-            return Sale(_DEPTHS[usual + _dice(ware, start) % 5], ends)
+            # Each product keeps near a depth of its own, as publishers do.
+            usual = crc32(f"{product.key} {product.price}".encode()) % (len(_DEPTHS) - 4)
+            return Sale(_DEPTHS[usual + _dice(product, start) % 5], ends)
     return None
 
 
-def reviews_on(ware: SandboxProduct, day: date) -> Reviews | None:
-    released = release_date(ware, day)
+def reviews_on(product: SandboxProduct, day: date) -> Reviews | None:
+    released = release_date(product, day)
     if released is None or released > day:
         return None
-    age, pace = (day - released).days, ware.rhythm.reviews_per_day
-    drift = abs((age + ware.key.id // 10) // 11 % 6 - 3) - 2 if pace else 0
-    total = ware.review_count + int(pace * (age + 30 * age**0.5))
-    return Reviews(total, min(ware.review_percent + drift, 100)) if total else None
+    age, pace = (day - released).days, product.rhythm.reviews_per_day
+    drift = abs((age + product.key.id // 10) // 11 % 6 - 3) - 2 if pace else 0
+    total = product.review_count + int(pace * (age + 30 * age**0.5))
+    return Reviews(total, min(product.review_percent + drift, 100)) if total else None
 
 
 def review_summary(reviews: Reviews) -> str:
@@ -89,5 +95,5 @@ def review_summary(reviews: Reviews) -> str:
     return f"Very {mood}" if total >= 50 else mood
 
 
-def _dice(ware: SandboxProduct, start: date) -> int:
-    return crc32(f"{ware.key} {start}".encode()) >> 8
+def _dice(product: SandboxProduct, start: date) -> int:
+    return crc32(f"{product.key} {start}".encode()) >> 8

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from steamstore.sandbox import money
-from steamstore.sandbox.models import Price, SandboxProduct
+from steamstore.sandbox.models import Price, Reviews, SandboxProduct
 from steamstore.sandbox.store import Store
 
 # Not strftime's, which follow the machine's locale.
@@ -22,9 +22,9 @@ class Visit(NamedTuple):
     origin: str
     country: str
 
-    def address(self, ware: SandboxProduct) -> str:
-        slug = re.sub("[^A-Za-z0-9]+", "_", ware.title).strip("_")[:60] or "_"
-        return f"{self.origin}/{ware.key}/{slug}/"
+    def address(self, product: SandboxProduct) -> str:
+        slug = re.sub("[^A-Za-z0-9]+", "_", product.title).strip("_")[:60] or "_"
+        return f"{self.origin}/{product.key}/{slug}/"
 
     def links(self, section: str, names: Iterable[str], attributes: str = "", separator: str = ", ") -> str:
         start = f'<a{attributes} href="{self.origin}/{section}'
@@ -35,6 +35,15 @@ class Visit(NamedTuple):
     def spell_date(self, day: date) -> str:
         month = MONTHS[day.month - 1]
         return f"{month} {day.day}, {day.year}" if self.country == "US" else f"{day.day} {month}, {day.year}"
+
+    def release_text(self, product: SandboxProduct) -> str:
+        if released := self.store.release_date(product.key):
+            return self.spell_date(released)
+        return "Coming soon" if product.is_app else ""
+
+
+def review_verdict(reviews: Reviews) -> str:
+    return f"{reviews.percent}% of the {reviews.total:,} user reviews for this game are positive."
 
 
 def json_attribute(name: str, value: object) -> str:
@@ -70,39 +79,59 @@ def error_page(message: str, country: str) -> str:
     return page("Site Error", f'<h2 class="pageheader">Oops, sorry!</h2>{box}', country)
 
 
-def identity(ware: SandboxProduct) -> str:
-    kind, number = ware.key
+def identity(product: SandboxProduct) -> str:
+    kind, number = product.key
     name = {"app": "appid", "sub": "packageid", "bundle": "bundleid"}[kind]
-    held = ",".join(str(key.id) for key in ware.contents)
+    held = ",".join(str(key.id) for key in product.contents)
     apps = f' data-ds-appid="{held}"' if name == "packageid" else ""
     return f'data-ds-{name}="{number}"{apps} data-ds-itemkey="{kind.title()}_{number}"'
 
 
-def platform_icons(ware: SandboxProduct) -> str:
-    return "".join(f'<span class="platform_img {PLATFORM_CLASSES[name]}"></span>' for name in ware.platforms)
+def platform_icons(product: SandboxProduct) -> str:
+    return "".join(f'<span class="platform_img {PLATFORM_CLASSES[name]}"></span>' for name in product.platforms)
 
 
 def discount_block(price: Price, css_class: str, *, standing: int = 0, struck: int | None = None) -> str:
     """`struck` is the price shown crossed out, if not the regular one."""
     struck = price.regular if struck is None else struck
+    percent = money.percent_off(struck, price.final)
     badges = f'<div class="bundle_base_discount">-{standing}%</div>' if standing else ""
     before = ""
-    if price.final < price.regular:
-        badges += f'<div class="discount_pct">-{money.percent_off(struck, price.final)}%</div>'
+    # A search row strikes out the sum of a bundle's parts even when there is no sale.
+    if price.is_discounted or (standing and css_class == "search_discount_block"):
+        badges += f'<div class="discount_pct">-{percent}%</div>'
         before = f'<div class="discount_original_price">{money.spell(struck, price.currency)}</div>'
     return (
-        f'<div class="discount_block {css_class}{"" if before else " no_discount"}"'
-        f' data-price-final="{price.final}" data-bundlediscount="{standing}">{badges}'
-        f'<div class="discount_prices">{before}'
-        f'<div class="discount_final_price">{money.spell(price.final, price.currency)}</div></div></div>'
+        f'<div class="discount_block {css_class}{"" if price.is_discounted else " no_discount"}"'
+        f' data-price-final="{price.final}" data-bundlediscount="{standing}" data-discount="{percent}">'
+        f'{badges}<div class="discount_prices">{before}{_final_price(price)}</div></div>'
     )
 
 
-def tab_item(visit: Visit, ware: SandboxProduct) -> str:
-    price = visit.store.price(ware.key, visit.country)
+def shows_sale_icon(product: SandboxProduct, price: Price) -> bool:
+    return product.sale_icon_in_eu and price.currency == "EUR" and 0 < price.final < price.regular
+
+
+def price_block(product: SandboxProduct, price: Price, css_class: str) -> str:
+    """An app's or a sub's `discount_block`, or the icon that replaces it in the EU."""
+    if not shows_sale_icon(product, price):
+        return discount_block(price, css_class)
     return (
-        f'<div class="tab_item" {identity(ware)}>'
-        f'<a class="tab_item_overlay" href="{visit.address(ware)}?snr=1_4_4">'
-        f'<div class="tab_item_name">{escape(ware.title)}</div></a>'
+        f'<div class="discount_block {css_class}" data-price-final="{price.final}" data-bundlediscount="0"'
+        f' data-discount="{money.percent_off(price.regular, price.final)}"><div class="discount_icon"></div>'
+        f'<div class="discount_prices generic_discount">{_final_price(price)}</div></div>'
+    )
+
+
+def _final_price(price: Price) -> str:
+    return f'<div class="discount_final_price">{money.spell(price.final, price.currency)}</div>'
+
+
+def tab_item(visit: Visit, product: SandboxProduct) -> str:
+    price = visit.store.price(product.key, visit.country)
+    return (
+        f'<div class="tab_item" {identity(product)}>'
+        f'<a class="tab_item_overlay" href="{visit.address(product)}?snr=1_4_4">'
+        f'<div class="tab_item_name">{escape(product.title)}</div></a>'
         f"{discount_block(price, 'tab_item_discount') if price else ''}</div>\n"
     )

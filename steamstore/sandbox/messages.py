@@ -62,6 +62,8 @@ class Request:
     body: bytes
     time: float
     """When it arrived, by `time.monotonic()`."""
+    to_api_host: bool = False
+    """Whether it came to the second of two hosts."""
     responder: Callable[["Request"], Reply] = field(repr=False)
 
     @property

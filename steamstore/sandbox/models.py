@@ -1,4 +1,4 @@
-"""What the sandbox sells. A test may change any field of a ware, and the next reply shows it."""
+"""What the sandbox sells. A test may change any field of a product, and the next reply shows it."""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -23,6 +23,10 @@ class Price(NamedTuple):
     sale_ends: date | None = None
 
     @property
+    def is_discounted(self) -> bool:
+        return self.final < self.regular
+
+    @property
     def is_free_to_keep(self) -> bool:
         return self.final == 0 < self.regular
 
@@ -34,7 +38,7 @@ class Reviews(NamedTuple):
 
 @dataclass(slots=True, kw_only=True)
 class Rhythm:
-    """How a ware changes with the date. Each offset shifts a repeating cycle; None opts out of it."""
+    """How a product changes with the date. Each offset shifts a repeating cycle; None opts out of it."""
 
     sale_offset: int | None = None
     sale_period: int = 35
@@ -78,6 +82,11 @@ class SandboxProduct:
     rhythm: Rhythm = field(default_factory=Rhythm)
     standing_discount: int = 0
     must_buy_together: bool = False
+    sale_icon_in_eu: bool = False
+    """In euros, its sales show an icon in place of the percentage and the struck price."""
+    bundle_in_row: ProductKey | None = None
+    """The bundle whose price its search row shows, in place of its own."""
+    free_row_is_blank: bool = False
 
     own_sub: ProductKey | None = None
     """The sub that holds just this app. Unless it is given a price, it has the app's."""
@@ -96,7 +105,9 @@ class SandboxProduct:
     mature: bool = False
     redirects_to: ProductKey | None = None
     hidden_from_query: bool = False
+    """Left out of the API's Query, and of a search that filters by type or sale, sorts or ranks."""
     unlinked: bool = False
+    """No page links to it, and a plain search leaves it out."""
 
     @property
     def is_app(self) -> bool:

@@ -83,7 +83,7 @@ def bundled(amount: int, percent: int, currency: str) -> int:
 
 
 def percent_off(regular: int, final: int) -> int:
-    return round(100 * (regular - final) / regular)
+    return round(100 * (regular - final) / regular) if regular else 0
 
 
 def figure(amount: int, currency: str) -> str:

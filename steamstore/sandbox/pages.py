@@ -11,8 +11,6 @@ from steamstore.sandbox.models import SandboxProduct
 
 def app_page(visit: Visit, app: SandboxProduct) -> str:
     store, title = visit.store, escape(app.title)
-    released = store.release_date(app.key)
-    release_text = visit.spell_date(released) if released else "Coming soon"
     shelf = "All Software" if app.type == "software" else "All Games"
     shelf_filter = "category1=994" if app.type == "software" else "term="
     related = "".join(markup.tab_item(visit, other) for other in store.linked(app.related, visit.country))
@@ -28,7 +26,7 @@ def app_page(visit: Visit, app: SandboxProduct) -> str:
 <div class="game_description_snippet">{escape(app.description)}</div>
 <div id="userReviews" class="user_reviews">{_reviews(visit, app)}</div>
 <div class="release_date"><div class="subtitle column">Release Date:</div>
-<div class="date">{release_text}</div></div>
+<div class="date">{visit.release_text(app)}</div></div>
 <div class="dev_row"><div class="subtitle column">Developer:</div>
 <div class="summary column" id="developers_list">{visit.links("developer", app.developers)}</div></div>
 <div class="dev_row"><div class="subtitle column">Publisher:</div>
@@ -45,37 +43,37 @@ def app_page(visit: Visit, app: SandboxProduct) -> str:
     return _page(visit, app, content, "app game_bg")
 
 
-def collection_page(visit: Visit, ware: SandboxProduct) -> str:
+def collection_page(visit: Visit, product: SandboxProduct) -> str:
     """A bundle or a sub: the store gives them one template."""
     store = visit.store
-    contents = "".join(markup.tab_item(visit, app) for app in store.on_show(ware.contents, visit.country))
-    totals = purchase.bundle_totals(visit, ware) if ware.key.kind is Kind.BUNDLE else ""
+    contents = "".join(markup.tab_item(visit, app) for app in store.on_show(product.contents, visit.country))
+    totals = purchase.bundle_totals(visit, product) if product.key.kind is Kind.BUNDLE else ""
     content = f"""<div class="page_title_area game_title_area">
-<h2 class="pageheader">{escape(ware.title)}</h2></div>
+<h2 class="pageheader">{escape(product.title)}</h2></div>
 <div class="leftcol game_description_column">
-<div id="package_header_container"><img class="package_header" src="{banner_url(ware.key)}" alt=""></div>
-<div id="game_area_purchase">{purchase.offer_blocks(visit, ware)}</div>
+<div id="package_header_container"><img class="package_header" src="{banner_url(product.key)}" alt=""></div>
+<div id="game_area_purchase">{purchase.offer_blocks(visit, product)}</div>
 <div class="package_landing_page_item_list">{contents}</div>{totals}</div>
-<div class="rightcol game_meta_data">{_details(visit, ware)}</div>"""
-    return _page(visit, ware, content, "package game_bg")
+<div class="rightcol game_meta_data">{_details(visit, product)}</div>"""
+    return _page(visit, product, content, "package game_bg")
 
 
-def age_gate(visit: Visit, ware: SandboxProduct) -> str:
+def age_gate(visit: Visit, product: SandboxProduct) -> str:
     content = """<div id="app_agegate"><div class="agegate_birthday_selector">When were you born?
 <select name="ageYear" id="ageYear"><option value="1990">1990</option></select></div></div>"""
-    return _page(visit, ware, content, "agecheck")
+    return _page(visit, product, content, "agecheck")
 
 
-def _page(visit: Visit, ware: SandboxProduct, content: str, body_class: str) -> str:
+def _page(visit: Visit, product: SandboxProduct, content: str, body_class: str) -> str:
     return markup.page(
-        ware.title, content, visit.country, canonical=visit.address(ware), body_class=body_class
+        product.title, content, visit.country, canonical=visit.address(product), body_class=body_class
     )
 
 
 def _reviews(visit: Visit, app: SandboxProduct) -> str:
     if not (reviews := visit.store.reviews(app.key)):
         return '<div class="user_reviews_summary_row"><div class="summary column">No user reviews</div></div>'
-    verdict = f"{reviews.percent}% of the {reviews.total:,} user reviews for this game are positive."
+    verdict = markup.review_verdict(reviews)
     return f"""<div class="user_reviews_summary_row" data-tooltip-html="{verdict}" itemprop="aggregateRating">
 <div class="subtitle column all">All Reviews:</div><div class="summary column">
 <span class="game_review_summary" itemprop="description">{history.review_summary(reviews)}</span>
@@ -117,17 +115,17 @@ def _scores(app: SandboxProduct) -> str:
     return blocks
 
 
-def _details(visit: Visit, ware: SandboxProduct) -> str:
+def _details(visit: Visit, product: SandboxProduct) -> str:
     makers = [
-        f"<b>Developer:</b> {visit.links('developer', ware.developers)}",
-        f"<b>Publisher:</b> {visit.links('publisher', ware.publishers)}",
+        f"<b>Developer:</b> {visit.links('developer', product.developers)}",
+        f"<b>Publisher:</b> {visit.links('publisher', product.publishers)}",
     ]
     row, name = (
-        ('<div class="dev_row">{}</div>', ' id="genresAndManufacturer"') if ware.is_app else ("{}<br>", "")
+        ('<div class="dev_row">{}</div>', ' id="genresAndManufacturer"') if product.is_app else ("{}<br>", "")
     )
     return (
-        f'<div{name} class="details_block"><b>Title:</b> {escape(ware.title)}<br>'
-        f"<b>Genre:</b> {visit.links('genre', ware.genres)}<br>{''.join(map(row.format, makers))}</div>"
+        f'<div{name} class="details_block"><b>Title:</b> {escape(product.title)}<br>'
+        f"<b>Genre:</b> {visit.links('genre', product.genres)}<br>{''.join(map(row.format, makers))}</div>"
     )
 
 

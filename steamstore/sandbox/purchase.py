@@ -8,11 +8,11 @@ from steamstore.sandbox.markup import Visit
 from steamstore.sandbox.models import Price, SandboxProduct
 
 
-def offer_blocks(visit: Visit, ware: SandboxProduct) -> str:
-    blocks = [_offer(visit, *offer) for offer in visit.store.offers(ware, visit.country)]
-    if ware.has_demo:
+def offer_blocks(visit: Visit, product: SandboxProduct) -> str:
+    blocks = [_offer(visit, *offer) for offer in visit.store.offers(product, visit.country)]
+    if product.has_demo:
         blocks.insert(
-            0, _unpriced(ware, f"Download {ware.title} Demo", "", "Download", " demo_above_purchase")
+            0, _unpriced(product, f"Download {product.title} Demo", "", "Download", " demo_above_purchase")
         )
     return "".join(blocks)
 
@@ -43,26 +43,34 @@ def bundle_totals(visit: Visit, bundle: SandboxProduct) -> str:
     return f'<div class="package_totals_area">{"".join(cells)}</div>'
 
 
-def _offer(visit: Visit, ware: SandboxProduct, price: Price) -> str:
-    if ware.key.kind is Kind.BUNDLE:
-        return _bundle_offer(visit, ware, price)
+def _offer(visit: Visit, product: SandboxProduct, price: Price) -> str:
+    if product.key.kind is Kind.BUNDLE:
+        return _bundle_offer(visit, product, price)
     if price.regular == 0:
         label = '<div class="game_purchase_price price">Free To Play</div>'
-        return _unpriced(ware, f"Play {ware.title}", label, "Play Game")
-    if price.final < price.regular:
-        label = markup.discount_block(price, "game_purchase_discount")
+        return _unpriced(product, f"Play {product.title}", label, "Play Game")
+    if price.is_discounted:
+        label = markup.price_block(product, price, "game_purchase_discount")
     else:
         text = money.spell(price.final, price.currency)
         label = f'<div class="game_purchase_price price" data-price-final="{price.final}">{text}</div>'
-    form = "" if ware.is_app else _form("add_to_cart", "subid", ware)
+    form = "" if product.is_app else _form("add_to_cart", "subid", product)
     verb, button = ("Get", "Add to Account") if price.is_free_to_keep else ("Buy", "Add to Cart")
     return (
         f'<div class="game_area_purchase_game_wrapper"><div class="game_area_purchase_game">{form}'
-        f"{_heading(ware, f'{verb} {ware.title}')}{_deadline(price)}{_action(label, button)}</div></div>\n"
+        f"{_heading(product, f'{verb} {product.title}')}{_deadline(price)}"
+        f"{_regular_price(product, price)}{_action(label, button)}</div></div>\n"
     )
 
 
-def _bundle_offer(visit: Visit, bundle: SandboxProduct, price: Price) -> str:
+def _regular_price(product: SandboxProduct, price: Price) -> str:
+    if not markup.shows_sale_icon(product, price):
+        return ""
+    return f'<table><tr><td class="normal_price">{money.spell(price.regular, price.currency)}</td></tr></table>'
+
+
+def bundle_data(visit: Visit, bundle: SandboxProduct) -> str:
+    """The attribute that lists a bundle's parts and their prices."""
     percent = bundle.standing_discount
     # A bundle that was given a price of its own has one part: itself.
     parts = visit.store.parts(bundle, visit.country) if bundle.price is None else []
@@ -82,32 +90,40 @@ def _bundle_offer(visit: Visit, bundle: SandboxProduct, price: Price) -> str:
         "m_bMustPurchaseAsSet": int(bundle.must_buy_together),
         "m_rgItems": items,
     }
-    struck = sum(cost.regular for _, cost in parts) or None
-    label = markup.discount_block(price, "game_purchase_discount", standing=percent, struck=struck)
+    return markup.json_attribute("data-ds-bundle-data", data)
+
+
+def bundle_block(visit: Visit, bundle: SandboxProduct, price: Price, css_class: str) -> str:
+    struck = visit.store.price_of_parts(bundle, visit.country)
+    return markup.discount_block(price, css_class, standing=bundle.standing_discount, struck=struck)
+
+
+def _bundle_offer(visit: Visit, bundle: SandboxProduct, price: Price) -> str:
+    label = bundle_block(visit, bundle, price, "game_purchase_discount")
     heading = _heading(bundle, f"Buy {bundle.title}", ' <span class="bundle_label">BUNDLE</span>')
     return (
         f'<div class="game_area_purchase_game_wrapper dynamic_bundle_description" {markup.identity(bundle)}'
-        f'{markup.json_attribute("data-ds-bundle-data", data)}><div class="game_area_purchase_game bundle">'
+        f'{bundle_data(visit, bundle)}><div class="game_area_purchase_game bundle">'
         f"{_form('add_bundle_to_cart', 'bundleid', bundle)}{heading}"
         f"{_action(label, 'Add to Cart')}</div></div>\n"
     )
 
 
-def _unpriced(ware: SandboxProduct, heading: str, label: str, button: str, css_class: str = "") -> str:
-    content = _heading(ware, heading) + _action(label, button)
+def _unpriced(product: SandboxProduct, heading: str, label: str, button: str, css_class: str = "") -> str:
+    content = _heading(product, heading) + _action(label, button)
     return f'<div class="game_area_purchase_game{css_class}">{content}</div>'
 
 
-def _form(name: str, field: str, ware: SandboxProduct) -> str:
+def _form(name: str, field: str, product: SandboxProduct) -> str:
     return (
-        f'<form name="{name}_{ware.key.id}" action="/cart/" method="POST">'
-        f'<input type="hidden" name="{field}" value="{ware.key.id}"></form>'
+        f'<form name="{name}_{product.key.id}" action="/cart/" method="POST">'
+        f'<input type="hidden" name="{field}" value="{product.key.id}"></form>'
     )
 
 
-def _heading(ware: SandboxProduct, text: str, badge: str = "") -> str:
+def _heading(product: SandboxProduct, text: str, badge: str = "") -> str:
     return (
-        f'<div class="game_area_purchase_platform">{markup.platform_icons(ware)}</div>'
+        f'<div class="game_area_purchase_platform">{markup.platform_icons(product)}</div>'
         f'<h2 class="title">{escape(text)}{badge}</h2>'
     )
 

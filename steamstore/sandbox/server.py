@@ -1,29 +1,20 @@
 """Serves the store on loopback, from threads of the calling process."""
 
-import socket
-import socketserver
-import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Self
-from urllib.parse import parse_qsl
 
 from steamstore.errors import SteamstoreError
 from steamstore.sandbox import routes
 from steamstore.sandbox.catalogue import DEFAULT_APPS
 from steamstore.sandbox.faults import Held
-from steamstore.sandbox.messages import Handler, Headers, Reply, Request
+from steamstore.sandbox.listener import Listener
+from steamstore.sandbox.messages import Handler, Reply, Request
 from steamstore.sandbox.store import Store
 from steamstore.text import cause
-
-_MAX_LINE_BYTES = 1024 * 1024
-_MAX_BODY_BYTES = 16 * 1024 * 1024
-_MAX_HEADERS = 100
 
 
 @dataclass(slots=True)
@@ -34,7 +25,10 @@ class _Override:
 
 
 class Sandbox(Store):
-    """`with Sandbox() as sandbox:` serves at `sandbox.url`."""
+    """`with Sandbox() as sandbox:` serves at `sandbox.url`.
+
+    With `two_hosts`, the API is at `api_url` alone, and robots.txt forbids it there, as on Steam.
+    """
 
     def __init__(
         self,
@@ -44,20 +38,28 @@ class Sandbox(Store):
         today: date | None = None,
         plain: bool = False,
         port: int = 0,
+        two_hosts: bool = False,
+        api_port: int = 0,
     ) -> None:
         super().__init__(apps, seed=seed, today=today, plain=plain)
         self.hits: Counter[str] = Counter()
+        self.api_hits: Counter[str] = Counter()
         self.requests: list[Request] = []
         self.delay = 0.0
         self.max_batch: int | None = None
-        self._port = port
+        self.two_hosts = two_hosts
+        self._ports = [port, api_port] if two_hosts else [port]
         self._overrides: list[_Override] = []
         self._lock = threading.Lock()
-        self._server: _Server | None = None
+        self._listeners: list[Listener] = []
 
     @property
     def url(self) -> str:
-        return f"http://127.0.0.1:{self._port}"
+        return f"http://127.0.0.1:{self._ports[0]}"
+
+    @property
+    def api_url(self) -> str:
+        return f"http://127.0.0.1:{self._ports[-1]}"
 
     def __enter__(self) -> Self:
         self.start()
@@ -68,22 +70,26 @@ class Sandbox(Store):
         self.stop()
 
     def start(self) -> None:
-        """Starts to serve; after `stop()`, at the same address."""
-        try:
-            self._server = _Server(self._port, self._answer, self._usual_reply)
-        except (OSError, OverflowError) as error:
-            raise SteamstoreError(f"cannot listen on port {self._port}: {cause(error)}") from error
-        self._port = self._server.server_address[1]
-        threading.Thread(target=self._server.serve_forever, args=[0.02], name="sandbox", daemon=True).start()
+        """Starts to serve; after `stop()`, at the same addresses."""
+        for place, port in enumerate(self._ports):
+            try:
+                listener = Listener(port, self._answer, self._usual_reply, is_api_host=place == 1)
+            except (OSError, OverflowError) as error:
+                self.stop()
+                raise SteamstoreError(f"cannot listen on port {port}: {cause(error)}") from error
+            self._listeners.append(listener)
+            self._ports[place] = listener.port
 
     def stop(self) -> None:
         """Hangs up on every client. Raises the first error that a reply or an override raised."""
-        if server := self._server:
-            self._server = None
-            server.stop()
+        listeners, self._listeners = self._listeners, []
+        for listener in listeners:
+            listener.stop()
+        if errors := [error for listener in listeners for error in listener.errors]:
+            raise errors[0]
 
     def override(self, path_prefix: str, answer: Handler | Reply, times: int | None = None) -> None:
-        """Answers requests under the prefix, or just the next few, in another way. The newest wins."""
+        """Answers requests under the prefix on either host, or just the next few. The newest wins."""
         with self._lock:
             self._overrides.insert(0, _Override(path_prefix, answer, times))
 
@@ -95,11 +101,16 @@ class Sandbox(Store):
                 override.answer.release()
 
     def _usual_reply(self, request: Request) -> Reply:
-        return routes.answer(self, request, self.url, self.max_batch)
+        if request.to_api_host:
+            return routes.answer_as_api(self, request, self.max_batch)
+        answer = routes.answer_as_store if self.two_hosts else routes.answer
+        return answer(self, request, self.url, self.max_batch)
 
     def _answer(self, request: Request) -> Reply:
         with self._lock:
             self.hits[request.path] += 1
+            if request.to_api_host:
+                self.api_hits[request.path] += 1
             self.requests.append(request)
             answer = self._take_override(request.path)
         if self.delay:
@@ -113,81 +124,3 @@ class Sandbox(Store):
                     override.times -= 1
                 return override.answer
         return None
-
-
-class _Server(socketserver.ThreadingTCPServer):
-    daemon_threads = True
-    # On Windows the option would let two servers share a port.
-    allow_reuse_address = sys.platform != "win32"
-    request_queue_size = 512
-
-    def __init__(
-        self, port: int, answer: Callable[[Request], Reply], usual: Callable[[Request], Reply]
-    ) -> None:
-        self.answer, self.usual = answer, usual
-        self.connections: set[socket.socket] = set()
-        self.errors: list[Exception] = []
-        super().__init__(("127.0.0.1", port), _Connection)
-
-    def get_request(self) -> tuple[socket.socket, object]:
-        connection, address = super().get_request()
-        self.connections.add(connection)
-        return connection, address
-
-    def stop(self) -> None:
-        self.shutdown()
-        self.server_close()
-        for connection in list(self.connections):
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
-        if self.errors:
-            raise self.errors[0]
-
-
-class _Connection(socketserver.StreamRequestHandler):
-    server: _Server
-    disable_nagle_algorithm = True
-
-    def handle(self) -> None:
-        with suppress(OSError):
-            while (line := self.rfile.readline(_MAX_LINE_BYTES)) and self._serve(line):
-                pass
-        self.server.connections.discard(self.connection)
-
-    def _serve(self, line: bytes) -> bool:
-        """Returns whether the connection stays open."""
-        try:
-            request = self._read_request(line)
-        except ValueError:
-            self.connection.sendall(Reply(400).encode())
-            return False
-        try:
-            reply = self.server.answer(request)
-        except Exception as error:
-            self.server.errors.append(error)
-            reply = Reply(500)
-        self.connection.sendall(reply.encode(head_only=request.method == "HEAD"))
-        wants_close = (request.headers.get("connection") or "").lower() == "close"
-        return reply.cut_after is None and not wants_close and line.rstrip().endswith(b"1.1")
-
-    def _read_request(self, line: bytes) -> Request:
-        method, target, _version = line.decode().split()
-        headers = Headers()
-        for _ in range(_MAX_HEADERS):
-            if not (header := self.rfile.readline(_MAX_LINE_BYTES).decode("latin-1").strip()):
-                break
-            name, value = header.split(":", 1)
-            headers[name.lower()] = value.strip()
-        size = int(headers.get("content-length") or 0)
-        if header or not 0 <= size <= _MAX_BODY_BYTES:
-            raise ValueError("the request is too large")
-        path, _, query = target.partition("?")
-        return Request(
-            method=method,
-            path=path,
-            query=dict(parse_qsl(query, keep_blank_values=True)),
-            headers=headers,
-            body=self.rfile.read(size),
-            time=time.monotonic(),
-            responder=self.server.usual,
-        )

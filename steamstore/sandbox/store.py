@@ -28,60 +28,78 @@ class Store:
 
     def status(self, key: ProductKey, country: str = "US") -> Status:
         """What a scan of the product's page should find today."""
-        ware = self.products.get(key)
-        if ware is None or self._is_gone(ware) or self._is_gone(self._described_by(ware)):
+        product = self.products.get(key)
+        if product is None or self._is_gone(product) or self._is_gone(self._described_by(product)):
             return Status.REMOVED
-        if ware.redirects_to:
+        if product.redirects_to:
             return Status.REDIRECTED
-        if country in ware.locked_in or country in self._described_by(ware).locked_in:
+        if country in product.locked_in or country in self._described_by(product).locked_in:
             return Status.REGION_LOCKED
-        return Status.LOGIN_REQUIRED if ware.login_wall else Status.OK
+        return Status.LOGIN_REQUIRED if product.login_wall else Status.OK
 
     def readable(self, kind: Kind | None = None, country: str = "US") -> list[ProductKey]:
         """The products whose pages can be read today."""
         keys = (key for key in self.products if kind in {None, key.kind})
         return [key for key in keys if self.status(key, country) is Status.OK]
 
+    def is_shown(self, key: ProductKey, country: str) -> bool:
+        """Whether the product exists today and is not locked in the country."""
+        return self.status(key, country) in (Status.OK, Status.LOGIN_REQUIRED)
+
     def on_show(self, keys: Iterable[ProductKey], country: str) -> list[SandboxProduct]:
-        """Those of the products that exist today and are not locked in the country."""
-        shown = {Status.OK, Status.LOGIN_REQUIRED}
-        return [self.products[key] for key in list(keys) if self.status(key, country) in shown]
+        return [self.products[key] for key in list(keys) if self.is_shown(key, country)]
+
+    def in_catalogue(self, country: str = "US") -> list[SandboxProduct]:
+        """What a sweep of search can find: no app's own sub, and nothing that is `hidden_from_query`."""
+        products = self.on_show(self.products, country)
+        return [each for each in products if not each.hidden_from_query and self._described_by(each) is each]
+
+    def browsable(self, country: str) -> list[SandboxProduct]:
+        """What the browse pages list: no sub that holds just one app, and nothing that is `unlinked`."""
+        products = self.linked(self.products, country)
+        return [each for each in products if each.key.kind is not Kind.SUB or len(each.contents) > 1]
 
     def linked(self, keys: Iterable[ProductKey], country: str) -> list[SandboxProduct]:
-        return [ware for ware in self.on_show(keys, country) if not ware.unlinked]
+        return [product for product in self.on_show(keys, country) if not product.unlinked]
 
     def price(self, key: ProductKey, country: str = "US") -> Price | None:
         """Today's price, or None if the product cannot be bought there."""
-        if not self.on_show([key], country):
+        if not self.is_shown(key, country):
             return None
-        ware = self.products[key]
-        if key.kind is Kind.BUNDLE and ware.price is None:
-            return self._bundle_price(ware, country)
-        if history.is_coming_soon(self._described_by(ware), self.today):
+        product = self.products[key]
+        if key.kind is Kind.BUNDLE and product.price is None:
+            return self._bundle_price(product, country)
+        if history.is_coming_soon(self._described_by(product), self.today):
             return None
-        ware = self._priced_by(ware)
-        if (cents := history.us_price(ware, self.today)) is None:
+        product = self._priced_by(product)
+        if (cents := history.us_price(product, self.today)) is None:
             return None
         currency = currency_of(country)
-        regular = ware.local_prices.get(country, money.local_price(cents, country))
-        if regular and (sale := history.sale_on(ware, self.today)):
+        regular = product.local_prices.get(country, money.local_price(cents, country))
+        if regular and (sale := history.sale_on(product, self.today)):
             return Price(currency, regular, money.discounted(regular, sale.percent, currency), sale.ends)
         return Price(currency, regular, regular)
 
-    def parts(self, ware: SandboxProduct, country: str) -> list[tuple[SandboxProduct, Price]]:
+    def parts(self, product: SandboxProduct, country: str) -> list[tuple[SandboxProduct, Price]]:
         """What a bundle holds, each at its own price."""
-        priced = ((part, self.price(part.key, country)) for part in self.on_show(ware.contents, country))
+        priced = ((part, self.price(part.key, country)) for part in self.on_show(product.contents, country))
         return [(part, price) for part, price in priced if price]
 
-    def offers(self, ware: SandboxProduct, country: str) -> list[tuple[SandboxProduct, Price]]:
+    def price_of_parts(self, bundle: SandboxProduct, country: str) -> int:
+        """The sum of the parts' regular prices. A bundle that was given a price has one part: itself."""
+        if bundle.price is not None and (price := self.price(bundle.key, country)):
+            return price.regular
+        return sum(price.regular for _, price in self.parts(bundle, country))
+
+    def offers(self, product: SandboxProduct, country: str) -> list[tuple[SandboxProduct, Price]]:
         """The ways to buy a product, its own first. An app with no sub is its own offer."""
-        if not (price := self.price(ware.key, country)):
+        if not (price := self.price(product.key, country)):
             return []
-        own = self.on_show([ware.own_sub], country) if ware.own_sub and price.regular else []
+        own = self.on_show([product.own_sub], country) if product.own_sub and price.regular else []
         others = (
-            (other, self.price(other.key, country)) for other in self.on_show(ware.other_offers, country)
+            (other, self.price(other.key, country)) for other in self.on_show(product.other_offers, country)
         )
-        return [(own[0] if own else ware, price), *((other, cost) for other, cost in others if cost)]
+        return [(own[0] if own else product, price), *((other, cost) for other, cost in others if cost)]
 
     def reviews(self, key: ProductKey) -> Reviews | None:
         return history.reviews_on(self.products[key], self.today)
@@ -92,17 +110,17 @@ class Store:
     def is_coming_soon(self, key: ProductKey) -> bool:
         return history.is_coming_soon(self.products[key], self.today)
 
-    def _is_gone(self, ware: SandboxProduct) -> bool:
-        return ware.removed or history.is_away(ware, self.today)
+    def _is_gone(self, product: SandboxProduct) -> bool:
+        return product.removed or history.is_away(product, self.today)
 
-    def _described_by(self, ware: SandboxProduct) -> SandboxProduct:
-        """The app, for a sub that is that app's own; else the ware itself."""
-        app = self.products.get(ware.contents[0]) if ware.contents else None
-        return app if app and app.own_sub == ware.key else ware
+    def _described_by(self, product: SandboxProduct) -> SandboxProduct:
+        """The app, for a sub that is that app's own; else the product itself."""
+        app = self.products.get(product.contents[0]) if product.contents else None
+        return app if app and app.own_sub == product.key else product
 
-    def _priced_by(self, ware: SandboxProduct) -> SandboxProduct:
-        sub = self.products.get(ware.own_sub, ware) if ware.own_sub else ware
-        return sub if sub.price is not None else self._described_by(ware)
+    def _priced_by(self, product: SandboxProduct) -> SandboxProduct:
+        sub = self.products.get(product.own_sub, product) if product.own_sub else product
+        return sub if sub.price is not None else self._described_by(product)
 
     def _bundle_price(self, bundle: SandboxProduct, country: str) -> Price | None:
         if not (prices := [price for _, price in self.parts(bundle, country)]):

@@ -3,13 +3,15 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from http.client import IncompleteRead, RemoteDisconnected
+from types import SimpleNamespace
 from urllib.request import urlopen
 
 import pytest
 
 from steamstore.errors import SteamstoreError
-from steamstore.items import Outcome
+from steamstore.items import Kind, Outcome, ProductKey
 from steamstore.sandbox import Reply, Sandbox, faults
+from steamstore.steam.batch import items_path
 from steamstore.steam.document import parse_html
 from steamstore.steam.pages import read_page
 from tests.sandbox.visiting import connect, get
@@ -127,3 +129,24 @@ def test_it_runs_as_a_module(tmp_path):
             assert b"Lighthouse" in response.read()
     finally:
         process.end()
+
+
+def test_two_hosts_each_serve_their_own_paths():
+    api_path = items_path([ProductKey(Kind.APP, 1000)], country="US", language="english")
+    with Sandbox(3, two_hosts=True) as sandbox:
+        api = SimpleNamespace(url=sandbox.api_url)
+        assert [get(host, path).status for host in (sandbox, api) for path in (PAGE, api_path)] == [
+            *(200, 404, 404, 200)
+        ]
+        assert get(api, "/robots.txt").content.endswith(b"Disallow: /\n")
+        assert b"Disallow: /\n" not in get(sandbox, "/robots.txt").content
+        assert (sandbox.hits["/robots.txt"], sandbox.api_hits["/robots.txt"]) == (2, 1)
+        assert [request.to_api_host for request in sandbox.requests[-2:]] == [True, False]
+        sandbox.stop()
+        sandbox.start()
+        sandbox.override("/", Reply(503))
+        assert get(api, "/").status == get(sandbox, "/").status == 503
+
+
+def test_one_host_is_the_default(sandbox):
+    assert sandbox.api_url == sandbox.url

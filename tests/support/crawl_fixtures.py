@@ -28,6 +28,7 @@ class Site:
         self.redis = Server.at(redis_url)
         self.env = {
             "STORE_URL": sandbox.url,
+            "API_URL": sandbox.api_url,
             "DATABASE_URL": database_url,
             "REDIS_URL": redis_url,
             "RATE": 0,
@@ -39,6 +40,7 @@ class Site:
         self.sandbox.today += timedelta(days=1)
         self.env["TODAY"] = self.sandbox.today.isoformat()
         self.sandbox.hits.clear()
+        self.sandbox.api_hits.clear()
 
     def crawl(self, spider, *, fails=False, settings=None, **options):
         """Upper-case options are STEAMSTORE_ settings, and the rest are the spider's arguments."""
@@ -69,7 +71,7 @@ class Site:
 
 @pytest.fixture
 def open_site(database_url, redis_url):
-    """`open_site(apps=200, plain=True)` takes the sandbox's options."""
+    """`open_site(apps=200, plain=True, two_hosts=True)` takes the sandbox's options."""
     opened = []
 
     def open_one(*, redis_url=redis_url, database_url=database_url, **options):

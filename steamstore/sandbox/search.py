@@ -1,0 +1,106 @@
+"""Search: which products a query finds, in what order, and one page of their rows."""
+
+from collections.abc import Mapping
+from html import escape
+from urllib.parse import urlencode
+
+from steamstore.items import Kind
+from steamstore.sandbox import demand, markup
+from steamstore.sandbox.markup import Visit
+from steamstore.sandbox.models import SandboxProduct
+from steamstore.sandbox.rows import search_row
+from steamstore.sandbox.store import Store
+from steamstore.steam.addresses import read_id
+from steamstore.text import fold
+
+Query = Mapping[str, str]
+
+_MIN_ROWS, _MAX_ROWS = 25, 100
+_BUNDLES = "996"
+_CATEGORIES = {
+    "game": "998",
+    "dlc": "21",
+    "music": "990",
+    "software": "994",
+    "demo": "10",
+    "playtest": "989",
+    "video": "992",
+    "mod": "997",
+    "hardware": "993",
+}
+_LANGUAGES = {"schinese": "Simplified Chinese", "brazilian": "Portuguese - Brazil", "koreana": "Korean"}
+
+
+def search(visit: Visit, query: Query) -> str:
+    """The page that people see."""
+    found, page = _found(visit, query), read_id(query.get("page")) or 1
+    rows = _rows(visit, found[(page - 1) * _MIN_ROWS : page * _MIN_ROWS])
+    content = f'<div id="search_resultsRows">{rows}</div>'
+    if page * _MIN_ROWS < len(found):
+        onward = escape(urlencode({"term": query.get("term", ""), "page": page + 1}))
+        content += f'<div class="search_pagination"><a href="{visit.origin}/search/?{onward}">&gt;</a></div>'
+    return markup.page("Search", content, visit.country, body_class="search_page")
+
+
+def search_results(visit: Visit, query: Query) -> dict[str, object]:
+    """The reply that the page loads as it is scrolled."""
+    found = _found(visit, query)
+    count = min(max(read_id(query.get("count")) or 0, _MIN_ROWS), _MAX_ROWS)
+    start = (read_id(query.get("start")) or 0) // count * count
+    return {
+        "success": 1,
+        "results_html": _rows(visit, found[start : start + count]),
+        "total_count": len(found),
+        "start": start if found else -1,
+    }
+
+
+def _rows(visit: Visit, products: list[SandboxProduct]) -> str:
+    return "".join(search_row(visit, product) for product in products)
+
+
+def _found(visit: Visit, query: Query) -> list[SandboxProduct]:
+    store, country = visit.store, visit.country
+    is_sweep = any(query.get(name) for name in ("category1", "sort_by", "specials", "filter"))
+    found = store.in_catalogue(country) if is_sweep else store.browsable(country)
+    if categories := set(query.get("category1", "").split(",")) & {_BUNDLES, *_CATEGORIES.values()}:
+        found = [product for product in found if _is_in(store, product, categories)]
+    if term := fold(query.get("term", "")):
+        found = [product for product in found if term in fold(product.title)]
+    if query.get("ignore_preferences") != "1":
+        found = [product for product in found if not product.mature]
+    if query.get("ndl") != "1":
+        found = [product for product in found if _supports(product, query.get("l", "english"))]
+    if query.get("specials") == "1":
+        found = [each for each in found if (price := store.price(each.key, country)) and price.is_discounted]
+    if (chart := query.get("filter", "")) in demand.CHARTS:
+        return demand.ranked(store, found, chart, country)
+    return _sorted(store, found, query.get("sort_by", ""))
+
+
+def _is_in(store: Store, product: SandboxProduct, categories: set[str]) -> bool:
+    """The bundles' category adds them to the rest, so alone it leaves nothing out."""
+    if product.key.kind is Kind.BUNDLE:
+        return _BUNDLES in categories
+    app = store.products.get(product.contents[0], product) if product.contents else product
+    return categories == {_BUNDLES} or _CATEGORIES[app.type] in categories
+
+
+def _supports(product: SandboxProduct, language: str) -> bool:
+    name = _LANGUAGES.get(language, language.title())
+    return any(supported.startswith(name) for supported in product.languages)
+
+
+def _sorted(store: Store, products: list[SandboxProduct], order: str) -> list[SandboxProduct]:
+    """An order by reviews or by date drops the products that have none."""
+    match order:
+        case "Name_ASC":
+            return sorted(products, key=lambda product: (fold(product.title), product.key))
+        case "Reviews_DESC":
+            scores = {each.key: reviews.percent for each in products if (reviews := store.reviews(each.key))}
+        case "Released_DESC":
+            dates = ((each.key, store.release_date(each.key)) for each in products)
+            scores = {key: day.toordinal() for key, day in dates if day and day <= store.today}
+        case _:
+            return products
+    return sorted((each for each in products if each.key in scores), key=lambda each: -scores[each.key])
