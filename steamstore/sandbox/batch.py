@@ -55,7 +55,9 @@ def query(store: Store, asked: Json, limit: int | None) -> Json:
         raise ValueError("too many rows")
     filters = asked["query"].get("filters", {}).get("type_filters") or {"include_apps": True}
     products = store.on_show(store.products, _country(asked))
-    keys = sorted(product.key for product in products if not product.hidden_from_query and _passes(product, filters))
+    keys = sorted(
+        product.key for product in products if not product.hidden_from_query and _passes(product, filters)
+    )
     page = keys[start : start + min(count, _MAX_PAGE)]
     return _filled(
         metadata={"total_matching_records": len(keys), "start": start, "count": len(page)},

@@ -25,13 +25,18 @@ def home(visit: Visit) -> str:
 
 def hub(visit: Visit) -> str:
     """Its products are named only in JSON, for a script to draw."""
-    picks = [{"item_type": product.key.kind, "id": product.key.id} for product in visit.store.browsable(visit.country)[-_PAGE:]]
+    picks = [
+        {"item_type": product.key.kind, "id": product.key.id}
+        for product in visit.store.browsable(visit.country)[-_PAGE:]
+    ]
     data = {"data-ch_main_list_data": [{"id": "picks", "apps": picks}]}
     return markup.page("Staff picks", '<div id="application_root"></div>', visit.country, data=data)
 
 
 def by_name(visit: Visit, field: str, name: str) -> str:
-    products = [product for product in visit.store.browsable(visit.country) if name in getattr(product, field)]
+    products = [
+        product for product in visit.store.browsable(visit.country) if name in getattr(product, field)
+    ]
     return markup.page(name, f"<h2>{escape(name)}</h2>{_shelf(visit, products[:_PAGE])}", visit.country)
 
 

@@ -132,7 +132,11 @@ def _make_special(product: SandboxProduct, traits: dict[str, Any], catalogue: Ca
     if base := traits.pop("base", None):
         game = catalogue.products[catalogue.cases[base]]
         game.dlc.append(product.key)
-        product.base_game, product.developers, product.publishers = game.key, [*game.developers], [*game.publishers]
+        product.base_game, product.developers, product.publishers = (
+            game.key,
+            [*game.developers],
+            [*game.publishers],
+        )
         product.released = game.released and game.released + timedelta(21)
         product.metacritic, product.achievements, product.features = None, 0, []
         product.rhythm.reviews_per_day = game.rhythm.reviews_per_day / 20

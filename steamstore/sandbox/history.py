@@ -46,7 +46,11 @@ def is_coming_soon(product: SandboxProduct, day: date) -> bool:
 
 def us_price(product: SandboxProduct, day: date) -> int | None:
     offset = product.rhythm.price_cut_offset
-    if product.price and offset is not None and _day_in(PRICE_CUT_CYCLE, offset, day) < PRICE_CUT_CYCLE * 2 // 3:
+    if (
+        product.price
+        and offset is not None
+        and _day_in(PRICE_CUT_CYCLE, offset, day) < PRICE_CUT_CYCLE * 2 // 3
+    ):
         return max(product.price * 3 // 400, 1) * 100 - 1
     return product.price
 

@@ -25,7 +25,12 @@ class Listener(socketserver.ThreadingTCPServer):
     request_queue_size = 512
 
     def __init__(
-        self, port: int, answer: Callable[[Request], Reply], usual: Callable[[Request], Reply], *, is_api_host: bool
+        self,
+        port: int,
+        answer: Callable[[Request], Reply],
+        usual: Callable[[Request], Reply],
+        *,
+        is_api_host: bool,
     ) -> None:
         self.answer, self.usual, self.is_api_host = answer, usual, is_api_host
         self.connections: set[socket.socket] = set()

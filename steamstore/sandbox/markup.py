@@ -88,7 +88,9 @@ def identity(product: SandboxProduct) -> str:
 
 
 def platform_icons(product: SandboxProduct) -> str:
-    return "".join(f'<span class="platform_img {PLATFORM_CLASSES[name]}"></span>' for name in product.platforms)
+    return "".join(
+        f'<span class="platform_img {PLATFORM_CLASSES[name]}"></span>' for name in product.platforms
+    )
 
 
 def discount_block(price: Price, css_class: str, *, standing: int = 0, struck: int | None = None) -> str:

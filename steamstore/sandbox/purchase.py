@@ -66,7 +66,9 @@ def _offer(visit: Visit, product: SandboxProduct, price: Price) -> str:
 def _regular_price(product: SandboxProduct, price: Price) -> str:
     if not markup.shows_sale_icon(product, price):
         return ""
-    return f'<table><tr><td class="normal_price">{money.spell(price.regular, price.currency)}</td></tr></table>'
+    return (
+        f'<table><tr><td class="normal_price">{money.spell(price.regular, price.currency)}</td></tr></table>'
+    )
 
 
 def bundle_data(visit: Visit, bundle: SandboxProduct) -> str:

@@ -49,7 +49,9 @@ def test_subs(store):
     reply = ask_for_all(store, SUBS, Kind.SUB, "US")
     assert [sub["packageid"] for sub in reply] == [number for number, price in prices.items() if price]
     for sub in reply:
-        ends = datetime.fromtimestamp(sub["discount_end_rtime"], UTC).date() if sub["discount_percent"] else None
+        ends = (
+            datetime.fromtimestamp(sub["discount_end_rtime"], UTC).date() if sub["discount_percent"] else None
+        )
         assert (sub["orig_price_cents"], sub["final_price_cents"], ends) == prices[sub["packageid"]][1:]
 
 

@@ -34,7 +34,12 @@ def rows(store, query):
 
 @pytest.mark.parametrize(
     ("query", "start", "count"),
-    [("count=1", 0, 25), ("count=500&start=199", 100, 100), ("count=50&start=70", 50, 50), ("term=zz", -1, 0)],
+    [
+        ("count=1", 0, 25),
+        ("count=500&start=199", 100, 100),
+        ("count=50&start=70", 50, 50),
+        ("term=zz", -1, 0),
+    ],
 )
 def test_count_is_clamped_and_start_is_rounded_down(query, start, count):
     store = Store(230, plain=True)
