@@ -15,7 +15,7 @@ Report = Callable[[str], object]
 
 
 def pages_in_order(folder: Path, report: Report, since: datetime = datetime.min) -> Iterator[Page]:  # noqa: DTZ901
-    """Merges the zips, each of which is in order. Only those that overlap in time are open together."""
+    """Merges the zips, each of which is in order of arrival. Only those that overlap in time are open."""
     # A zip is named after its last page was fetched.
     paths = [path for path in zips_in(folder) if int(path.stem) >= milliseconds(since)]
     heap: list[tuple[datetime, int, Page | None, Iterator[Page]]] = [

@@ -75,5 +75,6 @@ class Heartbeat(Component):
             "started_at": self._started_at,
             "requests": done,
             "rate": round((done - done_then) / (now - then), 3) if now > then else 0.0,
+            "configured_rate": self.config.rate,
             "state": "outage" if spider.lifecycle.outages else "working" if spider.held else "waiting",
         }

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import redis
 from redis.backoff import NoBackoff
+from redis.connection import parse_url
 from redis.retry import Retry
 
 from steamstore.errors import InputError, UnreachableError
@@ -23,6 +24,12 @@ _OUTAGES = (
     redis.exceptions.InvalidResponse,
 )
 _OUTAGE_REPLIES = ("MISCONF", "BUSY", "MASTERDOWN", "OOM command", "READONLY", "DB index")
+# An address that is shared with other programs may carry these. They would change the form of replies, run a
+# script twice, or leave a thread without a connection.
+_IGNORED_OPTIONS = frozenset(
+    {"decode_responses", "encoding", "encoding_errors", "protocol", "legacy_responses"}
+    | {"retry", "retry_on_timeout", "retry_on_error", "max_connections"}
+)
 
 
 class Server(redis.Redis):
@@ -35,13 +42,9 @@ class Server(redis.Redis):
     def at(cls, url: str, *, revive: Callable[[], object] | None = None) -> Self:
         """`revive` starts the server when it is found missing, as the embedded one can be."""
         try:
-            pool = redis.ConnectionPool.from_url(
-                url,
-                protocol=2,
-                socket_connect_timeout=CONNECT_SECONDS,
-                socket_timeout=REPLY_SECONDS,
-                retry=Retry(NoBackoff(), 0),
-            )
+            given = {name: value for name, value in parse_url(url).items() if name not in _IGNORED_OPTIONS}  # type: ignore[no-untyped-call]
+            timeouts = {"socket_connect_timeout": CONNECT_SECONDS, "socket_timeout": REPLY_SECONDS}
+            pool = redis.ConnectionPool(**timeouts | given, protocol=2, retry=Retry(NoBackoff(), 0))
             # An unknown option would otherwise fail only at the first command.
             pool.connection_class(**pool.connection_kwargs)
         except (ValueError, TypeError) as error:

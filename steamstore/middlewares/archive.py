@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 from scrapy import Request, signals
@@ -82,7 +83,7 @@ class ArchiveMiddleware(Component):
                 self._unimported.forget(work.first_url)
 
     def _page_of(self, work: Work, request: Request, response: Response) -> Page:
-        config, now = self.config, self.config.clock.now()
+        config, now = self.config, self.spider.seen_at(work)
         page = Page(
             url=response.url,
             status=response.status,
@@ -99,6 +100,8 @@ class ArchiveMiddleware(Component):
             was_read=work.scan_state.was_read,
             was_priced=work.scan_state.was_priced,
         )
+        if described := request.meta.get("archive"):
+            return replace(page, **described)
         if request.meta.get("is_batch") and work.task:
             asked = work.task.data
             page.purpose = Purpose.ITEMS if "ids" in asked else Purpose.QUERY

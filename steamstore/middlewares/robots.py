@@ -45,7 +45,7 @@ class RobotsMiddleware(Component):
         if await self.allows(request):
             return
         self.crawler.stats.inc_value("robotstxt/forbidden")
-        if is_batch:
+        if is_batch and "archive" not in request.meta:
             self.spider.fail(
                 EndpointError(
                     f"{self.config.api_url}/robots.txt forbids the batch endpoints; pages can still be "
@@ -61,10 +61,12 @@ class RobotsMiddleware(Component):
         address = urlparse_cached(request)
         origin = f"{address.scheme}://{address.netloc}"
         if origin not in self._rules:
-            await self._learn(origin)
+            await self._learn(
+                origin, is_needed="archive" not in request.meta or not request.meta.get("is_batch")
+            )
         return bool(self._rules[origin].can_fetch(request.url, self._agent))
 
-    async def _learn(self, origin: str) -> None:
+    async def _learn(self, origin: str, *, is_needed: bool) -> None:
         async with self._fetching[origin]:
             if self.spider.lifecycle.is_over:
                 raise StoppedError
@@ -76,7 +78,7 @@ class RobotsMiddleware(Component):
                 raise
             except Exception as error:
                 problem = StoreUnreachableError(f"cannot read {origin}/robots.txt: {cause(error)}")
-                if origin != self.spider.origin:
+                if origin != self.spider.origin or not is_needed:
                     raise problem from error
                 self.spider.fail(problem)
                 raise StoppedError from error

@@ -80,7 +80,7 @@ class FeedSpider(WorkerSpider):
         except SteamstoreError as error:
             self.error = error
             raise CloseSpider("error") from None
-        self._is_connected = True
+        self.is_connected = True
 
     def prepare(self) -> None:
         with writing_in(self.folders.incoming):

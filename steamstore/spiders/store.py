@@ -11,6 +11,7 @@ from scrapy.http import Response
 from steamstore.config import read_switch
 from steamstore.errors import InputError, StoreUnreachableError
 from steamstore.frontier.fleet import Fleet
+from steamstore.frontier.ledger import Action
 from steamstore.frontier.tasks import Task
 from steamstore.items import MAX_ID, Kind, ProductKey
 from steamstore.steam.addresses import STORE_HOST, product_key, product_path
@@ -19,15 +20,19 @@ from steamstore.steam.links import LinkExtractor
 from steamstore.steam.search import read_search_results, search_path
 from steamstore.steam.verdict import REDIRECTS, store_path
 from steamstore.storage.due import Urgency
+from steamstore.worker.arguments import read_count
 from steamstore.worker.explorer import Explorer
 from steamstore.worker.pages import location_of
+from steamstore.worker.quota import SECONDS_A_DAY
 from steamstore.worker.work import Result, Work
 
 SEARCH = "/search/"
 MAX_SEARCH_ROWS = 2_000_000
 MAX_IGNORED_PREFIXES = 200
-# With `due`, the catalogue is known already, and a listing is worth as much as a page that is a week old.
-DUE_LISTING_PRIORITY = 7
+BROWSE_SHARE = 0.02
+FEWEST_BROWSE_PAGES = 25
+# The day's budget at the default rate, which stands in when the rate is unlimited.
+USUAL_BUDGET = 50_000
 _BETWEEN_ADDRESSES = re.compile(r"[,;]?\s+|[,;](?=https?://|/|store\.)|[,;]$")
 
 
@@ -35,19 +40,28 @@ class StoreSpider(Explorer):
     """`-a start=ADDRESS,...` says where to begin, and `-a scan=true` also reads each product page.
 
     `-a due=true` scans as well, and queues the rows that are due without waiting for a link to them.
+    `-a browse=N` caps the day's browse pages, which are those that are read only for their links.
     """
 
     name = "store"
 
     def __init__(
-        self, *, start: object = "/", scan: object = False, due: object = False, **arguments: Any
+        self,
+        *,
+        start: object = "/",
+        scan: object = False,
+        due: object = False,
+        browse: object = None,
+        **arguments: Any,
     ) -> None:
         super().__init__(**arguments)
         self._start = " ".join(map(str, start)) if isinstance(start, list | tuple) else str(start)
         self._takes_due_rows = read_switch("due", due)
         self.is_scanning = read_switch("scan", scan) or self._takes_due_rows
         self.queue_name = "store-scan" if self.is_scanning else "store"
-        self._listing_priority = DUE_LISTING_PRIORITY if self._takes_due_rows else Urgency.NEW.value
+        self._browse_cap = None if browse is None else read_count("browse", browse)
+        self._browse_offers = 0
+        self._browse_priority = Urgency.WATCHED - 1 if self._takes_due_rows else Urgency.NEW.value
         self._ignored: Counter[str] = Counter()
         self._failed_start: str | None = None
 
@@ -58,6 +72,9 @@ class StoreSpider(Explorer):
         self._start_paths = [self._start_path(word) for word in _BETWEEN_ADDRESSES.split(self._start) if word]
         if not self._start_paths:
             raise InputError("start must name at least one address of the store")
+        if self._takes_due_rows and self._browse_cap is None:
+            budget = min(self.config.rate * SECONDS_A_DAY or USUAL_BUDGET, self.quota.left)
+            self._browse_cap = int(max(BROWSE_SHARE * budget, min(FEWEST_BROWSE_PAGES, budget / 4)))
 
     def _start_path(self, address: str) -> str:
         """A search keeps its filters, and a page outside the allowlist is fetched when it is asked for."""
@@ -86,6 +103,20 @@ class StoreSpider(Explorer):
 
     def refill(self) -> bool:
         return self._takes_due_rows and self.push_due_rows(self._kinds) > 0
+
+    def admit(self, works: list[Work]) -> list[Work]:
+        """Browse pages beyond the day's cap are dropped, whoever queued them."""
+        browsing = [work for work in works if work.task and self._is_browse_page(work.task.url)]
+        if self._browse_cap is None or not browsing:
+            return super().admit(works)
+        taken = self.throttle.spend(self.day, f"{self.queue_name}:browse", len(browsing))
+        if dropped := browsing[max(0, len(browsing) + self._browse_cap - taken) :]:
+            self.throttle.spend(self.day, f"{self.queue_name}:browse", -len(dropped))
+            self.settle_all(Action.DONE, dropped)
+        return super().admit([work for work in works if work not in dropped])
+
+    def _is_browse_page(self, path: str) -> bool:
+        return path not in self._start_paths and not product_key(path)
 
     def request_for(self, work: Work, task: Task) -> Request:
         return self.page_request(work, task.url)
@@ -119,7 +150,7 @@ class StoreSpider(Explorer):
             if key := path and product_key(path):
                 result.discovered.append(key)
             elif target and target != "/":
-                self._offer_listing(target)
+                self._offer_path(target)
         elif response.status in (404, 410):
             self.crawler.stats.inc_value("links/dead")
             if task.url in self._start_paths:
@@ -127,7 +158,7 @@ class StoreSpider(Explorer):
         elif response.status != 200 or not response.body.strip():
             return self.failed(work, f"HTTP {response.status}" if response.status != 200 else "an empty page")
         elif task.url.partition("?")[0] == SEARCH:
-            self.offer(self._search_task(0, urlsplit(task.url).query))
+            self._offer_browse_page(self._search_task(0, urlsplit(task.url).query))
         return result
 
     def _read_search_results(self, work: Work, task: Task, response: Response) -> Result:
@@ -139,7 +170,7 @@ class StoreSpider(Explorer):
             following = self._search_task(row, task.data["filters"])
             # Named after this page's rows, so that a page that repeats an earlier one leads to nothing new.
             following.identity = f"{task.data['filters']} after {sorted(found.keys)}"
-            self.offer(following)
+            self._offer_browse_page(following)
         return result
 
     def _search_task(self, row: int, filters: str) -> Task:
@@ -149,14 +180,14 @@ class StoreSpider(Explorer):
             if part.partition("=")[0] not in ("", "start", "count", "page")
         ]
         return Task(
-            "&".join((search_path(row), *kept)), {"row": row, "filters": filters}, self._listing_priority
+            "&".join((search_path(row), *kept)), {"row": row, "filters": filters}, self._browse_priority
         )
 
     def _explore(self, result: Result, document: Document, path: str) -> None:
         links = self._links.extract(document, path.partition("?")[0])
         self._meet(result, links.products)
         for listing in links.listings:
-            self._offer_listing(listing)
+            self._offer_path(listing)
         for prefix, count in links.ignored.items():
             is_counted = prefix in self._ignored or len(self._ignored) < MAX_IGNORED_PREFIXES
             self._ignored[prefix if is_counted else "/..."] += count
@@ -167,9 +198,15 @@ class StoreSpider(Explorer):
             if key.kind in self._kinds:
                 self.offer(Task(product_path(key)))
 
-    def _offer_listing(self, path: str) -> None:
+    def _offer_path(self, path: str) -> None:
         if self.scheduler.df.is_news(path):
-            self.offer(Task(path, priority=self._listing_priority))
+            self._offer_browse_page(Task(path, priority=self._browse_priority))
+
+    def _offer_browse_page(self, task: Task) -> None:
+        """No more are queued than could be fetched, so that endless links cannot fill Redis."""
+        if self._browse_cap is None or self._browse_offers < self._browse_cap:
+            self._browse_offers += 1
+            self.offer(task)
 
     def gave_up(self, task: Task, reason: str) -> None:
         super().gave_up(task, reason)

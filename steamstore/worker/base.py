@@ -154,8 +154,8 @@ class WorkerBase(Spider):
         return rules.max_imports if rules else MAX_IMPORTS
 
     def seen_at(self, work: Work) -> datetime:
-        """The very second that the archive has, so that a reparse recognises its own observation."""
-        return work.page.fetched_at if work.page else self.config.clock.now()
+        """When the request was sent: a worker that sleeps before it reads the answer must not seem newer."""
+        return work.page.fetched_at if work.page else work.requested_at or self.config.clock.now()
 
     def release(self, result: Result, response: Response | None) -> list[Result]:
         """The results that may go to the pipelines now that this one is in."""

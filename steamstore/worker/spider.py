@@ -37,7 +37,12 @@ class WorkerSpider(WorkerBase):
         feed_view.register()
         crawler.signals.connect(spider._lost_item, signals.item_dropped)
         crawler.signals.connect(spider._lost_item, signals.item_error)
+        crawler.signals.connect(spider._note_sending, signals.request_reached_downloader)
         return spider
+
+    def _note_sending(self, request: Request) -> None:
+        if work := request.meta.get(WORK):
+            work.requested_at = self.config.clock.now()
 
     def configure(self) -> None:
         super().configure()
@@ -46,7 +51,7 @@ class WorkerSpider(WorkerBase):
         self.progressed = asyncio.Event()
         self._taking = threading.Lock()
         self._postponed: list[tuple[Work, float]] = []
-        self._is_connected = False
+        self.is_connected = False
         self._stopping: asyncio.Task[None] | None = None
         soon = math.ceil((self._duty.rate if self._duty else self.config.rate) * SOON_SECONDS) or math.inf
         self._appetite = int(min(soon, 3 * self.settings.getint("CONCURRENT_REQUESTS"), self.most_held))
@@ -77,7 +82,7 @@ class WorkerSpider(WorkerBase):
         except SteamstoreError as error:
             self.error = error
             raise CloseSpider("error") from None
-        self._is_connected = True
+        self.is_connected = True
 
     async def start(self) -> AsyncIterator[Any]:
         try:
@@ -179,7 +184,7 @@ class WorkerSpider(WorkerBase):
 
     def leave(self) -> None:
         """In a thread, after the last commit."""
-        if not self._is_connected:
+        if not self.is_connected:
             return
         with self._taking:
             self.hand_back(list(self.held))

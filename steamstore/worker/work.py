@@ -1,6 +1,7 @@
 """A piece of leased work, and the item that reports on it."""
 
 from dataclasses import dataclass, fields
+from datetime import datetime
 
 from steamstore.archive.pages import Page
 from steamstore.frontier.tasks import Task
@@ -21,6 +22,8 @@ class Work:
     scan_state: ScanState = UNREGISTERED
     is_suspect: bool = False
     """Workers have died holding it."""
+    requested_at: datetime | None = None
+    """When its latest request was sent."""
     first_url: str = ""
     page: Page | None = None
     """The first address asked for and the latest answer, where ArchiveMiddleware is on."""

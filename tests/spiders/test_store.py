@@ -159,6 +159,21 @@ class TestOnSqlite:
         site.crawl("store", due="true", start="/sale/", limit=4)
         assert "/app/10/" in site.page_hits()
 
+    @pytest.mark.parametrize(("arguments", "cap"), [({"limit": 100}, 25), ({"browse": 7}, 7)])
+    def test_endless_links_get_only_their_share_of_the_day(self, open_site, arguments, cap):
+        site = open_site(apps=20, plain=True)
+        store(site.database, Findings(discovered=list(site.sandbox.products)))
+        site.sandbox.override(
+            "/tags/", lambda request: page(*(f"{request.path[:-1]}{digit}/" for digit in range(10)))
+        )
+        for start in ("/tags/a/", "/tags/b/"):
+            spider = site.crawl("store", due="true", start=start, ALLOWLIST="app,tags", **arguments)
+        assert (
+            sum(count for path, count in site.sandbox.hits.items() if path[:5] in ("/tags", "/")) == cap + 2
+        )
+        assert len(site.page_hits()) == 20
+        assert spider.ledger.counts().seen <= 20 + 2 + 2 * cap
+
     def test_a_subclass_can_queue_ordinary_requests(self, site):
         class Curious(StoreSpider):
             def parse(self, response):

@@ -6,13 +6,13 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, select
 
+from steamstore.backoff import BACKOFF_FACTOR as BACKOFF_FACTOR
+from steamstore.backoff import backoff
 from steamstore.items import Failure, Kind
 from steamstore.storage.bulk import replace_rows, select_in
 from steamstore.storage.schema.columns import REASON_LENGTH, fit
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.products import PRODUCTS
-
-BACKOFF_FACTOR = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,11 +22,7 @@ class RetryPolicy:
 
     def delay_after(self, attempts: int) -> float | None:
         """Seconds until the next attempt, or None when the day's attempts are used up."""
-        return (
-            self.first_delay * float(BACKOFF_FACTOR ** (attempts - 1))
-            if attempts < self.max_attempts
-            else None
-        )
+        return backoff(attempts, self.first_delay) if attempts < self.max_attempts else None
 
 
 def save_failures(connection: Connection, kind: Kind, failed: Sequence[Failure], policy: RetryPolicy) -> None:
