@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _MARKS = re.compile("[™®©℠'’]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -17,6 +18,14 @@ def fold(text: str) -> str:
     if not plain.isascii():
         plain = unicodedata.normalize("NFC", _ACCENTS.sub("", plain)).translate(_STROKED)
     return " ".join(plain.split())
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The end of a sentence that suggests the nearest known word, or nothing if none is near."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(word[:100].lower(), list(known), n=1)
+    return f" (did you mean {nearest[0]}?)" if nearest else ""
 
 
 def printable(text: str) -> str:

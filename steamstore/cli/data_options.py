@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -12,10 +12,12 @@ from steamstore.cli.demo_data import demo_overrides
 from steamstore.cli.printing import note
 from steamstore.config import Config
 from steamstore.items import Kind
-from steamstore.money import read_money
-from steamstore.steam.countries import country_code, currency_of
 from steamstore.storage.database import Database
-from steamstore.storage.queries import MAX_PER_PAGE, Filters, Sort, is_empty, read_day
+from steamstore.storage.queries import FILTERS, MAX_PER_PAGE, Filters, Sort, is_empty, read_filters
+from steamstore.storage.queries.filter_declaration import Filter
+from steamstore.storage.queries.filter_values import Flag, Switch
+
+_BY_NAME = inspect.Parameter.KEYWORD_ONLY
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Demo = Annotated[bool, typer.Option("--demo", help="Use the demo's data.")]
@@ -62,68 +64,42 @@ def open_data(demo: bool) -> Iterator[Data]:
         yield Data(config, database, demo)
 
 
-def _filter(metavar: str, explanation: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=explanation, rich_help_panel="Filters")
-
-
-def _read_filters(
-    config: Config,
-    /,
-    words: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[TEXT]...", help="Words of the title, an id or a store address."),
-    ] = None,
-    kind: OfKind = None,
-    country: Country = None,
-    app_type: Annotated[str | None, _filter("TYPE", "game, dlc, demo, software, music...", "--type")] = None,
-    tag: Annotated[list[str] | None, _filter("NAME", "Has this tag. Repeat it to ask for several.")] = None,
-    genre: Annotated[list[str] | None, _filter("NAME", "Has this genre. May be repeated.")] = None,
-    developer: Annotated[str | None, _filter("NAME", "A developer's name, or part of it.")] = None,
-    publisher: Annotated[str | None, _filter("NAME", "A publisher's name, or part of it.")] = None,
-    platform: Annotated[list[str] | None, _filter("OS", "windows, mac or linux. May be repeated.")] = None,
-    min_price: Annotated[str | None, _filter("PRICE", "Costs at least this, such as 9.99.")] = None,
-    max_price: Annotated[str | None, _filter("PRICE", "Costs at most this; 0 finds what is free.")] = None,
-    min_discount: Annotated[int | None, _filter("PERCENT", "Is at least this much off.")] = None,
-    min_reviews: Annotated[int | None, _filter("COUNT", "Has at least this many reviews.")] = None,
-    min_rating: Annotated[int | None, _filter("PERCENT", "At least this share is positive.")] = None,
-    released_from: Annotated[str | None, _filter("DATE", "In or after 2024, 2024-05 or 2024-05-17.")] = None,
-    released_to: Annotated[str | None, _filter("DATE", "In or before this year, month or day.")] = None,
-    active: Annotated[
-        bool | None, _filter("", "Still in the store, or removed.", "--active/--inactive")
-    ] = None,
-) -> Filters:
-    currency = currency_of(country_code(country) if country else config.country)
-    return Filters(
-        text=" ".join(words or ()),
-        kind=kind,
-        type=app_type,
-        tags=tuple(tag or ()),
-        genres=tuple(genre or ()),
-        developer=developer,
-        publisher=publisher,
-        platforms=tuple(platform or ()),
-        min_price=read_money(min_price, currency) if min_price else None,
-        max_price=read_money(max_price, currency) if max_price else None,
-        min_discount=min_discount,
-        min_reviews=min_reviews,
-        min_rating=min_rating,
-        released_from=read_day(released_from) if released_from else None,
-        released_to=read_day(released_to, last=True) if released_to else None,
-        country=country,
-        active=active,
-    )
+def _option(declared: Filter) -> inspect.Parameter:
+    """The filter as a parameter that Typer reads. Values stay text, for `read_filters` to check."""
+    value, flag = declared.value, f"--{declared.parameter}"
+    if isinstance(value, Switch) and not isinstance(value, Flag):
+        flag += f"/--{value.opposite or f'no_{declared.parameter}'}"
+    if declared.name == "text":
+        annotation: Any = Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help=declared.help)]
+    else:
+        is_switch = isinstance(value, Switch)
+        option = typer.Option(
+            flag.replace("_", "-"),
+            metavar="" if is_switch else value.metavar,
+            help=declared.full_help,
+            rich_help_panel="Filters",
+        )
+        annotation = Annotated[(bool if is_switch else list[str] if declared.repeats else str) | None, option]
+    return inspect.Parameter(declared.parameter, _BY_NAME, default=None, annotation=annotation)
 
 
 def with_filters(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives `command(data, filters, ...)` the filter options and `--demo` in place of those two."""
-    shared = list(inspect.signature(_read_filters).parameters.values())[1:]
-    own = list(inspect.signature(command).parameters.values())[2:]
-    demo = inspect.Parameter("demo", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Demo)
+    """Gives `command(data, filters, ...)` the filter options and `--demo` in place of those two.
+
+    A command that has an argument of its own does not take the words of a title.
+    """
+    own = [each.replace(kind=_BY_NAME) for each in inspect.signature(command).parameters.values()][2:]
+    has_argument = any(
+        isinstance(mark, typer.models.ArgumentInfo) for each in own for mark in get_args(each.annotation)
+    )
+    shared = [_option(each) for each in FILTERS if not (has_argument and each.name == "text")]
+    demo = inspect.Parameter("demo", _BY_NAME, default=False, annotation=Demo)
 
     def run(*, demo: bool, **options: Any) -> None:
-        filters = _read_filters(load_config(demo), **{each.name: options.pop(each.name) for each in shared})
+        typed = {each.name: options.pop(each.name) for each in shared}
+        typed["q"] = " ".join(typed.get("q") or ())
         with open_data(demo) as data:
-            command(data, filters, **options)
+            command(data, read_filters(typed, data.config.country), **options)
 
     # Typer reads a command's options from its signature.
     parameters = [*shared, *own, demo]

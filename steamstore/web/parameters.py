@@ -1,17 +1,18 @@
 """Query parameters. A page and its API endpoint take the same ones."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, conint, create_model
 from sqlalchemy import Connection
 
 from steamstore.config import Config
-from steamstore.items import MAX_ID, Kind
-from steamstore.money import read_money
-from steamstore.steam.countries import country_code, currency_of
+from steamstore.items import Kind
+from steamstore.steam.countries import country_code
 from steamstore.storage import queries
-from steamstore.storage.queries import Change, ChangeType, Filters, Page, ProductRecord, Sort, read_day
+from steamstore.storage.queries import FILTERS, Change, ChangeType, Filters, Page, ProductRecord, Sort
+from steamstore.storage.queries.filter_declaration import Filter
+from steamstore.storage.queries.filter_values import Number
 
 T = TypeVar("T")
 
@@ -34,42 +35,41 @@ class Paging(BaseModel):
         return Page(items=shown, total=len(items), page=self.page, per_page=self.per_page)
 
 
-class Search(Paging):
-    q: str = Field("", description="Words of the title in any order, an id, or a store address.")
-    country: Country | None = Field(None, description="Whose prices to show and compare, such as DE.")
-    type: str | None = Field(None, description=f"One of {', '.join(queries.TYPES)}.")
-    tag: list[str] = Field([], description="Repeat it to ask for several.")
-    genre: list[str] = Field([], description="Repeat it to ask for several.")
-    developer: str | None = Field(None, description="A whole name, or else a part of one.")
-    publisher: str | None = Field(None, description="A whole name, or else a part of one.")
-    platform: list[str] = Field([], description=f"Among {', '.join(queries.PLATFORMS)}.")
-    min_price: str | None = Field(None, description="As on a price tag, such as 4.99: not in hundredths.")
-    max_price: str | None = Field(None, description="As on a price tag, such as 19.99: not in hundredths.")
-    min_discount: int | None = Field(None, ge=0, le=100, description="A percentage.")
-    min_reviews: int | None = Field(None, ge=0, le=MAX_ID, description="A number of reviews.")
-    min_rating: int | None = Field(None, ge=0, le=100, description="The percentage of positive reviews.")
-    released_from: str | None = Field(None, description="2024, 2024-05 or 2024-05-17.")
-    released_to: str | None = Field(None, description="2024, 2024-05 or 2024-05-17, inclusive.")
-    active: bool | None = Field(None, description="Only those still on the store, or only those removed.")
+def _field(declared: Filter) -> tuple[Any, Any]:
+    """The filter as a field of a model. Text stays as it was typed, for a form to show again."""
+    value = declared.value
+    described: dict[str, Any] = {"title": declared.label, "description": declared.full_help}
+    if declared.repeats:
+        return list[str], Field([], **described)
+    typed: Any = {"kind": AnyKind, "country": Country}.get(declared.name, str)
+    if value.widget in {"number", "switch", "flag"}:
+        read = BeforeValidator(lambda text: value.check(value.read(str(text), "")))
+        typed = Annotated[conint(ge=0, le=value.most) if isinstance(value, Number) else bool, read]
+    return typed | None if declared.default is None else typed, Field(declared.default, **described)
+
+
+if TYPE_CHECKING:
+
+    class FilterParameters(Paging):
+        q: str
+        country: str | None
+else:
+    FilterParameters = create_model(
+        "FilterParameters",
+        __base__=Paging,
+        **{each.parameter: _field(each) for each in FILTERS if each.name != "kind"},
+    )
+
+
+class Search(FilterParameters):
     sort: Annotated[Sort, AnyCase] | None = Field(
         None, description="By default relevance; for deals, discount."
     )
     reverse: bool = Field(False, description="Turns the order round.")
 
     def filters(self, config: Config, kind: Kind | None) -> Filters:
-        currency = currency_of(self.country or config.country)
-        return Filters(
-            text=self.q,
-            kind=kind,
-            tags=tuple(self.tag),
-            genres=tuple(self.genre),
-            platforms=tuple(self.platform),
-            min_price=read_money(self.min_price, currency) if self.min_price else None,
-            max_price=read_money(self.max_price, currency) if self.max_price else None,
-            released_from=read_day(self.released_from) if self.released_from else None,
-            released_to=read_day(self.released_to, last=True) if self.released_to else None,
-            **self.model_dump(include=_SAME_IN_FILTERS),
-        )
+        typed = {each.parameter: getattr(self, each.parameter, None) for each in FILTERS}
+        return queries.read_filters(typed | {"kind": kind}, config.country)
 
     def find(
         self,
@@ -77,17 +77,13 @@ class Search(Paging):
         config: Config,
         query: Callable[..., Page[ProductRecord]],
         kind: Kind | None,
+        *,
+        for_display: bool = False,
     ) -> Page[ProductRecord]:
-        """Runs `queries.search` or `queries.deals`."""
-        options: dict[str, Any] = self.model_dump(
-            include={"sort", "reverse", "page", "per_page"}, exclude_none=True
-        )
-        return query(connection, config, self.filters(config, kind), **options)
-
-
-_SAME_IN_FILTERS = {
-    *("country", "type", "developer", "publisher", "min_discount", "min_reviews", "min_rating", "active")
-}
+        """Runs `queries.search` or `queries.deals`. A page asks `for_display`: see `Filters.for_display`."""
+        filters = self.filters(config, kind)
+        options = self.model_dump(include={"sort", "reverse", "page", "per_page"}, exclude_none=True)
+        return query(connection, config, filters.for_display() if for_display else filters, **options)
 
 
 class SearchOfAnyKind(Search):

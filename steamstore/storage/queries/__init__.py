@@ -7,13 +7,18 @@ hundredths and times are UTC. A request that cannot be met as written raises Inp
 
 from steamstore.storage.queries.changes import changes, read_moment
 from steamstore.storage.queries.facets import (
+    SUGGESTED,
     is_empty,
     known_countries,
     known_genres,
     known_tags,
     recent_failures,
+    suggested_names,
 )
-from steamstore.storage.queries.filters import PLATFORMS, TYPES, Filters, read_day
+from steamstore.storage.queries.filter_parameters import read_filters, write_filters
+from steamstore.storage.queries.filter_values import read_day
+from steamstore.storage.queries.filters import FILTERS, PLATFORMS, TYPES, Filters
+from steamstore.storage.queries.matching import matching_ids
 from steamstore.storage.queries.listing import deals, search
 from steamstore.storage.queries.paging import MAX_PER_PAGE, Page
 from steamstore.storage.queries.product import price_history, product_details, product_record
@@ -38,5 +43,5 @@ __all__ = [
     "NameCount", "Package", "Page", "PricePoint", "ProductDetails", "ProductRecord", "ProductSummary",
     "ReviewPoint", "Sort", "StoredOffer", "changes", "deals", "is_empty", "known_countries", "known_genres",
     "known_tags", "price_history", "product_details", "product_record", "read_day", "read_moment",
-    "recent_failures", "search",
+    "recent_failures", "search", "FILTERS", "SUGGESTED", "suggested_names", "read_filters", "write_filters", "matching_ids",
 ]  # fmt: skip

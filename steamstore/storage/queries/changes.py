@@ -24,7 +24,7 @@ from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import Row
-from steamstore.storage.queries.filters import read_day
+from steamstore.storage.queries.filter_values import read_day
 from steamstore.storage.queries.loading import Query, load_titles
 from steamstore.storage.queries.paging import Page, offset_of
 from steamstore.storage.queries.planning import using_index

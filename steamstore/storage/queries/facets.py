@@ -4,12 +4,18 @@ from sqlalchemy import Connection, Table, func, select
 
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
+from steamstore.storage.queries.conditions import distinct
 from steamstore.storage.queries.loading import country_order, load_titles
 from steamstore.storage.queries.paging import offset_of
 from steamstore.storage.queries.records import FailureRecord, NameCount
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.history import current_prices
-from steamstore.storage.schema.products import PRODUCTS, app_genres, app_tags
+from steamstore.storage.schema.products import PRODUCTS, app_features, app_genres, app_languages, app_tags
+
+SUGGESTED = {
+    **dict.fromkeys(("tag", "any_tag", "not_tag"), app_tags),
+    **{"genre": app_genres, "feature": app_features, "language": app_languages},
+}
 
 
 def is_empty(connection: Connection) -> bool:
@@ -18,12 +24,8 @@ def is_empty(connection: Connection) -> bool:
 
 def known_countries(connection: Connection, config: Config) -> list[str]:
     """The countries in which prices have been looked for, the configured ones first."""
-    column = current_prices.c.country
-    found = [""]
-    # One step down the index for each, where DISTINCT would read every row.
-    while country := connection.scalar(select(func.min(column)).where(column > found[-1])):
-        found.append(country)
-    return sorted(found[1:], key=lambda country: country_order(config, country))
+    found = distinct(connection, current_prices.c.country)
+    return sorted(found, key=lambda country: country_order(config, country))
 
 
 def known_tags(connection: Connection) -> list[NameCount]:
@@ -34,6 +36,14 @@ def known_tags(connection: Connection) -> list[NameCount]:
 def known_genres(connection: Connection) -> list[NameCount]:
     """Most used first."""
     return _known_names(connection, app_genres)
+
+
+def suggested_names(connection: Connection, parameter: str) -> list[str]:
+    """The stored names that one of the `SUGGESTED` filter parameters can take."""
+    table = SUGGESTED[parameter]
+    if "search_name" in table.c:
+        return [each.name for each in _known_names(connection, table)]
+    return list(distinct(connection, table.c.name))
 
 
 def recent_failures(connection: Connection, limit: int = 50) -> list[FailureRecord]:

@@ -1,119 +1,162 @@
-"""What to look for: the same for searches, deals, exports and the web."""
+"""Every filter, declared once. The SQL, the command line, the API and the web form follow from this list."""
 
-import re
-from calendar import monthrange
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from datetime import date
+from typing import Any, Self
 
 from steamstore.errors import InputError
 from steamstore.items import MAX_ID, Kind
-from steamstore.money import MAX_AMOUNT
-from steamstore.steam.countries import country_code
+from steamstore.storage.queries import conditions, titles
+from steamstore.storage.queries.filter_declaration import About, Filter, Repeats, declare
+from steamstore.storage.queries.filter_values import (
+    KINDS,
+    Choice,
+    Country,
+    Day,
+    Flag,
+    Name,
+    Number,
+    Price,
+    Switch,
+    Value,
+)
+from steamstore.storage.schema import products as tables
+from steamstore.storage.schema.products import apps
 
 PLATFORMS = ("windows", "mac", "linux")
 TYPES = ("game", "dlc", "demo", "mod", "software", "video", "hardware", "music", "other")
-MAX_TEXT_LENGTH = 500
-MAX_NAMES = 20
+MAX_IDS = 20_000
 
-_OTHER_NAMES = {"win": "windows", "macos": "mac", "osx": "mac", "steamos": "linux", "soundtrack": "music"}
-_DAY = re.compile(r"([0-9]{4})(?:[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2}))?)?")
+_PLATFORM_ALIASES = {"win": "windows", "macos": "mac", "osx": "mac", "steamos": "linux"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Filters:
     """Every condition must hold, and bounds are inclusive. With none, every row matches.
 
-    Names ignore case and accents. Blank values mean no condition. Bad values raise InputError.
+    Names ignore case and accents. Prices are in hundredths. Bad values raise InputError.
     """
 
-    text: str = ""
-    """Words of the title in any order, an id, or a store address."""
-    kind: Kind | None = None
-    """None for all three. Only apps have a type, names, platforms, reviews and a release."""
-    type: str | None = None
-    tags: tuple[str, ...] = ()
-    genres: tuple[str, ...] = ()
-    developer: str | None = None
-    """A whole name or, if no one has that name, a part of one."""
-    publisher: str | None = None
-    platforms: tuple[str, ...] = ()
-    min_price: int | None = None
-    """In hundredths: see `money.read_money`."""
-    max_price: int | None = None
-    min_discount: int | None = None
-    """A percentage. Sales that have ended do not count."""
-    min_reviews: int | None = None
-    min_rating: int | None = None
-    """The percentage of positive reviews."""
-    released_from: date | None = None
-    released_to: date | None = None
-    country: str | None = None
-    """Whose prices to show and compare. It leaves no product out."""
-    active: bool | None = None
+    # fmt: off
+    text: str = declare(
+        "Title", "Words of the title in any order, an id, or a store address.",
+        Value(), titles.has_words, about=About.PRODUCT, parameter="q", default="")
+    kind: Kind | None = declare(
+        "Kind", "Only this kind of product.", KINDS, about=About.PRODUCT)
+    country: str | None = declare(
+        "Country", "Whose prices to show and compare, such as DE. It leaves no product out.",
+        Country(), about=About.PRODUCT)
+    type: str | None = declare(
+        "Type", "Only this type of app.",
+        Choice("a type", TYPES, {"soundtrack": "music"}), conditions.equals(apps.c.type))
+    min_price: int | None = declare(
+        "From", "Costs at least this, as on a price tag: 4.99.",
+        Price(), lambda scope, least: conditions.price_now(scope.now) >= least, about=About.PRICE)
+    max_price: int | None = declare(
+        "Up to", "Costs at most this, as on a price tag: 19.99. 0 finds what is free.",
+        Price(), lambda scope, most: conditions.price_now(scope.now) <= most, about=About.PRICE)
+    min_discount: int | None = declare(
+        "Min. % off", "Is at least this many percent off, in a sale that has not ended.",
+        Number("a discount", 100), conditions.is_discounted, about=About.PRICE)
+    at_lowest: bool = declare(
+        "At its lowest", "Is on sale at its lowest recorded price, and has been seen dearer.",
+        Flag(), lambda scope, _: conditions.is_lowest_now(scope.now), about=About.PRICE, default=False)
+    giveaway: bool = declare(
+        "Giveaway", "Usually costs money, and is free now.",
+        Flag(), conditions.is_giveaway, about=About.PRICE, default=False)
+    platforms: tuple[str, ...] = declare(
+        "Platform", "Runs on this system.",
+        Choice("a platform", PLATFORMS, _PLATFORM_ALIASES), conditions.runs_on,
+        parameter="platform", repeats=Repeats.ALL)
+    min_rating: int | None = declare(
+        "Min. % positive", "At least this percentage of its reviews is positive.",
+        Number("a rating", 100), conditions.at_least(apps.c.review_percent))
+    min_reviews: int | None = declare(
+        "Min. reviews", "Has at least this many reviews.",
+        Number("a number of reviews", MAX_ID), conditions.has_reviews)
+    tags: tuple[str, ...] = declare(
+        "Tag", "Has this tag.",
+        Name(), conditions.has_name(tables.app_tags), parameter="tag", repeats=Repeats.ALL)
+    any_tags: tuple[str, ...] = declare(
+        "Any of the tags", "Has at least one of these tags.",
+        Name(), conditions.has_any_name(tables.app_tags), parameter="any_tag", repeats=Repeats.ANY)
+    not_tags: tuple[str, ...] = declare(
+        "Without the tag", "Has none of these tags.",
+        Name(), conditions.has_no_name(tables.app_tags), parameter="not_tag", repeats=Repeats.ANY)
+    genres: tuple[str, ...] = declare(
+        "Genre", "Has this genre.",
+        Name(), conditions.has_name(tables.app_genres), parameter="genre", repeats=Repeats.ALL)
+    features: tuple[str, ...] = declare(
+        "Feature", "Has this feature, such as Steam Cloud.",
+        Name(), conditions.has_unfolded_name(tables.app_features), parameter="feature", repeats=Repeats.ALL)
+    languages: tuple[str, ...] = declare(
+        "Language", "Supports this language, such as French.",
+        Name(), conditions.has_unfolded_name(tables.app_languages), parameter="language", repeats=Repeats.ALL)
+    developer: str | None = declare(
+        "Developer", "A developer's whole name or, if none has that name, a part of one.",
+        Name(), conditions.has_company(tables.app_developers))
+    publisher: str | None = declare(
+        "Publisher", "A publisher's whole name or, if none has that name, a part of one.",
+        Name(), conditions.has_company(tables.app_publishers))
+    released_from: date | None = declare(
+        "Released from", "Released in or after 2024, 2024-Q2, 2024-05 or 2024-05-17.",
+        Day(), conditions.is_released_from)
+    released_to: date | None = declare(
+        "Released until", "Released in or before this year, quarter, month or day.",
+        Day(is_last=True), conditions.is_released_by)
+    coming_soon: bool | None = declare(
+        "Coming soon", "Is not released yet.", Switch(), conditions.is_set(apps.c.is_coming_soon))
+    early_access: bool | None = declare(
+        "Early access", "Is in early access.", Switch(), conditions.is_set(apps.c.is_early_access))
+    active: bool | None = declare(
+        "On the store", "Is still on the store, or has been removed.",
+        Switch("inactive"), conditions.is_active, about=About.PRODUCT)
+    ids: tuple[int, ...] = declare(
+        "Ids", "Has one of these ids, which may be separated by commas.",
+        Number("an id", MAX_ID), conditions.has_id,
+        about=About.PRODUCT, repeats=Repeats.ANY, most_values=MAX_IDS)
+    hide_own_subs: bool | None = declare(
+        "Hide apps' own subs", "Leave out each sub that is only the way to buy one app.",
+        Switch("show_own_subs"), conditions.hides_own_subs, about=About.PRODUCT)
+    hide_dead_links: bool | None = declare(
+        "Hide dead links", "Leave out ids that were linked to but never showed a product.",
+        Switch("show_dead_links"), conditions.hides_dead_links, about=About.PRODUCT)
+    # fmt: on
 
     def __post_init__(self) -> None:
-        texts = (self.text, self.developer, self.publisher, *self.tags, *self.genres)
-        if any(len(text or "") > MAX_TEXT_LENGTH for text in texts):
-            raise InputError(f"a search or a name can be at most {MAX_TEXT_LENGTH} characters long")
-        if len(self.tags) + len(self.genres) > MAX_NAMES:
-            raise InputError(f"at most {MAX_NAMES} tags and genres can be combined")
-        tidy = {
-            "text": self.text.strip(),
-            "type": _choice("type", self.type, TYPES) if self.type else None,
-            "tags": _names(self.tags),
-            "genres": _names(self.genres),
-            "developer": (self.developer or "").strip() or None,
-            "publisher": (self.publisher or "").strip() or None,
-            "platforms": tuple(_choice("platform", name, PLATFORMS) for name in _names(self.platforms)),
-            "country": country_code(self.country) if self.country else None,
-        }
-        for name, value in tidy.items():
-            object.__setattr__(self, name, value)
-        self._check_bounds()
-
-    @property
-    def compares_prices(self) -> bool:
-        return (self.min_price, self.max_price, self.min_discount) != (None, None, None)
-
-    @property
-    def is_about_apps(self) -> bool:
-        bounds = (self.min_reviews, self.min_rating, self.released_from, self.released_to)
-        names = (self.type, self.tags, self.genres, self.developer, self.publisher, self.platforms)
-        return any(names) or any(bound is not None for bound in bounds)
-
-    def _check_bounds(self) -> None:
-        for what, value, most in (
-            ("a price in hundredths", self.min_price, MAX_AMOUNT),
-            ("a price in hundredths", self.max_price, MAX_AMOUNT),
-            ("a discount", self.min_discount, 100),
-            ("a rating", self.min_rating, 100),
-            ("a number of reviews", self.min_reviews, MAX_ID),
-        ):
-            if value is not None and not 0 <= value <= most:
-                raise InputError(f"{what} must be from 0 to {most}, not {value}")
+        for each in FILTERS:
+            object.__setattr__(self, each.name, each.check(getattr(self, each.name)))
         if self.max_price is not None and (self.min_price or 0) > self.max_price:
             raise InputError("the least price is above the greatest")
         if self.released_from and self.released_to and self.released_from > self.released_to:
             raise InputError("the first release date is after the last")
 
+    def given(self) -> list[tuple[Filter, Any]]:
+        """The filters in use, each with its value or its tuple of values."""
+        return [(each, value) for each in FILTERS if (value := getattr(self, each.name)) != each.default]
 
-def read_day(text: str, *, last: bool = False) -> date:
-    """A typed `2024-05-17`, or the first (or last) day of a typed `2024-05` or `2024`."""
-    try:
-        if match := _DAY.fullmatch(text.strip()):
-            year, month = int(match[1]), int(match[2] or (12 if last else 1))
-            return date(year, month, int(match[3] or (monthrange(year, month)[1] if last else 1)))
-    except ValueError:
-        pass
-    raise InputError(f"{text[:40]!r} is not a date: write 2024, 2024-05 or 2024-05-17")
+    @property
+    def compares_prices(self) -> bool:
+        return any(each.about is About.PRICE for each, _ in self.given())
+
+    @property
+    def is_about_apps(self) -> bool:
+        return any(each.about is About.APP for each, _ in self.given())
+
+    def for_display(self) -> Self:
+        """As pages and terminal tables list: without own subs and dead links, unless those are asked for."""
+        if self.ids or titles.named_product(self.text, Kind.APP):
+            return self
+        hidden = {"hide_own_subs": self.kind is not Kind.SUB, "hide_dead_links": True}
+        changes: dict[str, Any] = {name: on for name, on in hidden.items() if getattr(self, name) is None}
+        return replace(self, **changes)
 
 
-def _names(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name.strip() for name in names if name.strip()))
-
-
-def _choice(what: str, text: str, choices: tuple[str, ...]) -> str:
-    word = text.strip().lower()
-    if (word := _OTHER_NAMES.get(word, word)) not in choices:
-        raise InputError(f"{text[:40]!r} is not a {what}: choose from {', '.join(choices)}")
-    return word
+FILTERS = tuple(
+    Filter(
+        **{**each.metadata, "parameter": each.metadata["parameter"] or each.name},
+        name=each.name,
+        default=each.default,
+    )
+    for each in fields(Filters)
+)

@@ -19,6 +19,8 @@ from sqlalchemy import (
 
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
+from steamstore.storage.queries import titles
+from steamstore.storage.queries.conditions import sale_runs
 from steamstore.storage.queries.filters import Filters
 from steamstore.storage.queries.loading import Query, load_records
 from steamstore.storage.queries.matching import Matcher, Start
@@ -125,7 +127,7 @@ def _sortable(matcher: Matcher, kind: Kind, sort: Sort) -> Query:
     if sort is Sort.PRICE:
         value = current_prices.c.final
     elif sort is Sort.DISCOUNT:
-        value = case((matcher.sale_runs(), current_prices.c.discount_percent), else_=literal_column("0"))
+        value = case((sale_runs(matcher.now), current_prices.c.discount_percent), else_=literal_column("0"))
     else:
         value = fact(SORTED_BY[sort].name)
     columns: list[ColumnElement[Any]] = [
@@ -136,5 +138,5 @@ def _sortable(matcher: Matcher, kind: Kind, sort: Sort) -> Query:
     if sort not in {Sort.RELEVANCE, Sort.REVIEWS, Sort.ID}:
         columns.append(func.coalesce(fact("review_count"), literal_column("0")).label("popularity"))
     if sort is Sort.RELEVANCE and matcher.filters.text:
-        columns.append(matcher.rank(kind).label("match_rank"))
+        columns.append(titles.rank(kind, matcher.filters.text).label("match_rank"))
     return matcher.select(kind, *columns, with_prices=sort.is_by_price)
