@@ -7,6 +7,10 @@ from collections.abc import Iterable
 _MARKS = re.compile("[™®©℠'’]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+# Punctuation that is part of a name, as in "C#" or "[Neo] R&D".
+_MEANINGFUL = frozenset("#%&@()[]{}")
+_NOT_IN_WORDS = re.compile(r"[^\w ]|_")
+_WORD = re.compile(r"\w+")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _USERINFO = re.compile(r"(?<=://)\S*@")
 _SECRET_PARAMETER = re.compile(r"(?i)\b(password|pwd|token|secret|key)(=|%3D)[^&\s]*")
@@ -18,6 +22,22 @@ def fold(text: str) -> str:
     if not plain.isascii():
         plain = unicodedata.normalize("NFC", _ACCENTS.sub("", plain)).translate(_STROKED)
     return " ".join(plain.split())
+
+
+def title_key(title: str) -> str:
+    """A title as it is searched: folded and without punctuation, so that "stalker" is in "S.T.A.L.K.E.R."."""
+    folded = fold(title)
+    return " ".join(_NOT_IN_WORDS.sub(_unless_punctuation, folded).split()) or folded
+
+
+def _unless_punctuation(match: re.Match[str]) -> str:
+    is_dropped = unicodedata.category(match[0]).startswith("P") and match[0] not in _MEANINGFUL
+    return "" if is_dropped else match[0]
+
+
+def distinct_words(text: str) -> str:
+    """A long text as it is searched: each of its folded words once, with a space before it."""
+    return "".join(f" {word}" for word in dict.fromkeys(_WORD.findall(fold(text))))
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

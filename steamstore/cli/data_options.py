@@ -13,7 +13,7 @@ from steamstore.cli.printing import note
 from steamstore.config import Config
 from steamstore.items import Kind
 from steamstore.storage.database import Database
-from steamstore.storage.queries import FILTERS, MAX_PER_PAGE, Filters, Sort, is_empty, read_filters
+from steamstore.storage.queries import FILTERS, MAX_PER_PAGE, Sort, is_empty, read_filters
 from steamstore.storage.queries.filter_declaration import Filter
 from steamstore.storage.queries.filter_values import Flag, Switch
 

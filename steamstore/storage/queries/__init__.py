@@ -18,8 +18,8 @@ from steamstore.storage.queries.facets import (
 from steamstore.storage.queries.filter_parameters import read_filters, write_filters
 from steamstore.storage.queries.filter_values import read_day
 from steamstore.storage.queries.filters import FILTERS, PLATFORMS, TYPES, Filters
-from steamstore.storage.queries.matching import matching_ids
 from steamstore.storage.queries.listing import deals, search
+from steamstore.storage.queries.matching import matching_ids
 from steamstore.storage.queries.paging import MAX_PER_PAGE, Page
 from steamstore.storage.queries.product import price_history, product_details, product_record
 from steamstore.storage.queries.records import (
@@ -39,9 +39,41 @@ from steamstore.storage.queries.records import (
 from steamstore.storage.queries.sorting import Sort
 
 __all__ = [
-    "MAX_PER_PAGE", "PLATFORMS", "TYPES", "Change", "ChangeType", "CountryPrice", "FailureRecord", "Filters",
-    "NameCount", "Package", "Page", "PricePoint", "ProductDetails", "ProductRecord", "ProductSummary",
-    "ReviewPoint", "Sort", "StoredOffer", "changes", "deals", "is_empty", "known_countries", "known_genres",
-    "known_tags", "price_history", "product_details", "product_record", "read_day", "read_moment",
-    "recent_failures", "search", "FILTERS", "SUGGESTED", "suggested_names", "read_filters", "write_filters", "matching_ids",
+    "FILTERS",
+    "MAX_PER_PAGE",
+    "PLATFORMS",
+    "SUGGESTED",
+    "TYPES",
+    "Change",
+    "ChangeType",
+    "CountryPrice",
+    "FailureRecord",
+    "Filters",
+    "NameCount",
+    "Package",
+    "Page",
+    "PricePoint",
+    "ProductDetails",
+    "ProductRecord",
+    "ProductSummary",
+    "ReviewPoint",
+    "Sort",
+    "StoredOffer",
+    "changes",
+    "deals",
+    "is_empty",
+    "known_countries",
+    "known_genres",
+    "known_tags",
+    "matching_ids",
+    "price_history",
+    "product_details",
+    "product_record",
+    "read_day",
+    "read_filters",
+    "read_moment",
+    "recent_failures",
+    "search",
+    "suggested_names",
+    "write_filters",
 ]  # fmt: skip

@@ -80,7 +80,7 @@ def has_id(scope: Scope, ids: Collection[int]) -> Condition:
 
 
 def hides_own_subs(scope: Scope, hides: bool) -> Condition:
-    return scope.table.c.own_app_id.is_(None) if hides and scope.kind is Kind.SUB else true()
+    return scope.table.c.own_app_id.is_(None) if hides and "own_app_id" in scope.table.c else true()
 
 
 def hides_dead_links(scope: Scope, hides: bool) -> Condition:
@@ -119,7 +119,11 @@ def price_now(now: datetime) -> ColumnElement[int]:
 
 def is_discounted(scope: Scope, least: int) -> Condition:
     is_deep_enough = _price.discount_percent >= least
-    return and_(_price.discount_percent > ZERO, is_deep_enough, sale_runs(scope.now)) if least else is_deep_enough
+    return (
+        and_(_price.discount_percent > ZERO, is_deep_enough, sale_runs(scope.now))
+        if least
+        else is_deep_enough
+    )
 
 
 def is_giveaway(scope: Scope, _: bool) -> Condition:

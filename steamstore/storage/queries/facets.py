@@ -14,7 +14,9 @@ from steamstore.storage.schema.products import PRODUCTS, app_features, app_genre
 
 SUGGESTED = {
     **dict.fromkeys(("tag", "any_tag", "not_tag"), app_tags),
-    **{"genre": app_genres, "feature": app_features, "language": app_languages},
+    "genre": app_genres,
+    "feature": app_features,
+    "language": app_languages,
 }
 
 

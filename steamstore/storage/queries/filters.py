@@ -1,5 +1,7 @@
 """Every filter, declared once. The SQL, the command line, the API and the web form follow from this list."""
 
+# ruff: noqa: RUF009  (`declare` returns a dataclass field)
+
 from dataclasses import dataclass, fields, replace
 from datetime import date
 from typing import Any, Self
