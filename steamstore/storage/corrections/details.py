@@ -37,7 +37,7 @@ _LISTS = {
     kind: [
         table
         for table in vars(tables).values()
-        if isinstance(table, Table) and table.c[0].name == f"{kind}_id"
+        if isinstance(table, Table) and table.info and table.c[0].name == f"{kind}_id"
     ]
     for kind in Kind
 }

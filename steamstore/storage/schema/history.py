@@ -1,10 +1,22 @@
-"""What changes over time: prices by country, review counts, and removals and returns."""
+"""What changes over time: prices by country, review counts, fields, and removals and returns."""
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Date, Index, Integer, SmallInteger, Table, Unicode, false
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    Index,
+    Integer,
+    SmallInteger,
+    Table,
+    Unicode,
+    false,
+    text,
+)
 
-from steamstore.storage.schema.columns import MOMENT, metadata
+from steamstore.storage.schema.columns import LONG_TEXT, MOMENT, metadata
 
 
 def product_key() -> list[Column[Any]]:
@@ -55,6 +67,9 @@ current_prices = Table(
     Column("swept_on", Date),
     Column("is_listed", Boolean, nullable=False, server_default=false()),
     Column("page_offer", Unicode(20)),
+    Column("swept_as", Unicode(12)),
+    Column("regular_margin", BigInteger),
+    Column("needs_check", Boolean, nullable=False, server_default=false()),
     sqlite_with_rowid=False,
 )
 
@@ -76,5 +91,29 @@ events = Table(
     Column("happened_at", MOMENT, primary_key=True),
     Column("event", Unicode(10), nullable=False),
     Index(None, "happened_at"),
+    sqlite_with_rowid=False,
+)
+
+_IS_CHANGE = text("change IS NOT NULL")
+field_history = Table(
+    "field_history",
+    metadata,
+    *product_key(),
+    Column("field", Unicode(20), primary_key=True),
+    Column("valid_from", MOMENT, primary_key=True),
+    Column("source", Unicode(10), primary_key=True),
+    Column("is_shown", Boolean, nullable=False),
+    Column("value", LONG_TEXT, nullable=False),
+    Column("language", Unicode(20)),
+    Column("country", Unicode(2)),
+    Column("change", Unicode(10)),
+    Column("earlier_value", LONG_TEXT),
+    Index(
+        "ix_field_history_changes",
+        "valid_from",
+        sqlite_where=_IS_CHANGE,
+        postgresql_where=_IS_CHANGE,
+        mssql_where=_IS_CHANGE,
+    ),
     sqlite_with_rowid=False,
 )

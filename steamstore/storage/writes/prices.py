@@ -21,7 +21,12 @@ SWEEP_HOLDS_DAYS = 2
 
 _KEY = ("kind", "product_id", "country")
 _HISTORY = tuple(prices.c.keys())
-_BLANK: Row = {**dict.fromkeys(current_prices.c.keys()), "is_free_to_keep": False, "is_listed": False}
+_BLANK: Row = {
+    **dict.fromkeys(current_prices.c.keys()),
+    "is_free_to_keep": False,
+    "is_listed": False,
+    "needs_check": False,
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
