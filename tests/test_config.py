@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from datetime import date, datetime
 
 import pytest
@@ -27,6 +28,33 @@ def test_lists_are_read_as_people_type_them():
     assert load(COUNTRIES=" us; de,JP ,us,").countries == ("US", "DE", "JP")
 
 
+@pytest.mark.parametrize("typed", ["25-45.5", "25,45.5", "25 to 45.5", " 25 – 45.5 ", (25, 45.5)])
+def test_a_range_is_read_as_people_type_it(typed):
+    assert load(COPIES_PER_REVIEW=typed).copies_per_review == (25, 45.5)
+
+
+def test_each_default_means_the_same_when_it_is_typed():
+    assert Config.load(DEFAULTS) == Config.load(dict.fromkeys(DEFAULTS, ""))
+
+
+def test_a_program_may_build_and_change_a_config():
+    assert replace(load(RATE="2"), lease_seconds=0.1) == Config(**vars(load(RATE=2)) | {"lease_seconds": 0.1})
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("RATE", "fast", "STEAMSTORE_RATE must be a number from 0 to 100000, not 'fast'"),
+        ("ARCHIVE", "sure", "STEAMSTORE_ARCHIVE must be true or false, not 'sure'"),
+        ("COUNTRIES", "UK", "STEAMSTORE_COUNTRIES: 'UK' is not a country code; did you mean GB?"),
+    ],
+)
+def test_a_refusal_is_one_plain_sentence(name, value, message):
+    with pytest.raises(InputError) as caught:
+        load(**{name: value})
+    assert str(caught.value) == message
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [
@@ -36,6 +64,8 @@ def test_lists_are_read_as_people_type_them():
             ("STORE_URL", value)
             for value in ("store.invalid", "http://a/b", "http://a:port", "http://me:hunter2@a")
         ),
+        *(("COPIES_PER_REVIEW", value) for value in ("30", "60-20", "0-5", "1-inf", "many")),
+        ("USER_AGENT", "me\r\nCookie: a"),
         ("LEASE_SECONDS", "0"),
         ("COUNTRIES", ","),
         ("ARCHIVE", "sure"),
@@ -49,7 +79,12 @@ def test_a_bad_setting_is_named_without_its_password(name, value):
 
 
 @pytest.mark.parametrize(
-    "url", ["hunter2", "oracle://me:hunter2@host", "sqlite://", "postgresql+nothing://a"]
+    "url",
+    [
+        *("hunter2", "oracle://me:hunter2@host", "sqlite://", "postgresql+nothing://a"),
+        *(f"mssql+{driver}://me:hunter2@host/name" for driver in ("mssqlpython", "pymssql", "aioodbc")),
+        "postgresql+psycopg_async://me:hunter2@host/name",
+    ],
 )
 def test_a_bad_database_url_is_named(url):
     with pytest.raises(InputError, match="STEAMSTORE_DATABASE_URL") as caught:

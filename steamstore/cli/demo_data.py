@@ -13,8 +13,9 @@ def demo_overrides() -> dict[str, str]:
         "STEAMSTORE_DATA_DIR": str(user_data_path("steamstore") / "demo"),
         "STEAMSTORE_COUNTRIES": DEMO_COUNTRIES,
     }
-    blanked = ("DATABASE_URL", "REDIS_URL", "RAVENDB_URL", "NOTIFY_URLS")
+    blanked = ("DATABASE_URL", "REDIS_URL", "RAVENDB_URL", "NOTIFY_URLS", "BACKUP_DIR")
     return {
         **{name: os.environ.get(name, "").strip() or default for name, default in chosen.items()},
         **{f"STEAMSTORE_{name}": "" for name in blanked},
+        "STEAMSTORE_DEMO": "true",
     }
