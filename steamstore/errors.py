@@ -13,6 +13,19 @@ class UnreachableError(SteamstoreError):
     """The store, Redis, the database or RavenDB does not answer."""
 
 
+class DamagedDatabaseError(SteamstoreError):
+    """The database's files are damaged, which no waiting cures."""
+
+    advice = "Keep a copy of it, then restore a backup with `steamstore restore FILE --force`."
+
+    def __init__(self, finding: str) -> None:
+        super().__init__(finding)
+        self.finding = finding
+
+    def __str__(self) -> str:
+        return f"{self.finding}. {self.advice}"
+
+
 class ShapeError(SteamstoreError, ValueError):
     """A reply from Steam is not what its endpoint is known to send."""
 

@@ -6,27 +6,19 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from difflib import get_close_matches
-from importlib import import_module
-from pathlib import Path
 from tempfile import TemporaryFile
 
-from sqlalchemy import URL, Connection, select
-
-from steamstore import settings
 from steamstore.config import DEFAULTS, PREFIX, Config
 from steamstore.doctor.checks import Check, Finding, Health, run_check
+from steamstore.doctor.database import DatabaseCheck
 from steamstore.doctor.store import check_store
 from steamstore.errors import InputError
 from steamstore.frontier.throttle import Throttle
-from steamstore.items import Kind, ProductKey, Status
 from steamstore.jobs.classes import Classes
-from steamstore.storage.database import Database
-from steamstore.storage.migrations import head, revision_of
-from steamstore.storage.schema.products import apps
+from steamstore.runs.trouble import LEAST_FREE_BYTES
 from steamstore.watching.notifier import targets_of
 from steamstore.worker.backends import redis_for
 
-LEAST_FREE_BYTES = 2**30
 OLDEST_REDIS = 5
 MOST_CLOCK_SKEW_SECONDS = 5
 
@@ -48,14 +40,14 @@ def diagnose(environment: dict[str, str]) -> list[Check]:
     # Side by side, so that silent servers cost one time-out between them.
     with ThreadPoolExecutor(len(local)) as pool:
         checks = [check for found in pool.map(lambda entry: run_check(*entry), local) for check in found]
-    return checks + check_store(config, doctor.known_product, doctor.paused_seconds)
+    return checks + check_store(config, doctor.database.known_product, doctor.paused_seconds)
 
 
 class _Doctor:
     def __init__(self, config: Config, environment: dict[str, str]) -> None:
         self._config = config
         self._environment = environment
-        self.known_product: ProductKey | None = None
+        self.database = DatabaseCheck(config)
         self.paused_seconds = 0.0
 
     def settings(self) -> Iterator[Finding]:
@@ -69,7 +61,7 @@ class _Doctor:
             if name.startswith(PREFIX) and not name.startswith((f"{PREFIX}TEST_", f"{PREFIX}SHARED")):
                 (nearest,) = get_close_matches(name, DEFAULTS, 1, 0)
                 yield Health.WARNING, f"{name} is not a setting", f"Did you mean {nearest}?"
-        if config.store_url == settings.STEAMSTORE_STORE_URL and not 0 < config.rate <= 1:
+        if config.store_url == Config.store_url and not 0 < config.rate <= 1:
             yield Health.WARNING, "Steam is likely to block this rate", "Unset STEAMSTORE_RATE."
         if config.clock.offset:
             yield Health.WARNING, f"acting as on {config.clock.today()}", "Unset STEAMSTORE_TODAY."
@@ -81,33 +73,6 @@ class _Doctor:
         free = shutil.disk_usage(folder).free
         detail = f"{folder}, {free / 2**30:.1f} GB free"
         yield (Health.OK, detail) if free >= LEAST_FREE_BYTES else (Health.WARNING, detail, "Make room.")
-
-    def database(self) -> Iterator[Finding]:
-        with closing(Database(self._config.database_url)) as database:
-            url, dialect = database.engine.url, database.engine.dialect
-            if dialect.name == "sqlite" and not Path(str(url.database)).exists():
-                yield Health.OK, f"{database.name} will be created by the first run"
-                return
-            if missing := _missing_odbc_driver(url):
-                yield missing
-                return
-            revision = database.read(revision_of)
-            version = ".".join(map(str, (dialect.server_version_info or ())[:2]))
-            found = f"{database.name} ({dialect.name} {version} through {dialect.driver})"
-            if revision == head():
-                self.known_product = database.read(_last_read)
-                yield Health.OK, f"{found} at revision {revision}"
-            elif revision and revision > head():
-                yield (
-                    Health.FAILED,
-                    f"{found} is at revision {revision}, past {head()}",
-                    "Upgrade steamstore.",
-                )
-            else:
-                yield (
-                    Health.OK,
-                    f"{found}: the next run will {'upgrade' if revision else 'create'} the tables",
-                )
 
     def redis(self) -> Iterator[Finding]:
         with closing(redis_for(self._config)) as server:
@@ -157,20 +122,3 @@ class _Doctor:
             else:
                 fix = "Correct that entry of STEAMSTORE_NOTIFY_URLS."
                 yield Health.FAILED, f"Apprise does not understand URL {number}", fix
-
-
-def _missing_odbc_driver(url: URL) -> Finding | None:
-    wanted = url.query.get("driver")
-    if url.get_driver_name() != "pyodbc" or not isinstance(wanted, str) or Path(wanted).is_file():
-        return None
-    installed = import_module("pyodbc").drivers()
-    if wanted.lower() in map(str.lower, installed):
-        return None
-    detail = f"the ODBC driver {wanted!r} is not among those installed ({', '.join(installed) or 'none'})"
-    return Health.FAILED, detail, "Install Microsoft's msodbcsql18, or name another as `driver=` in the URL."
-
-
-def _last_read(connection: Connection) -> ProductKey | None:
-    query = select(apps.c.id).where(apps.c.status == Status.OK.value).order_by(apps.c.read_at.desc())
-    found = connection.scalar(query.limit(1))
-    return ProductKey(Kind.APP, found) if found else None

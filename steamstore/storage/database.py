@@ -1,6 +1,7 @@
 """Connections and transactions that behave alike on SQLite, PostgreSQL and SQL Server."""
 
 import random
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from urllib.parse import unquote
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
-from steamstore.errors import InputError, UnreachableError
+from steamstore.errors import DamagedDatabaseError, InputError, SteamstoreError, UnreachableError
 from steamstore.storage.migrations import migrate
 from steamstore.text import cause, redact
 
@@ -25,14 +26,17 @@ SQL_SERVER_STATEMENT_SECONDS = 120
 CONFLICT_TRIES = 12
 # Serialization failure and deadlock. ODBC reports SQL Server's error 1205 as the first.
 CONFLICT_STATES = {"40001", "40P01"}
+# SQLite's names, and PostgreSQL's codes for damaged data and a damaged index.
+DAMAGE_STATES = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")
 
 
 class Database:
-    """Raises UnreachableError for whatever waiting might cure, and lets other errors through."""
+    """Raises UnreachableError for whatever waiting might cure, and DamagedDatabaseError for damage."""
 
     def __init__(self, url: str) -> None:
         self.engine = _create_engine(url)
         self.name = unquote(redact(self.engine.url.set(query={}).render_as_string()))
+        self.file = Path(str(self.engine.url.database)) if self.engine.name == "sqlite" else None
 
     @classmethod
     def open(cls, url: str) -> Self:
@@ -50,15 +54,18 @@ class Database:
         try:
             connection = self.engine.connect()
         except (exc.DBAPIError, exc.TimeoutError) as error:
-            raise self._unreachable(error) from error
+            raise self._explained(error) from error
         try:
             with connection:
                 yield connection
         except exc.DBAPIError as error:
-            is_outage = isinstance(error, exc.OperationalError | exc.InterfaceError)
+            is_outage = isinstance(error, exc.OperationalError | exc.InterfaceError) or _is_damage(error)
             if (is_outage or error.connection_invalidated) and not _is_conflict(error):
-                raise self._unreachable(error) from error
+                raise self._explained(error) from error
             raise
+        except sqlite3.DatabaseError as error:
+            # From a query that reads the driver's own cursor, for speed.
+            raise self._explained(error) from error
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -75,6 +82,14 @@ class Database:
         """Run `work` in one transaction, and again after a deadlock or a lost race to insert a row."""
         return self._retrying(self.transaction, lambda connection: work(connection, *args, **kwargs))
 
+    def check_integrity(self) -> None:
+        """Read all of a SQLite file. A server looks after its own files."""
+        if self.file:
+            with self.connect() as connection:
+                verdict = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar_one()
+            if verdict != "ok":
+                raise self._damaged(verdict.splitlines()[-1])
+
     def _retrying(self, opener: Callable[[], Any], work: Callable[[Connection], T]) -> T:
         tries = count(1)
         while True:
@@ -87,8 +102,20 @@ class Database:
                     raise
                 time.sleep(random.uniform(0, 0.02 * attempt))
 
-    def _unreachable(self, error: Exception) -> UnreachableError:
+    def _damaged(self, sign: str) -> DamagedDatabaseError:
+        return DamagedDatabaseError(f"the database {self.name} is damaged: {sign}")
+
+    def _explained(self, error: Exception) -> SteamstoreError:
+        if _is_damage(error):
+            return self._damaged(cause(error))
         return UnreachableError(f"cannot use the database {self.name}: {cause(error)}")
+
+
+def _is_damage(error: Exception) -> bool:
+    original = getattr(error, "orig", error)
+    state = getattr(original, "sqlite_errorname", None) or getattr(original, "sqlstate", None) or ""
+    # SQLite's driver has no code for text whose bytes were overwritten.
+    return state.startswith(DAMAGE_STATES) or str(original).startswith("Could not decode to UTF-8")
 
 
 def _is_conflict(error: exc.DBAPIError) -> bool:
@@ -104,7 +131,10 @@ def _create_engine(text: str) -> Engine:
             raise InputError(
                 f"STEAMSTORE_DATABASE_URL must name sqlite, postgresql or mssql, not {backend!r}"
             )
-        return _ENGINES[backend](url)
+        engine = _ENGINES[backend](url)
+        if engine.dialect.is_async:
+            raise InputError(f"STEAMSTORE_DATABASE_URL names {engine.driver}, which only works with asyncio")
+        return engine
     except InputError:
         raise
     except (exc.ArgumentError, ValueError):
@@ -153,6 +183,9 @@ def _postgresql_engine(url: URL) -> Engine:
 
 
 def _sql_server_engine(url: URL) -> Engine:
+    # Of the others, Microsoft's own stores some Japanese text as question marks.
+    if (named := url.drivername.partition("+")[2]) not in {"", "pyodbc"}:
+        raise InputError(f"STEAMSTORE_DATABASE_URL must start with mssql+pyodbc://: {named} is not supported")
     # Imported only here, as it needs the system's libodbc. SQLAlchemy pools, so ODBC must not.
     import_module("pyodbc").pooling = False  # type: ignore[attr-defined]
     driver = f"{url.query.get('driver', '')} {url.query.get('odbc_connect', '')}".lower()

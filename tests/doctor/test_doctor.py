@@ -4,9 +4,12 @@ from contextlib import closing
 
 import pytest
 import redis
+from sqlalchemy import create_engine
 
 from steamstore.config import Config
+from steamstore.doctor.database import certificate_advice, snapshot_findings
 from steamstore.doctor.installation import diagnose
+from steamstore.errors import UnreachableError
 from steamstore.frontier.connection import Server
 from steamstore.frontier.throttle import Throttle
 from steamstore.items import Kind
@@ -130,6 +133,27 @@ def test_a_database_of_another_release_is_left_as_it_is(doctor, tmp_path, revisi
         connection.execute("UPDATE alembic_version SET version_num = ?", [revision])
         assert words in doctor()["database"]
         assert connection.execute("SELECT * FROM alembic_version").fetchall() == [(revision,)]
+
+
+def test_sql_servers_certificate_error_names_the_way_out():
+    error = UnreachableError("cannot use the database")
+    error.__cause__ = Exception("[08001] SSL Provider: certificate verify failed:self-signed certificate")
+    assert "TrustServerCertificate=yes" in certificate_advice("mssql", error)
+    assert certificate_advice("postgresql", error) is None
+    assert certificate_advice("mssql", UnreachableError("Login timeout expired")) is None
+
+
+@pytest.mark.parametrize("is_on", [False, True])
+def test_sql_server_without_snapshot_reads_is_warned_of(is_on):
+    """On SQLite, given the one system table and function that the check reads."""
+    with create_engine("sqlite://").connect() as connection:
+        connection.connection.create_function("DB_NAME", 0, lambda: "ours")
+        connection.exec_driver_sql("ATTACH ':memory:' AS sys")
+        connection.exec_driver_sql("CREATE TABLE sys.databases (name, is_read_committed_snapshot_on)")
+        connection.exec_driver_sql(
+            "INSERT INTO sys.databases VALUES ('master', ?), ('ours', ?)", (not is_on, is_on)
+        )
+        assert [finding[0] for finding in snapshot_findings(connection)] == ([] if is_on else ["warning"])
 
 
 @pytest.mark.services

@@ -1,0 +1,101 @@
+"""Checks the database: its driver, connection, files, schema and dates. Nothing is written."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from importlib import import_module
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, select, text
+
+from steamstore.config import Config
+from steamstore.doctor.checks import Finding, Health
+from steamstore.errors import DamagedDatabaseError, UnreachableError
+from steamstore.items import Kind, ProductKey, Status
+from steamstore.storage.data_origin import is_demo_database
+from steamstore.storage.database import Database
+from steamstore.storage.migrations import head, revision_of
+from steamstore.storage.schema.products import apps
+from steamstore.storage.troubles import present_troubles
+
+_SNAPSHOT_READS = text("SELECT is_read_committed_snapshot_on FROM sys.databases WHERE name = DB_NAME()")
+
+
+class DatabaseCheck:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self.known_product: ProductKey | None = None
+        """The product that was read last, for the check of the store."""
+
+    def __call__(self) -> Iterator[Finding]:
+        with closing(Database(self._config.database_url)) as database:
+            if database.file and not database.file.exists():
+                yield Health.OK, f"{database.name} will be created by the first run"
+            elif missing := _missing_odbc_driver(database.engine.url):
+                yield missing
+            else:
+                try:
+                    yield from self._look_inside(database)
+                except DamagedDatabaseError as error:
+                    yield Health.FAILED, error.finding, error.advice
+                except UnreachableError as error:
+                    if not (fix := certificate_advice(database.engine.name, error)):
+                        raise
+                    yield Health.FAILED, str(error), fix
+
+    def _look_inside(self, database: Database) -> Iterator[Finding]:
+        database.check_integrity()
+        revision, dialect = database.read(revision_of), database.engine.dialect
+        version = ".".join(map(str, (dialect.server_version_info or ())[:2]))
+        found = f"{database.name} ({dialect.name} {version} through {dialect.driver})"
+        if revision == head():
+            yield Health.OK, f"{found} at revision {revision}"
+            yield from self._contents(database)
+        elif revision and revision > head():
+            yield Health.FAILED, f"{found} is at revision {revision}, past {head()}", "Upgrade steamstore."
+        else:
+            yield Health.OK, f"{found}: the next run will {'upgrade' if revision else 'create'} the tables"
+        if dialect.name == "mssql":
+            yield from database.read(snapshot_findings)
+
+    def _contents(self, database: Database) -> Iterator[Finding]:
+        self.known_product = database.read(_last_read)
+        if database.read(is_demo_database) and not self._config.is_demo:
+            fix = "For real data, set STEAMSTORE_DATA_DIR to another folder."
+            yield Health.WARNING, "it holds the demo's invented products", fix
+        for trouble in database.read(present_troubles):
+            yield (
+                Health.WARNING,
+                f"{trouble['summary']}, since {trouble['began_at']}",
+                "See `steamstore status`.",
+            )
+
+
+def certificate_advice(backend: str, error: BaseException) -> str | None:
+    # The message is cut short, and the driver names the certificate last.
+    if backend != "mssql" or "certificate" not in f"{error} {error.__cause__}".lower():
+        return None
+    return "Trust the server's certificate or, if self-signed, add TrustServerCertificate=yes to the URL."
+
+
+def snapshot_findings(connection: Connection) -> list[Finding]:
+    if connection.scalar(_SNAPSHOT_READS):
+        return []
+    fix = "Run `ALTER DATABASE CURRENT SET READ_COMMITTED_SNAPSHOT ON`, as docker/create-database.sql does."
+    return [(Health.WARNING, "snapshot reads are off, so searches wait for the crawl", fix)]
+
+
+def _missing_odbc_driver(url: URL) -> Finding | None:
+    wanted = url.query.get("driver")
+    if url.get_driver_name() != "pyodbc" or not isinstance(wanted, str) or Path(wanted).is_file():
+        return None
+    installed = import_module("pyodbc").drivers()
+    if wanted.lower() in map(str.lower, installed):
+        return None
+    detail = f"the ODBC driver {wanted!r} is not among those installed ({', '.join(installed) or 'none'})"
+    return Health.FAILED, detail, "Install Microsoft's msodbcsql18, or name another as `driver=` in the URL."
+
+
+def _last_read(connection: Connection) -> ProductKey | None:
+    query = select(apps.c.id).where(apps.c.status == Status.OK.value).order_by(apps.c.read_at.desc())
+    found = connection.scalar(query.limit(1))
+    return ProductKey(Kind.APP, found) if found else None

@@ -1,0 +1,1 @@
+"""Records each run, and tells the notification targets of trouble."""
