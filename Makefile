@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# Most tests wait on servers for part of their time, so one process more than the cores pays.
-JOBS ?= $(shell $(PYTHON) -c 'import os; print(min(8, (os.cpu_count() or 1) + 1))')
+# Many tests wait on leases and servers for much of their time, so two processes a core pay.
+JOBS ?= $(shell $(PYTHON) -c 'import os; print(min(8, 2 * (os.cpu_count() or 1)))')
+# The tests start hundreds of processes, which should not each compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 PYTEST = $(BIN)/pytest -q -n $(JOBS) --dist worksteal
 PIN = uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 

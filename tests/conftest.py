@@ -1,5 +1,6 @@
 """What holds for every test: no outside network, none of the developer's settings, repeatable examples."""
 
+import gc
 import os
 import signal
 import socket
@@ -39,9 +40,15 @@ def _reset_settings(data_dir):
 
 
 def pytest_configure():
+    gc.set_threshold(20_000, 20, 20)
     network.guard_this_process_and_its_children()
     # A shell's background job ignores Ctrl-C, and the processes that tests interrupt would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    # The imported modules stay to the end, and searching them for garbage took a tenth of the time.
+    gc.freeze()
 
 
 def pytest_unconfigure():

@@ -3,6 +3,7 @@
 Each test starts by DROPPING our tables in the database that STEAMSTORE_TEST_DATABASE_URL names.
 """
 
+import functools
 import os
 import pkgutil
 import tempfile
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from sqlalchemy import MetaData, Table
+from sqlalchemy import MetaData, Table, make_url
 from sqlalchemy.schema import DropTable
 
 from steamstore.storage import schema
@@ -72,6 +73,23 @@ def _server_url(steamstore):
         yield SERVER_URL
         # No process of this test may write into the next one's tables.
         steamstore.close()
+
+
+def open_migrated(url):
+    """As `Database.open`, but a new SQLite file starts as a copy of one that has been migrated."""
+    parts = make_url(url)
+    if parts.get_backend_name() == "sqlite" and not Path(parts.database).exists():
+        Path(parts.database).parent.mkdir(parents=True, exist_ok=True)
+        Path(parts.database).write_bytes(_migrated_sqlite())
+    return Database.open(url)
+
+
+@functools.cache
+def _migrated_sqlite():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "template.db")
+        Database.open(f"sqlite:///{path}").close()
+        return path.read_bytes()
 
 
 def declared_tables():

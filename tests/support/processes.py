@@ -4,21 +4,17 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+
+from tests.support.fork_server import ForkedProcess, can_fork
 
 CHECKOUT = Path(__file__).parents[2]
 
 
-class Process(subprocess.Popen):
-    """A background process, in a group of its own, whose two output streams go to one file."""
-
-    def __init__(self, command, log, **options):
-        self._log = log
-        with log.open("ab") as file:
-            super().__init__(
-                command, stdin=subprocess.DEVNULL, stdout=file, stderr=file, start_new_session=True, **options
-            )
+class _Background:
+    """A process in a session of its own, whose two output streams go to one file."""
 
     def output(self):
         return self._log.read_text(encoding="utf-8", errors="replace")
@@ -32,10 +28,27 @@ class Process(subprocess.Popen):
         self.wait()
 
 
+class Process(_Background, subprocess.Popen):
+    def __init__(self, command, log, **options):
+        self._log = log
+        with log.open("ab") as file:
+            super().__init__(
+                command, stdin=subprocess.DEVNULL, stdout=file, stderr=file, start_new_session=True, **options
+            )
+
+
+class _ForkedInBackground(_Background, ForkedProcess):
+    def __init__(self, command, log, **options):
+        self._log = log
+        with Path(os.devnull).open("rb") as nothing, log.open("ab") as file:
+            super().__init__(command, streams=(nothing, file, file), **options)
+
+
 class Steamstore:
     """Runs `steamstore` or `scrapy`. Keyword arguments, and the keys of `env`, name STEAMSTORE_ settings.
 
     The prefix may be left out. A value of None removes the setting. Other variables go in `environ=`.
+    Commands are forked with their libraries imported; `cold=True` starts a new interpreter instead.
     """
 
     def __init__(self, folder, logs):
@@ -68,22 +81,51 @@ class Steamstore:
         for process in self._started:
             process.end()
 
-    def _run(self, module, arguments, *, cwd, check=False, timeout=180, input="", **settings):
+    def _run(self, module, arguments, *, cwd, check=False, timeout=180, input="", cold=False, **settings):
         command, env = _command(module, arguments), self.environment(**settings)
-        result = subprocess.run(
-            command, cwd=cwd, env=env, input=input, timeout=timeout, capture_output=True, encoding="utf-8"
-        )
+        run = _run_forked if not cold and can_fork(env) else _run_cold
+        result = run(command, cwd=cwd, env=env, input=input, timeout=timeout)
         if check and result.returncode:
             output = result.stdout[-4000:] + result.stderr[-8000:]
             raise AssertionError(f"{command[2:]} exited with {result.returncode}:\n{output}")
         return result
 
-    def _start(self, module, arguments, *, cwd, **settings):
+    def _start(self, module, arguments, *, cwd, cold=False, **settings):
         log = self._logs() / "output.log"
         env = {"PYTHONUNBUFFERED": "1", **self.environment(**settings)}
-        self._started.append(Process(_command(module, arguments), log, cwd=cwd, env=env))
+        start = _ForkedInBackground if not cold and can_fork(env) else Process
+        self._started.append(start(_command(module, arguments), log, cwd=cwd, env=env))
         return self._started[-1]
 
 
 def _command(module, arguments):
     return [sys.executable, "-m", module, *map(str, arguments)]
+
+
+def _run_cold(command, **options):
+    return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+
+
+def _run_forked(command, *, input, timeout, **options):
+    (stdin, feed), (out, stdout), (err, stderr) = _pipe(), _pipe(), _pipe()
+    with stdin, stdout, stderr:
+        process = ForkedProcess(command, streams=(stdin, stdout, stderr), **options)
+    with out, err, ThreadPoolExecutor(3) as threads:
+        threads.submit(_write_and_close, feed, input)
+        outputs = threads.map(lambda pipe: pipe.read(), (out, err))
+        try:
+            return subprocess.CompletedProcess(command, process.wait(timeout), *outputs)
+        finally:
+            if process.poll() is None:
+                # The children too, which would keep the pipes open.
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def _pipe():
+    reading, writing = os.pipe()
+    return os.fdopen(reading, encoding="utf-8"), os.fdopen(writing, "w", encoding="utf-8")
+
+
+def _write_and_close(pipe, text):
+    with pipe:
+        pipe.write(text)

@@ -1,10 +1,10 @@
 import pytest
 
-from steamstore.storage.database import Database
+from tests.support.databases import open_migrated
 
 
 @pytest.fixture
 def database(database_url):
-    opened = Database.open(database_url)
+    opened = open_migrated(database_url)
     yield opened
     opened.close()
