@@ -1,14 +1,21 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# uv installs in seconds what takes pip minutes. `make UV=` uses pip all the same.
+UV ?= $(shell command -v uv)
+INSTALL = $(if $(UV),$(UV) pip install --python $(BIN)/python --compile-bytecode,$(BIN)/pip install) --quiet
+PIN = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 # Many tests wait on leases and servers for much of their time, so two processes a core pay.
 JOBS ?= $(shell $(PYTHON) -c 'import os; print(min(8, 2 * (os.cpu_count() or 1)))')
+PYTEST_OPTIONS = -q -n $(JOBS) --dist worksteal
 # The tests start hundreds of processes, which should not each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
-PYTEST = $(BIN)/pytest -q -n $(JOBS) --dist worksteal
-PIN = uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: run demo serve test test-services lint bench pin
+.DEFAULT_GOAL := run
+.PHONY: up run demo serve test test-services test-released lint bench pin
+
+up: $(VENV)/.run
+	exec $(BIN)/steamstore up $(ARGS)
 
 run: $(VENV)/.run
 	$(BIN)/steamstore run $(ARGS)
@@ -20,11 +27,14 @@ serve: $(VENV)/.run
 	$(BIN)/steamstore serve $(ARGS)
 
 test: $(VENV)/.dev
-	$(PYTEST) -m "not services" $(ARGS)
+	$(BIN)/pytest $(PYTEST_OPTIONS) -m "not services" $(ARGS)
 
 test-services: $(VENV)/.dev
 	$(BIN)/python -m tests.support.install
-	$(PYTEST) -m services $(ARGS)
+	$(BIN)/pytest $(PYTEST_OPTIONS) -m services $(ARGS)
+
+test-released: $(VENV)/.dev
+	$(BIN)/python -m tests.compat.released_suite $(PYTEST_OPTIONS) $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -33,20 +43,20 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.dev
-	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
+	$(INSTALL) -c requirements-dev.txt -r benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# Needs uv. Keeps the versions that are pinned already, unless ARGS=--upgrade.
-pin:
+# Keeps the versions that are pinned already, unless ARGS=--upgrade.
+pin: $(VENV)/.dev
 	$(PIN) $(ARGS) -o requirements.txt
 	$(PIN) $(ARGS) -c requirements.txt --extra scrapyd --group dev -o requirements-dev.txt
 
 $(VENV)/.run: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "steamstore needs Python 3.11 or newer; name one with PYTHON=")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -r requirements.txt -e .
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(if $(UV),--without-pip) $(VENV)
+	$(INSTALL) -r requirements.txt -e .
 	touch $@
 
 $(VENV)/.dev: requirements-dev.txt $(VENV)/.run
-	$(BIN)/pip install --quiet -r requirements-dev.txt
+	$(INSTALL) -r requirements-dev.txt
 	touch $@

@@ -1,15 +1,25 @@
-"""`python -m benchmarks [NAME...]` prints the tables of docs/performance.md."""
+"""Prints the tables of docs/performance.md. Each module here that defines `main()` is a benchmark."""
 
-import sys
+import argparse
+import os
 from importlib import import_module
+from pathlib import Path
 
-from benchmarks.harness import machine
+from benchmarks.harness import TINY, machine
 
-NAMES = ("pages", "catalogue", "reserving", "fleet", "queries")
+# Read and not imported, as some helper modules need libraries that only their own benchmark does.
+NAMES = sorted(
+    path.stem for path in Path(__file__).parent.glob("*.py") if b"\ndef main(" in path.read_bytes()
+)
 
-wanted, sys.argv[1:] = sys.argv[1:] or NAMES, []
-if unknown := set(wanted) - set(NAMES):
-    sys.exit(f"There is no benchmark {unknown.pop()!r}, only {', '.join(NAMES)}")
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(NAMES)}; by default all")
+parser.add_argument("--tiny", action="store_true", help="only check that each runs; the figures mean nothing")
+options = parser.parse_args()
+if unknown := set(options.names) - set(NAMES):
+    parser.error(f"there is no benchmark {unknown.pop()!r}, only {', '.join(NAMES)}")
+if options.tiny:
+    os.environ[TINY] = "1"
 print(machine())
-for name in wanted:
+for name in options.names or NAMES:
     import_module(f"benchmarks.{name}").main()

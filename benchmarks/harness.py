@@ -10,16 +10,19 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.request import ProxyHandler, build_opener
 
 from steamstore.frontier.connection import Server
 from steamstore.services.embedded_redis import EmbeddedRedis
 
+T = TypeVar("T")
+
 CHECKOUT = Path(__file__).parents[1]
 TOOLS = Path(os.environ.get("STEAMSTORE_SHARED") or CHECKOUT.parent / "shared") / "tools"
 STEAMSTORE = [sys.executable, "-m", "steamstore"]
 EXPLORE = [*STEAMSTORE, "crawl", "store", "-a", "scan=true", "-L", "ERROR"]
+TINY = "BENCHMARKS_TINY"
 # A child's peak memory starts from its parent's size, so a small process stands between.
 _METER = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
@@ -53,12 +56,20 @@ class Workplace(NamedTuple):
     redis: Server
 
     def environment(self, store: Replay, **settings: object) -> dict[str, str]:
-        """Nothing of the user's own settings gets in, so a benchmark never touches real data."""
-        ours = {"DATA_DIR": self.folder, "STORE_URL": store.url, "RATE": 0, **settings}
-        others = {name: value for name, value in os.environ.items() if not name.startswith("STEAMSTORE_")}
-        others = {name: value for name, value in others.items() if not name.lower().endswith("_proxy")}
-        others.pop("PYTHONDONTWRITEBYTECODE", None)
-        return others | {f"STEAMSTORE_{name}": str(value) for name, value in ours.items()}
+        return clean_environment(**{"DATA_DIR": self.folder, "STORE_URL": store.url, "RATE": 0, **settings})
+
+
+def clean_environment(**settings: object) -> dict[str, str]:
+    """Nothing of the user's own settings gets in, so a benchmark never touches real data."""
+    others = {name: value for name, value in os.environ.items() if not name.startswith("STEAMSTORE_")}
+    others = {name: value for name, value in others.items() if not name.lower().endswith("_proxy")}
+    others.pop("PYTHONDONTWRITEBYTECODE", None)
+    return others | {f"STEAMSTORE_{name}": str(value) for name, value in settings.items()}
+
+
+def size(full: T, *, tiny: T) -> T:
+    """`tiny` is for `--tiny`, which only shows that a benchmark still runs."""
+    return tiny if os.environ.get(TINY) else full
 
 
 @contextmanager
@@ -86,10 +97,13 @@ def workplace() -> Iterator[Workplace]:
             embedded.release()
 
 
-def measure(command: Sequence[object], environment: dict[str, str] | None = None) -> Usage:
+def measure(
+    command: Sequence[object], environment: dict[str, str] | None = None, cwd: Path = CHECKOUT
+) -> Usage:
+    """With `cwd=released_checkout()`, `python -m steamstore` is the released version."""
     began = time.monotonic()
     metered = [sys.executable, "-c", _METER, *map(str, command)]
-    report = subprocess.run(metered, env=environment, cwd=CHECKOUT, check=True, stdout=subprocess.PIPE)
+    report = subprocess.run(metered, env=environment, cwd=cwd, check=True, stdout=subprocess.PIPE)
     cpu, megabytes = map(float, report.stdout.split())
     return Usage(cpu, megabytes, time.monotonic() - began)
 
