@@ -2,7 +2,7 @@
 
 import tomllib
 from copy import copy
-from datetime import date, timedelta
+from datetime import timedelta
 from functools import cache
 from importlib.resources import files
 from random import Random
@@ -11,24 +11,20 @@ from typing import Any, NamedTuple
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
 from steamstore.sandbox import history
+from steamstore.sandbox.changes import Alternation, alternations
+from steamstore.sandbox.invented_apps import plain_app, varied_app
 from steamstore.sandbox.models import Rhythm, SandboxProduct
 
 DEFAULT_APPS = 120
 MAX_APPS = 300_000
 
-_PRICES = (299, 499, 799, 999, 999, 1299, 1499, 1499, 1799, 1999, 1999, 2499, 2999, 3499, 3999, 5999)
-_FEATURES = ("Steam Cloud", "Full controller support", "Steam Trading Cards", "Family Sharing")
-_LANGUAGES = ("French", "German", "Spanish - Spain", "Japanese", "Simplified Chinese", "Portuguese - Brazil")
-_RELATED = 4
-# These ranks are ordinary enough to carry the calendar's events in even a small catalogue.
-_GIVEAWAY_RANKS = (4, 8, 14)
-_PRICE_CUT_RANKS = (1, 7, 12, 20)
-_SPECIAL_RANKS = 30
+_RELATED, _SIMILAR = 4, 6
 
 
 class Catalogue(NamedTuple):
     products: dict[ProductKey, SandboxProduct]
     cases: dict[str, ProductKey]
+    changes: list[Alternation]
 
 
 @cache
@@ -39,91 +35,23 @@ def _source() -> dict[str, Any]:
 def invent(apps: int, seed: int, *, plain: bool) -> Catalogue:
     if not 0 <= apps <= MAX_APPS:
         raise InputError(f"the sandbox holds from 0 to {MAX_APPS:,} apps, not {apps:,}")
-    products = [_plain_app(rank) if plain else _app(rank, Random(f"{seed} {rank}")) for rank in range(apps)]
+    products = [plain_app(rank) if plain else varied_app(rank, Random(f"{seed} {rank}"), _source()) for rank in range(apps)]
     for rank, product in enumerate(products):
         # A tree from the first app, so that a few hops reach any other.
         ranks = dict.fromkeys((rank * _RELATED + step) % apps for step in range(1, _RELATED + 1))
         product.related = [products[other].key for other in ranks if other != rank]
-    catalogue = Catalogue({product.key: product for product in products}, {})
+    catalogue = Catalogue({product.key: product for product in products}, {}, [])
     if not plain:
         for product, row in zip(products, _source()["apps"], strict=False):
             if len(row) > 3:
                 _make_special(product, dict(row[3]), catalogue)
+        _add_niches(products)
         _add_own_subs(products, catalogue)
         _add_collections(Kind.SUB, _source()["editions"], products, catalogue)
         _add_collections(Kind.BUNDLE, _source()["bundles"], products, catalogue)
+        for change in _source()["changes"]:
+            catalogue.changes.extend(alternations(change, products, catalogue.products))
     return catalogue
-
-
-def _plain_app(rank: int) -> SandboxProduct:
-    number = 10 * (rank + 1)
-    return SandboxProduct(
-        key=ProductKey(Kind.APP, number),
-        title=f"Game {number}",
-        description=f"An ordinary game, number {number}.",
-        developers=["Plain Studio"],
-        publishers=["Plain Publishing"],
-        genres=["Indie"],
-        tags=["Indie", "Puzzle"],
-        released=date(2000, 1, 1),
-        review_count=100 + rank,
-        review_percent=70 + rank % 30,
-        price=_PRICES[rank % len(_PRICES)],
-    )
-
-
-def _app(rank: int, dice: Random) -> SandboxProduct:
-    rows = _source()["apps"]
-    sequel, place = divmod(rank, len(rows))
-    title, tag_list, description = rows[place][:3]
-    tags = tag_list.split(", ")
-    studio = dice.choice(_source()["studios"])
-    achievements = dice.choice((0, 12, 20, 27, 35, 48, 64))
-    percent = round(dice.triangular(42, 99, 93))
-    features = ["Single-player", *(["Online Co-op"] * ("Co-op" in tags))]
-    features += ["Online PvP"] * ("Multiplayer" in tags) + ["Steam Achievements"] * bool(achievements)
-    return SandboxProduct(
-        key=ProductKey(Kind.APP, 1000 + 10 * rank),
-        title=f"{title} {sequel + 1}" if sequel else title,
-        description=description,
-        developers=[studio],
-        publishers=[dice.choice([studio, studio, *_source()["publishers"]])],
-        genres=[tag for tag in tags if tag in _source()["genres"]],
-        tags=tags,
-        features=features + _some(_FEATURES, dice),
-        platforms=["windows", *_some(("mac", "linux"), dice)],
-        languages=["English", *_some(_LANGUAGES, dice)],
-        released=date(2024, 12, 1) - timedelta(int(dice.triangular(0, 4000, 0))),
-        early_access=rank % 13 == 8,
-        review_count=dice.randrange(12, 300),
-        review_percent=percent,
-        metacritic=percent - dice.randrange(4, 14) if dice.random() < 0.35 else None,
-        achievements=achievements,
-        price=0 if rank % 23 == 22 and rank >= _SPECIAL_RANKS else dice.choice(_PRICES),
-        rhythm=_rhythm(rank, dice),
-        free_row_is_blank=rank % 46 == 22,
-    )
-
-
-def _some(choices: tuple[str, ...], dice: Random) -> list[str]:
-    return [choice for choice in choices if dice.random() < 0.5]
-
-
-def _rhythm(rank: int, dice: Random) -> Rhythm:
-    rhythm = Rhythm(
-        sale_offset=rank * 8,
-        joins_seasonal_sales=dice.random() < 0.45,
-        reviews_per_day=dice.lognormvariate(0, 1.4),
-    )
-    if rank in _GIVEAWAY_RANKS:
-        rhythm.giveaway_offset = _GIVEAWAY_RANKS.index(rank) * history.GIVEAWAY_CYCLE // len(_GIVEAWAY_RANKS)
-    if rank in _PRICE_CUT_RANKS:
-        spacing = history.PRICE_CUT_CYCLE // len(_PRICE_CUT_RANKS)
-        rhythm.price_cut_offset = _PRICE_CUT_RANKS.index(rank) * spacing
-    if rank >= _SPECIAL_RANKS:
-        rhythm.sale_period = dice.choice((28, 35, 42, 49))
-        rhythm.price_cut_offset = rank * 7 if rank % 11 == 0 else None
-    return rhythm
 
 
 def _make_special(product: SandboxProduct, traits: dict[str, Any], catalogue: Catalogue) -> None:
@@ -150,9 +78,25 @@ def _make_special(product: SandboxProduct, traits: dict[str, Any], catalogue: Ca
         product.rhythm.limited_run_offset, product.metacritic = turn * history.LIMITED_RUN_CYCLE // 6, None
     if (turn := traits.pop("takes_breaks", None)) is not None:
         product.rhythm.break_offset = turn * history.BREAK_CYCLE // 3
+    product.rhythm.delay_offset = traits.pop("delayed", None)
     product.locked_in = set(traits.pop("locked_in", ()))
     for name, value in traits.items():
         setattr(product, name, copy(value))
+
+
+def _add_niches(apps: list[SandboxProduct]) -> None:
+    """Gives each app its niche's tags, and each game the next few of its niche as suggestions."""
+    unplaced = apps
+    for niche in _source()["niches"]:
+        known_by = set(niche["known_by"])
+        members = [app for app in unplaced if not known_by.isdisjoint(app.tags)]
+        unplaced = [app for app in unplaced if known_by.isdisjoint(app.tags)]
+        for place, app in enumerate(members):
+            app.tags += [tag for turn, tag in enumerate(niche["tags"]) if turn != place % 6]
+        games = [app for app in members if app.type == "game"]
+        for place, game in enumerate(games):
+            steps = range(1, min(_SIMILAR + 1, len(games)))
+            game.similar = [games[(place + step) % len(games)].key for step in steps]
 
 
 def _add_own_subs(apps: list[SandboxProduct], catalogue: Catalogue) -> None:

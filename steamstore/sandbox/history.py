@@ -1,4 +1,4 @@
-"""How a product stands on a date. Everything repeats in cycles, so any stretch of days has a history."""
+"""A product's price, reviews and availability on a date. All repeats in cycles, so any weeks have a history."""
 
 from datetime import date, datetime, time, timedelta
 from zlib import crc32
@@ -11,6 +11,8 @@ LIMITED_RUN_CYCLE, _RUN_RELEASE_DAY, _RUN_LAST_DAY = 72, 9, 40
 BREAK_CYCLE, _BREAK_DAYS = 42, 6
 GIVEAWAY_CYCLE, _GIVEAWAY_DAYS = 63, 5
 PRICE_CUT_CYCLE = 96
+# A delayed app is put off by one cycle whenever its release is this near.
+_DELAY_CYCLE, _DELAY_NOTICE_DAYS = 28, 20
 
 _DEPTHS = (10, 15, 20, 25, 30, 33, 40, 40, 50, 50, 60, 66, 70, 75, 80, 85, 90)
 # Month, day and length of the store-wide sales.
@@ -34,6 +36,8 @@ def is_away(product: SandboxProduct, day: date) -> bool:
 
 
 def release_date(product: SandboxProduct, day: date) -> date | None:
+    if (offset := product.rhythm.delay_offset) is not None:
+        return day + timedelta(_DELAY_NOTICE_DAYS + _DELAY_CYCLE - _day_in(_DELAY_CYCLE, offset, day))
     if (offset := product.rhythm.limited_run_offset) is None:
         return product.released
     return day + timedelta(_RUN_RELEASE_DAY - _day_in(LIMITED_RUN_CYCLE, offset, day))
@@ -77,13 +81,18 @@ def sale_on(product: SandboxProduct, day: date) -> Sale | None:
     return None
 
 
+def review_total(product: SandboxProduct, age: int) -> int:
+    """How many reviews it has that many days after its release."""
+    return product.review_count + int(product.rhythm.reviews_per_day * (age + 30 * age**0.5))
+
+
 def reviews_on(product: SandboxProduct, day: date) -> Reviews | None:
     released = release_date(product, day)
     if released is None or released > day:
         return None
     age, pace = (day - released).days, product.rhythm.reviews_per_day
     drift = abs((age + product.key.id // 10) // 11 % 6 - 3) - 2 if pace else 0
-    total = product.review_count + int(pace * (age + 30 * age**0.5))
+    total = review_total(product, age)
     return Reviews(total, min(product.review_percent + drift, 100)) if total else None
 
 

@@ -13,7 +13,9 @@ from steamstore.sandbox.models import Price, Reviews, SandboxProduct
 from steamstore.sandbox.store import Store
 
 # Not strftime's, which follow the machine's locale.
-MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_MONTH_NAMES = "January February March April May June July August September October November December"
+MONTH_NAMES = tuple(_MONTH_NAMES.split())
+MONTHS = tuple(name[:3] for name in MONTH_NAMES)
 PLATFORM_CLASSES = {"windows": "win", "mac": "mac", "linux": "linux"}
 
 
@@ -35,6 +37,11 @@ class Visit(NamedTuple):
     def spell_date(self, day: date) -> str:
         month = MONTHS[day.month - 1]
         return f"{month} {day.day}, {day.year}" if self.country == "US" else f"{day.day} {month}, {day.year}"
+
+    def spell_day(self, day: date) -> str:
+        """With no year, as a sale's end is given."""
+        month = MONTH_NAMES[day.month - 1]
+        return f"{month} {day.day}" if self.country == "US" else f"{day.day} {month}"
 
     def release_text(self, product: SandboxProduct) -> str:
         if released := self.store.release_date(product.key):

@@ -35,6 +35,10 @@ class Reviews(NamedTuple):
     total: int
     percent: int
 
+    @property
+    def positive(self) -> int:
+        return round(self.total * self.percent / 100)
+
 
 @dataclass(slots=True, kw_only=True)
 class Rhythm:
@@ -47,6 +51,7 @@ class Rhythm:
     giveaway_offset: int | None = None
     limited_run_offset: int | None = None
     break_offset: int | None = None
+    delay_offset: int | None = None
     reviews_per_day: float = 0
 
 
@@ -73,6 +78,19 @@ class SandboxProduct:
     metacritic: int | None = None
     achievements: int = 0
 
+    memory_gb: int = 2
+    """The minimum. Twice as much is recommended."""
+    deck_status: str | None = None
+    controller_support: str | None = None
+    website: str = ""
+    franchises: list[str] = field(default_factory=list)
+    trailer_count: int = 0
+    pegi_age: int | None = None
+    content_notes: str = ""
+    drm: str = ""
+    account: str = ""
+    anti_cheat: str = ""
+
     price: int | None = None
     """In US cents; other countries' prices follow from it. 0 is free, and None is nothing to buy."""
     local_prices: dict[str, int] = field(default_factory=dict)
@@ -97,6 +115,9 @@ class SandboxProduct:
     base_game: ProductKey | None = None
     dlc: list[ProductKey] = field(default_factory=list)
     related: list[ProductKey] = field(default_factory=list)
+    """What its page links to. These links alone reach every app."""
+    similar: list[ProductKey] = field(default_factory=list)
+    """What the store suggests: other games of its niche."""
     has_demo: bool = False
 
     removed: bool = False
@@ -112,6 +133,16 @@ class SandboxProduct:
     @property
     def is_app(self) -> bool:
         return self.key.kind is Kind.APP
+
+    @property
+    def paragraphs(self) -> list[str]:
+        """The long description."""
+        return [self.description, f"Made by {' and '.join(self.developers)}."]
+
+    @property
+    def tag_votes(self) -> dict[str, int]:
+        most = 3 * self.review_count + 20
+        return {name: most * 6 // (6 + place) for place, name in enumerate(self.tags)}
 
     def fix_price(self, cents: int | None, *, percent_off: int = 0, ends: date | None = None) -> None:
         """Sets the US price, and stops the calendar from changing it."""

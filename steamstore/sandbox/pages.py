@@ -3,10 +3,11 @@
 from html import escape
 
 from steamstore.items import Kind
-from steamstore.sandbox import history, markup, purchase
+from steamstore.sandbox import details, history, markup, purchase
 from steamstore.sandbox.banners import banner_url
 from steamstore.sandbox.markup import Visit
-from steamstore.sandbox.models import SandboxProduct
+from steamstore.sandbox.models import Reviews, SandboxProduct
+from steamstore.sandbox.reviews import ReviewHistory
 
 
 def app_page(visit: Visit, app: SandboxProduct) -> str:
@@ -20,7 +21,7 @@ def app_page(visit: Visit, app: SandboxProduct) -> str:
 <a href="{visit.origin}/search/?{shelf_filter}">{shelf}</a> &gt;
 <a href="{visit.origin}/{app.key}/"><span itemprop="name">{title}</span></a></div></div>
 <div id="appHubAppName" class="apphub_AppName">{title}</div></div>
-<div id="game_highlights"><div class="glance_ctn">
+<div id="game_highlights">{details.trailers(app)}<div class="glance_ctn">
 <div class="game_header_image_ctn">
 <img class="game_header_image_full" src="{banner_url(app.key)}" alt=""></div>
 <div class="game_description_snippet">{escape(app.description)}</div>
@@ -34,13 +35,14 @@ def app_page(visit: Visit, app: SandboxProduct) -> str:
 <div class="glance_tags popular_tags" data-appid="{app.key.id}">
 {visit.links("tags/en", app.tags, ' class="app_tag"', " ")}</div></div></div>
 <div class="rightcol game_meta_data">
-{_features(app)}{_languages(app)}{_scores(app)}{_details(visit, app)}</div>
+{_features(app)}{_languages(app)}{_scores(app)}{_makers(visit, app)}{details.sidebar(app)}</div>
 <div class="leftcol game_description_column"><div id="game_area_purchase">
 {_notices(visit, app)}{purchase.offer_blocks(visit, app)}{_dlc(visit, app)}</div>
-<div class="sysreq_contents">{_requirements(app)}</div>
-<div id="game_area_description"><h2>About This Game</h2>{escape(app.description)}</div></div>
-<div id="recommended_block"><h2>More like this</h2>{related}</div></div>"""
-    return _page(visit, app, content, "app game_bg")
+<div class="sysreq_contents">{details.requirements(app)}</div>
+{details.description(app)}</div>
+<div id="recommended_block"><h2>More like this</h2>{related}{details.similar_apps(visit, app)}</div>
+{_review_filters(visit, app)}{details.tag_script(app)}</div>"""
+    return _page(visit, app, content, "app game_bg", details.deck_data(app))
 
 
 def collection_page(visit: Visit, product: SandboxProduct) -> str:
@@ -54,7 +56,7 @@ def collection_page(visit: Visit, product: SandboxProduct) -> str:
 <div id="package_header_container"><img class="package_header" src="{banner_url(product.key)}" alt=""></div>
 <div id="game_area_purchase">{purchase.offer_blocks(visit, product)}</div>
 <div class="package_landing_page_item_list">{contents}</div>{totals}</div>
-<div class="rightcol game_meta_data">{_details(visit, product)}</div>"""
+<div class="rightcol game_meta_data">{_makers(visit, product)}</div>"""
     return _page(visit, product, content, "package game_bg")
 
 
@@ -64,9 +66,9 @@ def age_gate(visit: Visit, product: SandboxProduct) -> str:
     return _page(visit, product, content, "agecheck")
 
 
-def _page(visit: Visit, product: SandboxProduct, content: str, body_class: str) -> str:
+def _page(visit: Visit, product: SandboxProduct, content: str, body_class: str, data: dict[str, object] | None = None) -> str:
     return markup.page(
-        product.title, content, visit.country, canonical=visit.address(product), body_class=body_class
+        product.title, content, visit.country, canonical=visit.address(product), body_class=body_class, data=data
     )
 
 
@@ -74,12 +76,32 @@ def _reviews(visit: Visit, app: SandboxProduct) -> str:
     if not (reviews := visit.store.reviews(app.key)):
         return '<div class="user_reviews_summary_row"><div class="summary column">No user reviews</div></div>'
     verdict = markup.review_verdict(reviews)
-    return f"""<div class="user_reviews_summary_row" data-tooltip-html="{verdict}" itemprop="aggregateRating">
+    recent = ReviewHistory(visit.store, app).recent()
+    return f"""{_recent_reviews(recent) if recent else ""}
+<div class="user_reviews_summary_row" data-tooltip-html="{verdict}" itemprop="aggregateRating">
 <div class="subtitle column all">All Reviews:</div><div class="summary column">
 <span class="game_review_summary" itemprop="description">{history.review_summary(reviews)}</span>
 <span class="responsive_hidden">({reviews.total:,})</span>
 <span class="nonresponsive_hidden responsive_reviewdesc">- {verdict}</span>
 <meta itemprop="reviewCount" content="{reviews.total}"></div></div>"""
+
+
+def _recent_reviews(recent: Reviews) -> str:
+    verdict = f"{recent.percent}% of the {recent.total:,} user reviews in the last 30 days are positive."
+    return f"""<div class="user_reviews_summary_row" data-tooltip-html="{verdict}">
+<div class="subtitle column">Recent Reviews:</div><div class="summary column">
+<span class="game_review_summary">{history.review_summary(recent)}</span>
+<span class="responsive_hidden">({recent.total:,})</span></div></div>"""
+
+
+def _review_filters(visit: Visit, app: SandboxProduct) -> str:
+    if not (reviews := visit.store.reviews(app.key)):
+        return ""
+    return "".join(
+        f'<label for="review_type_{name}">{name.title()}&nbsp;'
+        f'<span class="user_reviews_count">({count:,})</span></label>'
+        for name, count in (("positive", reviews.positive), ("negative", reviews.total - reviews.positive))
+    )
 
 
 def _features(app: SandboxProduct) -> str:
@@ -100,11 +122,6 @@ def _languages(app: SandboxProduct) -> str:
     return f'<table class="game_language_options"><tr><th></th>{head}</tr>{"".join(rows)}</table>'
 
 
-def _requirements(app: SandboxProduct) -> str:
-    systems = (markup.PLATFORM_CLASSES[name] for name in app.platforms)
-    return "".join(f'<div class="game_area_sys_req" data-os="{name}">Imagination</div>' for name in systems)
-
-
 def _scores(app: SandboxProduct) -> str:
     blocks = ""
     if app.achievements:
@@ -115,11 +132,13 @@ def _scores(app: SandboxProduct) -> str:
     return blocks
 
 
-def _details(visit: Visit, product: SandboxProduct) -> str:
+def _makers(visit: Visit, product: SandboxProduct) -> str:
     makers = [
         f"<b>Developer:</b> {visit.links('developer', product.developers)}",
         f"<b>Publisher:</b> {visit.links('publisher', product.publishers)}",
     ]
+    if product.franchises:
+        makers.append(f"<b>Franchise:</b> {visit.links('franchise', product.franchises)}")
     row, name = (
         ('<div class="dev_row">{}</div>', ' id="genresAndManufacturer"') if product.is_app else ("{}<br>", "")
     )

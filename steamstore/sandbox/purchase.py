@@ -3,7 +3,7 @@
 from html import escape
 
 from steamstore.items import Kind
-from steamstore.sandbox import markup, money
+from steamstore.sandbox import history, markup, money
 from steamstore.sandbox.markup import Visit
 from steamstore.sandbox.models import Price, SandboxProduct
 
@@ -58,7 +58,7 @@ def _offer(visit: Visit, product: SandboxProduct, price: Price) -> str:
     verb, button = ("Get", "Add to Account") if price.is_free_to_keep else ("Buy", "Add to Cart")
     return (
         f'<div class="game_area_purchase_game_wrapper"><div class="game_area_purchase_game">{form}'
-        f"{_heading(product, f'{verb} {product.title}')}{_deadline(price)}"
+        f"{_heading(product, f'{verb} {product.title}')}{_deadline(visit, price)}"
         f"{_regular_price(product, price)}{_action(label, button)}</div></div>\n"
     )
 
@@ -130,13 +130,19 @@ def _heading(product: SandboxProduct, text: str, badge: str = "") -> str:
     )
 
 
-def _deadline(price: Price) -> str:
-    ends = price.sale_ends and f"{price.sale_ends.day} {markup.MONTHS[price.sale_ends.month - 1]}"
+def _deadline(visit: Visit, price: Price) -> str:
+    """A sale's end is text with no year, and a countdown in its last two days."""
+    ends = price.sale_ends
     if price.is_free_to_keep:
-        return (
-            f'<p class="game_purchase_discount_quantity">Free to keep until {ends or "further notice"}.</p>'
-        )
-    return f'<p class="game_purchase_discount_countdown">Offer ends {ends}</p>' if ends else ""
+        until = visit.spell_day(ends) if ends else "further notice"
+        return f'<p class="game_purchase_discount_quantity">Free to keep until {until}.</p>'
+    if ends is None:
+        return ""
+    script, when = "", visit.spell_day(ends)
+    if (ends - visit.store.today).days <= 2:
+        script = f"<script>InitDailyDealTimer( $DiscountCountdown, {history.turnover_time(ends)} );</script>"
+        when = "in <span></span>"
+    return f'{script}<p class="game_purchase_discount_countdown">SPECIAL PROMOTION! Offer ends {when}</p>'
 
 
 def _action(label: str, button: str) -> str:

@@ -4,19 +4,19 @@ import re
 from urllib.parse import unquote
 
 from steamstore.items import Status
-from steamstore.sandbox import batch, browse, markup, pages, price_routes, search, tags
+from steamstore.sandbox import batch, browse, demand, markup, pages, price_routes, reviews, search, tags
 from steamstore.sandbox.banners import banner_svg
 from steamstore.sandbox.markup import Visit
 from steamstore.sandbox.messages import Reply, Request
 from steamstore.sandbox.store import Store
-from steamstore.steam.addresses import product_key, product_path
+from steamstore.steam.addresses import product_key, product_path, read_id
 from steamstore.steam.countries import COUNTRIES
 
 _TEXT = {"Content-Type": "text/plain"}
 _STORE_ROBOTS = Reply(200, "User-Agent: *\nDisallow: /share/\nDisallow: /email/\nDisallow: /widget/\n", _TEXT)
 _API_ROBOTS = Reply(200, "User-Agent: *\nDisallow: /\n", _TEXT)
-_BROWSE_PAGE = re.compile(r"/(genre|tags/[a-z-]+|developer|publisher)/([^/]+)")
-_LISTED_BY = {"genre": "genres", "tags": "tags", "developer": "developers", "publisher": "publishers"}
+_BROWSE_PAGE = re.compile(r"/(genre|tags/[a-z-]+|developer|publisher|franchise)/([^/]+)")
+_LISTED_BY = {"genre": "genres", "tags": "tags", "developer": "developers", "publisher": "publishers", "franchise": "franchises"}
 
 
 def answer(store: Store, request: Request, origin: str, max_batch: int | None) -> Reply:
@@ -58,6 +58,8 @@ def answer_as_store(store: Store, request: Request, origin: str, max_batch: int 
             return price_routes.resolve_bundles(visit, request, max_batch)
         case ["actions", "ajaxresolvepackages"]:
             return price_routes.resolve_subs(visit, request, max_batch)
+        case ["appreviewhistogram", number]:
+            return Reply.json(reviews.histogram(store, read_id(number) or 0))
         case ["tagdata", "populartags", _language]:
             return Reply.json(tags.popular_tags(store))
     if (key := product_key(path.removeprefix("/banners").removesuffix(".svg"))) and key in store.products:
@@ -77,6 +79,12 @@ def _api_reply(store: Store, request: Request, max_batch: int | None) -> Reply |
             return batch.answer(batch.query, store, request, max_batch)
         case "/IStoreBrowseService/GetItems/v1":
             return batch.answer(batch.get_items, store, request, max_batch)
+        case "/IUserReviewsService/GetAppReviews/v1":
+            return batch.answer(reviews.get_app_reviews, store, request, max_batch)
+        case "/ISteamUserStats/GetNumberOfCurrentPlayers/v1":
+            return demand.current_players(store, request)
+        case "/IWishlistService/GetWishlist/v1":
+            return demand.wishlist(store, request)
     return None
 
 

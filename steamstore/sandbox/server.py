@@ -101,6 +101,8 @@ class Sandbox(Store):
                 override.answer.release()
 
     def _usual_reply(self, request: Request) -> Reply:
+        # With no day set, midnight may have passed since the last request.
+        self.apply_changes()
         if request.to_api_host:
             return routes.answer_as_api(self, request, self.max_batch)
         answer = routes.answer_as_store if self.two_hosts else routes.answer

@@ -1,5 +1,6 @@
 """The truth about the sandbox's products, which its pages and its batch replies both tell."""
 
+import threading
 from collections.abc import Iterable
 from datetime import UTC, date, datetime
 
@@ -9,13 +10,19 @@ from steamstore.sandbox.catalogue import DEFAULT_APPS, invent
 from steamstore.sandbox.models import Price, Reviews, SandboxProduct
 from steamstore.steam.countries import currency_of
 
+WISHLIST_STEAM_ID = "76561202255233000"
+"""The one account that has a wishlist, until a test adds another."""
+
 
 class Store:
     def __init__(
         self, apps: int = DEFAULT_APPS, *, seed: int = 0, today: date | None = None, plain: bool = False
     ) -> None:
-        self.products, self.cases = invent(apps, seed, plain=plain)
+        self.products, self.cases, self._changes = invent(apps, seed, plain=plain)
+        self.wishlists = {WISHLIST_STEAM_ID: [key for key in list(self.products)[:12:2] if key.kind is Kind.APP]}
         self._today = today
+        self._changes_lock = threading.Lock()
+        self.apply_changes()
 
     @property
     def today(self) -> date:
@@ -25,6 +32,19 @@ class Store:
     @today.setter
     def today(self, day: date) -> None:
         self._today = day
+        self.apply_changes()
+
+    def apply_changes(self) -> None:
+        """Brings the facts that change with the date up to today."""
+        with self._changes_lock:
+            day = self.today
+            for change in self._changes:
+                change.move_to(day)
+
+    def app(self, app_id: int) -> SandboxProduct | None:
+        """The app, if it exists today in any country."""
+        key = ProductKey(Kind.APP, app_id)
+        return None if self.status(key) in (Status.REMOVED, Status.REDIRECTED) else self.products[key]
 
     def status(self, key: ProductKey, country: str = "US") -> Status:
         """What a scan of the product's page should find today."""

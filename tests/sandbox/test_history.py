@@ -1,5 +1,7 @@
+from copy import deepcopy
 from datetime import date, timedelta
-from itertools import pairwise
+from itertools import combinations, pairwise
+from statistics import mean
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +13,7 @@ from steamstore.sandbox import money
 from steamstore.sandbox.store import Store
 
 days = st.dates(date(2025, 2, 1), date(2060, 1, 1))
+CHANGING = ("title", "early_access", "tags", "developers", "publishers", "languages", "platforms", "deck_status", "drm", "contents")
 
 
 def prices_on(store, day):
@@ -104,3 +107,36 @@ def test_an_app_s_own_sub_goes_with_it():
 )
 def test_prices_are_spelt_as_on_the_store(amount, currency, text):
     assert money.spell(amount, currency) == text
+
+
+def facts_on(store, day):
+    store.today = day
+    return {
+        (key, name): deepcopy(getattr(product, name))
+        for key, product in store.products.items()
+        for name in CHANGING
+    } | {(key, "released"): store.release_date(key) for key in store.products}
+
+
+@settings(max_examples=10)
+@given(days, days)
+def test_the_demo_s_three_looks_see_every_fact_change(today, other):
+    store = Store(48, today=other)
+    looks = [facts_on(store, today - timedelta(ago)) for ago in (42, 15, 0)]
+    steps = [(*fact, old[fact], new[fact]) for old, new in pairwise(looks) for fact in old]
+    changes = [step for step in steps if step[2] != step[3]]
+    assert {name for _, name, _, _ in changes} == {*CHANGING, "released"}
+    assert ("early_access", True, False) in [change[1:] for change in changes]
+    assert looks[-1] == facts_on(Store(48, today=today), today)
+
+
+def test_games_share_more_tags_with_their_suggestions_than_with_the_rest():
+    products = Store().products
+    games = [product for product in products.values() if product.similar]
+
+    def shared(pairs):
+        return mean(len({*one.tags} & {*other.tags}) for one, other in pairs)
+
+    assert len(games) > 100
+    near = shared((game, products[key]) for game in games for key in game.similar)
+    assert near > 4 * shared(combinations(games, 2))
