@@ -35,7 +35,10 @@ def _source() -> dict[str, Any]:
 def invent(apps: int, seed: int, *, plain: bool) -> Catalogue:
     if not 0 <= apps <= MAX_APPS:
         raise InputError(f"the sandbox holds from 0 to {MAX_APPS:,} apps, not {apps:,}")
-    products = [plain_app(rank) if plain else varied_app(rank, Random(f"{seed} {rank}"), _source()) for rank in range(apps)]
+    products = [
+        plain_app(rank) if plain else varied_app(rank, Random(f"{seed} {rank}"), _source())
+        for rank in range(apps)
+    ]
     for rank, product in enumerate(products):
         # A tree from the first app, so that a few hops reach any other.
         ranks = dict.fromkeys((rank * _RELATED + step) % apps for step in range(1, _RELATED + 1))

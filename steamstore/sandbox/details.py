@@ -27,7 +27,8 @@ def description(app: SandboxProduct) -> str:
     if app.content_notes:
         blocks += (
             '<div id="game_area_content_descriptors"><h2>Mature Content Description</h2>'
-            f"<p>The developers describe the content like this:</p><p><i>{escape(app.content_notes)}</i></p></div>"
+            "<p>The developers describe the content like this:</p>"
+            f"<p><i>{escape(app.content_notes)}</i></p></div>"
         )
     return blocks
 

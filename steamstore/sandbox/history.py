@@ -1,4 +1,4 @@
-"""A product's price, reviews and availability on a date. All repeats in cycles, so any weeks have a history."""
+"""A product's price, reviews and availability on a date. They repeat in cycles."""
 
 from datetime import date, datetime, time, timedelta
 from zlib import crc32

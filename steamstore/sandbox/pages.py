@@ -66,9 +66,20 @@ def age_gate(visit: Visit, product: SandboxProduct) -> str:
     return _page(visit, product, content, "agecheck")
 
 
-def _page(visit: Visit, product: SandboxProduct, content: str, body_class: str, data: dict[str, object] | None = None) -> str:
+def _page(
+    visit: Visit,
+    product: SandboxProduct,
+    content: str,
+    body_class: str,
+    data: dict[str, object] | None = None,
+) -> str:
     return markup.page(
-        product.title, content, visit.country, canonical=visit.address(product), body_class=body_class, data=data
+        product.title,
+        content,
+        visit.country,
+        canonical=visit.address(product),
+        body_class=body_class,
+        data=data,
     )
 
 

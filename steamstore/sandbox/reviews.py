@@ -18,7 +18,12 @@ _MAX_PAGE = 100
 # Its "+" breaks a cursor that is sent without being encoded.
 _CURSOR_PREFIX = "AoJ+"
 _LANGUAGES = ("english", "english", "german", "english", "schinese")
-_PRAISE = ("Lost a weekend to it.", "Short, and just right.", 'My cat says "buy it". 🐈', "Better\nwith friends.")
+_PRAISE = (
+    "Lost a weekend to it.",
+    "Short, and just right.",
+    'My cat says "buy it". 🐈',
+    "Better\nwith friends.",
+)
 _COMPLAINTS = ("Crashes at the <b>second</b> level.", "Wait for a sale.", "太短了。")
 
 

@@ -16,7 +16,13 @@ _TEXT = {"Content-Type": "text/plain"}
 _STORE_ROBOTS = Reply(200, "User-Agent: *\nDisallow: /share/\nDisallow: /email/\nDisallow: /widget/\n", _TEXT)
 _API_ROBOTS = Reply(200, "User-Agent: *\nDisallow: /\n", _TEXT)
 _BROWSE_PAGE = re.compile(r"/(genre|tags/[a-z-]+|developer|publisher|franchise)/([^/]+)")
-_LISTED_BY = {"genre": "genres", "tags": "tags", "developer": "developers", "publisher": "publishers", "franchise": "franchises"}
+_LISTED_BY = {
+    "genre": "genres",
+    "tags": "tags",
+    "developer": "developers",
+    "publisher": "publishers",
+    "franchise": "franchises",
+}
 
 
 def answer(store: Store, request: Request, origin: str, max_batch: int | None) -> Reply:

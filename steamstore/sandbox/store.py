@@ -19,7 +19,9 @@ class Store:
         self, apps: int = DEFAULT_APPS, *, seed: int = 0, today: date | None = None, plain: bool = False
     ) -> None:
         self.products, self.cases, self._changes = invent(apps, seed, plain=plain)
-        self.wishlists = {WISHLIST_STEAM_ID: [key for key in list(self.products)[:12:2] if key.kind is Kind.APP]}
+        self.wishlists = {
+            WISHLIST_STEAM_ID: [key for key in list(self.products)[:12:2] if key.kind is Kind.APP]
+        }
         self._today = today
         self._changes_lock = threading.Lock()
         self.apply_changes()

@@ -41,7 +41,10 @@ def test_cursors_lead_through_every_review_once(store, case, ends_by_repeating):
     found = [review for page in pages for review in page.get("reviews", [])]
     totals = first["query_summary"]
     assert len({review["recommendationid"] for review in found}) == len(found) == store.reviews(key).total
-    assert (totals["total_reviews"], totals["total_positive"]) == (len(found), sum(r["voted_up"] for r in found))
+    assert (totals["total_reviews"], totals["total_positive"]) == (
+        len(found),
+        sum(r["voted_up"] for r in found),
+    )
     assert "total_reviews" not in last["query_summary"]
     assert ("reviews" in last) == ends_by_repeating
     assert {len(page["reviews"]) for page in middle[:-1]} == {67, 100}
@@ -61,7 +64,9 @@ def test_new_reviews_come_first_and_the_old_ones_stay(store):
 
 def test_the_defaults_leave_reviews_out_and_a_cursor_must_be_encoded(store):
     page = next(review_pages(store, 1000))
-    assert {(review["language"], review["steam_purchase"]) for review in page["reviews"]} == {("english", True)}
+    assert {(review["language"], review["steam_purchase"]) for review in page["reviews"]} == {
+        ("english", True)
+    }
     asked = json.dumps({"appid": 1000, "cursor": page["cursor"]})
     assert [ask(store, REVIEWS + quote(asked, safe=safe)).status for safe in ("", "+")] == [200, 400]
 

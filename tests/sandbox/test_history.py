@@ -13,7 +13,18 @@ from steamstore.sandbox import money
 from steamstore.sandbox.store import Store
 
 days = st.dates(date(2025, 2, 1), date(2060, 1, 1))
-CHANGING = ("title", "early_access", "tags", "developers", "publishers", "languages", "platforms", "deck_status", "drm", "contents")
+CHANGING = (
+    "title",
+    "early_access",
+    "tags",
+    "developers",
+    "publishers",
+    "languages",
+    "platforms",
+    "deck_status",
+    "drm",
+    "contents",
+)
 
 
 def prices_on(store, day):
