@@ -11,7 +11,7 @@ from scrapy.spiderloader import get_spider_loader
 
 from steamstore.frontier.connection import Server
 from steamstore.sandbox import Sandbox
-from steamstore.storage.database import Database
+from tests.support.databases import open_migrated
 
 DAY = date(2026, 3, 2)
 sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -24,7 +24,7 @@ class Site:
 
     def __init__(self, sandbox, database_url, redis_url):
         self.sandbox = sandbox
-        self.database = Database.open(database_url)
+        self.database = open_migrated(database_url)
         self.redis = Server.at(redis_url)
         self.env = {
             "STORE_URL": sandbox.url,
