@@ -27,7 +27,11 @@ def fold(text: str) -> str:
 def title_key(title: str) -> str:
     """A title as it is searched: folded and without punctuation, so that "stalker" is in "S.T.A.L.K.E.R."."""
     folded = fold(title)
-    return " ".join(_NOT_IN_WORDS.sub(_unless_punctuation, folded).split()) or folded
+    return without_punctuation(folded) or folded
+
+
+def without_punctuation(text: str) -> str:
+    return " ".join(_NOT_IN_WORDS.sub(_unless_punctuation, text).split())
 
 
 def _unless_punctuation(match: re.Match[str]) -> str:

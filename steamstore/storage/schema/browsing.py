@@ -1,15 +1,54 @@
-"""Indexes that only searches need. Each covers its queries, so that no search reads the wide rows."""
+"""What only searches need: the words of titles, and indexes that spare a search the wide rows."""
 
-from sqlalchemy import Index
+from sqlalchemy import Column, Index, Integer, Table, Unicode, text
 
+from steamstore.storage.schema.columns import TITLE_LENGTH, folded_text, metadata
 from steamstore.storage.schema.history import current_prices
-from steamstore.storage.schema.products import apps
+from steamstore.storage.schema.products import app_features, app_languages, apps, bundles, subs
+
+
+def _words(name: str, *more: Column[int]) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("kind", Unicode(10), primary_key=True),
+        Column("word", folded_text(TITLE_LENGTH), primary_key=True),
+        *more,
+        sqlite_with_rowid=False,
+    )
+
+
+# A search looks for parts of words. It reads the distinct words, which are few, and then their products.
+known_words = _words("known_words")
+title_words = _words("title_words", Column("product_id", Integer, primary_key=True, autoincrement=False))
+
+
+def _index(table: Table, name: str, columns: str, where: str = "") -> Index:
+    only = {f"{dialect}_where": text(where) for dialect in ("sqlite", "postgresql", "mssql") if where}
+    return Index(f"ix_{table.name}_{name}", *(table.c[each] for each in columns.split()), **only)  # type: ignore[arg-type]
+
 
 _APP_FACTS = (
-    "id review_count search_title type is_active review_percent release_date on_windows on_mac on_linux"
+    "review_count is_active review_percent release_date on_windows on_mac on_linux search_title type "
+    "is_coming_soon is_early_access status deck_status"
 )
-_PRICE_FACTS = "country kind product_id final currency discount_percent is_available sale_ends_at"
+_PRICE_FACTS = "is_available currency sale_ends_at regular"
+_ON_SALE = "discount_percent > 0"
 
-Index("ix_apps_search", *(apps.c[name] for name in _APP_FACTS.split()))
-Index("ix_apps_first_seen_at", apps.c.first_seen_at)
-Index("ix_current_prices_search", *(current_prices.c[name] for name in _PRICE_FACTS.split()))
+_index(apps, "search", f"id {_APP_FACTS}")
+_index(bundles, "search", "id is_active search_title status")
+_index(subs, "search", "id own_app_id is_active search_title status")
+_index(apps, "is_active", "is_active status")
+_index(apps, "first_seen_at", "first_seen_at")
+_index(apps, "review_count", "review_count")
+_index(apps, "review_percent", "review_percent")
+_index(apps, "release_date", "release_date release_text")
+_index(apps, "search_title", "search_title")
+_index(app_features, "name", "name app_id")
+_index(app_languages, "name", "name app_id")
+_index(current_prices, "search", f"country kind product_id final {_PRICE_FACTS} discount_percent")
+_index(current_prices, "final", "country kind final product_id")
+_index(current_prices, "discount", "country kind discount_percent product_id", where=_ON_SALE)
+_index(
+    current_prices, "sales", f"country kind product_id discount_percent final {_PRICE_FACTS}", where=_ON_SALE
+)

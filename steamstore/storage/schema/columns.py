@@ -1,7 +1,9 @@
 """Column types that mean the same on SQLite, PostgreSQL and SQL Server."""
 
-from sqlalchemy import NVARCHAR, DateTime, MetaData, UnicodeText
-from sqlalchemy.dialects import mssql, sqlite
+from sqlalchemy import NVARCHAR, DateTime, MetaData, Unicode, UnicodeText
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.types import TypeEngine
 
 metadata = MetaData(
     naming_convention={
@@ -12,11 +14,17 @@ metadata = MetaData(
     }
 )
 
-MOMENT = (
-    DateTime()
-    .with_variant(mssql.DATETIME2(precision=0), "mssql")  # type: ignore[no-untyped-call]
-    .with_variant(sqlite.DATETIME(truncate_microseconds=True), "sqlite")  # type: ignore[no-untyped-call]
-)
+
+class _Moment(DateTime):
+    """Whole seconds. As a variant, SQL Server's type would make every command import that dialect."""
+
+
+@compiles(_Moment, "mssql")
+def _moment_on_sql_server(*_: object, **__: object) -> str:
+    return "DATETIME2(0)"
+
+
+MOMENT = _Moment().with_variant(sqlite.DATETIME(truncate_microseconds=True), "sqlite")  # type: ignore[no-untyped-call]
 LONG_TEXT = UnicodeText().with_variant(NVARCHAR(), "mssql")
 
 TITLE_LENGTH = 400
@@ -24,6 +32,12 @@ NAME_LENGTH = 200
 URL_LENGTH = 1000
 REASON_LENGTH = 400
 DESCRIPTION_LENGTH = 2000
+
+
+def folded_text(length: int | None) -> TypeEngine[str]:
+    """Text that Python has folded, compared exactly. SQL Server's default takes パズル for ぱずる."""
+    plain = Unicode(length) if length else UnicodeText()
+    return plain.with_variant(NVARCHAR(length, collation="Latin1_General_100_BIN2"), "mssql")
 
 
 def fit(text: str, length: int) -> str:
