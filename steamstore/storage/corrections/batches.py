@@ -7,16 +7,15 @@ from datetime import date, datetime
 from sqlalchemy import Connection
 
 from steamstore.items import NEVER, Kind, Listing, Scan, Sweep
-from steamstore.storage.bulk import Row, delete_in, update_rows
+from steamstore.storage.bulk import Row, delete_in
 from steamstore.storage.corrections.details import PastDetails
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
 from steamstore.storage.corrections.prices import PastPrices
 from steamstore.storage.corrections.reviews import PastReviews
 from steamstore.storage.corrections.statuses import PastStatuses
 from steamstore.storage.schema.crawling import failures
-from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.writes.prices import PriceBook
-from steamstore.storage.writes.registry import hold, ids_by_kind
+from steamstore.storage.writes.registry import hold, ids_by_kind, update_products
 from steamstore.storage.writes.scans import save_scans
 from steamstore.storage.writes.sweeps import check_prices_remain, save_listings
 
@@ -148,5 +147,5 @@ def _update(
         if differing or "document_is_stale" in update:
             differences[product_id] = differing
     marked = [{"id": each, **columns, "document_is_stale": True} for each, columns in differences.items()]
-    update_rows(connection, PRODUCTS[kind], marked)
+    update_products(connection, kind, rows, marked)
     return len(marked)

@@ -31,6 +31,7 @@ from steamstore.storage.schema.columns import (
     NAME_LENGTH,
     TITLE_LENGTH,
     URL_LENGTH,
+    folded_text,
     metadata,
 )
 
@@ -64,7 +65,7 @@ def _products(name: str, *details: Column[Any]) -> Table:
         metadata,
         Column("id", Integer, primary_key=True, autoincrement=False),
         _field("title", Unicode(TITLE_LENGTH), Trait.HISTORY, nullable=False, server_default=UNKNOWN_TITLE),
-        Column("search_title", Unicode(TITLE_LENGTH)),
+        Column("search_title", folded_text(TITLE_LENGTH)),
         _field("banner_url", Unicode(URL_LENGTH), Trait.SWEPT),
         Column("is_active", Boolean, nullable=False, server_default=true()),
         Column("status", Unicode(20), nullable=False, server_default=Status.NEW.value),
@@ -141,7 +142,7 @@ app_details = Table(
     _field("age_rating", Unicode(NAME_LENGTH), Trait.CAN_END),
     _field("account_notice", Unicode(NOTICE_LENGTH), Trait.CAN_END),
     _field("anti_cheat_notice", Unicode(NOTICE_LENGTH), Trait.CAN_END),
-    Column("search_description", LONG_TEXT),
+    Column("search_description", folded_text(None)),
     _field("content_notes", LONG_TEXT, Trait.CAN_END),
     _field("trailers", LONG_TEXT),
     _field("requirements", LONG_TEXT),
@@ -177,7 +178,7 @@ def _names(field: str, traits: Trait) -> Table:
         field,
         traits,
         Column("name", Unicode(NAME_LENGTH), nullable=False),
-        Column("search_name", Unicode(NAME_LENGTH), nullable=False),
+        Column("search_name", folded_text(NAME_LENGTH), nullable=False),
         Index(None, "search_name", "app_id"),
     )
 

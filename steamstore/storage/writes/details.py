@@ -12,7 +12,7 @@ from steamstore.items import Kind, Product
 from steamstore.storage.bulk import Row, delete_in, insert_rows
 from steamstore.storage.schema import products as tables
 from steamstore.storage.schema.columns import DESCRIPTION_LENGTH, NAME_LENGTH, TITLE_LENGTH, URL_LENGTH, fit
-from steamstore.text import fold
+from steamstore.text import fold, title_key
 
 MAX_LIST_LENGTH = 30_000
 Lists = dict[Table, list[tuple[Any, ...]]]
@@ -26,7 +26,7 @@ def columns_of(product: Product) -> Row:
     """Review counts are not among them: they have a history of their own."""
     values: Row = {
         "title": fit(product.title, TITLE_LENGTH) or None,
-        "search_title": fit(fold(product.title), TITLE_LENGTH) or None,
+        "search_title": fit(title_key(product.title), TITLE_LENGTH) or None,
         "banner_url": _fit(product.banner_url, URL_LENGTH),
     }
     if product.kind is Kind.BUNDLE:

@@ -7,8 +7,9 @@ from datetime import datetime
 from sqlalchemy import Connection, select
 
 from steamstore.items import Kind, ProductKey
-from steamstore.storage.bulk import Row, chunks, insert_rows, select_in
+from steamstore.storage.bulk import Row, chunks, insert_rows, select_in, update_rows
 from steamstore.storage.schema.products import PRODUCTS
+from steamstore.storage.title_index import index_titles
 
 
 def ids_by_kind(keys: Iterable[ProductKey]) -> dict[Kind, set[int]]:
@@ -41,3 +42,8 @@ def hold(connection: Connection, kind: Kind, ids: Collection[int]) -> dict[int, 
     for chunk in chunks(sorted(ids)):
         connection.execute(table.update().where(table.c.id.in_(chunk)).values(revision=table.c.revision + 1))
     return {row["id"]: row for row in select_in(connection, select(table), table.c.id, ids)}
+
+
+def update_products(connection: Connection, kind: Kind, held: dict[int, Row], updates: list[Row]) -> None:
+    update_rows(connection, PRODUCTS[kind], updates)
+    index_titles(connection, kind, held, updates)

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from steamstore.items import Kind, Scan, Status
-from steamstore.storage.bulk import Row, delete_in, replace_rows, update_rows
+from steamstore.storage.bulk import Row, delete_in, replace_rows
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.history import events
-from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.writes.details import columns_of, lists_digest, page_lists_of, replace_lists
 from steamstore.storage.writes.prices import PAGE, PriceBook, PriceChange
-from steamstore.storage.writes.registry import hold
+from steamstore.storage.writes.registry import hold, update_products
 from steamstore.storage.writes.reviews import ReviewBook
 
 REMOVED = "removed"
@@ -45,7 +44,7 @@ def save_scans(connection: Connection, kind: Kind, scans: Sequence[Scan]) -> lis
             update |= review_book.read(row, scan.product, scan.price_day, scan.seen_at)
             if update["lists_digest"] != row["lists_digest"]:
                 changed_lists.append((scan.key.id, lists))
-    update_rows(connection, PRODUCTS[kind], updates)
+    update_products(connection, kind, rows, updates)
     replace_lists(connection, changed_lists)
     review_book.write(connection)
     replace_rows(connection, events, new_events)

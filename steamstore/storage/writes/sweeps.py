@@ -6,11 +6,10 @@ from sqlalchemy import Connection
 
 from steamstore.errors import ShapeError
 from steamstore.items import NEVER, Kind, Listing, Product, Sweep
-from steamstore.storage.bulk import Row, update_rows
-from steamstore.storage.schema.products import PRODUCTS
+from steamstore.storage.bulk import Row
 from steamstore.storage.writes.details import Lists, columns_of, digest, lists_digest, lists_of, replace_lists
 from steamstore.storage.writes.prices import BATCH, PriceBook, PriceChange
-from steamstore.storage.writes.registry import hold
+from steamstore.storage.writes.registry import hold, update_products
 from steamstore.storage.writes.reviews import ReviewBook
 
 # So many prices vanishing from one reply, with none left, is a renamed field and not a mass delisting.
@@ -47,7 +46,7 @@ def save_listings(
             update["needs_scan"] = True
         if update:
             updates.append({"id": row["id"], **update})
-    update_rows(connection, PRODUCTS[kind], updates)
+    update_products(connection, kind, rows, updates)
     replace_lists(connection, changed_lists)
     review_book.write(connection)
     price_book.write()
