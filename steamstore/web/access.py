@@ -1,16 +1,76 @@
-"""Who may ask: the Host check, the token and its cookie, and the refusal of cross-site writes."""
+"""Who may ask: the Host check, credentials and the limit on guessing them, and no cross-site writes."""
 
-import hmac
-import time
+import re
+from collections.abc import Callable, Iterable
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from fastapi import HTTPException, Request
+from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi.routing import APIRoute
+
+from steamstore.web.credentials import is_feed_key, is_session, is_token, new_session
+from steamstore.web.limits import RateLimit
 
 COOKIE = "steamstore_session"
-SESSION_SECONDS = 30 * 86_400
+FEED_KEY_PARAMETER = "key"
 SIGN_IN_PATH = "/sign-in"
-OPEN_PATHS = {"/healthz", "/favicon.ico", SIGN_IN_PATH}
+OPEN_PATHS = {"/healthz", "/favicon.ico", SIGN_IN_PATH, "/sign-out"}
+MOST_GUESSES = 100
+MOST_GUESSES_EACH = 10
+
+AcceptsFeedKey = Depends(lambda: None)
+"""Among the `dependencies` of a page's GET route, it lets the feed key stand in for the token."""
+
+
+class Authenticator:
+    """Checks credentials, and stops checking for a client that has offered too many wrong ones."""
+
+    def __init__(self, token: str, routers: Iterable[APIRouter]) -> None:
+        self._token = token
+        self._guesses = RateLimit(MOST_GUESSES, MOST_GUESSES_EACH)
+        self._accepted_sessions: set[str] = set()
+        self._feed_paths: list[re.Pattern[str]] = [
+            route.path_regex
+            for router in routers
+            for route in router.routes
+            if isinstance(route, APIRoute) and AcceptsFeedKey in route.dependencies
+        ]
+
+    def is_feed(self, request: Request) -> bool:
+        return request.method == "GET" and any(path.match(request.scope["path"]) for path in self._feed_paths)
+
+    def admits(self, request: Request) -> bool:
+        # A session is signed with the token, so an unknown one is a guess too. One that was accepted
+        # before is not, which keeps a browser signed in while someone at its address is guessing.
+        session = request.cookies.get(COOKIE, "")
+        if session in self._accepted_sessions and is_session(session, self._token):
+            return True
+        if self._is_right(request, _bearer_token(request), is_token):
+            return True
+        key = request.query_params.get(FEED_KEY_PARAMETER, "") if self.is_feed(request) else ""
+        if self._is_right(request, key, is_feed_key):
+            return True
+        if self._is_right(request, session, is_session):
+            self._accepted_sessions.add(session)
+            return True
+        return False
+
+    def sign_in(self, request: Request, offered: str) -> str | None:
+        """A new session, if that is the token."""
+        return new_session(self._token) if self._is_right(request, offered, is_token) else None
+
+    def _is_right(self, request: Request, offered: str, matches: Callable[[str, str], bool]) -> bool:
+        if not offered:
+            return False
+        client = request.client.host if request.client else ""
+        # The right value is refused too: to accept it would tell a guesser which guess was right.
+        if wait := self._guesses.seconds_to_wait(client):
+            message = f"Too many wrong tokens were tried. Wait {wait} s."
+            raise HTTPException(429, message, {"Retry-After": str(wait)})
+        if matches(offered, self._token):
+            return True
+        self._guesses.count(client)
+        return False
 
 
 def is_loopback(host: str) -> bool:
@@ -20,18 +80,9 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def is_token(offered: str, token: str) -> bool:
-    return bool(token) and _are_equal(offered.strip(), token)
-
-
-def new_session(token: str) -> str:
-    """A cookie that proves the token was given without holding it. A new token ends every session."""
-    return _signed(token, str(int(time.time()) + SESSION_SECONDS))
-
-
 def check(request: Request, token: str) -> None:
-    """Raises the refusal, if the request earns one."""
-    # A page that points its own name at this machine sends that name. It has no token or cookie to send.
+    """Raises an HTTPException unless the request may go on."""
+    # Against DNS rebinding. With a token no check is needed, as such a page has no token or cookie to send.
     if not token and not _names_loopback(request.headers.get("host", "")):
         raise HTTPException(
             400, "This server answers only as localhost. Set STEAMSTORE_TOKEN to reach it by another name."
@@ -39,8 +90,12 @@ def check(request: Request, token: str) -> None:
     if request.method not in {"GET", "OPTIONS"} and _is_cross_site(request):
         raise HTTPException(403, "Another site may not change anything here.")
     path = request.scope["path"]
-    if token and not (path in OPEN_PATHS or path.startswith("/static/") or _is_signed_in(request, token)):
-        raise unauthorized("Send the value of STEAMSTORE_TOKEN in the header 'Authorization: Bearer ...'.")
+    authenticator: Authenticator = request.app.state.authenticator
+    if not token or path in OPEN_PATHS or path.startswith("/static/") or authenticator.admits(request):
+        return
+    if authenticator.is_feed(request):
+        raise unauthorized("Copy this Atom feed's address from the dashboard: it holds the feed key.")
+    raise unauthorized("Send the value of STEAMSTORE_TOKEN in the header 'Authorization: Bearer ...'.")
 
 
 def unauthorized(message: str) -> HTTPException:
@@ -65,23 +120,7 @@ def _is_cross_site(request: Request) -> bool:
     return source.partition("://")[2].partition("/")[0].lower() != request.headers.get("host", "").lower()
 
 
-def _is_signed_in(request: Request, token: str) -> bool:
+def _bearer_token(request: Request) -> str:
     scheme, _, offered = request.headers.get("authorization", "").partition(" ")
     # Headers arrive as Latin-1, whatever the token's own letters.
-    if scheme.lower() == "bearer" and is_token(offered.encode("latin-1").decode(errors="replace"), token):
-        return True
-    session = request.cookies.get(COOKIE, "")
-    expiry = session.partition(".")[0]
-    return _are_equal(session, _signed(token, expiry)) and int(expiry) > time.time()
-
-
-def _signed(token: str, expiry: str) -> str:
-    return f"{expiry}.{hmac.digest(_bytes(token), _bytes(f'session {expiry}'), 'sha256').hex()}"
-
-
-def _are_equal(first: str, second: str) -> bool:
-    return hmac.compare_digest(_bytes(first), _bytes(second))
-
-
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
+    return offered.encode("latin-1").decode(errors="replace") if scheme.lower() == "bearer" else ""

@@ -8,16 +8,16 @@ from steamstore import __version__
 from steamstore.config import Config
 from steamstore.jobs import Jobs
 from steamstore.storage.database import Database
-from steamstore.web import assets, monitoring, problems
-from steamstore.web.api import feeds, jobs, products, status, watches
+from steamstore.web import api, assets, monitoring, pages, problems
+from steamstore.web.access import Authenticator
+from steamstore.web.additions import Additions, modules_with_routes
 from steamstore.web.gate import Gate
-from steamstore.web.pages import catalogue, changes, crawl, job_list, product, reference, sign_in, watch_list
 from steamstore.web.submissions import SubmissionLimit
 
 MAX_BODY_BYTES = 64 * 1024
 
-API = (products, feeds, watches, jobs, status)
-PAGES = (catalogue, product, changes, watch_list, job_list, crawl, reference, sign_in, assets)
+API = modules_with_routes(api)
+PAGES = (*modules_with_routes(pages), assets)
 
 _DESCRIPTION = (
     "Money in replies is an integer count of hundredths, in every currency. Times are UTC. "
@@ -44,6 +44,8 @@ def create_app(config: Config, database: Database, *, is_demo: bool = False) -> 
     )
     app.state.config, app.state.database, app.state.is_demo = config, database, is_demo
     app.state.jobs, app.state.submission_limit = Jobs(config, database), SubmissionLimit()
+    app.state.authenticator = Authenticator(config.token, (module.router for module in PAGES))
+    app.state.additions = Additions(PAGES)
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, problems.explain)
     for module in API:

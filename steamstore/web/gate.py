@@ -27,6 +27,8 @@ class Gate:
     def __init__(self, app: ASGIApp, *, token: str) -> None:
         self._app = app
         self._token = token
+        # A stored page would still be shown by Back after signing out.
+        self._headers = HEADERS | {"Cache-Control": "no-store"} if token else HEADERS
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -36,7 +38,7 @@ class Gate:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for name, value in HEADERS.items():
+                for name, value in self._headers.items():
                     headers.setdefault(name, value)
             await send(message)
 
@@ -47,7 +49,7 @@ class Gate:
         try:
             access.check(Request(scope), self._token)
             _check_body_type(Request(scope))
-            scope["query_string"] = _without_blanks(scope["query_string"])
+            scope["query_string"] = _clean_query(scope["query_string"])
         except HTTPException as refusal:
             app = explain(
                 Request({**scope, "query_string": scope["query_string"][:MAX_QUERY_BYTES]}), refusal
@@ -56,7 +58,7 @@ class Gate:
 
 
 def _check_body_type(request: Request) -> None:
-    """`curl -d` calls JSON a form unless told otherwise, and deserves to hear that."""
+    """`curl -d` labels JSON as a form unless told otherwise, so name that mistake."""
     sent_as = request.headers.get("content-type", "json").partition(";")[0].strip().lower()
     if (
         request.method == "POST"
@@ -66,11 +68,12 @@ def _check_body_type(request: Request) -> None:
         raise HTTPException(415, "Send the body with the header 'Content-Type: application/json'.")
 
 
-def _without_blanks(query: bytes) -> bytes:
-    """A form sends its empty fields too, and they mean no filter."""
+def _clean_query(query: bytes) -> bytes:
+    """Without a form's empty fields, which mean no filter, and without the feed key, so none can log it."""
     if len(query) > MAX_QUERY_BYTES:
         raise HTTPException(414, f"The address's query is longer than {MAX_QUERY_BYTES} bytes.")
     pairs = parse_qsl(query.decode(errors="replace"))
     if any("\0" in value for _, value in pairs):
         raise HTTPException(400, "A parameter holds a NUL character.")
-    return urlencode([(name, value.strip()) for name, value in pairs if value.strip()]).encode()
+    filled = [(name, value.strip()) for name, value in pairs if value.strip()]
+    return urlencode([pair for pair in filled if pair[0] != access.FEED_KEY_PARAMETER]).encode()

@@ -1,8 +1,10 @@
 """Every refusal and failure as one clear sentence: JSON for scripts, a page for people."""
 
 import logging
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
+from urllib.parse import parse_qsl, quote, urlencode
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,6 +14,7 @@ from starlette.exceptions import HTTPException
 from steamstore.errors import InputError, UnreachableError
 from steamstore.items import ProductKey
 from steamstore.jobs import JobStateError, TooManyJobsError, UnknownJobError
+from steamstore.web.access import COOKIE
 from steamstore.web.api.replies import Reply
 from steamstore.web.rendering import render
 
@@ -19,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 EXPECTED = (HTTPException, RequestValidationError, InputError, UnreachableError)
 MACHINE_PATHS = ("/api/", "/metrics", "/healthz", "/openapi.json")
+_CREDENTIAL_NAME = re.compile("token|key|password|secret|auth", re.IGNORECASE)
 
 
 class Problem(BaseModel):
@@ -35,16 +39,27 @@ def unknown_product(key: ProductKey) -> HTTPException:
 
 def explain(request: Request, error: Exception) -> Response:
     status, message, headers = _read(error)
-    if request.scope["path"].startswith(MACHINE_PATHS):
+    if request.scope["path"].startswith(MACHINE_PATHS) or request.app.state.authenticator.is_feed(request):
         return Reply({"detail": message}, status, headers)
     if status == HTTPStatus.UNAUTHORIZED:
-        # The query is left out, so a token typed there by mistake is never sent back.
-        target = request.scope["path"] if request.method == "GET" else "/"
-        response = render(request, "sign_in.html", status, target=target)
+        has_expired = COOKIE in request.cookies
+        response = render(request, "sign_in.html", status, target=_target(request), has_expired=has_expired)
+        if has_expired:
+            response.delete_cookie(COOKIE)
     else:
         response = render(request, "problem.html", status, status=HTTPStatus(status), message=message)
     response.headers.update(headers)
     return response
+
+
+def _target(request: Request) -> str:
+    """Where to go after signing in: the page asked for or, for a form, the page that it was on."""
+    path, query = request.scope["path"], request.scope["query_string"].decode(errors="replace")
+    if request.method != "GET":
+        path, _, query = re.sub(r"^\w+://[^/]*", "", request.headers.get("referer", "/")).partition("?")
+    # A credential put in the address by mistake is never sent back.
+    kept = [pair for pair in parse_qsl(query) if not _CREDENTIAL_NAME.search(pair[0])]
+    return f"{quote(path, safe='/%')}?{urlencode(kept)}".rstrip("?")
 
 
 def _describe(error: RequestValidationError) -> str:

@@ -13,16 +13,9 @@ from steamstore.money import format_money
 from steamstore.steam.countries import COUNTRIES, country_name, currency_of
 from steamstore.text import printable
 from steamstore.web import wording
+from steamstore.web.access import FEED_KEY_PARAMETER
 from steamstore.web.assets import banner_address, static_address
-
-NAVIGATION = {
-    "/": "Catalogue",
-    "/deals": "Deals",
-    "/changes": "Changes",
-    "/watches": "Watch list",
-    "/jobs": "Jobs",
-    "/crawl": "Crawl",
-}
+from steamstore.web.credentials import feed_key
 
 
 class Links:
@@ -30,6 +23,7 @@ class Links:
 
     def __init__(self, request: Request) -> None:
         self.query = request.query_params
+        self._token: str = request.app.state.config.token
         self._path = quote(request.scope["path"])
         self.section = "/" + self._path.lstrip("/").partition("/")[0]
         chosen = self.query.get("country", "").upper()
@@ -43,11 +37,19 @@ class Links:
         kept = [pair for pair in self.query.multi_items() if pair[0] not in {"page", *changes}]
         return _address(self._path, [*kept, *changes.items()])
 
+    def atom(self, path: str, **changes: object) -> str:
+        """The Atom feed at `path` with this page's filters, and with the feed key if the server needs one."""
+        dropped = {"page", "per_page", "sort", "reverse", *changes}
+        kept = [pair for pair in self.query.multi_items() if pair[0] not in dropped]
+        key = self._token and feed_key(self._token)
+        return _address(path, [*kept, *changes.items(), (FEED_KEY_PARAMETER, key)])
+
 
 def render(request: Request, template: str, status_code: int = 200, /, **values: Any) -> HTMLResponse:
     state = request.app.state
     common = {"links": Links(request), "has_token": bool(state.config.token), "is_demo": state.is_demo}
-    page = _templates.get_template(template).render(common, now=state.config.clock.now(), **values)
+    common |= {"additions": state.additions, "now": state.config.clock.now()}
+    page = _templates.get_template(template).render(common, **values)
     return HTMLResponse(page, status_code)
 
 
@@ -76,7 +78,7 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(navigation=NAVIGATION, static=static_address, version=__version__)
+_templates.globals.update(static=static_address, version=__version__)
 _templates.filters.update(
     banner_address=banner_address,
     counted=wording.counted,

@@ -1,9 +1,7 @@
 """The server's jobs, and the limit and the log that every submission passes."""
 
 import logging
-import math
 import time
-from collections import deque
 from collections.abc import AsyncIterator, Callable
 from typing import Annotated
 
@@ -12,27 +10,24 @@ from fastapi import Depends, HTTPException, Request
 from steamstore.errors import SteamstoreError
 from steamstore.jobs import Jobs
 from steamstore.text import cause, printable
+from steamstore.web.limits import WINDOW_SECONDS, RateLimit
 
 logger = logging.getLogger("steamstore.jobs")
 
 MOST_SUBMISSIONS = 100
-WINDOW_SECONDS = 60
 
 
-class SubmissionLimit:
+class SubmissionLimit(RateLimit):
     """For all clients together: they share one token, and one request budget."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
-        self._latest: deque[float] = deque(maxlen=MOST_SUBMISSIONS)
+        super().__init__(MOST_SUBMISSIONS, clock=clock)
 
     def admit(self) -> int:
         """Count a submission and return 0, or else the seconds until there is room for one."""
-        now = self._clock()
-        if len(self._latest) == MOST_SUBMISSIONS and (wait := self._latest[0] + WINDOW_SECONDS - now) > 0:
-            return math.ceil(wait)
-        self._latest.append(now)
-        return 0
+        if not (wait := self.seconds_to_wait()):
+            self.count()
+        return wait
 
 
 async def _jobs(request: Request) -> Jobs:

@@ -1,12 +1,21 @@
 import time
 
 import pytest
+from fastapi.testclient import TestClient
 
-from steamstore.web import access
+from steamstore.web import access, credentials
+from steamstore.web.limits import RateLimit
+from tests.support.crawl_fixtures import sqlite_only
 from tests.web.site import attributes, client_of, texts
 
 TOKEN = "correct-hörse-battery"
-BEARER = {"Authorization": f"Bearer {TOKEN}".encode()}
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}".encode()}
+
+
+BEARER = bearer(TOKEN)
 
 
 @pytest.fixture
@@ -110,10 +119,10 @@ def test_only_a_live_session_of_this_token_counts(guarded, monkeypatch):
     def status(session):
         return guarded.get("/api/apps", headers={"Cookie": f"{access.COOKIE}={session}"}).status_code
 
-    good = access.new_session(TOKEN)
+    good = credentials.new_session(TOKEN)
     assert status(good) == 200
-    assert {status(bad) for bad in ("", ".", f"9{good}", access.new_session("another"))} == {401}
-    later = time.time() + access.SESSION_SECONDS + 1
+    assert {status(bad) for bad in ("", ".", f"9{good}", credentials.new_session("another"))} == {401}
+    later = time.time() + credentials.SESSION_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: later)
     assert status(good) == 401
 
@@ -139,3 +148,47 @@ def test_every_reply_forbids_inline_code_and_framing(reader, path):
     assert "frame-ancestors 'none'" in headers["Content-Security-Policy"]
     assert "unsafe" not in headers["Content-Security-Policy"]
     assert headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_signing_in_leads_back_to_the_whole_address(guarded):
+    def target(response):
+        return attributes(response, "[name=target]", "value")[0]
+
+    assert target(guarded.get("/deals?tag=Co-op&tag=灯&token=oops")) == "/deals?tag=Co-op&tag=%E7%81%AF"
+    referer = {"Referer": "http://localhost:8000/app/10?country=DE"}
+    assert target(guarded.post("/watches", data={"product": "10"}, headers=referer)) == "/app/10?country=DE"
+    expired = guarded.get("/", headers={"Cookie": f"{access.COOKIE}=1.old"})
+    assert texts(expired, "[role=alert]") == ["Your sign-in has expired."]
+    assert "Max-Age=0" in expired.headers["Set-Cookie"]
+
+
+@sqlite_only
+@pytest.mark.parametrize("way", ["header", "form", "cookie"])
+def test_guesses_are_limited_for_each_client(guarded, way):
+    def offer(client, token):
+        if way == "form":
+            return client.post("/sign-in", data={"token": token}, follow_redirects=False)
+        cookie = {"Cookie": f"{access.COOKIE}={credentials.new_session(token)}"}
+        return client.get("/api/apps", headers=cookie if way == "cookie" else bearer(token))
+
+    guarded.post("/sign-in", data={"token": TOKEN})
+    guesser, elsewhere = TestClient(guarded.app), TestClient(guarded.app, client=("192.0.2.7", 1))
+    assert [offer(guesser, f"guess {n}").status_code for n in range(11)] == [401] * 10 + [429]
+    right = offer(guesser, TOKEN)
+    assert (right.status_code, 0 < int(right.headers["Retry-After"]) <= 60) == (429, True)
+    assert "Too many wrong tokens" in right.text
+    assert offer(elsewhere, TOKEN).status_code in (200, 303)
+    assert guarded.get("/").status_code == guesser.get("/healthz").status_code == 200
+
+
+def test_the_limit_holds_over_all_clients_and_passes():
+    now = 0
+    limit = RateLimit(4, 2, lambda: now)
+    for client in "aab":
+        limit.count(client)
+        now += 10
+    assert [limit.seconds_to_wait(client) for client in "abc"] == [30, 0, 0]
+    limit.count("c")
+    assert limit.seconds_to_wait("d") == 30
+    now = 60
+    assert [limit.seconds_to_wait(client) for client in "abcd"] == [0] * 4

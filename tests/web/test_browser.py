@@ -1,66 +1,20 @@
 """The dashboard in headless Chromium."""
 
-import os
-import shutil
-from urllib.parse import urlsplit
-
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.support.browser_fixtures import assert_fits_every_width
 from tests.support.findings import app, at, failed, store
 from tests.web.site import HOSTILE, PAGES, TODAY, serving
 
 pytestmark = pytest.mark.services
-
-FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync"),
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
-
-
-@pytest.fixture
-def database_url(tmp_path):
-    """One kind of database is enough for a browser."""
-    return f"sqlite:///{tmp_path / 'steamstore.db'}"
 
 
 @pytest.fixture
 def url(filled):
     with serving(filled) as address:
         yield address
-
-
-@pytest.fixture
-def open_page(browser):
-    """Opens a page that reaches only the given server, and fails the test on a script or policy error."""
-    contexts, faults = [], []
-
-    def opened(url, **options):
-        contexts.append(context := browser.new_context(base_url=url, **options))
-        context.route(
-            lambda address: urlsplit(address).netloc != urlsplit(url).netloc, lambda route: route.abort()
-        )
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        return page
-
-    yield opened
-    for context in contexts:
-        context.close()
-    assert not faults
 
 
 def readout(page):
@@ -113,21 +67,10 @@ def test_the_chart_answers_pointer_and_keyboard(url, open_page):
 def test_hostile_titles_stay_text_and_no_page_overflows(url, open_page):
     httpx.post(f"{url}/api/watches", json={"product": 66, "below": "1234.56"}).raise_for_status()
     page = open_page(url)
-    # Cards clip what sticks out, so the page's own width would not show it.
-    sticking_out = """() => {
-        document.querySelectorAll("details").forEach((each) => (each.open = true));
-        const edge = (each) => each.getBoundingClientRect().right;
-        const parts = [...document.querySelectorAll(".card :is(table, form, nav, dd, text)")];
-        const wide = parts.filter((each) => edge(each) > edge(each.closest(".card")));
-        return wide.map((each) => each.textContent);
-    }"""
     for path in PAGES:
         page.goto(path)
         assert page.evaluate("() => window.ran") is None, path
-        for width in (1120, 800, 360):
-            page.set_viewport_size({"width": width, "height": 740})
-            assert page.evaluate(sticking_out) == [], (path, width)
-            assert page.evaluate("() => document.documentElement.scrollWidth") == width, (path, width)
+        assert_fits_every_width(page)
     for path in ("/", "/deals", "/changes", "/watches", "/crawl", "/app/66", "/sub/11"):
         page.goto(path)
         expect(page.get_by_text(HOSTILE, exact=True).first).to_be_visible()

@@ -1,1 +1,1 @@
-"""The JSON API: one router a module."""
+"""The JSON API: each module's `router` is found by itself, and served under /api."""

@@ -1,1 +1,1 @@
-"""The pages of the dashboard: one router a module."""
+"""The pages of the dashboard: each module's `router` is found by itself. See `web.additions`."""

@@ -9,6 +9,7 @@ from steamstore.errors import InputError
 from steamstore.items import Kind
 from steamstore.storage import queries
 from steamstore.storage.database import Database
+from steamstore.web.additions import NavigationEntry
 from steamstore.web.api.replies import Reply
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.pages.countries import country_choices
@@ -16,6 +17,12 @@ from steamstore.web.parameters import SearchOfAnyKind
 from steamstore.web.rendering import render
 
 router = APIRouter()
+
+NAVIGATION = [
+    NavigationEntry("/", "Catalogue", order=10),
+    NavigationEntry("/deals", "Deals", order=20),
+    NavigationEntry("/watches", "Watch list", order=60),
+]
 
 MAX_SUGGESTIONS = 1000
 _NOT_FILTERS = {"country", "sort", "reverse", "page", "per_page"}

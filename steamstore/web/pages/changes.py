@@ -5,12 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from steamstore.items import Kind
+from steamstore.web.additions import NavigationEntry
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.pages.countries import country_choices
 from steamstore.web.parameters import ChangeSearch
 from steamstore.web.rendering import render
 
 router = APIRouter()
+
+NAVIGATION = [NavigationEntry("/changes", "Changes", order=30)]
 
 
 @router.get("/changes")

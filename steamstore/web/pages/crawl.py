@@ -4,11 +4,14 @@ from fastapi import APIRouter, Request, Response
 
 from steamstore.daily.status import read_status
 from steamstore.storage.queries import recent_failures
+from steamstore.web.additions import NavigationEntry
 from steamstore.web.api.status import CrawlStatus
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.rendering import render
 
 router = APIRouter()
+
+NAVIGATION = [NavigationEntry("/crawl", "Crawl", order=90)]
 
 FAILURES_SHOWN = 25
 

@@ -6,12 +6,15 @@ from fastapi import APIRouter, Form, Query, Request, Response
 
 from steamstore.errors import InputError
 from steamstore.jobs import Jobs
+from steamstore.web.additions import NavigationEntry
 from steamstore.web.api.jobs import JobId, NewJob
 from steamstore.web.parameters import Paging
 from steamstore.web.rendering import go_to, render
 from steamstore.web.submissions import Submitting, TheJobs, log_refusal
 
 router = APIRouter(prefix="/jobs")
+
+NAVIGATION = [NavigationEntry("/jobs", "Jobs", order=80)]
 
 PAGES_SHOWN = 200
 

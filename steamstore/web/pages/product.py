@@ -12,6 +12,7 @@ from steamstore.storage.queries import ProductDetails, product_details
 from steamstore.storage.queries.absences import removals_and_returns
 from steamstore.storage.watches import list_watches
 from steamstore.web import histories
+from steamstore.web.additions import Panel
 from steamstore.web.assets import is_invented
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
 from steamstore.web.pages.countries import country_choices
@@ -50,6 +51,7 @@ def _add_routes(kind: Kind) -> None:
             span=span,
             spans=[name for name, days in SPAN_DAYS.items() if days < days_known or name == span],
             review_chart=histories.review_chart(details),
+            panels=database.read(_panels, config, details, request.app.state.additions.panels),
             watch=next((each for each in watches if each.country == details.country), None),
             store_url=None if is_invented(details.product) else config.store_url + product_path(key),
         )
@@ -64,6 +66,13 @@ def _details(connection: Connection, config: Config, key: ProductKey, chosen: st
     if details is None:
         raise unknown_product(key)
     return details
+
+
+def _panels(
+    connection: Connection, config: Config, details: ProductDetails, panels: list[Panel]
+) -> list[tuple[Panel, object]]:
+    read = ((panel, panel.read(connection, config, details)) for panel in panels)
+    return [(panel, content) for panel, content in read if content is not None]
 
 
 for _kind in Kind:

@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, HTTPException, Request, Response
 
 from steamstore.web import access
 from steamstore.web.context import TheConfig
+from steamstore.web.credentials import SESSION_SECONDS
 from steamstore.web.rendering import go_to, render
 
 router = APIRouter()
@@ -16,20 +17,26 @@ def sign_in_form(request: Request, config: TheConfig) -> Response:
     return render(request, "sign_in.html", target="/") if config.token else go_to("/")
 
 
+# Not in a thread, so that guesses sent at the same time are counted one by one.
 @router.post(access.SIGN_IN_PATH)
-def sign_in(
+async def sign_in(
     request: Request,
-    config: TheConfig,
     token: Annotated[str, Form()] = "",
     target: Annotated[str, Form()] = "/",
 ) -> Response:
-    if not access.is_token(token, config.token):
-        return render(request, "sign_in.html", 401, target=target, error="That is not this server's token.")
+    try:
+        session = request.app.state.authenticator.sign_in(request, token)
+        if not session:
+            raise access.unauthorized("That is not this server's token.")
+    except HTTPException as refusal:
+        page = render(request, "sign_in.html", refusal.status_code, target=target, error=refusal.detail)
+        page.headers.update(refusal.headers or {})
+        return page
     response = go_to(target)
     response.set_cookie(
         access.COOKIE,
-        access.new_session(config.token),
-        max_age=access.SESSION_SECONDS,
+        session,
+        max_age=SESSION_SECONDS,
         httponly=True,
         samesite="lax",
         secure="https" in {request.scope["scheme"], request.headers.get("x-forwarded-proto")},
