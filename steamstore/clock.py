@@ -1,7 +1,7 @@
 """The time as steamstore sees it. Every stored time is UTC, in whole seconds and without a zone."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 _STEAM_ZONE = ZoneInfo("America/Los_Angeles")
@@ -37,3 +37,9 @@ class Clock:
     def price_day(self, moment: datetime | None = None) -> date:
         moment = moment or self.now()
         return moment.date() if self.whole_days else price_day_of(moment)
+
+    def price_day_began(self) -> datetime:
+        midnight = datetime.combine(self.price_day(), time())
+        if self.whole_days:
+            return midnight
+        return (midnight + _PRICE_TURN).replace(tzinfo=_STEAM_ZONE).astimezone(UTC).replace(tzinfo=None)

@@ -111,6 +111,14 @@ def test_the_price_day_turns_at_ten_in_los_angeles(moment, day):
     assert price_day_of(datetime.fromisoformat(f"2026-{moment}")) == date.fromisoformat(f"2026-{day}")
 
 
+@pytest.mark.parametrize(
+    ("today", "began"),
+    [("03-08T16:00", "03-07T18:00"), ("03-08T17:30", "03-08T17:00"), ("03-08", "03-08T00:00")],
+)
+def test_when_the_price_day_began(today, began):
+    assert load(TODAY=f"2026-{today}").clock.price_day_began() == datetime.fromisoformat(f"2026-{began}")
+
+
 def test_a_pinned_date_is_both_days():
     clock = load(TODAY="2026-03-02").clock
     assert clock.today() == clock.price_day() == date(2026, 3, 2)
