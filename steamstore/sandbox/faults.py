@@ -1,8 +1,11 @@
 """Ways for the store to misbehave, to be passed to `Sandbox.override`. A bare `Reply` is one too."""
 
+import json
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 from urllib.parse import urlencode
 
 from steamstore.sandbox import markup
@@ -24,6 +27,32 @@ def site_error() -> Reply:
     return Reply(
         body=markup.error_page("There was a problem with the servers. Please try again later.", "US")
     )
+
+
+def maintenance() -> Reply:
+    """Status 200, and nothing of the store's own markup."""
+    return Reply(body="<html><body><h1>The store is being repainted</h1></body></html>")
+
+
+def with_entries(edit: Callable[[list[Any]], list[Any]]) -> Handler:
+    """Lets `edit` drop or reorder the products in any sweep's reply. Its totals stay as they were."""
+
+    def handle(request: Request) -> Reply:
+        reply = request.usual_reply()
+        if reply.status != 200 or "json" not in str(reply.headers.get("Content-Type")):
+            return reply
+        match body := json.loads(reply.content):
+            case list():
+                body = edit(body)
+            case {"results_html": rows}:
+                body["results_html"] = "".join(edit(rows.splitlines(keepends=True)))
+            case {"response": {"store_items": items}}:
+                body["response"]["store_items"] = edit(items)
+            case _ if "appids" in request.query:
+                body = dict(edit(list(body.items())))
+        return Reply.json(body)
+
+    return handle
 
 
 def dropped() -> Reply:
