@@ -30,15 +30,15 @@ def both_sources(store, country):
 
 
 def assert_prices_agree(store, country):
-    for ware, page, item in both_sources(store, country):
-        truth = store.price(ware.key, country)
+    for sold, page, item in both_sources(store, country):
+        truth = store.price(sold.key, country)
         for product in (page, item):
             found = (product.currency, product.price_regular, product.price_final)
-            assert found == (truth[:3] if truth else (None, None, None)), (ware.key, store.today)
+            assert found == (truth[:3] if truth else (None, None, None)), (sold.key, store.today)
             assert product.is_free == bool(truth and truth.regular == 0)
             if truth and truth.regular:
                 offer = product.headline_offer
-                assert (offer.kind, offer.id) == (ware.own_sub or ware.key)
+                assert (offer.kind, offer.id) == (sold.own_sub or sold.key)
                 assert offer.is_free_to_keep == truth.is_free_to_keep
         if truth and truth.regular:
             ends = item.headline_offer.sale_ends_at
@@ -48,30 +48,30 @@ def assert_prices_agree(store, country):
 @pytest.mark.parametrize("country", ["US", "DE"])
 def test_every_fact_of_every_product(country):
     store = Store(today=DAY)
-    for ware, page, item in both_sources(store, country):
-        reviews = store.reviews(ware.key) or (None, None)
+    for sold, page, item in both_sources(store, country):
+        reviews = store.reviews(sold.key) or (None, None)
         for product in (page, item):
-            assert (product.title, product.banner_url) == (ware.title, banner_url(ware.key))
-            assert (product.developers, product.publishers) == (ware.developers, ware.publishers)
-            assert product.app_ids == [app.key.id for app in store.on_show(ware.contents, country)]
-            if ware.is_app:
-                assert (product.type, product.short_description) == (ware.type, ware.description)
-                assert product.release_date == store.release_date(ware.key)
-                assert product.is_coming_soon == store.is_coming_soon(ware.key)
-                assert product.is_early_access == ware.early_access
-                assert product.base_game_id == (ware.base_game and ware.base_game.id)
+            assert (product.title, product.banner_url) == (sold.title, banner_url(sold.key))
+            assert (product.developers, product.publishers) == (sold.developers, sold.publishers)
+            assert product.app_ids == [app.key.id for app in store.on_show(sold.contents, country)]
+            if sold.is_app:
+                assert (product.type, product.short_description) == (sold.type, sold.description)
+                assert product.release_date == store.release_date(sold.key)
+                assert product.is_coming_soon == store.is_coming_soon(sold.key)
+                assert product.is_early_access == sold.early_access
+                assert product.base_game_id == (sold.base_game and sold.base_game.id)
                 assert (product.review_count, product.review_percent) == reviews
-                assert product.platforms == ware.platforms or ware.type == "music"
+                assert product.platforms == sold.platforms or sold.type == "music"
         for name in ("sub_ids", "bundle_ids", "review_summary", "standing_discount", "bundle_type"):
-            assert getattr(page, name) == getattr(item, name), (ware.key, name)
-        assert (page.genres, page.tags, page.features) == (ware.genres, ware.tags, ware.features)
-        assert page.dlc_ids == [key.id for key in ware.dlc]
-        assert (page.metacritic, page.achievement_count or 0) == (ware.metacritic, ware.achievements)
-        if ware.is_app:
-            assert [language.name for language in page.languages] == ware.languages
-        if ware.key.kind is Kind.BUNDLE:
-            assert page.standing_discount == ware.standing_discount
-            apart = sum(price.regular for _, price in store.parts(ware, country))
+            assert getattr(page, name) == getattr(item, name), (sold.key, name)
+        assert (page.genres, page.tags, page.features) == (sold.genres, sold.tags, sold.features)
+        assert page.dlc_ids == [key.id for key in sold.dlc]
+        assert (page.metacritic, page.achievement_count or 0) == (sold.metacritic, sold.achievements)
+        if sold.is_app:
+            assert [language.name for language in page.languages] == sold.languages
+        if sold.key.kind is Kind.BUNDLE:
+            assert page.standing_discount == sold.standing_discount
+            apart = sum(price.regular for _, price in store.parts(sold, country))
             assert page.price_of_parts == item.price_of_parts == apart
 
 
@@ -96,24 +96,24 @@ def test_prices_in_every_currency(country):
 def test_plain_apps_read_as_priced_apps_that_name_no_sub():
     store = Store(20, plain=True)
     assert list(store.products) == [ProductKey(Kind.APP, number) for number in range(10, 210, 10)]
-    for ware, *products in both_sources(store, "US"):
+    for sold, *products in both_sources(store, "US"):
         for product in products:
-            assert (product.title, product.price_final, product.sub_ids) == (ware.title, ware.price, [])
+            assert (product.title, product.price_final, product.sub_ids) == (sold.title, sold.price, [])
 
 
 def test_changes_to_the_model_show_in_both():
     store = Store(10, today=DAY)
-    ware = store.products[store.cases["ordinary"]]
-    ware.title = '<script>"x" & %s =1+1</script>'
-    ware.fix_price(4000, percent_off=25, ends=DAY + timedelta(2))
+    sold = store.products[store.cases["ordinary"]]
+    sold.title = '<script>"x" & %s =1+1</script>'
+    sold.fix_price(4000, percent_off=25, ends=DAY + timedelta(2))
     store.products[store.cases["bundle"]].fix_price(1234)
     store.products[store.products[store.cases["emoji"]].own_sub].fix_price(777)
-    assert store.price(ware.key) == store.price(ware.own_sub) == ("USD", 4000, 3000, DAY + timedelta(2))
+    assert store.price(sold.key) == store.price(sold.own_sub) == ("USD", 4000, 3000, DAY + timedelta(2))
     assert store.price(store.cases["emoji"]).final == 777
     assert_prices_agree(store, "US")
-    assert read(store, f"/{ware.key}/").product.title == ware.title
+    assert read(store, f"/{sold.key}/").product.title == sold.title
     store.today += timedelta(2)
-    assert store.price(ware.key) == ("USD", 4000, 4000, None)
+    assert store.price(sold.key) == ("USD", 4000, 4000, None)
 
 
 def test_gates_and_absences():

@@ -22,6 +22,6 @@ def test_any_title_gives_the_same_inert_picture(kind, title):
 
 
 def test_every_title_in_the_catalogue_is_lettered_in_full():
-    for ware in Store().products.values():
-        lines = ElementTree.fromstring(banner_svg(ware.key, ware.title)).iterfind("{*}g/{*}text")
-        assert "".join(line.text for line in lines).replace(" ", "") == ware.title.replace(" ", "")
+    for product in Store().products.values():
+        lines = ElementTree.fromstring(banner_svg(product.key, product.title)).iterfind("{*}g/{*}text")
+        assert "".join(line.text for line in lines).replace(" ", "") == product.title.replace(" ", "")

@@ -86,9 +86,9 @@ def test_a_plain_catalogue_never_changes():
 @pytest.mark.parametrize("apps", [0, 1, 3, 7, 29, 300])
 def test_a_catalogue_of_any_size_refers_only_to_itself(apps):
     products = Store(apps).products
-    assert len({ware.title for ware in products.values() if ware.is_app}) == apps
-    for ware in products.values():
-        assert {*ware.contents, *ware.other_offers, *ware.dlc, *ware.related} <= products.keys()
+    assert len({product.title for product in products.values() if product.is_app}) == apps
+    for product in products.values():
+        assert {*product.contents, *product.other_offers, *product.dlc, *product.related} <= products.keys()
 
 
 def test_an_absurd_size_is_refused():

@@ -31,7 +31,11 @@ class Ledger:
         # The crawler's clock under STEAMSTORE_TODAY: the real time of day, on the simulated date.
         self._moments.append(datetime.combine(sandbox.today, datetime.now(UTC).time()))
         self._prices.append(
-            {(key, country): sandbox.price(key, country) for key in sandbox.products for country in self._countries}
+            {
+                (key, country): sandbox.price(key, country)
+                for key in sandbox.products
+                for country in self._countries
+            }
         )
 
     def wrong_history(self, database):
@@ -55,14 +59,18 @@ class Ledger:
     def wrong_now(self, database):
         """Paid prices that are missing from `current_prices`, and any there that is not today's."""
         stored = {_subject(row): row for row in _rows(database, current_prices)}
-        listed = {(each.key, country) for country in self._countries for each in self._sandbox.in_catalogue(country)}
+        listed = {
+            (each.key, country) for country in self._countries for each in self._sandbox.in_catalogue(country)
+        }
         wrong = []
         for (key, country), price in self._prices[-1].items():
             row = stored.get((key, country))
             if price and price.regular:
                 is_right = amounts(row) == amounts(price) or not (amounts(row) or (key, country) in listed)
             else:
-                is_right = not (row and row.regular and row.is_available) or not self._sandbox.is_shown(key, country)
+                is_right = not (row and row.regular and row.is_available) or not self._sandbox.is_shown(
+                    key, country
+                )
             if not is_right:
                 wrong.append(f"{key} in {country} costs {price}, but is stored as {row and _describe(row)}")
         return wrong
@@ -82,7 +90,9 @@ class Ledger:
 
 
 def _rows(database, table):
-    return database.read(lambda connection: connection.execute(select(table).order_by(*table.primary_key)).all())
+    return database.read(
+        lambda connection: connection.execute(select(table).order_by(*table.primary_key)).all()
+    )
 
 
 def _subject(row):
@@ -90,4 +100,6 @@ def _subject(row):
 
 
 def _describe(row):
-    return f"{row.kind}/{row.product_id} in {row.country} at {amounts(row)} from {row.valid_from} ({row.source})"
+    return (
+        f"{row.kind}/{row.product_id} in {row.country} at {amounts(row)} from {row.valid_from} ({row.source})"
+    )

@@ -39,11 +39,11 @@ FAULTS_A_DAY = 3
 class Simulation:
     """The seed fixes prices, sources and faults. The order of the crawler's requests may still vary."""
 
-    def __init__(self, site, steamstore, seed):
+    def __init__(self, site, steamstore, seed, fault_names=FAULTS):
         self.site, self.sandbox, self._steamstore = site, site.sandbox, steamstore
         self.ledger = Ledger(self.sandbox, COUNTRIES)
         self.diary = []
-        self._dice, self._undrawn = Random(seed), []
+        self._dice, self._fault_names, self._undrawn = Random(seed), fault_names, []
         self._planned, self._request_numbers = [], count(1)
         self.sandbox.override("/", self._answer)
 
@@ -72,7 +72,7 @@ class Simulation:
 
     def _draw_fault(self):
         """Every fault is drawn once before any is drawn again."""
-        self._undrawn = self._undrawn or self._dice.sample(FAULTS, len(FAULTS))
+        self._undrawn = self._undrawn or self._dice.sample(self._fault_names, len(self._fault_names))
         return self._undrawn.pop()
 
     def _begin_day(self, drawn):
@@ -128,7 +128,9 @@ class Simulation:
         started.set()
         wait_until(lambda: signalled.is_set() or run.poll() is not None, timeout=180)
         self._planned.pop(0)
-        self.diary.append(f"  {number.name} at request {place}{'' if signalled.is_set() else ', never reached'}")
+        self.diary.append(
+            f"  {number.name} at request {place}{'' if signalled.is_set() else ', never reached'}"
+        )
         return run if signalled.is_set() else None
 
     def _run_past_a_sleeper(self, limit, settings):

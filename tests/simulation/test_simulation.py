@@ -7,13 +7,18 @@ from sqlalchemy import update
 
 from steamstore.storage.schema.history import current_prices, prices
 from tests.simulation.ledger import Ledger
-from tests.simulation.simulation import Simulation
+from tests.simulation.simulation import FAULTS, Simulation
 from tests.support.crawl_fixtures import sqlite_only
 
 FIRST_SEED = int(os.environ.get("STEAMSTORE_TEST_FIRST_SEED", "0"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("STEAMSTORE_TEST_SEEDS", "1")))
 # Five days draw every fault.
 DAYS = int(os.environ.get("STEAMSTORE_TEST_DAYS", "5"))
+FAULT_NAMES = os.environ.get("STEAMSTORE_TEST_FAULTS", ",".join(FAULTS)).split(",")
+
+
+def assert_nothing(wrong):
+    assert not wrong, "\n".join([f"{len(wrong)} wrong:", *wrong[:12]])
 
 
 @pytest.mark.services
@@ -23,14 +28,14 @@ DAYS = int(os.environ.get("STEAMSTORE_TEST_DAYS", "5"))
 def test_faulty_days_and_then_a_clean_one(open_site, steamstore, seed):
     # The larger catalogue takes more than one page of search, and more than one batch.
     site = open_site(apps=130 if seed % 2 else 48, seed=seed, two_hosts=True)
-    simulation = Simulation(site, steamstore, seed)
+    simulation = Simulation(site, steamstore, seed, FAULT_NAMES)
     try:
         for _ in range(DAYS):
             simulation.faulty_day()
-            assert simulation.ledger.wrong_history(site.database) == []
+            assert_nothing(simulation.ledger.wrong_history(site.database))
         simulation.clean_day()
-        assert simulation.ledger.wrong_history(site.database) == []
-        assert simulation.ledger.wrong_now(site.database) == []
+        assert_nothing(simulation.ledger.wrong_history(site.database))
+        assert_nothing(simulation.ledger.wrong_now(site.database))
     finally:
         print(*simulation.diary, sep="\n")
 
