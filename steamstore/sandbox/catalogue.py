@@ -24,7 +24,6 @@ _RELATED, _SIMILAR = 4, 6
 class Catalogue(NamedTuple):
     products: dict[ProductKey, SandboxProduct]
     cases: dict[str, ProductKey]
-    changes: list[Alternation]
 
 
 @cache
@@ -35,26 +34,29 @@ def _source() -> dict[str, Any]:
 def invent(apps: int, seed: int, *, plain: bool) -> Catalogue:
     if not 0 <= apps <= MAX_APPS:
         raise InputError(f"the sandbox holds from 0 to {MAX_APPS:,} apps, not {apps:,}")
-    products = [
+    invented = [
         plain_app(rank) if plain else varied_app(rank, Random(f"{seed} {rank}"), _source())
         for rank in range(apps)
     ]
-    for rank, product in enumerate(products):
+    for rank, app in enumerate(invented):
         # A tree from the first app, so that a few hops reach any other.
         ranks = dict.fromkeys((rank * _RELATED + step) % apps for step in range(1, _RELATED + 1))
-        product.related = [products[other].key for other in ranks if other != rank]
-    catalogue = Catalogue({product.key: product for product in products}, {}, [])
+        app.related = [invented[other].key for other in ranks if other != rank]
+    catalogue = Catalogue({app.key: app for app in invented}, {})
     if not plain:
-        for product, row in zip(products, _source()["apps"], strict=False):
+        for app, row in zip(invented, _source()["apps"], strict=False):
             if len(row) > 3:
-                _make_special(product, dict(row[3]), catalogue)
-        _add_niches(products)
-        _add_own_subs(products, catalogue)
-        _add_collections(Kind.SUB, _source()["editions"], products, catalogue)
-        _add_collections(Kind.BUNDLE, _source()["bundles"], products, catalogue)
-        for change in _source()["changes"]:
-            catalogue.changes.extend(alternations(change, products, catalogue.products))
+                _make_special(app, dict(row[3]), catalogue)
+        _add_niches(invented)
+        _add_own_subs(invented, catalogue)
+        _add_collections(Kind.SUB, _source()["editions"], invented, catalogue)
+        _add_collections(Kind.BUNDLE, _source()["bundles"], invented, catalogue)
     return catalogue
+
+
+def invent_changes(products: dict[ProductKey, SandboxProduct]) -> list[Alternation]:
+    apps = [product for product in products.values() if product.is_app]
+    return [change for row in _source()["changes"] for change in alternations(row, apps, products)]
 
 
 def _make_special(product: SandboxProduct, traits: dict[str, Any], catalogue: Catalogue) -> None:
@@ -63,11 +65,8 @@ def _make_special(product: SandboxProduct, traits: dict[str, Any], catalogue: Ca
     if base := traits.pop("base", None):
         game = catalogue.products[catalogue.cases[base]]
         game.dlc.append(product.key)
-        product.base_game, product.developers, product.publishers = (
-            game.key,
-            [*game.developers],
-            [*game.publishers],
-        )
+        product.base_game = game.key
+        product.developers, product.publishers = [*game.developers], [*game.publishers]
         product.released = game.released and game.released + timedelta(21)
         product.metacritic, product.achievements, product.features = None, 0, []
         product.rhythm.reviews_per_day = game.rhythm.reviews_per_day / 20

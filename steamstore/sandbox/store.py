@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 
 from steamstore.items import Kind, ProductKey, Status
 from steamstore.sandbox import history, money
-from steamstore.sandbox.catalogue import DEFAULT_APPS, invent
+from steamstore.sandbox.catalogue import DEFAULT_APPS, invent, invent_changes
 from steamstore.sandbox.models import Price, Reviews, SandboxProduct
 from steamstore.steam.countries import currency_of
 
@@ -18,7 +18,8 @@ class Store:
     def __init__(
         self, apps: int = DEFAULT_APPS, *, seed: int = 0, today: date | None = None, plain: bool = False
     ) -> None:
-        self.products, self.cases, self._changes = invent(apps, seed, plain=plain)
+        self.products, self.cases = invent(apps, seed, plain=plain)
+        self._changes = [] if plain else invent_changes(self.products)
         self.wishlists = {
             WISHLIST_STEAM_ID: [key for key in list(self.products)[:12:2] if key.kind is Kind.APP]
         }
