@@ -9,7 +9,8 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 # Punctuation that is part of a name, as in "C#" or "[Neo] R&D".
 _MEANINGFUL = frozenset("#%&@()[]{}")
-_NOT_IN_WORDS = re.compile(r"[^\w ]|_")
+# Between digits only a comma is dropped: "40,000" is 40000, but "1.5" is not 15.
+_NOT_IN_WORDS = re.compile(r",|(?<![0-9])(?:[^\w ]|_)|(?:[^\w ]|_)(?![0-9])")
 _WORD = re.compile(r"\w+")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _USERINFO = re.compile(r"(?<=://)\S*@")

@@ -13,7 +13,7 @@ from steamstore.cli.printing import note
 from steamstore.config import Config
 from steamstore.items import Kind
 from steamstore.storage.database import Database
-from steamstore.storage.queries import FILTERS, MAX_PER_PAGE, Sort, is_empty, read_filters
+from steamstore.storage.queries import FILTERS, MAX_PER_PAGE, Sort, default_country, is_empty, read_filters
 from steamstore.storage.queries.filter_declaration import Filter
 from steamstore.storage.queries.filter_values import Flag, Switch
 
@@ -38,8 +38,8 @@ class Data:
 
     @property
     def usual_country(self) -> str | None:
-        """Of several, the most recently seen would merely be the one that was swept last."""
-        return self.config.country if self.config.countries[1:] else None
+        """The first configured country that has prices."""
+        return self.database.read(default_country, self.config)
 
     def explain_if_empty(self) -> bool:
         empty = self.database.read(is_empty)
@@ -99,7 +99,7 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
         typed = {each.name: options.pop(each.name) for each in shared}
         typed["q"] = " ".join(typed.get("q") or ())
         with open_data(demo) as data:
-            command(data, read_filters(typed, data.config.country), **options)
+            command(data, read_filters(typed, data.usual_country or data.config.country), **options)
 
     # Typer reads a command's options from its signature.
     parameters = [*shared, *own, demo]

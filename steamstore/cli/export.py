@@ -12,8 +12,10 @@ from steamstore.cli.printing import note
 from steamstore.errors import InputError
 from steamstore.exports import Format, export_to
 from steamstore.exports.atomic import replacing
+from steamstore.exports.standard_output import standard_output
 from steamstore.items import Kind
-from steamstore.storage.queries import Filters
+from steamstore.storage.queries import Filters, with_default_country
+from steamstore.storage.queries.countries import LATEST_PRICE_HELP
 
 _SUFFIXES = {"": Format.CSV, ".ndjson": Format.JSONL, **{f".{each}": each for each in Format}}
 
@@ -31,16 +33,20 @@ def export(
         typer.Option("--output", "-o", metavar="FILE", readable=False, help="By default standard output."),
     ] = None,
     history: Annotated[bool, typer.Option("--history", help="Export price history, not products.")] = False,
+    latest_price: Annotated[bool, typer.Option("--latest-price", help=LATEST_PRICE_HELP)] = False,
 ) -> None:
     """Write products or their price history as CSV, JSON Lines or Parquet. Apps, unless --kind is given."""
     filters = replace(filters, kind=filters.kind or Kind.APP)
+    if not (history or latest_price):
+        filters = data.database.read(with_default_country, data.config, filters)
     file_format = file_format or _SUFFIXES.get(output.suffix.lower() if output else "")
     if file_format is None:
         raise InputError(f"the ending of {output} names no format: add --format {'|'.join(Format)}")
     if output is None or output == Path("-"):
         if file_format is Format.PARQUET and sys.stdout.isatty():
             raise InputError("Parquet is not text: add --output FILE, or redirect the output")
-        rows = _to_standard_output(data, filters, file_format, history)
+        with standard_output() as file:
+            rows = export_to(file, file_format, data.database, data.config, filters, history=history)
     else:
         if output.resolve() == Path(data.database.engine.url.database or "").resolve():
             raise InputError(f"{output} is the database itself: choose another file")
@@ -49,14 +55,3 @@ def export(
         note(f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} to {output}.")
     if not rows:
         data.explain_if_empty()
-
-
-def _to_standard_output(data: Data, filters: Filters, file_format: Format, history: bool) -> int:
-    try:
-        rows = export_to(sys.stdout.buffer, file_format, data.database, data.config, filters, history=history)
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(f"cannot write to standard output: {error.strerror or error}") from None
-    return rows

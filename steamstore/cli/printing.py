@@ -5,16 +5,27 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from steamstore.exports.jsonl_file import to_json
+from steamstore.exports.standard_output import standard_output
 from steamstore.money import format_money
 from steamstore.storage.queries import ProductSummary
 from steamstore.text import printable
+
+# The last column of a table of prices. It is left out while they are all fresh.
+PRICE_SEEN = "Price seen"
 
 _RIGHT_ALIGNED = {"Price", "Was", "Off", "Lowest", "Reviews", "Rating", "Regular", "Apps", "Parts", "Saving"}
 _WRAPPED = {"Title", "Rule", "Offer", "Seed", "Hours", ""}
 # What a narrow terminal does without, so that no cell is cut.
 _WIDE_ONLY = {"Depth", "Created"}
 _WIDE_COLUMNS = 130
-_STYLES = {"Product": "cyan", "Price": "bold", "Off": "green", "Seen": "dim", "When": "dim"}
+_STYLES = {
+    "Product": "cyan",
+    "Price": "bold",
+    "Off": "green",
+    "Seen": "dim",
+    "When": "dim",
+    PRICE_SEEN: "dim",
+}
 
 
 def print_line(text: str = "") -> None:
@@ -36,6 +47,8 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], headin
     cells = [["" if value is None else printable(str(value)) for value in row] for row in rows]
     if not cells:
         return
+    if columns[-1] == PRICE_SEEN and not any(row[-1] for row in cells):
+        columns, cells = columns[:-1], [row[:-1] for row in cells]
     if heading:
         _write(f"\n{printable(heading)}")
     if sys.stdout.isatty():
@@ -53,7 +66,13 @@ def price_of(product: ProductSummary) -> str:
         return "removed"
     if product.is_available is False:
         return f"not in {product.country}"
-    return amount(product.price_final, product.currency)
+    return amount(product.price_now, product.currency) + (" (sale ended)" if product.sale_has_ended else "")
+
+
+def age_of(product: ProductSummary) -> str:
+    """Of a price that is shown, and is more than two days old."""
+    is_shown = product.price_now is not None
+    return f"{product.price_days_old} days ago" if is_shown and product.price_days_old else ""
 
 
 def percent(value: int | None) -> str:
@@ -75,9 +94,8 @@ def day(moment: datetime | None) -> str:
 
 def _write(text: str) -> None:
     # A pipe's own encoding may be one that cannot spell a title.
-    sys.stdout.flush()
-    sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))
-    sys.stdout.buffer.flush()
+    with standard_output() as output:
+        output.write(f"{text}\n".encode(errors="replace"))
 
 
 def _draw(columns: Sequence[str], cells: list[list[str]]) -> None:

@@ -7,6 +7,8 @@ import typer
 
 from steamstore.cli.data_options import AsJson, BareKind, Country, Demo, open_data
 from steamstore.cli.printing import (
+    PRICE_SEEN,
+    age_of,
     amount,
     day,
     minute,
@@ -66,10 +68,11 @@ def _facts(details: ProductDetails) -> Iterator[tuple[str, object]]:
             status.replace("_", " ") + (f" to {product.redirects_to}" if product.redirects_to else ""),
         )
     price = price_of(product) or ("not for sale" if product.country else "not known")
-    if product.discount_percent and product.is_active and product.is_available:
-        price += f", {product.discount_percent}% off {amount(product.price_regular, product.currency)}"
+    if product.discount_now:
+        price += f", {product.discount_now}% off {amount(product.price_regular, product.currency)}"
         price += f" until {minute(product.sale_ends_at)} UTC" if product.sale_ends_at else ""
     yield f"Price ({details.country})", price
+    yield PRICE_SEEN, age_of(product)
     if product.price_lowest:
         yield (
             "Lowest recorded",
@@ -78,6 +81,7 @@ def _facts(details: ProductDetails) -> Iterator[tuple[str, object]]:
     if details.package:
         yield "Bought apart", format_money(details.package.parts_price, product.currency)
         yield "Saving", _saving(details.package)
+        yield "Compared", details.package.compared
     yield "Type", product.type or (product.bundle_type or "").replace("_", " ")
     yield "Base game", details.base_game and f"{details.base_game.title} ({details.base_game.key})"
     yield "Released", product.release_text or product.release_date
@@ -107,9 +111,10 @@ def _print_prices(details: ProductDetails, everything: bool) -> None:
 
 
 def _country_row(price: CountryPrice) -> tuple[object, ...]:
-    final = amount(price.final, price.currency) or "not sold"
+    final = amount(price.price_now, price.currency) or "not sold"
+    final += " (sale ended)" if price.price_now and price.sale_has_ended else ""
     return (
-        *(price.country, final if price.is_available else "region locked", percent(price.discount_percent)),
+        *(price.country, final if price.is_available else "region locked", percent(price.discount_now)),
         *(amount(price.regular, price.currency), amount(price.lowest, price.currency)),
         *(day(price.lowest_at), day(price.checked_at)),
     )
@@ -120,19 +125,31 @@ def _print_related(details: ProductDetails, everything: bool) -> None:
         (offer.id and f"{offer.kind}/{offer.id}", offer.name, amount(offer.price_final, offer.currency))
         for offer in details.offers
     ]
-    print_table(("Product", "Offer", "Price"), offers, "Offers on its page")
+    print_table(
+        ("Product", "Offer", "Price"),
+        offers,
+        f"Offers on its page, as read on {day(details.product.read_at)}",
+    )
     for heading, products in (("Contents", details.contents), ("DLC", details.dlc)):
         shown = products if everything else products[:RELATED_PRODUCTS]
-        rows = [(each.key, each.title, price_of(each)) for each in shown]
-        print_table(("Product", "Title", "Price"), rows, _counted(heading, shown, products))
-    packages = [
+        rows = [(each.key, each.title, price_of(each), age_of(each)) for each in shown]
+        print_table(("Product", "Title", "Price", PRICE_SEEN), rows, _counted(heading, shown, products))
+    _print_packages([each for each in details.contained_in if everything or not each.product.own_app_id])
+
+
+def _print_packages(packages: list[Package]) -> None:
+    rows = [
         (
             *(each.product.key, each.product.title, each.app_count or None, price_of(each.product)),
             *(format_money(each.parts_price, each.product.currency), _saving(each)),
         )
-        for each in details.contained_in
+        for each in packages
     ]
-    print_table(("Product", "Title", "Apps", "Price", "Parts", "Saving"), packages, "In bundles and subs")
+    print_table(("Product", "Title", "Apps", "Price", "Parts", "Saving"), rows, "In bundles and subs")
+    for each in packages:
+        seen = age_of(each.product)
+        if remarks := [*filter(None, (each.compared, seen and f"price seen {seen}"))]:
+            print_line(f"{each.product.key}: {'; '.join(remarks)}")
 
 
 def _saving(package: Package) -> str:

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from steamstore.errors import InputError
+from steamstore.exports.standard_output import write_errors_named
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Whatever is at `path` stays until the new file is complete and on disk."""
-    try:
+    with write_errors_named(path):
         if path.exists() and not path.is_file():
             # A pipe or a device must be written to, not replaced. A folder fails here.
             with path.open("wb") as file:
@@ -32,7 +32,3 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from None

@@ -14,7 +14,9 @@ _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 @cache
 def field_names(shape: Any) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(shape))
+    return tuple(
+        field.name for field in sorted(fields(shape), key=lambda each: "is_appended" in each.metadata)
+    )
 
 
 def as_dict(record: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, get_args, get_origin, get_type_hints
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from steamstore.exports.jsonl_file import as_dict
+from steamstore.exports.jsonl_file import as_dict, field_names
 
 ROW_GROUP_BYTES = 16 * 2**20
 
@@ -38,7 +38,8 @@ def _type_of(hint: Any) -> Any:
     if get_origin(hint) is list:
         return pa.list_(_type_of(get_args(hint)[0]))
     if is_dataclass(hint):
-        return pa.struct({name: _type_of(member) for name, member in get_type_hints(hint).items()})
+        hints = get_type_hints(hint)
+        return pa.struct({name: _type_of(hints[name]) for name in field_names(hint)})
     return pa.string() if issubclass(hint, str) else _TYPES[hint]
 
 

@@ -11,6 +11,7 @@ from steamstore.items import Kind
 from steamstore.steam.countries import country_code
 from steamstore.storage import queries
 from steamstore.storage.queries import FILTERS, Change, ChangeType, Filters, Page, ProductRecord, Sort
+from steamstore.storage.queries.countries import LATEST_PRICE_HELP
 from steamstore.storage.queries.filter_declaration import Filter
 from steamstore.storage.queries.filter_values import Number
 
@@ -66,6 +67,7 @@ class Search(FilterParameters):
         None, description="By default relevance; for deals, discount."
     )
     reverse: bool = Field(False, description="Turns the order round.")
+    latest_price: bool = Field(False, description=LATEST_PRICE_HELP)
 
     def filters(self, config: Config, kind: Kind | None) -> Filters:
         typed = {each.parameter: getattr(self, each.parameter, None) for each in FILTERS}
@@ -81,7 +83,8 @@ class Search(FilterParameters):
         for_display: bool = False,
     ) -> Page[ProductRecord]:
         """Runs `queries.search` or `queries.deals`. A page asks `for_display`: see `Filters.for_display`."""
-        filters = self.filters(config, kind)
+        country = self.country or (None if self.latest_price else queries.default_country(connection, config))
+        filters = self.model_copy(update={"country": country}).filters(config, kind)
         options = self.model_dump(include={"sort", "reverse", "page", "per_page"}, exclude_none=True)
         return query(connection, config, filters.for_display() if for_display else filters, **options)
 

@@ -5,8 +5,9 @@ import pytest
 
 from steamstore.cli import demo_data
 from steamstore.config import Config
+from steamstore.items import Status
 from tests.support.data_fixtures import AWKWARD_TITLE
-from tests.support.findings import product, scanned, store
+from tests.support.findings import app, product, scanned, store
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -25,11 +26,35 @@ def test_piped_results_are_plain_and_notes_stay_apart(small_catalogue, data_comm
     ]
     assert ran.err == "1 to 1 of 2. Add --page 2 for more.\n"
     assert table(data_command("search", "悟空", "--country", "jp"))[1][2] == "¥1,980"
-    assert table(data_command("deals"))[1][2:] == ["$4.99", "75%", "$19.99", "$4.99", "98%", "2026-03-10"]
+    assert table(data_command("deals"))[1][2:] == [
+        "$4.99",
+        "75%",
+        "$19.99",
+        "$4.99",
+        "98%",
+        "2026-03-10 12:00",
+    ]
     assert [row[1:3] + row[5:] for row in table(data_command("changes", "--since", "2026-03-03"))[1:]] == [
         ["removed", "app/60", "", ""],
         ["repriced", "app/20", "$9.99", "$8.99"],
     ]
+
+
+def test_an_old_price_and_an_ended_sale_say_so(small_catalogue, data_command):
+    header, row = table(data_command("search", "script"))
+    assert (row[2:4], header[-1], row[-1]) == (["$10.00 (sale ended)", ""], "Price seen", "3 days ago")
+    rows = table(data_command("show", 50))
+    assert {("Price (US)", "$10.00 (sale ended)"), ("Price seen", "3 days ago")} < set(map(tuple, rows))
+    assert ["Compared", "today's price against its apps' today"] in table(data_command("show", "bundle/5"))
+
+
+def test_only_tables_fold_dead_links_away(small_catalogue, data_command):
+    store(small_catalogue, scanned(app(99), status=Status.REMOVED))
+    assert "app/99" not in data_command("search").out
+    assert "app/99" in data_command("search", "--show-dead-links").out
+    assert 99 in [each["id"] for each in data_command("search", "--json").json]
+    assert "app,99," in data_command("export").out
+    assert "app,99," not in data_command("export", "--hide-dead-links").out
 
 
 def test_a_rating_of_nought_is_shown(database, data_config, data_command):

@@ -1,7 +1,9 @@
 import csv
+import errno
 import io
 import json
 import os
+import sys
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -99,6 +101,40 @@ def test_standard_output_gets_only_data(small_catalogue, data_command):
     assert [json.loads(line)["app_ids"] for line in lines] == [[10, 20]]
     lines = data_command("export", "-f", "jsonl", "--history", "--country", "DE").out.splitlines()
     assert [json.loads(line)["final"] for line in lines] == [1950]
+
+
+@only_sqlite
+def test_prices_are_of_the_first_configured_country_that_has_any(small_catalogue, data_command, monkeypatch):
+    def countries(*options):
+        lines = data_command("export", "-f", "jsonl", "--ids", "10,40", *options).out.splitlines()
+        return [json.loads(line)["country"] for line in lines]
+
+    monkeypatch.setenv("STEAMSTORE_COUNTRIES", "FR,DE,US")
+    assert (countries(), countries("--latest-price")) == (["DE", None], ["US", "JP"])
+
+
+@only_sqlite
+@pytest.mark.parametrize("command", ["export", "export -f parquet", "search --json"])
+def test_a_short_write_is_a_failure(small_catalogue, data_command, monkeypatch, command):
+    class NearlyFull(io.RawIOBase):
+        room = 100
+
+        def writable(self):
+            return True
+
+        def write(self, data):
+            if not self.room:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            taken, self.room = min(len(data), self.room), max(self.room - len(data), 0)
+            return taken
+
+    # As under PYTHONUNBUFFERED, where nothing stands between the text and the raw stream.
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(NearlyFull(), write_through=True))
+    ran = data_command(*command.split())
+    assert (ran.code, ran.err) == (
+        1,
+        "steamstore: cannot write to standard output: No space left on device\n",
+    )
 
 
 @given(st.text(st.sampled_from("=+-@'\t\r\n ,\"a＝\x9b\u2028")))

@@ -86,6 +86,22 @@ def test_lists(reader, address, expected):
     assert ids(reader.get(f"/api/{address}")) == expected
 
 
+def test_prices_are_of_the_first_country_unless_the_latest_are_asked_for(reader):
+    assert reader.get("/api/apps").json()["country"] == reader.get("/api/apps/10").json()["country"] == "US"
+    assert reader.get("/api/apps?latest_price=true").json()["country"] is None
+
+
+def test_a_misspelt_parameter_is_named_in_the_reply(reader):
+    reply = reader.get("/api/apps?max_prize=5&tag=cozy").json()
+    assert (reply["total"], reply["warnings"]) == (
+        1,
+        ["Ignored the unknown parameter 'max_prize' (did you mean max_price?)"],
+    )
+    for path in ("apps/10", "apps/10/prices", "deals", "changes"):
+        assert "did you mean country" in reader.get(f"/api/{path}?contry=DE").json()["warnings"][0]
+        assert "warnings" not in reader.get(f"/api/{path}?country=DE").json()
+
+
 def test_the_total_counts_every_page(reader):
     reply = reader.get("/api/apps?per_page=3").json()
     assert (len(reply["items"]), reply["total"], reply["page"], reply["per_page"]) == (3, 8, 1, 3)

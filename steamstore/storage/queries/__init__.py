@@ -6,6 +6,7 @@ hundredths and times are UTC. A request that cannot be met as written raises Inp
 """
 
 from steamstore.storage.queries.changes import changes, read_moment
+from steamstore.storage.queries.countries import default_country, with_default_country
 from steamstore.storage.queries.facets import (
     SUGGESTED,
     is_empty,
@@ -61,6 +62,7 @@ __all__ = [
     "StoredOffer",
     "changes",
     "deals",
+    "default_country",
     "is_empty",
     "known_countries",
     "known_genres",
@@ -75,5 +77,6 @@ __all__ = [
     "recent_failures",
     "search",
     "suggested_names",
+    "with_default_country",
     "write_filters",
 ]  # fmt: skip

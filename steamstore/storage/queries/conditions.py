@@ -4,11 +4,15 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    FromClause,
+    Select,
+    SelectBase,
     Table,
     and_,
     bindparam,
@@ -23,16 +27,19 @@ from sqlalchemy import (
 )
 
 from steamstore.items import Kind, Status
+from steamstore.steam.periods import read_period
 from steamstore.storage.queries.filter_values import MAX_TEXT_LENGTH
 from steamstore.storage.schema.columns import fit
 from steamstore.storage.schema.history import current_prices, prices
-from steamstore.storage.schema.products import PRODUCTS, apps
+from steamstore.storage.schema.products import PRODUCTS, apps, subs
 from steamstore.text import fold
 
 Condition = ColumnElement[bool]
+Moment = datetime | ColumnElement[datetime]
 
 ZERO: ColumnElement[int] = literal_column("0")
 _WILDCARD = re.compile(r"[/%_\[]")
+_period = lru_cache(maxsize=4096)(read_period)
 _price = current_prices.c
 
 
@@ -51,10 +58,42 @@ class Scope:
 
 @dataclass(frozen=True, slots=True)
 class AppList:
-    """The apps that have a row of `table` that meets `condition`. The matcher chooses how to join them."""
+    """The apps that have a row of `table` that meets `condition`."""
 
     table: Table
     condition: Condition
+
+    def ids(self) -> Select[int]:
+        return select(self.table.c.app_id).where(self.condition)
+
+    def holds(self, app_id: ColumnElement[int]) -> Condition:
+        return exists().where(self.table.c.app_id == app_id, self.condition)
+
+
+@dataclass(frozen=True, slots=True)
+class Candidates:
+    """Distinct ids among which every match is. They add no condition, but may shorten the search."""
+
+    ids: SelectBase
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class UnlessGone:
+    """A condition that only a product that `is_gone` can fail."""
+
+    condition: Condition
+
+
+@dataclass(frozen=True, slots=True)
+class OnSale:
+    """A condition on a price that includes `sale_is_on`."""
+
+    condition: Condition
+
+
+# A plain condition is always right. The others let `Selection` find the matches sooner.
+Part = Condition | AppList | Candidates | UnlessGone | OnSale
 
 
 def equals(column: ColumnElement[Any]) -> Callable[[Scope, Any], Condition]:
@@ -70,26 +109,38 @@ def is_set(column: ColumnElement[bool]) -> Callable[[Scope, bool], Condition]:
     return lambda _, wanted: column == true() if wanted else or_(column == false(), column.is_(None))
 
 
-def is_active(scope: Scope, wanted: bool) -> Condition:
-    return scope.table.c.is_active == (true() if wanted else false())
+def is_active(scope: Scope, wanted: bool) -> Part:
+    column = scope.table.c.is_active
+    return UnlessGone(column == true()) if wanted else column == false()
 
 
-def has_id(scope: Scope, ids: Collection[int]) -> Condition:
+def has_id(scope: Scope, ids: Collection[int]) -> list[Part]:
     # Written into the statement, as SQL Server takes only 2,100 parameters.
-    return scope.table.c.id.in_(bindparam(None, sorted(ids), expanding=True, literal_execute=True))
+    wanted = bindparam(None, sorted(ids), expanding=True, literal_execute=True)
+    table = scope.table.alias()
+    return [
+        scope.table.c.id.in_(wanted),
+        Candidates(select(table.c.id).where(table.c.id.in_(wanted)), len(ids)),
+    ]
 
 
-def hides_own_subs(scope: Scope, hides: bool) -> Condition:
-    return scope.table.c.own_app_id.is_(None) if hides and "own_app_id" in scope.table.c else true()
+def hides_own_subs(scope: Scope, hides: bool) -> list[Part]:
+    return [subs.c.own_app_id.is_(None)] if hides and scope.kind is Kind.SUB else []
 
 
-def hides_dead_links(scope: Scope, hides: bool) -> Condition:
-    return is_no_dead_link(scope.table) if hides else true()
+def hides_dead_links(scope: Scope, hides: bool) -> list[Part]:
+    return [UnlessGone(~is_dead_link(scope.table))] if hides else []
 
 
-def is_no_dead_link(table: Table) -> Condition:
-    """A dead link is an id that never had a title, and whose page is gone or leads elsewhere."""
-    return or_(table.c.search_title.is_not(None), table.c.status.not_in([Status.REMOVED, Status.REDIRECTED]))
+def is_gone(table: FromClause) -> Condition:
+    """Removed, or its page leads to another's."""
+    is_redirected = and_(table.c.is_active == true(), table.c.status == Status.REDIRECTED.value)
+    return or_(table.c.is_active == false(), is_redirected)
+
+
+def is_dead_link(table: FromClause) -> Condition:
+    """Gone without ever having had a title."""
+    return and_(table.c.search_title.is_(None), is_gone(table))
 
 
 def runs_on(_: Scope, platform: str) -> Condition:
@@ -100,15 +151,27 @@ def has_reviews(_: Scope, least: int) -> Condition:
     return apps.c.review_count >= least if least else true()
 
 
-def is_released_from(_: Scope, first: date) -> Condition:
-    return apps.c.release_date >= first
+def is_released_from(scope: Scope, first: date) -> Condition:
+    return or_(apps.c.release_date >= first, *_has_period_within(scope, first, date.max))
 
 
-def is_released_by(_: Scope, last: date) -> Condition:
-    return apps.c.release_date <= last
+def is_released_by(scope: Scope, last: date) -> Condition:
+    return or_(apps.c.release_date <= last, *_has_period_within(scope, date.min, last))
 
 
-def sale_runs(now: datetime) -> Condition:
+def _has_period_within(scope: Scope, first: date, last: date) -> list[Condition]:
+    """For apps that have no release day, but a text such as "Q4 2021". Few such texts are distinct."""
+    vague = apps.alias().c
+    has_text = and_(vague.release_date.is_(None), vague.release_text.is_not(None))
+    texts = scope.connection.scalars(select(vague.release_text).where(has_text).distinct())
+    within = [text for text in texts if (days := _period(text)) and first <= days[0] and days[1] <= last]
+    if not within:
+        return []
+    wanted = bindparam(None, within, expanding=True, literal_execute=True, type_=vague.release_text.type)
+    return [apps.c.id.in_(select(vague.id).where(has_text, vague.release_text.in_(wanted)))]
+
+
+def sale_runs(now: Moment) -> Condition:
     return or_(_price.sale_ends_at.is_(None), _price.sale_ends_at > now)
 
 
@@ -117,27 +180,28 @@ def price_now(now: datetime) -> ColumnElement[int]:
     return case((_price.sale_ends_at <= now, _price.regular), else_=_price.final)
 
 
-def is_discounted(scope: Scope, least: int) -> Condition:
+def sale_is_on(now: Moment) -> Condition:
+    # With a literal 0, as in the indexes of sales, or the database could not use those.
+    return and_(_price.discount_percent > ZERO, sale_runs(now))
+
+
+def is_discounted(scope: Scope, least: int) -> Part:
     is_deep_enough = _price.discount_percent >= least
-    return (
-        and_(_price.discount_percent > ZERO, is_deep_enough, sale_runs(scope.now))
-        if least
-        else is_deep_enough
-    )
+    return OnSale(sale_is_on(scope.now) & is_deep_enough) if least else is_deep_enough
 
 
-def is_giveaway(scope: Scope, _: bool) -> Condition:
-    return and_(_price.discount_percent > ZERO, _price.final == ZERO, sale_runs(scope.now))
+def is_giveaway(scope: Scope, _: bool) -> OnSale:
+    return OnSale(sale_is_on(scope.now) & (_price.final == ZERO))
 
 
-def is_lowest_now(now: datetime) -> Condition:
+def is_lowest_now(now: Moment) -> Condition:
     """A price is the lowest only beside a higher one, so a first sighting never is."""
     earlier = prices.alias("dearer").c
     was_dearer = exists().where(
         *(earlier[name] == _price[name] for name in ("kind", "product_id", "country", "currency")),
         earlier.final > _price.final,
     )
-    return and_(_price.discount_percent > ZERO, _price.final == _price.lowest, sale_runs(now), was_dearer)
+    return and_(sale_is_on(now), _price.final == _price.lowest, was_dearer)
 
 
 def has_name(table: Table) -> Callable[[Scope, str], AppList]:
@@ -149,9 +213,7 @@ def has_any_name(table: Table) -> Callable[[Scope, Collection[str]], AppList]:
 
 
 def has_no_name(table: Table) -> Callable[[Scope, Collection[str]], Condition]:
-    return lambda scope, names: (
-        ~exists().where(table.c.app_id == apps.c.id, has_any_name(table)(scope, names).condition)
-    )
+    return lambda scope, names: ~has_any_name(table)(scope, names).holds(apps.c.id)
 
 
 def has_unfolded_name(table: Table) -> Callable[[Scope, str], AppList]:

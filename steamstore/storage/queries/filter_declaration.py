@@ -6,12 +6,12 @@ from enum import Enum, auto
 from typing import Any
 
 from steamstore.errors import InputError
-from steamstore.storage.queries.conditions import AppList, Condition, Scope
+from steamstore.storage.queries.conditions import Part, Scope
 from steamstore.storage.queries.filter_values import Choice, Value
 
 MAX_NAMES = 20
 
-Where = Callable[[Scope, Any], Condition | AppList]
+Where = Callable[[Scope, Any], Part | list[Part]]
 
 
 class About(Enum):

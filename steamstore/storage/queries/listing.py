@@ -1,6 +1,6 @@
 """Searches and deals: filtered, sorted and paged."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +9,8 @@ from sqlalchemy import (
     Connection,
     FromClause,
     case,
-    cast,
     func,
     literal_column,
-    null,
     select,
     union_all,
 )
@@ -20,15 +18,17 @@ from sqlalchemy import (
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.queries import titles
-from steamstore.storage.queries.conditions import sale_runs
+from steamstore.storage.queries.conditions import ZERO
 from steamstore.storage.queries.filters import Filters
 from steamstore.storage.queries.loading import Query, load_records
-from steamstore.storage.queries.matching import Matcher, Start
+from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.queries.paging import Page, offset_of
 from steamstore.storage.queries.records import ProductRecord
-from steamstore.storage.queries.sorting import SORTED_BY, Sort, near_the_top
-from steamstore.storage.schema.history import current_prices
-from steamstore.storage.schema.products import PRODUCTS, apps
+from steamstore.storage.queries.selection import Selection
+from steamstore.storage.queries.sorting import Sort, column_of, sort_value, start_of_order
+
+# How many times the rows that should fill a page are read, so that they nearly always do.
+SPARE = 3
 
 _KINDS = list(Kind)
 
@@ -46,22 +46,11 @@ def search(
     """One page of the matching products.
 
     Without a country each carries its most recently seen price, unless prices are filtered or sorted by:
-    then all carry the first configured country's, and the page's `country` says so.
+    then all carry the default country's, and the page's `country` says so.
     """
     offset = offset_of(page, per_page)
     matcher = Matcher(connection, config, filters, compares_prices=sort.is_by_price)
-    window = range(offset, offset + per_page)
-    keys: list[ProductKey] = []
-    total = None
-    if narrowed := near_the_top(connection, filters, matcher.country, sort, reverse):
-        top = Matcher(
-            connection, config, narrowed, start=Start.PRICES if sort.is_by_price else Start.PRODUCTS
-        )
-        keys, _ = _find(connection, top, sort, reverse, window, counts=False)
-    if len(keys) < per_page:
-        keys, total = _find(connection, matcher, sort, reverse, window, counts=True)
-    if total is None:
-        total = sum(connection.scalar(matcher.count(kind)) or 0 for kind in matcher.kinds)
+    keys, total = _find(connection, matcher, sort, reverse, range(offset, offset + per_page))
     records = load_records(connection, config, keys, matcher.country)
     return Page(items=records, total=total, page=page, per_page=per_page, country=matcher.country)
 
@@ -82,25 +71,54 @@ def deals(
 
 
 def _find(
-    connection: Connection, matcher: Matcher, sort: Sort, reverse: bool, window: range, *, counts: bool
-) -> tuple[list[ProductKey], int | None]:
-    """The products on one page and, if it comes cheaply, the number on all."""
+    connection: Connection, matcher: Matcher, sort: Sort, reverse: bool, window: range
+) -> tuple[list[ProductKey], int]:
+    """The products on one page, and the number on all."""
     if not matcher.kinds:
         return [], 0
-    matches = union_all(*(_sortable(matcher, kind, sort) for kind in matcher.kinds))
-    # Where matches are costly to find they are found once, and kept for both the page and the count.
-    filters = matcher.filters
-    counts &= bool(filters.text or filters.compares_prices or filters.tags or filters.genres)
-    found = matches.cte("found") if counts else matches.subquery("found")
+    if near_the_top := _near_the_top(connection, matcher, sort, reverse, window.stop):
+        rows = connection.execute(_page(union_all(*near_the_top).subquery(), matcher, sort, reverse, window))
+        if len(keys := _keys(rows)) == len(window):
+            return keys, _count(connection, matcher)
+    # The matches are found once, and kept for both the page and the count.
+    found = union_all(*(_sortable(matcher, each, sort) for each in matcher.selections.values())).cte("found")
+    total = select(func.count()).select_from(found).correlate(None).label("total")
+    counted = connection.execute(_page(found, matcher, sort, reverse, window).add_columns(total)).all()
+    if counted:
+        return _keys(counted), counted[0].total
+    return [], _count(connection, matcher) if window.start else 0
+
+
+def _near_the_top(
+    connection: Connection, matcher: Matcher, sort: Sort, reverse: bool, wanted: int
+) -> list[Query]:
+    """The matches at the start of the order, if there are so many matches that this saves time."""
+    of_apps = matcher.selections.get(Kind.APP)
+    if not of_apps or (sort is Sort.RELEVANCE and matcher.filters.text):
+        return []
+    length = round(SPARE * wanted * of_apps.product_count / max(of_apps.expected_matches, 1))
+    if length * SPARE > of_apps.expected_matches:
+        return []
+    bound, ids = start_of_order(connection, matcher, sort, reverse, length) or (None, {})
+    queries = []
+    for kind, among in ids.items():
+        value = sort_value(matcher, kind, sort)
+        query = _sortable(matcher, matcher.selections[kind].starting_from(among), sort)
+        queries.append(query.where(value >= bound if sort.descends != reverse else value <= bound))
+    return queries
+
+
+def _count(connection: Connection, matcher: Matcher) -> int:
+    return sum(connection.scalar(matcher.count(kind)) or 0 for kind in matcher.kinds)
+
+
+def _keys(rows: Iterable[Any]) -> list[ProductKey]:
+    return [ProductKey(_KINDS[row.kind], row.id) for row in rows]
+
+
+def _page(found: FromClause, matcher: Matcher, sort: Sort, reverse: bool, window: range) -> Query:
     query = select(found.c.kind, found.c.id).order_by(*_order(found, sort, reverse, len(matcher.kinds) > 1))
-    if counts:
-        total = select(func.count()).select_from(found).correlate(None)
-        query = query.add_columns(total.label("total"))
-    rows = connection.execute(query.limit(len(window)).offset(window.start or None)).all()
-    keys = [ProductKey(_KINDS[row[0]], row[1]) for row in rows]
-    if len(keys) < len(window) and (keys or not window.start):
-        return keys, window.start + len(keys)
-    return keys, rows[0].total if rows and counts else None
+    return query.limit(len(window)).offset(window.start or None)
 
 
 def _order(found: FromClause, sort: Sort, reverse: bool, mixes_kinds: bool) -> Iterator[ColumnElement[Any]]:
@@ -109,7 +127,7 @@ def _order(found: FromClause, sort: Sort, reverse: bool, mixes_kinds: bool) -> I
         yield found.c.match_rank.desc() if reverse else found.c.match_rank
     value = found.c.sort_value
     if sort is not Sort.ID:
-        yield case((value.is_(None), literal_column("1")), else_=literal_column("0"))
+        yield case((value.is_(None), literal_column("1")), else_=ZERO)
     yield value.desc() if sort.descends != reverse else value
     if "popularity" in found.c:
         yield found.c.popularity.desc()
@@ -119,24 +137,15 @@ def _order(found: FromClause, sort: Sort, reverse: bool, mixes_kinds: bool) -> I
         yield found.c.id
 
 
-def _sortable(matcher: Matcher, kind: Kind, sort: Sort) -> Query:
-    def fact(name: str) -> ColumnElement[Any]:
-        return PRODUCTS[kind].c[name] if name in PRODUCTS[kind].c else cast(null(), apps.c[name].type)
-
-    value: ColumnElement[Any]
-    if sort is Sort.PRICE:
-        value = current_prices.c.final
-    elif sort is Sort.DISCOUNT:
-        value = case((sale_runs(matcher.now), current_prices.c.discount_percent), else_=literal_column("0"))
-    else:
-        value = fact(SORTED_BY[sort].name)
+def _sortable(matcher: Matcher, selection: Selection, sort: Sort) -> Query:
+    kind = selection.kind
     columns: list[ColumnElement[Any]] = [
         literal_column(str(_KINDS.index(kind))).label("kind"),
-        fact("id").label("id"),
-        value.label("sort_value"),
+        column_of(kind, "id").label("id"),
+        sort_value(matcher, kind, sort).label("sort_value"),
     ]
     if sort not in {Sort.RELEVANCE, Sort.REVIEWS, Sort.ID}:
-        columns.append(func.coalesce(fact("review_count"), literal_column("0")).label("popularity"))
+        columns.append(func.coalesce(column_of(kind, "review_count"), ZERO).label("popularity"))
     if sort is Sort.RELEVANCE and matcher.filters.text:
         columns.append(titles.rank(kind, matcher.filters.text).label("match_rank"))
-    return matcher.select(kind, *columns, with_prices=sort.is_by_price)
+    return selection.select(*columns, with_prices=sort.is_by_price)

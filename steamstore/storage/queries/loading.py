@@ -6,14 +6,17 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Select, Table, bindparam, select
+from sqlalchemy import Connection, Select, Table, bindparam, case, false, select, true
 
 from steamstore.config import Config
 from steamstore.items import Kind, Language, ProductKey
 from steamstore.storage.bulk import Row, chunks
+from steamstore.storage.queries.conditions import is_lowest_now
 from steamstore.storage.queries.filters import PLATFORMS
+from steamstore.storage.queries.price_state import price_state
 from steamstore.storage.queries.records import ProductRecord, ProductSummary
 from steamstore.storage.schema import products as tables
+from steamstore.storage.schema.columns import MOMENT
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.writes.registry import ids_by_kind
 
@@ -21,11 +24,17 @@ Query = Select[*tuple[Any, ...]]
 
 _IDS = bindparam("ids", expanding=True, type_=tables.apps.c.id.type)
 _price = current_prices.c
+# The record's name for each column of `current_prices` that it has.
+_PRICE_FIELDS = {
+    **{name: name for name in ("country", "currency", "discount_percent", "sale_ends_at", "is_free_to_keep")},
+    **{name: name for name in ("is_available", "price_of_parts")},
+    **{name: f"price_{name}" for name in ("final", "regular", "lowest", "lowest_at", "seen_at")},
+    "valid_from": "price_since",
+}
 _PRICES = select(
-    *(_price.product_id.label("id"), _price.country, _price.currency, _price.discount_percent),
-    *(_price.sale_ends_at, _price.is_free_to_keep, _price.is_available, _price.price_of_parts),
-    *(_price[name].label(f"price_{name}") for name in ("final", "regular", "lowest", "lowest_at", "seen_at")),
-    _price.valid_from.label("price_since"),
+    _price.product_id,
+    *(_price[name] for name in _PRICE_FIELDS),
+    case((is_lowest_now(bindparam("now", type_=MOMENT)), true()), else_=false()).label("is_lowest"),
 ).where(_price.product_id.in_(_IDS), _price.checked_at.is_not(None))
 
 _LISTS = {
@@ -100,13 +109,18 @@ def _rows(
 ) -> dict[int, Row]:
     rows = {row["id"]: row | {"kind": kind} for row in _dicts(connection, _product_query(shape, kind), ids)}
     query = _PRICES.where(_price.kind == kind.value, *([_price.country == country] if country else []))
+    now = config.clock.now()
     chosen: dict[int, Row] = {}
-    for price in _dicts(connection, query, rows):
-        rival = chosen.get(price["id"])
+    for price in _dicts(connection, query.params(now=now), rows):
+        rival = chosen.get(price["product_id"])
         if rival is None or _is_preferred(config, price, rival):
-            chosen[price["id"]] = price
+            chosen[price["product_id"]] = price
     for product_id, price in chosen.items():
-        rows[product_id].update(price, is_free=price["price_regular"] == 0)
+        row = rows[product_id]
+        row |= {field: price[name] for name, field in _PRICE_FIELDS.items()}
+        row |= price_state(price, row["is_active"], now)
+        row["is_free"] = price["regular"] == 0
+        row["is_lowest_now"] = bool(row["discount_now"] and price["is_lowest"])
     return rows
 
 
@@ -119,8 +133,8 @@ def _is_preferred(config: Config, price: Row, rival: Row) -> bool:
 
 def _recency(price: Row) -> tuple[object, ...]:
     # Within a day, a country that sells the product says more than one that does not.
-    seen_at = price["price_seen_at"] or datetime.min  # noqa: DTZ901
-    return seen_at.date(), bool(price["is_available"]) and price["price_final"] is not None, seen_at
+    seen_at = price["seen_at"] or datetime.min  # noqa: DTZ901
+    return seen_at.date(), bool(price["is_available"]) and price["final"] is not None, seen_at
 
 
 def _add_lists(connection: Connection, kind: Kind, records: dict[int, ProductRecord]) -> None:

@@ -13,7 +13,7 @@ from steamstore.storage.queries.loading import Query
 
 
 class JoinInOrder(Join):
-    """An inner join whose left side is read first."""
+    """An inner join whose left side is read first. Its right side is a table."""
 
     inherit_cache = True
 
@@ -25,7 +25,7 @@ def using_index(query: Query, table: Table, index: str) -> Query:
 @compiles(JoinInOrder, "sqlite")
 def _cross_join(join: JoinInOrder, compiler: SQLCompiler, **options: Any) -> str:
     # SQLite documents CROSS JOIN as the join that it never reorders.
-    left, _, right = str(compiler.visit_join(join, **options)).partition(" JOIN ")  # type: ignore[no-untyped-call]
+    left, _, right = str(compiler.visit_join(join, **options)).rpartition(" JOIN ")  # type: ignore[no-untyped-call]
     return f"{left} CROSS JOIN {right}"
 
 

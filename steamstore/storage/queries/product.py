@@ -12,6 +12,7 @@ from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import select_in
 from steamstore.storage.queries.loading import Query, country_order, load_records, load_summaries, members
 from steamstore.storage.queries.packages import compare_with_parts, container_keys
+from steamstore.storage.queries.price_state import price_state
 from steamstore.storage.queries.records import (
     CountryPrice,
     PricePoint,
@@ -75,15 +76,15 @@ def product_details(
     return ProductDetails(
         product=product,
         country=country,
-        prices=_country_prices(connection, config, key),
+        prices=_country_prices(connection, config, product),
         history=price_history(connection, key, country),
         reviews=_reviews(connection, key.id) if is_app else [],
         offers=_offers(connection, key.id) if is_app else [],
         base_game=next(iter(summaries(base_game)), None),
         dlc=summaries(dlc),
         contents=summaries(contents),
-        package=None if is_app else compare_with_parts(connection, summaries([key]), country)[0],
-        contained_in=compare_with_parts(connection, summaries(containers), country),
+        package=None if is_app else compare_with_parts(connection, summaries([key]), country, config)[0],
+        contained_in=compare_with_parts(connection, summaries(containers), country, config),
     )
 
 
@@ -92,15 +93,14 @@ def _not_yet_known(key: ProductKey) -> ProductSummary:
 
 
 def _select(table: Table, shape: Any) -> Query:
-    return select(*(table.c[field.name] for field in fields(shape)))
+    return select(*(table.c[field.name] for field in fields(shape) if field.name in table.c))
 
 
-def _country_prices(connection: Connection, config: Config, key: ProductKey) -> list[CountryPrice]:
-    price = current_prices.c
-    query = _select(current_prices, CountryPrice).where(
-        price.kind == key.kind.value, price.product_id == key.id, price.checked_at.is_not(None)
-    )
-    found = [CountryPrice(**row) for row in connection.execute(query).mappings()]
+def _country_prices(connection: Connection, config: Config, product: ProductSummary) -> list[CountryPrice]:
+    query = _select(current_prices, CountryPrice).filter_by(kind=product.kind.value, product_id=product.id)
+    rows = connection.execute(query.where(current_prices.c.checked_at.is_not(None))).mappings()
+    now = config.clock.now()
+    found = [CountryPrice(**row, **price_state(dict(row), product.is_active, now)) for row in rows]
     return sorted(found, key=lambda each: country_order(config, each.country))
 
 

@@ -3,8 +3,14 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
+from typing import Any
 
 from steamstore.items import Kind, Language, ProductKey
+
+
+def _appended(default: object) -> Any:
+    """A field that comes after those without this mark, so that no column of an export moves."""
+    return field(default=default, metadata={"is_appended": True})
 
 
 @dataclass(slots=True, kw_only=True)
@@ -41,6 +47,19 @@ class ProductSummary:
     review_summary: str | None = None
     is_active: bool
     status: str
+
+    own_app_id: int | None = _appended(None)
+    """Of a sub that is only the way to buy one app: that app."""
+    price_now: int | None = _appended(None)
+    """What it costs: the regular price once a sale has ended, and None if it cannot be bought."""
+    discount_now: int | None = _appended(None)
+    """The percentage off `price_now`, or None if no sale is on."""
+    sale_has_ended: bool = _appended(False)
+    """The stored price is that of a sale which has ended since."""
+    is_lowest_now: bool = _appended(False)
+    """On sale at its lowest recorded price, and seen dearer before."""
+    price_days_old: int | None = _appended(None)
+    """Whole days since `price_seen_at`, if that is more than two days ago."""
 
     @property
     def key(self) -> ProductKey:
@@ -122,6 +141,11 @@ class CountryPrice:
     valid_from: datetime | None
     seen_at: datetime | None
     checked_at: datetime | None
+    price_now: int | None = None
+    """This and the next three are as in `ProductSummary`."""
+    discount_now: int | None = None
+    sale_has_ended: bool = False
+    price_days_old: int | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -152,10 +176,12 @@ class Package:
     product: ProductSummary
     app_count: int
     parts_price: int | None
-    """The sum of its apps' latest prices or, if one is not known, the sum that its page gave."""
+    """What its apps cost one by one, on the terms that `compared` states."""
     saving: int | None
     """Negative where the parts are cheaper."""
     saving_percent: int | None
+    compared: str | None = None
+    """What the saving compares, as a phrase to show beside it."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,16 +1,17 @@
-"""The orders of a listing, and a short cut to its first pages."""
+"""The orders of search results, and a short cut to their first pages."""
 
-from dataclasses import replace
 from enum import StrEnum
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, case, cast, null, select, true
 
-from steamstore.errors import InputError
-from steamstore.storage.queries.filters import Filters
+from steamstore.items import Kind
+from steamstore.storage.queries.conditions import ZERO, price_now, sale_runs
+from steamstore.storage.queries.loading import Query
+from steamstore.storage.queries.matching import Matcher
+from steamstore.storage.queries.planning import using_index
 from steamstore.storage.schema.history import current_prices
-from steamstore.storage.schema.products import apps
-
-SAMPLE_SIZE = 2000
+from steamstore.storage.schema.products import PRODUCTS, apps
 
 
 class Sort(StrEnum):
@@ -46,47 +47,56 @@ SORTED_BY = {
     Sort.TITLE: apps.c.search_title,
     Sort.ID: apps.c.id,
 }
-# The filter that keeps the start of each order, by whether that is reversed.
-_BOUNDS = {
-    (Sort.RELEVANCE, False): "min_reviews",
-    (Sort.REVIEWS, False): "min_reviews",
-    (Sort.RATING, False): "min_rating",
-    (Sort.PRICE, False): "max_price",
-    (Sort.PRICE, True): "min_price",
-    (Sort.DISCOUNT, False): "min_discount",
-    (Sort.RELEASE, False): "released_from",
-    (Sort.RELEASE, True): "released_to",
-}
 
 
-def near_the_top(
-    connection: Connection, filters: Filters, country: str | None, sort: Sort, reverse: bool
-) -> Filters | None:
-    """Narrower filters that keep about the first twentieth of the order, going by a sample.
+def column_of(kind: Kind, name: str) -> ColumnElement[Any]:
+    """A column of `apps` as another kind has it, which may be always null."""
+    return PRODUCTS[kind].c[name] if name in PRODUCTS[kind].c else cast(null(), apps.c[name].type)
 
-    If they still fill a page it is the right one, found without joining and sorting every match.
+
+def sort_value(matcher: Matcher, kind: Kind, sort: Sort) -> ColumnElement[Any]:
+    if not sort.is_by_price:
+        return column_of(kind, SORTED_BY[sort].name)
+    discount = case((sale_runs(matcher.now), current_prices.c.discount_percent), else_=ZERO)
+    value = price_now(matcher.now) if sort is Sort.PRICE else discount
+    # A removed product has no price to be sorted by, unless the removed are what was asked for.
+    return value if matcher.filters.active is False else case((PRODUCTS[kind].c.is_active == true(), value))
+
+
+def start_of_order(
+    connection: Connection, matcher: Matcher, sort: Sort, reverse: bool, length: int
+) -> tuple[Any, dict[Kind, Query]] | None:
+    """The value that about `length` apps reach in the order, and the ids of the products that may reach it.
+
+    Both come from an index. If the matches among those ids fill a page it is the right one, found without
+    sorting every match. None if the order has no such start.
     """
-    name = _BOUNDS.get((sort, reverse))
-    has_names = filters.tags or filters.genres or filters.developer or filters.publisher
-    # Otherwise counting the matches costs as much as ordering them, and one pass does both.
-    if not name or filters.text or filters.min_discount or (has_names and not sort.is_by_price):
+    # An ended sale raises a price and lowers a discount, so the stored ones bound only the usual direction.
+    if sort.is_by_price and reverse:
         return None
-    column, descends = SORTED_BY[sort], sort.descends != reverse
-    query = select(column).where(column.is_not(None)).limit(SAMPLE_SIZE)
-    if sort.is_by_price:
-        query = query.where(current_prices.c.country == country)
-    else:
-        query = query.order_by(apps.c.id.desc())
-    sample = sorted(connection.scalars(query), reverse=descends)
-    if len(sample) < SAMPLE_SIZE:
+    descends = sort.descends != reverse
+    column, values = _values(matcher, Kind.APP, sort)
+    values = values.with_only_columns(column).order_by(column.desc() if descends else column)
+    if (bound := connection.scalar(values.limit(1).offset(length))) is None:
         return None
-    bound, given = sample[SAMPLE_SIZE // 20], getattr(filters, name)
-    if descends and not bound:
-        # A lower bound of nought is no condition, and would let in what has no value.
-        bound = 1
-    if given is not None and (given >= bound if descends else given <= bound):
-        return None
-    try:
-        return replace(filters, **{name: bound})
-    except InputError:
-        return None
+    ids = {}
+    for kind in matcher.kinds:
+        if sort.is_by_price or column.name in PRODUCTS[kind].c:
+            column, query = _values(matcher, kind, sort)
+            ids[kind] = query.where(column >= bound if descends else column <= bound)
+    return bound, ids
+
+
+def _values(matcher: Matcher, kind: Kind, sort: Sort) -> tuple[ColumnElement[Any], Query]:
+    """The stored column behind an order, and the ids that have a value in it."""
+    if not sort.is_by_price:
+        table = PRODUCTS[kind].alias()
+        column = table.c[SORTED_BY[sort].name]
+        return column, select(table.c.id).where(column.is_not(None))
+    price, column = current_prices.c, SORTED_BY[sort]
+    query = select(price.product_id).where(price.country == matcher.country, price.kind == kind.value)
+    if sort is Sort.PRICE:
+        return column, using_index(
+            query.where(column.is_not(None)), current_prices, "ix_current_prices_final"
+        )
+    return column, using_index(query.where(column > ZERO), current_prices, "ix_current_prices_discount")

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Query
 
 from steamstore.storage.queries import Change, Page, ProductRecord, deals
 from steamstore.web.api.replies import Reply
+from steamstore.web.api.unknown_parameters import WarningRoute
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.parameters import ChangeSearch, SearchOfAnyKind
 
-router = APIRouter(tags=["deals and changes"])
+router = APIRouter(tags=["deals and changes"], route_class=WarningRoute)
 
 
 @router.get("/deals", response_model=Page[ProductRecord])

@@ -7,12 +7,14 @@ from fastapi import APIRouter, Query
 
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.queries import Page, PricePoint, ProductRecord, price_history, product_record, search
+from steamstore.storage.queries.countries import LATEST_PRICE_HELP, default_country
 from steamstore.web.api.replies import Reply
+from steamstore.web.api.unknown_parameters import WarningRoute
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
 from steamstore.web.parameters import Country, Search
 from steamstore.web.problems import unknown_product
 
-router = APIRouter()
+router = APIRouter(route_class=WarningRoute)
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,14 @@ def _add_routes(kind: Kind) -> None:
         database: TheDatabase,
         id: ProductId,
         country: Annotated[
-            Country | None, Query(description="By default, where a price was last seen.")
+            Country | None, Query(description="By default the first configured one that has prices.")
         ] = None,
+        latest_price: Annotated[bool, Query(description=LATEST_PRICE_HELP)] = False,
     ) -> Reply:
         """All that is stored about one product, with its price in one country."""
         key = ProductKey(kind, id)
+        if not (country or latest_price):
+            country = database.read(default_country, config)
         if product := database.read(product_record, config, key, country):
             return Reply(product)
         raise unknown_product(key)

@@ -1,8 +1,11 @@
+from itertools import count
+
 import pytest
 
-from steamstore.items import Kind, ProductKey
+from steamstore.items import Kind, ProductKey, Status
 from steamstore.storage import queries
-from tests.support.findings import app, at, failed, product, scanned, store
+from steamstore.storage.queries.absences import removals_and_returns
+from tests.support.findings import app, at, failed, product, scanned, store, swept
 
 
 @pytest.fixture
@@ -53,6 +56,33 @@ def test_a_saving_is_never_worked_out_from_some_of_the_parts(small_catalogue, de
     assert [savings[number] for number in bundles] == [None, 500, 398, None]
     assert [each.product.id for each in details(app(10)).contained_in] == [5, 8, 11]
     assert [each.product.id for each in details(ProductKey(Kind.SUB, 11)).contained_in] == [8]
+
+
+def test_a_saving_compares_like_with_like(small_catalogue, details):
+    def compared(final, regular=None, **held):
+        number = next(numbers)
+        store(small_catalogue, scanned(product(number, final, regular, kind=Kind.BUNDLE, **held)))
+        package = details(ProductKey(Kind.BUNDLE, number)).package
+        return package.parts_price, package.saving, package.compared
+
+    numbers = count(100)
+    # 20 is on sale, 50's sale has ended, 60 is removed, and 80 has no price.
+    assert compared(1500, app_ids=[20, 50]) == (1899, 399, "today's price against its apps' today")
+    assert compared(900, 1800, app_ids=[20, 50]) == (1999, 199, "its regular price against its apps'")
+    assert compared(800, app_ids=[20, 60]) == (
+        899,
+        99,
+        "today's price against its apps' today, without the 1 removed",
+    )
+    assert compared(2115, 3022, app_ids=[80], price_of_parts=3358, standing_discount=10)[:2] == (2350, 235)
+    assert compared(2115, 3022, app_ids=[80], price_of_parts=3358)[:2] == (3358, 336)
+
+
+def test_a_new_price_shows_that_a_product_is_back(small_catalogue):
+    store(small_catalogue, swept([product(60, 100, 1000)], at(4)))
+    assert small_catalogue.read(removals_and_returns, app(60)) == {at(2): False, at(4): True}
+    store(small_catalogue, scanned(app(60), at(5), Status.REMOVED))
+    assert small_catalogue.read(removals_and_returns, app(60)) == {at(2): False, at(4): True, at(5): False}
 
 
 def test_what_the_database_knows(small_catalogue, data_config):

@@ -4,9 +4,10 @@ from random import Random
 import pytest
 
 from steamstore.errors import InputError
-from steamstore.items import NEVER, Kind
-from steamstore.storage.queries import Filters, Sort, deals, matching, read_day, search, sorting
-from tests.support.findings import at, product, scanned, store, swept
+from steamstore.items import NEVER, Findings, Kind, Status
+from steamstore.storage.queries import Filters, Sort, deals, listing, read_day, search, selection
+from steamstore.storage.schema.products import subs
+from tests.support.findings import app, at, offer, product, scanned, store, swept
 
 
 @pytest.fixture
@@ -47,9 +48,108 @@ def test_text_finds_titles_and_ids_with_the_best_first(small_catalogue, find):
     assert {text: ids(find(text=text)) for text in expected} == expected
 
 
-@pytest.mark.parametrize("short_list", [0, 30_000])
-def test_each_filter_narrows_the_search(small_catalogue, find, monkeypatch, short_list):
-    monkeypatch.setattr(matching, "SHORT_LIST", short_list)
+def test_punctuation_makes_no_difference(database, find):
+    titles = [
+        "S.T.A.L.K.E.R.: Clear Sky",
+        "Dial-Up",
+        "WATCH_DOGS®",
+        'The "Half Life" Quiz',
+        "Half-Life",
+        "...",
+    ]
+    store(
+        database, swept([product(n, title=title, review_count=-n + 9) for n, title in enumerate(titles, 1)])
+    )
+    expected = {
+        **dict.fromkeys(["stalker", "s.t.a.l.k.e.r", '"clear sky"', "“Clear Sky”", "«sky», clear!"], (1,)),
+        **dict.fromkeys(["dialup", "dial up", "'dial-up'"], (2,)),
+        **dict.fromkeys(["watchdogs", "watch dogs"], (3,)),
+        **dict.fromkeys(["half life", "half-life"], (5, 4)),
+        "...": (6,),
+    }
+    assert {text: tuple(ids(find(text=text))) for text in expected} == expected
+    store(database, scanned(product(2, title="Broadband Sky"), at(1)))
+    assert (ids(find(text="dialup")), ids(find(text="band sky"))) == ([], [2])
+
+
+def test_names_that_sound_alike_stay_apart(database, find):
+    store(
+        database,
+        *(scanned(product(n, title=name, tags=[name])) for n, name in [(1, "パズル"), (2, "ぱずる🎮")]),
+    )
+    assert (ids(find(tags=("パズル",))), ids(find(text="パズル")), ids(find(text="🎮"))) == ([1], [1], [2])
+
+
+def test_a_vague_release_matches_a_range_that_holds_all_of_it(database, find):
+    texts = ["Q4 2021", "Nov 2021", "2021", "Q1 2022", "Coming soon"]
+    store(database, *(scanned(product(n, release_text=text)) for n, text in enumerate(texts, 1)))
+    for first, last, expected in [
+        ("2021-10", "2021-12", [1, 2]),
+        ("2021", "2021", [1, 2, 3]),
+        ("2021-11", "2030", [2, 4]),
+    ]:
+        assert ids(find(released_from=read_day(first), released_to=read_day(last, last=True))) == expected
+
+
+def test_the_states_that_a_bargain_hunter_follows(database, find):
+    store(
+        database,
+        scanned(product(1, 0, 999, is_early_access=True, features=["Steam Cloud"])),
+        scanned(product(2, 0, is_coming_soon=True, is_early_access=False)),
+        scanned(product(3, offers=[offer(4, 0, 999, sale_ends_at=at(1))])),
+    )
+    asked = [{"giveaway": True}, {"early_access": True}, {"features": ("steam cloud",)}]
+    assert [ids(find(**filters)) for filters in asked] == [[1]] * 3
+    assert (ids(find(coming_soon=True)), ids(find(early_access=False))) == ([2], [2, 3])
+
+
+def test_an_ended_sale_is_over_and_a_first_sighting_is_no_record(small_catalogue, find):
+    store(small_catalogue, scanned(product(90, 100, 1000), at(2)))
+    shown = {
+        each.id: (
+            each.price_now,
+            each.discount_now,
+            each.sale_has_ended,
+            each.is_lowest_now,
+            each.price_days_old,
+        )
+        for each in find(ids=(10, 50, 60, 70, 90), country="US").items
+    }
+    assert shown == {
+        10: (499, 75, False, True, None),
+        50: (1000, None, True, False, 3),
+        60: (None, None, False, False, 3),
+        70: (None, None, False, False, 3),
+        90: (100, 90, False, False, None),
+    }
+    assert ids(find(at_lowest=True)) == [20, 10]
+
+
+def test_tables_for_people_fold_away_own_subs_and_dead_links(database, data_config):
+    store(
+        database,
+        scanned(product(10, title="Lamp")),
+        scanned(product(11, kind=Kind.SUB, title="Lamp", app_ids=[10])),
+        scanned(app(20), status=Status.REMOVED),
+        scanned(app(30), status=Status.REDIRECTED, redirects_to=app(10)),
+        Findings(discovered=[app(40)]),
+    )
+    database.write(lambda connection: connection.execute(subs.update().values(own_app_id=10)))
+
+    def listed(**filters):
+        page = database.read(search, data_config, Filters(**filters).for_display(), sort=Sort.ID)
+        assert page.total == len(page.items)
+        return ids(page)
+
+    assert listed() == [10, 40]
+    assert listed(hide_own_subs=False) == [10, 11, 40]
+    assert listed(hide_dead_links=False) == [10, 20, 30, 40]
+    assert listed(kind=Kind.SUB) == listed(text="sub/11") == [11]
+
+
+@pytest.mark.parametrize("scan_cost", [-1, 1000])
+def test_each_filter_narrows_the_search(small_catalogue, find, monkeypatch, scan_cost):
+    monkeypatch.setattr(selection, "SCAN_COST", scan_cost)
     for filters, expected in [
         ({}, [5, 10, 11, 20, 30, 40, 50, 60, 70, 80]),
         ({"kind": Kind.BUNDLE}, [5]),
@@ -119,8 +219,8 @@ def test_without_a_country_the_price_is_the_most_recently_seen(database, find):
 def test_different_currencies_are_never_compared(small_catalogue, find):
     store(small_catalogue, scanned(product(90, 1, currency="ARS")))
     page = find(sort=Sort.PRICE, kind=Kind.APP)
-    assert (page.country, ids(page)) == ("US", [30, 50, 60, 10, 20, 40, 70, 80, 90])
-    assert ids(find(sort=Sort.PRICE, kind=Kind.APP, reverse=True))[:5] == [20, 10, 60, 50, 30]
+    assert (page.country, ids(page)) == ("US", [30, 10, 20, 50, 40, 60, 70, 80, 90])
+    assert ids(find(sort=Sort.PRICE, kind=Kind.APP, reverse=True))[:4] == [50, 20, 10, 30]
     assert ids(find(min_price=100_000)) == []
     assert ids(find(min_price=100_000, country="JP")) == [40]
 
@@ -139,7 +239,8 @@ def test_deals_leave_out_what_cannot_be_had(small_catalogue, find):
 
 @pytest.mark.parametrize("sort", list(Sort))
 def test_pages_make_up_the_whole_in_order(database, find, monkeypatch, sort):
-    monkeypatch.setattr(sorting, "SAMPLE_SIZE", 5)
+    # So little to spare that even these few products take the short cut, and sometimes in vain.
+    monkeypatch.setattr(listing, "SPARE", 0.7)
     chance = Random(1)
     products = [
         product(

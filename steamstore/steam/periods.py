@@ -1,0 +1,29 @@
+"""Release dates that name a month, a quarter or a year, and no day."""
+
+import re
+from calendar import monthrange
+from datetime import date
+
+from steamstore.steam.dates import read_date
+from steamstore.text import fold
+
+_YEAR = re.compile(r"(?<![0-9])(?:19|2[0-9])[0-9]{2}(?![0-9])")
+_QUARTER_WORDS = "quart|trim|kvart|kwart|ceyrek|кварт|тримес|분기|季|四半期"
+_QUARTER = re.compile(rf"\b[qt]([1-4])\b|\b([1-4])\D{{0,6}}(?:{_QUARTER_WORDS})|第 ?([1-4])")
+_CHINESE_DIGITS = str.maketrans({"一": "1", "二": "2", "三": "3", "四": "4"})
+
+
+def read_period(text: str) -> tuple[date, date] | None:
+    """The first and last day of `Nov 2018`, `Q4 2021` or `Coming 2020`. None unless one year is named."""
+    plain = fold(text)
+    if len(years := _YEAR.findall(plain)) != 1:
+        return None
+    year = int(years[0])
+    if quarter := _QUARTER.search(plain.replace(years[0], " ").translate(_CHINESE_DIGITS)):
+        last = 3 * int(quarter[quarter.lastindex or 0])
+        first = last - 2
+    elif day := read_date(f"{plain} 1"):
+        first = last = day.month
+    else:
+        first, last = 1, 12
+    return date(year, first, 1), date(year, last, monthrange(year, last)[1])

@@ -1,0 +1,131 @@
+"""The conditions on one kind of product, joined in the order that reads the fewest rows.
+
+A statement starts from the smallest set of ids that it can get cheaply, and looks the rest up.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from math import prod
+from typing import Any, Self
+
+from sqlalchemy import ColumnElement, Connection, FromClause, and_, case, func, literal_column, select
+
+from steamstore.items import Kind
+from steamstore.storage.queries.conditions import ZERO, AppList, Candidates, Condition, is_gone
+from steamstore.storage.queries.loading import Query
+from steamstore.storage.queries.planning import JoinInOrder, using_index
+from steamstore.storage.schema.history import current_prices
+from steamstore.storage.schema.products import PRODUCTS, apps
+
+SAMPLE_SIZE = 200
+# Passing over a row of an index costs about this share of looking one up.
+SCAN_COST = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A set of ids that a statement can start from."""
+
+    rows: FromClause
+    id: ColumnElement[int]
+    cost: float
+    """In rows looked up."""
+    share: float = 1
+    """About what share of all the products is in it."""
+    covers: AppList | None = None
+    """The list that needs no second look when the statement starts here."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Selection:
+    kind: Kind
+    has_price: Condition
+    """Picks the rows of `current_prices` that can be compared."""
+    of_product: list[Condition] = field(default_factory=list)
+    unless_gone: list[Condition] = field(default_factory=list)
+    of_price: list[Condition] = field(default_factory=list)
+    lists: list[AppList] = field(default_factory=list)
+    candidates: list[Candidates] = field(default_factory=list)
+    is_of_sales: bool = False
+    """Whether `of_price` admits only discounted rows, which have an index of their own."""
+    sources: Sequence[Source] = ()
+    """The cheapest first."""
+    product_count: int = 0
+
+    @property
+    def expected_matches(self) -> float:
+        return self.product_count * prod(source.share for source in self.sources)
+
+    def measured(self, connection: Connection) -> Self:
+        """With its `sources`, whose sizes are counted or sampled."""
+        table = PRODUCTS[self.kind]
+        count = connection.scalar(select(func.count()).select_from(table)) or 1
+        share = _share(connection, select().select_from(table), self.of_product) if self.has_choice else 1
+        sources = [Source(table, table.c.id, count * (SCAN_COST + share), 1 if self.candidates else share)]
+        if self.of_price:
+            priced = using_index(select().where(self.has_price), current_prices, "ix_current_prices_search")
+            share = _share(connection, priced, self.of_price)
+            cost = count * (share + (0 if self.is_of_sales else SCAN_COST))
+            sources.append(Source(current_prices, current_prices.c.product_id, cost, share))
+        for each in self.lists:
+            size = connection.scalar(select(func.count()).where(each.condition)) or 0
+            ids = each.ids().distinct().subquery()
+            sources.append(Source(ids, ids.c[0], size, min(size / count, 1), each))
+        for found in self.candidates:
+            ids = found.ids.subquery()
+            sources.append(Source(ids, ids.c[0], found.size, min(found.size / count, 1)))
+        return replace(self, sources=sorted(sources, key=lambda source: source.cost), product_count=count)
+
+    @property
+    def has_choice(self) -> bool:
+        """Whether there is anything to start from but the products' table."""
+        return bool(self.of_price or self.lists)
+
+    def starting_from(self, ids: Query) -> Self:
+        """Only among these distinct ids."""
+        rows = ids.subquery()
+        return replace(self, sources=[Source(rows, rows.c[0], 0), *self.sources])
+
+    def select(self, *columns: ColumnElement[Any], with_prices: bool = False) -> Query:
+        return self._select(columns, with_products=True, with_prices=with_prices)
+
+    def count(self) -> ColumnElement[int]:
+        if self.of_product or self.kind is not Kind.APP:
+            return self.select(func.count()).scalar_subquery()
+        # Few apps are gone. Subtracting them saves looking up all the others.
+        everything = replace(self, unless_gone=[])._select([func.count()], with_products=False)
+        if not self.unless_gone:
+            return everything.scalar_subquery()
+        left_out = replace(self, unless_gone=[~and_(*self.unless_gone)])
+        left_out = left_out.starting_from(select(apps.c.id).where(is_gone(apps)))
+        return everything.scalar_subquery() - left_out.select(func.count()).scalar_subquery()
+
+    def _select(
+        self, columns: Sequence[ColumnElement[Any]], *, with_products: bool, with_prices: bool = False
+    ) -> Query:
+        table = PRODUCTS[self.kind]
+        needed = [each for each in self.sources if with_products or each.rows is not table]
+        first, *others = needed or self.sources
+        query = select(*columns).where(*self.of_product, *self.unless_gone).correlate(None)
+        joined = first.rows
+        for source in sorted(others, key=lambda each: each.share):
+            if source.covers:
+                query = query.where(source.covers.holds(first.id))
+            elif source.rows is table or source.rows is current_prices:
+                joined = JoinInOrder(joined, source.rows, source.id == first.id)
+        if self.of_price:
+            query = query.where(self.has_price, *self.of_price)
+        elif with_prices:
+            joined = joined.outerjoin(
+                current_prices, self.has_price & (current_prices.c.product_id == first.id)
+            )
+        prices_index = "sales" if self.is_of_sales else "search"
+        query = using_index(query.select_from(joined), current_prices, f"ix_current_prices_{prices_index}")
+        return using_index(query, table, f"ix_{table.name}_search") if with_products else query
+
+
+def _share(connection: Connection, rows: Query, conditions: Sequence[Condition]) -> float:
+    if not conditions:
+        return 1
+    matches = case((and_(*conditions), literal_column("1")), else_=ZERO)
+    return (sum(connection.scalars(rows.add_columns(matches).limit(SAMPLE_SIZE))) + 1) / (SAMPLE_SIZE + 1)
