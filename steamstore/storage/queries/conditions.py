@@ -11,6 +11,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     FromClause,
+    Integer,
     Select,
     SelectBase,
     Table,
@@ -116,7 +117,7 @@ def is_active(scope: Scope, wanted: bool) -> Part:
 
 def has_id(scope: Scope, ids: Collection[int]) -> list[Part]:
     # Written into the statement, as SQL Server takes only 2,100 parameters.
-    wanted = bindparam(None, sorted(ids), expanding=True, literal_execute=True)
+    wanted = bindparam(None, sorted(ids), Integer, expanding=True, literal_execute=True)
     table = scope.table.alias()
     return [
         scope.table.c.id.in_(wanted),

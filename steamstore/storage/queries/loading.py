@@ -107,7 +107,9 @@ def _rows(
     ids: Collection[int],
     country: str | None,
 ) -> dict[int, Row]:
-    rows = {row["id"]: row | {"kind": kind} for row in _dicts(connection, _product_query(shape, kind), ids)}
+    rows: dict[int, Row] = {
+        row["id"]: row | {"kind": kind} for row in _dicts(connection, _product_query(shape, kind), ids)
+    }
     query = _PRICES.where(_price.kind == kind.value, *([_price.country == country] if country else []))
     now = config.clock.now()
     chosen: dict[int, Row] = {}

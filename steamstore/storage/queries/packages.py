@@ -39,7 +39,9 @@ def compare_with_parts(
     }
     app_ids = {app_id for owners in apps_of.values() for ids in owners.values() for app_id in ids}
     keys = [ProductKey(Kind.APP, app_id) for app_id in app_ids]
-    apps = load_summaries(connection, config or Config.load(), keys, country)
+    apps = {
+        app.id: app for app in load_summaries(connection, config or Config.load(), keys, country).values()
+    }
     terms = select_in(connection, select(bundles.c.id, bundles.c.standing_discount), bundles.c.id, bundle_ids)
     standing_discounts = {ProductKey(Kind.BUNDLE, row["id"]): row["standing_discount"] for row in terms}
 
@@ -47,7 +49,7 @@ def compare_with_parts(
     for package in packages:
         held = [apps_of[Kind.SUB][sub] for sub in subs_of[package.id]] if package.kind is Kind.BUNDLE else []
         part_ids = apps_of[package.kind][package.id].union(*held)
-        parts = [apps[Kind.APP, app_id] for app_id in part_ids if (Kind.APP, app_id) in apps]
+        parts = [apps[app_id] for app_id in part_ids if app_id in apps]
         are_all_known = all(held) and len(parts) == len(part_ids)
         comparison = _with_apps(package, parts) if are_all_known else None
         comparison = comparison or _with_stated_sum(package, standing_discounts.get(package.key))

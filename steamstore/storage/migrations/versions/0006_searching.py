@@ -1,5 +1,7 @@
 """Titles without their punctuation, an index of their words, more indexes, and exact comparison of names."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import context, op
 
@@ -86,7 +88,7 @@ def replace_column(table: str, name: str, replacement: sa.Column[str]) -> None:
 
 
 def create_words(name: str, *more: sa.Column[int]) -> sa.Table:
-    columns = [sa.Column("kind", sa.Unicode(10)), sa.Column("word", folded_text(400)), *more]
+    columns: list[sa.Column[Any]] = [sa.Column("kind", sa.Unicode(10)), sa.Column("word", folded_text(400)), *more]
     key = sa.PrimaryKeyConstraint(*(column.name for column in columns), name=f"pk_{name}")
     return op.create_table(name, *columns, key, sqlite_with_rowid=False)
 
