@@ -1,8 +1,8 @@
 """What only searches need: the words of titles, and indexes that spare a search the wide rows."""
 
-from sqlalchemy import Column, Index, Integer, Table, Unicode, text
+from sqlalchemy import Column, Index, Integer, Table, Unicode
 
-from steamstore.storage.schema.columns import TITLE_LENGTH, folded_text, metadata
+from steamstore.storage.schema.columns import TITLE_LENGTH, folded_text, metadata, partial_index
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import app_features, app_languages, apps, bundles, subs
 
@@ -24,8 +24,8 @@ title_words = _words("title_words", Column("product_id", Integer, primary_key=Tr
 
 
 def _index(table: Table, name: str, columns: str, where: str = "") -> Index:
-    only = {f"{dialect}_where": text(where) for dialect in ("sqlite", "postgresql", "mssql") if where}
-    return Index(f"ix_{table.name}_{name}", *(table.c[each] for each in columns.split()), **only)  # type: ignore[arg-type]
+    name, indexed = f"ix_{table.name}_{name}", [table.c[each] for each in columns.split()]
+    return partial_index(name, *indexed, where=where) if where else Index(name, *indexed)
 
 
 _APP_FACTS = (

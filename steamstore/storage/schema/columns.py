@@ -1,6 +1,19 @@
 """Column types that mean the same on SQLite, PostgreSQL and SQL Server."""
 
-from sqlalchemy import NVARCHAR, DateTime, MetaData, Unicode, UnicodeText
+from typing import Any
+
+from sqlalchemy import (
+    NVARCHAR,
+    Column,
+    Connection,
+    DateTime,
+    Index,
+    MetaData,
+    Unicode,
+    UnicodeText,
+    event,
+    text,
+)
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.types import TypeEngine
@@ -38,6 +51,17 @@ def folded_text(length: int | None) -> TypeEngine[str]:
     """Text that Python has folded, compared exactly. SQL Server's default takes パズル for ぱずる."""
     plain = Unicode(length) if length else UnicodeText()
     return plain.with_variant(NVARCHAR(length, collation="Latin1_General_100_BIN2"), "mssql")
+
+
+def partial_index(name: str, *columns: Column[Any] | str, where: str) -> Index:
+    """An index of only some rows. Naming each dialect's option at once would import them all."""
+    index = Index(name, *columns)
+
+    @event.listens_for(index, "before_create")
+    def add_condition(_: object, connection: Connection, **__: object) -> None:
+        index.dialect_options[connection.dialect.name]["where"] = text(where)
+
+    return index
 
 
 def fit(text: str, length: int) -> str:
