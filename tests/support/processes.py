@@ -63,6 +63,10 @@ class Steamstore:
     def scrapy(self, *arguments, **options):
         return self._run("scrapy", arguments, **{"cwd": CHECKOUT, **options})
 
+    def module(self, name, *arguments, **options):
+        """Any other `python -m NAME`."""
+        return self._run(name, arguments, **{"cwd": self._folder, **options})
+
     def start(self, *arguments, **options):
         return self._start("steamstore", arguments, **{"cwd": self._folder, **options})
 

@@ -35,8 +35,8 @@ FUNCTIONS = {
     *("datetime2", "decimal", "key", "nchar", "numeric", "nvarchar", "varchar"),
 }
 _LITERAL = re.compile(r"'(?:[^']|'')*'")
-# The database numbers jobs, and Alembic's own table holds only digits.
-DELIBERATE_IN_DDL = {("jobs", "IDENTITY"), ("alembic_version", "VARCHAR")}
+# The database numbers jobs and runs, and Alembic's own table holds only digits.
+DELIBERATE_IN_DDL = {("jobs", "IDENTITY"), ("runs", "IDENTITY"), ("alembic_version", "VARCHAR")}
 _UNWANTED_IN_DDL = re.compile(r"\b(IDENTITY|VARCHAR|CHAR|NTEXT|TEXT|DATETIME)\b")
 
 
