@@ -17,7 +17,9 @@ from steamstore.storage.migrations import head, revision_of
 from steamstore.storage.schema.products import apps
 from steamstore.storage.troubles import present_troubles
 
-_SNAPSHOT_READS = text("SELECT is_read_committed_snapshot_on FROM sys.databases WHERE name = DB_NAME()")
+_SNAPSHOT_READS = text(
+    "SELECT is_read_committed_snapshot_on, snapshot_isolation_state FROM sys.databases WHERE name = DB_NAME()"
+)
 
 
 class DatabaseCheck:
@@ -78,10 +80,16 @@ def certificate_advice(backend: str, error: BaseException) -> str | None:
 
 
 def snapshot_findings(connection: Connection) -> list[Finding]:
-    if connection.scalar(_SNAPSHOT_READS):
-        return []
-    fix = "Run `ALTER DATABASE CURRENT SET READ_COMMITTED_SNAPSHOT ON`, as docker/create-database.sql does."
-    return [(Health.WARNING, "snapshot reads are off, so searches wait for the crawl", fix)]
+    states = connection.execute(_SNAPSHOT_READS).one()
+    harms = {
+        "READ_COMMITTED_SNAPSHOT": "snapshot reads are off, so searches wait for the crawl",
+        "ALLOW_SNAPSHOT_ISOLATION": "snapshot isolation is off, so the crawl waits for a backup",
+    }
+    return [
+        (Health.WARNING, harm, f"Run `ALTER DATABASE CURRENT SET {option} ON`.")
+        for (option, harm), state in zip(harms.items(), states, strict=True)
+        if state != 1
+    ]
 
 
 def _missing_odbc_driver(url: URL) -> Finding | None:

@@ -4,7 +4,7 @@ import logging
 import socket
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -100,6 +100,7 @@ class Recorder:
         has_stored = self._save(Outcome.RUNNING, None)
         if has_stored and self._config.clock.now() - self._started_at >= HEALTHY_AFTER:
             self._database.write(trouble.clear_failures, self._config, self._command, has_stored=True)
+        tell_of_database(self._config, None)
         trouble.check_disk(self._config, self._database)
         trouble.check_block(self._config, self._database)
 
@@ -125,7 +126,9 @@ class Recorder:
                 return
             database.write(trouble.clear_failures, config, self._command, has_stored=has_stored)
         for check in (trouble.check_prices, trouble.check_disk, trouble.check_block):
-            check(config, database)
+            # What stopped the run may stop a check, and its notice must still go out.
+            with suppress(SteamstoreError, OSError):
+                check(config, database)
         deliver_waiting(config, database)
 
     def _save(self, outcome: Outcome, reason: str | None) -> bool:
@@ -137,5 +140,5 @@ class Recorder:
             "new_products": stats.get("products/registered", 0),
             "new_prices": stats.get("prices/changed", 0),
         }
-        self._database.write(runs.update_run, self._id, self._config.clock.now(), outcome, reason, **counts)
+        self._database.write(runs.update_run, self._id, self._config.clock.now(), outcome, reason, counts)
         return any(counts[name] for name in ("pages", "new_products", "new_prices"))

@@ -15,12 +15,16 @@ def is_demo_database(connection: Connection) -> bool:
     return bool(connection.scalar(select(data_origin.c.is_demo)))
 
 
+def has_products(connection: Connection) -> bool:
+    return any(connection.scalar(select(table.c.id).limit(1)) is not None for table in PRODUCTS.values())
+
+
 def claim_database(connection: Connection, config: Config) -> None:
     """Mark the database before a crawl writes to it, or refuse if it holds products of the other origin."""
     mark = connection.scalar(select(data_origin.c.is_demo))
     if mark == config.is_demo:
         return
-    if any(connection.scalar(select(table.c.id).limit(1)) is not None for table in PRODUCTS.values()):
+    if has_products(connection):
         holds_demo = _looks_invented(connection, config) if mark is None else mark
         if holds_demo and not config.is_demo:
             raise InputError(

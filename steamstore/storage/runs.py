@@ -31,6 +31,7 @@ class Outcome(StrEnum):
 
 
 SUCCESSES = (Outcome.DONE, Outcome.LIMIT, Outcome.DAY_ENDED)
+_IS_RUNNING = runs.c.outcome == Outcome.RUNNING.value
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -76,11 +77,16 @@ def begin_run(connection: Connection, config: Config, command: str, host: str) -
         outcome=Outcome.RUNNING.value,
         **dict.fromkeys(COUNTS, 0),
     )
-    return connection.execute(row.returning(runs.c.id)).scalar_one()
+    return int(connection.execute(row.returning(runs.c.id)).scalar_one())
 
 
 def update_run(
-    connection: Connection, run_id: int, now: datetime, outcome: Outcome, reason: str | None, **counts: int
+    connection: Connection,
+    run_id: int,
+    now: datetime,
+    outcome: Outcome,
+    reason: str | None,
+    counts: dict[str, int],
 ) -> None:
     values = {"seen_at": now, "outcome": outcome.value, "reason": reason and fit(reason, REASON_LENGTH)}
     connection.execute(runs.update().filter_by(id=run_id).values(**values, **counts))
@@ -93,12 +99,21 @@ def recent_runs(connection: Connection, config: Config, limit: int = 5) -> list[
     return [replace(run, **killed) if _was_killed(run, config) else run for run in found]
 
 
+def live_runs(connection: Connection, config: Config) -> list[Run]:
+    return [run for run in _select(connection, _IS_RUNNING) if not _was_killed(run, config)]
+
+
+def interrupt_all(connection: Connection, reason: str) -> None:
+    connection.execute(
+        runs.update().where(_IS_RUNNING).values(outcome=Outcome.INTERRUPTED.value, reason=reason)
+    )
+
+
 def record_killed_runs(connection: Connection, config: Config) -> list[Run]:
     """Returns the runs that it found killed."""
-    is_running = runs.c.outcome == Outcome.RUNNING.value
-    killed = [run for run in _select(connection, is_running) if _was_killed(run, config)]
+    killed = [run for run in _select(connection, _IS_RUNNING) if _was_killed(run, config)]
     for run in killed:
-        unended = runs.update().where(runs.c.id == run.id, is_running)
+        unended = runs.update().where(runs.c.id == run.id, _IS_RUNNING)
         connection.execute(unended.values(outcome=Outcome.KILLED.value, reason=KILLED_REASON))
         lock_path(config, run.id).unlink(missing_ok=True)
     return killed

@@ -149,11 +149,13 @@ def test_sql_server_without_snapshot_reads_is_warned_of(is_on):
     with create_engine("sqlite://").connect() as connection:
         connection.connection.create_function("DB_NAME", 0, lambda: "ours")
         connection.exec_driver_sql("ATTACH ':memory:' AS sys")
-        connection.exec_driver_sql("CREATE TABLE sys.databases (name, is_read_committed_snapshot_on)")
-        connection.exec_driver_sql(
-            "INSERT INTO sys.databases VALUES ('master', ?), ('ours', ?)", (not is_on, is_on)
-        )
-        assert [finding[0] for finding in snapshot_findings(connection)] == ([] if is_on else ["warning"])
+        columns = "name, is_read_committed_snapshot_on, snapshot_isolation_state"
+        connection.exec_driver_sql(f"CREATE TABLE sys.databases ({columns})")
+        connection.exec_driver_sql(f"INSERT INTO sys.databases VALUES ('master', 0, 0), ('ours', {is_on}, 1)")
+        found = [
+            (health, "READ_COMMITTED_SNAPSHOT" in fix) for health, _, fix in snapshot_findings(connection)
+        ]
+    assert found == ([] if is_on else [("warning", True)])
 
 
 @pytest.mark.services

@@ -88,15 +88,19 @@ class _LostRaceError(Exception):
 def _upgrade(transaction: Opener) -> None:
     with _alembic_lock, transaction() as connection:
         # On SQLite, the workers that waited for this transaction find the work done.
-        if revision_of(connection) == head():
-            return
-        # Imported only when there is work to do: it is a fifth of a worker's start-up.
-        logging.getLogger("alembic").setLevel(logging.WARNING)
-        from alembic import command, util
+        if revision_of(connection) != head():
+            upgrade(connection, head())
 
-        with alembic_config() as config:
-            config.attributes["connection"] = connection
-            try:
-                command.upgrade(config, "head")
-            except util.CommandError as error:
-                raise _LostRaceError(str(error)) from error
+
+def upgrade(connection: Connection, revision: str) -> None:
+    """Apply the migrations up to `revision`, inside the connection's transaction."""
+    # Imported only when there is work to do: it is a fifth of a worker's start-up.
+    logging.getLogger("alembic").setLevel(logging.WARNING)
+    from alembic import command, util
+
+    with alembic_config() as config:
+        config.attributes["connection"] = connection
+        try:
+            command.upgrade(config, revision)
+        except util.CommandError as error:
+            raise _LostRaceError(str(error)) from error

@@ -1,0 +1,116 @@
+"""Restores a backup, and resets what Redis and RavenDB derived from the data that it replaces."""
+
+import logging
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import cast
+
+from sqlalchemy import Connection, exc, select
+
+from steamstore.backup.file import reading
+from steamstore.backup.loading import replace_tables
+from steamstore.backup.manifest import Manifest
+from steamstore.config import Config
+from steamstore.errors import DamagedDatabaseError, InputError, SteamstoreError
+from steamstore.frontier.connection import Server
+from steamstore.frontier.keys import key
+from steamstore.items import Kind
+from steamstore.storage import runs
+from steamstore.storage.database import Database
+from steamstore.storage.projection import Projection
+from steamstore.storage.ravendb import MissingDatabaseError, RavenDB
+from steamstore.storage.schema.declared import declared_tables
+from steamstore.storage.schema.products import PRODUCTS
+from steamstore.text import cause
+from steamstore.worker.backends import redis_for
+
+logger = logging.getLogger(__name__)
+
+# These fill as soon as anything starts, and hold nothing that a user would miss.
+_BOOKKEEPING = {"runs", "troubles", "data_origin", "notify_targets", "notifications", "deliveries"}
+# A feed's list is the only copy of its pages, and a pause must be sat out whatever the database holds.
+_KEPT_KEYS = tuple(key(name, "").encode() for name in ("list", "budget"))
+
+
+def restore(config: Config, path: Path, *, force: bool = False) -> Manifest:
+    """All that can refuse is asked first, and the database then changes in one transaction."""
+    with reading(path) as backup, ExitStack() as stack:
+        redis = stack.enter_context(closing(redis_for(config)))
+        has_redis = bool(config.redis_url) or (config.data_dir / "redis").exists()
+        if has_redis:
+            redis.open()
+        ravendb = stack.enter_context(closing(RavenDB(config))) if config.ravendb_url else None
+        has_documents = ravendb and _has_documents(ravendb)
+        database = stack.enter_context(closing(_open_target(config, force)))
+        try:
+            with database.transaction() as connection:
+                _require_unused(connection, config, database.name, force)
+                replace_tables(connection, backup)
+                runs.interrupt_all(connection, "the database was restored to a moment during this run")
+                if ravendb:
+                    for table in PRODUCTS.values():
+                        connection.execute(table.update().values(document_is_stale=True))
+                # Before the commit: Redis may forget at any time, but must not remember too much.
+                if has_redis:
+                    _forget_work(redis)
+        except (exc.DBAPIError, database.engine.dialect.loaded_dbapi.Error) as error:
+            raise SteamstoreError(f"nothing was restored, as the database refused: {cause(error)}") from error
+        if ravendb:
+            _rebuild_documents(database, ravendb, delete_first=bool(has_documents))
+        return backup.manifest
+
+
+def _open_target(config: Config, force: bool) -> Database:
+    """A damaged SQLite file cannot be emptied, so `force` moves it aside."""
+    with closing(Database(config.database_url)) as database:
+        try:
+            database.check_integrity()
+        except DamagedDatabaseError:
+            if not (force and database.file):
+                raise
+            database.close()
+            aside = f"{database.file}.damaged-{time.time_ns()}"
+            for ending in ("", "-wal", "-shm"):
+                if (file := Path(f"{database.file}{ending}")).exists():
+                    file.rename(aside + ending)
+            logger.warning("The damaged database is kept as %s", aside)
+    return Database.open(config.database_url)
+
+
+def _require_unused(connection: Connection, config: Config, name: str, force: bool) -> None:
+    if live := runs.live_runs(connection, config):
+        raise InputError(f"`{live[0].command}` is running on {live[0].host}: stop every crawl and `up` first")
+    for table in () if force else declared_tables():
+        if table.name not in _BOOKKEEPING and connection.execute(select(table).limit(1)).first():
+            raise InputError(f"the database {name} has data: add --force to replace all of it")
+
+
+def _forget_work(redis: Server) -> None:
+    cursor = None
+    while cursor != 0:
+        cursor, names = redis.scan(cursor or 0, key("*"), count=1000)
+        if names := [name for name in cast(list[bytes], names) if not name.startswith(_KEPT_KEYS)]:
+            redis.unlink(*names)
+
+
+def _has_documents(ravendb: RavenDB) -> bool:
+    try:
+        return ravendb.count() > 0
+    except MissingDatabaseError:
+        return False
+
+
+def _rebuild_documents(database: Database, ravendb: RavenDB, *, delete_first: bool) -> None:
+    projection = Projection(database, ravendb)
+    try:
+        for kind in Kind if delete_first else ():
+            ravendb.delete_starting_with(f"{kind}s/")
+        projection.prepare()
+        while projection.write_some():
+            pass
+    except SteamstoreError as error:
+        raise SteamstoreError(
+            f"the database is restored, but not the documents ({error}): "
+            "delete RavenDB's database and run `steamstore sync`"
+        ) from error
