@@ -1,0 +1,1 @@
+"""`steamstore up`: keeps one machine's crawls, notifications and backups going."""

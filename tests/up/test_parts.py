@@ -1,0 +1,59 @@
+from dataclasses import replace
+from datetime import date, timedelta
+from types import SimpleNamespace
+
+from steamstore.archive.folders import Folders, milliseconds
+from steamstore.config import Config
+from steamstore.up import folders
+from steamstore.up.child import Child
+from steamstore.up.housekeeping import Periodic, housekeeping
+from tests.support.crawl_fixtures import sqlite_only
+from tests.support.findings import at
+
+
+def still_clock():
+    clock = SimpleNamespace(moment=at(), offset=timedelta(), whole_days=False)
+    clock.now = lambda: clock.moment
+    return clock
+
+
+def test_a_child_that_keeps_failing_waits_longer_each_time(tmp_path):
+    (tmp_path / "logs").write_text("a file, where the folder should be")
+    clock, waits = still_clock(), []
+    child = Child("run", tmp_path / "logs", clock, {})
+    for _ in range(6):
+        child.start("run")
+        failed_at = clock.moment
+        while not child.may_start:
+            clock.moment += timedelta(seconds=5)
+        waits.append((clock.moment - failed_at).total_seconds())
+    assert waits == [5, 25, 125, 625, 1800, 1800]
+    child.start("run")
+    clock.moment -= timedelta(days=1)
+    assert (child.may_start, child.failure.startswith("it cannot start")) == (True, True)
+
+
+def test_periodic_work_goes_on_after_a_failure_which_is_logged_once(caplog):
+    clock, tried = still_clock(), []
+    work = Periodic("divide", lambda: tried.append(1) or 1 / 0, timedelta(minutes=2))
+    for _ in range(5):
+        work.do_if_due(clock)
+        clock.moment += timedelta(minutes=1)
+    assert (len(tried), caplog.messages) == (3, ["Cannot divide for now: division by zero"])
+
+
+@sqlite_only
+def test_only_our_own_old_files_are_removed(database, tmp_path):
+    config = replace(Config.load({"STEAMSTORE_TODAY": "2026-03-20"}), keep_backups=2, keep_archive_days=5)
+    backups = [folders.backup_of(config, date(2026, 3, day)) for day in (1, 2, 20, 31)]
+    zips = [Folders(tmp_path).zips / f"{milliseconds(at(day))}.zip" for day in (1, 18)]
+    old = [backups[0], zips[0], tmp_path / "logs/2026-03-05-run.log"]
+    old.append(backups[0].with_name(f".{backups[0].name}.0a.partial"))
+    kept = [*backups[1:], zips[1], tmp_path / "logs/2026-03-06-run.log", tmp_path / "backups/mine.zip"]
+    for file in old + kept:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    folders.prune_backups(config)
+    for work in housekeeping(config, database):
+        work.do_if_due(config.clock)
+    assert [file for file in old + kept if file.exists()] == kept
