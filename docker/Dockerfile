@@ -1,5 +1,7 @@
-# The image of the workers and the dashboard. From the top of the checkout:
-#   docker build -f docker/Dockerfile --build-arg ACCEPT_EULA=Y .
+# Two images. From the top of the checkout:
+#   docker build -f docker/Dockerfile --build-arg KIND=single .      `steamstore up`, on SQLite
+#   docker build -f docker/Dockerfile --build-arg ACCEPT_EULA=Y .    a fleet's workers and dashboard
+ARG KIND=fleet
 
 FROM python:3.11-slim-bookworm AS build
 RUN python -m venv /opt/steamstore
@@ -14,21 +16,30 @@ RUN pip install -r requirements.txt ".[scrapyd]" \
     && mkdir -p /opt/steamstore/eggs/steamstore \
     && scrapyd-deploy --build-egg "/opt/steamstore/eggs/steamstore/$(date +%s).egg"
 
-FROM python:3.11-slim-bookworm
+FROM python:3.11-slim-bookworm AS single
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends redis-server \
+    && rm -rf /var/lib/apt/lists/*
+WORKDIR /data
+CMD ["steamstore", "up", "--host", "0.0.0.0"]
+
+FROM python:3.11-slim-bookworm AS fleet
 # Y accepts the licence of Microsoft's ODBC driver.
 ARG ACCEPT_EULA
 ADD https://packages.microsoft.com/config/debian/12/packages-microsoft-prod.deb /tmp/
 RUN dpkg -i /tmp/packages-microsoft-prod.deb \
     && apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends msodbcsql18 libgssapi-krb5-2 \
-    && rm -rf /var/lib/apt/lists/* /tmp/packages-microsoft-prod.deb \
-    && useradd --create-home --uid 10001 steamstore \
+    && rm -rf /var/lib/apt/lists/* /tmp/packages-microsoft-prod.deb
+COPY docker/scrapyd.conf /etc/scrapyd/scrapyd.conf
+WORKDIR /var/lib/scrapyd
+CMD ["scrapyd", "--pidfile="]
+
+FROM ${KIND}
+RUN useradd --create-home --uid 10001 steamstore \
     && install -d -o steamstore -g steamstore /data /var/lib/scrapyd /var/lib/scrapyd/eggs
 COPY --from=build /opt/steamstore /opt/steamstore
 COPY --from=build --chown=steamstore:steamstore /opt/steamstore/eggs /var/lib/scrapyd/eggs
-COPY docker/scrapyd.conf /etc/scrapyd/scrapyd.conf
 ENV PATH=/opt/steamstore/bin:$PATH PYTHONUNBUFFERED=1 STEAMSTORE_DATA_DIR=/data
 USER 10001
-WORKDIR /var/lib/scrapyd
 EXPOSE 6800 8000
-CMD ["scrapyd", "--pidfile="]

@@ -17,20 +17,45 @@ x-steamstore: &steamstore
   security_opt: ["no-new-privileges:true"]
 
 x-settings: &settings
+  STEAMSTORE_DATA_DIR: /data
   # The container's certificate is self-signed, and the connection stays on Compose's own network.
   STEAMSTORE_DATABASE_URL: mssql+pyodbc://steamstore:${SQL_PASSWORD:?set it in docker/.env}@sqlserver/steamstore?driver=ODBC+Driver+18+for+SQL+Server&TrustServerCertificate=yes
   STEAMSTORE_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in docker/.env}@redis:6379/0
   STEAMSTORE_RAVENDB_URL: http://ravendb:8080
   # Empty means the default.
+  STEAMSTORE_RAVENDB_DATABASE: ${STEAMSTORE_RAVENDB_DATABASE:-}
+  STEAMSTORE_RAVENDB_CERTIFICATE: ${STEAMSTORE_RAVENDB_CERTIFICATE:-}
+  STEAMSTORE_RAVENDB_CA: ${STEAMSTORE_RAVENDB_CA:-}
+  STEAMSTORE_ARCHIVE: ${STEAMSTORE_ARCHIVE:-}
+  STEAMSTORE_DEMO: ${STEAMSTORE_DEMO:-}
+  STEAMSTORE_STORE_URL: ${STEAMSTORE_STORE_URL:-}
+  STEAMSTORE_API_URL: ${STEAMSTORE_API_URL:-}
+  STEAMSTORE_API_OBEY_ROBOTS: ${STEAMSTORE_API_OBEY_ROBOTS:-}
+  STEAMSTORE_USER_AGENT: ${STEAMSTORE_USER_AGENT:-}
   STEAMSTORE_COUNTRIES: ${STEAMSTORE_COUNTRIES:-}
   STEAMSTORE_LANGUAGE: ${STEAMSTORE_LANGUAGE:-}
+  STEAMSTORE_ALLOWLIST: ${STEAMSTORE_ALLOWLIST:-}
+  STEAMSTORE_JOB_HOSTS: ${STEAMSTORE_JOB_HOSTS:-}
+  STEAMSTORE_CLASSES_FILE: ${STEAMSTORE_CLASSES_FILE:-}
+  STEAMSTORE_TODAY: ${STEAMSTORE_TODAY:-}
   STEAMSTORE_RATE: ${STEAMSTORE_RATE:-}
   STEAMSTORE_EGRESS: ${STEAMSTORE_EGRESS:-}
+  STEAMSTORE_PAUSE_SECONDS: ${STEAMSTORE_PAUSE_SECONDS:-}
+  STEAMSTORE_LEASE_SECONDS: ${STEAMSTORE_LEASE_SECONDS:-}
+  STEAMSTORE_MAX_ATTEMPTS: ${STEAMSTORE_MAX_ATTEMPTS:-}
+  STEAMSTORE_RETRY_SECONDS: ${STEAMSTORE_RETRY_SECONDS:-}
+  STEAMSTORE_OUTAGE_SECONDS: ${STEAMSTORE_OUTAGE_SECONDS:-}
+  STEAMSTORE_GUARD_SHARE: ${STEAMSTORE_GUARD_SHARE:-}
   STEAMSTORE_NOTIFY_URLS: ${STEAMSTORE_NOTIFY_URLS:-}
-  STEAMSTORE_ARCHIVE: ${STEAMSTORE_ARCHIVE:-}
-  STEAMSTORE_JOB_HOSTS: ${STEAMSTORE_JOB_HOSTS:-}
+  STEAMSTORE_DIGEST: ${STEAMSTORE_DIGEST:-}
+  STEAMSTORE_TOKEN: ${STEAMSTORE_TOKEN:-}
+  STEAMSTORE_BACKUP_DIR: ${STEAMSTORE_BACKUP_DIR:-}
+  STEAMSTORE_KEEP_BACKUPS: ${STEAMSTORE_KEEP_BACKUPS:-}
+  STEAMSTORE_KEEP_LOG_DAYS: ${STEAMSTORE_KEEP_LOG_DAYS:-}
+  STEAMSTORE_KEEP_ARCHIVE_DAYS: ${STEAMSTORE_KEEP_ARCHIVE_DAYS:-}
+  STEAMSTORE_COPIES_PER_REVIEW: ${STEAMSTORE_COPIES_PER_REVIEW:-}
 
-x-patience: &patience
+x-healthcheck: &healthcheck
   interval: 10s
   timeout: 10s
   retries: 6
@@ -50,7 +75,7 @@ services:
     volumes: ["sqlserver:/var/opt/mssql"]
     stop_grace_period: 1m
     healthcheck:
-      <<: *patience
+      <<: *healthcheck
       test: [CMD, /opt/mssql-tools18/bin/sqlcmd, -C, -b, -Q, SELECT 1]
 
   create-database:
@@ -77,7 +102,7 @@ services:
     ports: ["127.0.0.1:6379:6379"]
     volumes: ["redis:/data"]
     healthcheck:
-      <<: *patience
+      <<: *healthcheck
       test: [CMD-SHELL, redis-cli ping | grep -q PONG]
 
   ravendb:
@@ -90,7 +115,7 @@ services:
     ports: ["127.0.0.1:8080:8080"]
     volumes: ["ravendb:/var/lib/ravendb/data"]
     healthcheck:
-      <<: *patience
+      <<: *healthcheck
       test: [CMD, bash, -c, "exec 3<>/dev/tcp/$$HOSTNAME/8080"]
 
   # The workers share one folder of eggs, so an egg that is put here, or deployed to any of them, reaches all.
@@ -117,7 +142,7 @@ services:
       redis: {condition: service_healthy}
       ravendb: {condition: service_started}
     healthcheck:
-      <<: *patience
+      <<: *healthcheck
       test:
         - CMD
         - python
@@ -137,7 +162,7 @@ services:
     depends_on:
       create-database: {condition: service_completed_successfully}
     healthcheck:
-      <<: *patience
+      <<: *healthcheck
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz')"]
 
 configs:

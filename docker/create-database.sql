@@ -10,6 +10,10 @@ BEGIN
     ALTER DATABASE steamstore SET READ_COMMITTED_SNAPSHOT ON WITH ROLLBACK IMMEDIATE;
 END
 GO
+-- `steamstore backup` reads one moment's data without making the crawl wait.
+IF EXISTS (SELECT 1 FROM sys.databases WHERE name = 'steamstore' AND snapshot_isolation_state = 0)
+    ALTER DATABASE steamstore SET ALLOW_SNAPSHOT_ISOLATION ON;
+GO
 IF NOT EXISTS (SELECT 1 FROM sys.sql_logins WHERE name = 'steamstore')
     CREATE LOGIN steamstore WITH PASSWORD = '$(SQL_PASSWORD)';
 ELSE

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -55,7 +56,7 @@ def test_every_daemon_is_watched_keeps_its_data_and_listens_on_loopback(model):
 @pytest.mark.parametrize("name", ["worker", "dashboard"])
 def test_steamstore_accepts_the_environment_that_it_is_given(model, name):
     service = model["services"][name]
-    assert {key for key in service["environment"] if not key.startswith("SCRAPYD_")} <= DEFAULTS.keys()
+    assert {key for key in service["environment"] if not key.startswith("SCRAPYD_")} == DEFAULTS.keys()
     config = Config.load(service["environment"])
     assert config.countries == ("US", "DE", "JP")
     # An engine connects only when it is used.
@@ -70,6 +71,31 @@ def test_no_secret_has_a_default(tmp_path, name):
     result = compose_config(tmp_path, without=name)
     assert result.returncode
     assert f"{name} is missing a value" in result.stderr
+
+
+def test_the_fleet_is_passed_every_setting_that_compose_does_not_decide():
+    passed = re.findall(r"(?m)^  (STEAMSTORE_\w+): \$\{\1:-\}$", (DOCKER / "compose.yaml").read_text())
+    decided = {f"STEAMSTORE_{name}" for name in ("DATA_DIR", "DATABASE_URL", "REDIS_URL", "RAVENDB_URL")}
+    assert set(passed) == DEFAULTS.keys() - decided
+
+
+@pytest.mark.services
+def test_the_single_container_needs_only_a_token_and_takes_any_setting(tmp_path):
+    folder = shutil.copytree(DOCKER / "single", tmp_path / "docker/single")
+
+    def read(settings):
+        (folder / ".env").write_text((folder / ".env.example").read_text() + settings)
+        command = [install.docker_compose(), "config", "--format", "json"]
+        return subprocess.run(command, cwd=folder, env={"HOME": str(folder)}, capture_output=True, text=True)
+
+    assert "STEAMSTORE_TOKEN is missing a value" in read("").stderr
+    (service,) = json.loads(read("STEAMSTORE_TOKEN=secret\nSTEAMSTORE_KEEP_BACKUPS=3").stdout)[
+        "services"
+    ].values()
+    config = Config.load(service["environment"])
+    assert (config.token, config.keep_backups) == ("secret", 3)
+    assert config.database_url == f"sqlite:///{service['volumes'][0]['target']}/steamstore.db"
+    assert f"AS {service['build']['args']['KIND']}\n" in (DOCKER / "Dockerfile").read_text()
 
 
 @pytest.mark.services
