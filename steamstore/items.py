@@ -59,6 +59,8 @@ class Offer:
     """A bundle's own percentage off the sum of its parts. It is not a sale."""
     sale_ends_at: datetime | None = None
     is_free_to_keep: bool = False
+    regular_margin: int = field(default=0, compare=False)
+    """How far `price_regular` may be from the truth: 0, unless it had to be worked out from a percentage."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -100,7 +102,9 @@ class Product:
     genres: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     tag_ids: list[int] = field(default_factory=list)
-    """Search rows give these in place of names."""
+    """Search rows give these in place of names. A page gives one for each of `tags`, or none at all."""
+    tag_votes: dict[str, int] = field(default_factory=dict)
+    """How many users applied each of `tags`."""
     features: list[str] = field(default_factory=list)
     platforms: list[str] = field(default_factory=list)
     """Among windows, mac and linux, in that order."""
@@ -108,11 +112,40 @@ class Product:
     review_count: int | None = None
     review_percent: int | None = None
     review_summary: str | None = None
+    review_positive: int | None = None
+    review_negative: int | None = None
+    recent_review_count: int | None = None
+    """In the last 30 days."""
+    recent_review_percent: int | None = None
     metacritic: int | None = None
     achievement_count: int | None = None
     screenshots: list[str] = field(default_factory=list)
     dlc_ids: list[int] = field(default_factory=list)
     base_game_id: int | None = None
+
+    description: str | None = None
+    """Plain text, with a line for each paragraph."""
+    requirements: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Plain text by platform and level: `requirements["windows"]["minimum"]`, or `"recommended"`."""
+    deck_status: str | None = None
+    """unknown, unsupported, playable or verified."""
+    controller_support: str | None = None
+    """full or partial."""
+    similar_app_ids: list[int] = field(default_factory=list)
+    website: str | None = None
+    franchise: str | None = None
+    trailers: list[str] = field(default_factory=list)
+    """The address of each video."""
+    age_rating: str | None = None
+    """The agency and its rating, such as `PEGI 16`. The agency depends on the country."""
+    content_notes: str | None = None
+    """What the developers say about mature content."""
+    drm_notice: str | None = None
+    """The third-party DRM, such as `Denuvo`."""
+    account_notice: str | None = None
+    """The third-party account that is needed."""
+    anti_cheat_notice: str | None = None
+    """The anti-cheat software."""
 
     bundle_ids: list[int] = field(default_factory=list)
     """Bundles offered in an app's purchase area."""
@@ -121,6 +154,7 @@ class Product:
     app_ids: list[int] = field(default_factory=list)
     """Apps contained in a bundle or sub."""
     price_of_parts: int | None = None
+    """The sum of the parts at their regular prices, before the standing discount."""
     standing_discount: int | None = None
     bundle_type: str | None = None
     """complete_the_set or must_buy_together."""
@@ -180,6 +214,8 @@ class Scan:
     country: str
     product: Product | None = None
     redirects_to: ProductKey | None = None
+    language: str = "english"
+    """The store language that was asked for."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -206,6 +242,10 @@ class Sweep:
     listings: list[Listing]
     source: str = "items"
     """The name of the source that replied."""
+    total: int | None = None
+    """How many products the whole list holds, if the reply is one page of a list."""
+    language: str = "english"
+    """The store language that was asked for."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -217,3 +257,5 @@ class Findings:
     failures: list[Failure] = field(default_factory=list)
     sweeps: list[Sweep] = field(default_factory=list)
     tag_names: dict[int, str] = field(default_factory=dict)
+    language: str = "english"
+    """The store language that was asked for."""

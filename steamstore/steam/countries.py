@@ -26,7 +26,7 @@ _COUNTRIES_BY_CURRENCY = {
     "JPY": "JP", "KRW": "KR", "KWD": "KW", "KZT": "KZ", "MXN": "MX", "MYR": "MY", "NOK": "NO", "NZD": "NZ",
     "PEN": "PE", "PHP": "PH", "PLN": "PL", "QAR": "QA", "RUB": "RU", "SAR": "SA", "SGD": "SG", "THB": "TH",
     "TWD": "TW", "UAH": "UA", "UYU": "UY", "VND": "VN", "ZAR": "ZA",
-    "EUR": "AD AL AT AX BA BE BG CY CZ DE DK EE ES FI FR GF GP GR HR HU IE IT LT LU LV MC ME MK MQ MT NL PT "
+    "EUR": "DE AD AL AT AX BA BE BG CY CZ DK EE ES FI FR GF GP GR HR HU IE IT LT LU LV MC ME MK MQ MT NL PT "
     "RE RO RS SE SI SK SM VA XK YT",
 }  # fmt: skip
 
@@ -34,6 +34,18 @@ _CURRENCIES = dict.fromkeys(_CODES.split(), "USD") | {
     code: currency for currency, codes in _COUNTRIES_BY_CURRENCY.items() for code in codes.split()
 }
 COUNTRIES = frozenset(_CURRENCIES)
+
+# The regions that pay in US dollars at their own prices. The first country of each stands for it.
+_DOLLAR_REGIONS = {
+    "CIS": "AZ AM BY GE KG MD TJ TM UZ",
+    "South Asia": "PK BD BT LK NP",
+    "Latin America": "AR BO BZ EC GT GY HN NI PA PY SR SV VE",
+    "Middle East and North Africa": "TR BH DZ EG IQ JO LB LY MA OM PS SD TN YE",
+}
+_REGIONS = ("US", *_COUNTRIES_BY_CURRENCY.values(), *_DOLLAR_REGIONS.values())
+_REGION_OF_COUNTRY = {code: codes[:2] for codes in _REGIONS for code in codes.split()}
+PRICE_REGIONS = tuple(codes[:2] for codes in _REGIONS)
+"""One country for each of Steam's price regions."""
 
 # The tz database words these for sorting, or lacks them.
 _OWN_NAMES = {"GB": "United Kingdom", "KR": "South Korea", "XK": "Kosovo"}
@@ -70,6 +82,11 @@ def currency_of(code: str) -> str:
     return _CURRENCIES.get(code) or _CURRENCIES[country_code(code)]
 
 
+def price_region(code: str) -> str:
+    """The member of PRICE_REGIONS whose prices a country pays."""
+    return _REGION_OF_COUNTRY.get(code, "US")
+
+
 def country_name(code: str) -> str:
     return _names().get(code, code)
 
@@ -83,7 +100,7 @@ def _names() -> dict[str, str]:
 def _guess(word: str) -> str | None:
     names = {name: code for code, nicknames in _NICKNAMES.items() for name in nicknames.split(", ")}
     names |= {currency.lower(): codes[:2] for currency, codes in _COUNTRIES_BY_CURRENCY.items()}
-    names |= {"usd": "US", "eur": "DE"} | {fold(name): code for code, name in _names().items()}
+    names |= {"usd": "US"} | {fold(name): code for code, name in _names().items()}
     if word in names or len(word) < 3:
         return names.get(word)
     near = [name for name in names if name.startswith(word)] or get_close_matches(word, names, cutoff=0.8)

@@ -1,7 +1,16 @@
+from collections import Counter
+
 import pytest
 
 from steamstore.errors import InputError
-from steamstore.steam.countries import COUNTRIES, country_code, country_name, currency_of
+from steamstore.steam.countries import (
+    COUNTRIES,
+    PRICE_REGIONS,
+    country_code,
+    country_name,
+    currency_of,
+    price_region,
+)
 
 
 def test_a_code_is_taken_in_any_case():
@@ -42,3 +51,15 @@ def test_every_country_has_a_name_that_leads_back_to_it():
     for code in COUNTRIES:
         with pytest.raises(InputError, match=f"did you mean {code}"):
             country_code(country_name(code))
+
+
+def test_price_regions_hold_each_currency_once_and_five_dollar_regions():
+    currencies = Counter(map(currency_of, PRICE_REGIONS))
+    assert PRICE_REGIONS[0] == "US"
+    assert currencies == dict.fromkeys(map(currency_of, COUNTRIES), 1) | {"USD": 5}
+
+
+def test_a_country_pays_the_prices_of_its_region():
+    regions = [price_region(code) for code in ("FR", "AM", "BO", "EG", "NP", "KE")]
+    assert regions == ["DE", "AZ", "AR", "TR", "PK", "US"]
+    assert all(currency_of(price_region(code)) == currency_of(code) for code in COUNTRIES)
