@@ -11,7 +11,8 @@ from steamstore.storage.bulk import chunks, insert_dicts, insert_rows
 from steamstore.storage.schema import products as tables
 from steamstore.storage.schema.columns import metadata
 from steamstore.storage.schema.history import current_prices, prices, reviews
-from steamstore.text import fold
+from steamstore.storage.title_index import index_titles
+from steamstore.text import title_key
 
 COUNTRIES = {"US": ("USD", 1), "GB": ("GBP", 1), "DE": ("EUR", 1), "JP": ("JPY", 100)}
 SHARES = {Kind.APP: 0.92, Kind.BUNDLE: 0.03, Kind.SUB: 0.05}
@@ -38,6 +39,7 @@ def build(database, products, now):
             for ids in chunks(ids_of(kind, products), 5000):
                 rows = [_product(chance, kind, product_id, now) for product_id in ids]
                 insert_dicts(connection, tables.PRODUCTS[kind], rows)
+                index_titles(connection, kind, {}, rows)
                 _add_prices(connection, chance, kind, ids, now)
                 if kind is Kind.APP:
                     _add_own_lists(connection, chance, rows, products, now)
@@ -53,7 +55,7 @@ def _product(chance, kind, product_id, now):
     row = {
         "id": product_id,
         "title": title,
-        "search_title": fold(title),
+        "search_title": title_key(title),
         "banner_url": f"https://images.invalid/store_item_assets/{kind}s/{chance.getrandbits(160):x}/header.jpg",
         "is_active": chance.random() < 0.97,
         "status": "ok",

@@ -1,29 +1,67 @@
-"""Response times of the real web server, and the memory of full exports, on a catalogue of Steam's size."""
+"""Searches, deals, changes and exports on a catalogue of Steam's size, beside the first release."""
 
 import argparse
-import os
+import json
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from random import Random
 from statistics import median, quantiles
+from typing import NamedTuple
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
-from sqlalchemy import func, select
+import pyarrow.parquet as pq
 
-from benchmarks.harness import STEAMSTORE, measure, show
-from benchmarks.large_catalogue import COUNTRIES, GENRES, TAGS, WORDS, build, ids_of
-from steamstore.config import Config
+from benchmarks.harness import CHECKOUT, STEAMSTORE, clean_environment, measure, show, size
+from benchmarks.large_catalogue import COUNTRIES, GENRES, TAGS, WORDS, ids_of
 from steamstore.exports import Format
 from steamstore.items import Kind
-from steamstore.storage.database import Database
-from steamstore.storage.queries import Sort, is_empty
-from steamstore.storage.schema.history import prices
+from steamstore.storage.queries import Sort
+from tests.support.released import released_checkout
+
+PRODUCTS = size(260_000, tiny=200)
+ROUNDS = size(300, tiny=3)
+START_UPS = size(9, tiny=1)
+# Run in the first release's own checkout, so that both versions get the same rows.
+BUILD = (
+    "import sys; from benchmarks.large_catalogue import build; from steamstore.config import Config;"
+    "from steamstore.storage.database import Database; config = Config.load();"
+    "database = Database.open(config.database_url); build(database, int(sys.argv[1]), config.clock.now());"
+    "database.close()"
+)
+
+
+class Version(NamedTuple):
+    checkout: Path
+    data: Path
+
+    @property
+    def environment(self):
+        return clean_environment(DATA_DIR=self.data, COUNTRIES=",".join(COUNTRIES))
+
+    def measure(self, *arguments):
+        return measure([*STEAMSTORE, *arguments], self.environment, self.checkout)
+
+
+def prepare(folder, products):
+    """The first release and this checkout, each with a database of its own. Those in `folder` are reused."""
+    released, current = (
+        Version(released_checkout(), folder / "released"),
+        Version(CHECKOUT, folder / "current"),
+    )
+    if not released.data.exists():
+        measure([sys.executable, "-c", BUILD, products], released.environment, released.checkout)
+    if not current.data.exists():
+        shutil.copytree(released.data, current.data)
+    # The first command migrates the copy.
+    current.measure("search", "--limit", 1)
+    return released, current
 
 
 def popular(chance, names):
@@ -59,71 +97,112 @@ def requests(products, rounds):
         kind = chance.choice((Kind.APP, Kind.APP, Kind.BUNDLE, Kind.SUB))
         path = chance.choice(("/{}/{}", "/{}/{}", "/api/{}s/{}", "/api/{}s/{}/prices"))
         yield "product", path.format(kind, chance.choice(ids_of(kind, products)))
+    for _ in range(max(rounds // 5, 2)):
+        asked = {"since": chance.choice(("1d", "7d", "7d", "30d")), "page": chance.choice((1, 1, 5))}
+        yield "changes", f"{chance.choice(('/changes', '/api/changes'))}?{urlencode(asked)}"
 
 
 @contextmanager
-def serving(environment):
+def serving(version):
     command = [*STEAMSTORE, "serve", "--port", "0"]
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+    options = {"env": version.environment, "cwd": version.checkout, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **options) as server:
         try:
             yield next(word for word in server.stdout.readline().split() if "://" in word).rstrip("/")
         finally:
             server.terminate()
 
 
-def time_requests(environment, products, rounds):
-    times, opener = defaultdict(list), build_opener(ProxyHandler({}))
-    with serving(environment) as origin:
+def compare_requests(versions, products, rounds):
+    """The two servers take turns, so that a busy moment of the machine falls on both."""
+    times, opener = defaultdict(lambda: ([], [])), build_opener(ProxyHandler({}))
+    with ExitStack() as servers:
+        origins = [servers.enter_context(serving(version)) for version in versions]
         for name, path in requests(products, rounds):
-            start = time.perf_counter()
-            with opener.open(origin + path, timeout=60) as response:
-                response.read()
-            times[name].append(1000 * (time.perf_counter() - start))
-    rows = [
-        (name, len(each), *map(round, (median(each), quantiles(each, n=20)[-1], max(each))))
-        for name, each in times.items()
-    ]
-    show("Requests", ("Request", "Count", "Median ms", "95th percentile", "Slowest"), rows)
+            replies = []
+            for origin, taken in zip(origins, times[name], strict=True):
+                start = time.perf_counter()
+                with opener.open(origin + path, timeout=120) as response:
+                    replies.append(response.read())
+                taken.append(1000 * (time.perf_counter() - start))
+            # The first release let removed products and ended sales pass a price ceiling.
+            if path.startswith("/api/apps?") and "max_price" not in path:
+                assert len({json.loads(reply)["total"] for reply in replies}) == 1, path
+    rows = []
+    for name, both in times.items():
+        before, now = (quantiles(each, n=20, method="inclusive")[-1] for each in both)
+        rows.append((name, len(both[0]), *map(round, (*map(median, both), before, now)), before / now))
+    header = (
+        "Request",
+        "Count",
+        "Median, release",
+        "Median, now",
+        "95th, release",
+        "95th, now",
+        "Times faster",
+    )
+    show("Requests, in ms", header, rows)
 
 
-def measure_exports(environment, folder):
+def compare_parquet(versions, folder):
+    released, current = versions
+    path = folder / "export.parquet"
+    before = released.measure("export", "--country", "US", "--output", path)
+    names, rows = pq.read_schema(path).names, pq.read_metadata(path).num_rows
+    now = current.measure("export", "--country", "US", "--columns", ",".join(names), "--output", path)
+    assert (pq.read_schema(path).names, pq.read_metadata(path).num_rows) == (names, rows)
+    show(
+        "A Parquet export of the same columns",
+        ("CPU s, release", "CPU s, now", "Times faster", "Peak MB, release", "Peak MB, now"),
+        [(before.cpu, now.cpu, before.cpu / now.cpu, round(before.megabytes), round(now.megabytes))],
+    )
+
+
+def measure_exports(version, folder):
     rows = []
     for history in ((), ("--history",)):
         for file_format in Format:
             path = folder / f"export.{file_format}"
-            usage = measure([*STEAMSTORE, "export", *history, "--output", path], environment)
-            figures = (usage.seconds, path.stat().st_size / 2**20, usage.megabytes)
+            usage = version.measure("export", *history, "--output", path)
+            figures = (usage.cpu, path.stat().st_size / 2**20, usage.megabytes)
             rows.append((" ".join((file_format, *history)), *map(round, figures)))
             path.unlink()
-    show("Full exports", ("Export", "Seconds", "File MB", "Peak MB"), rows)
+    show("Full exports", ("Export", "CPU s", "File MB", "Peak MB"), rows)
+
+
+def compare_start_up(folder):
+    versions = prepare(folder, 200)
+    turns = [[version.measure("search", "the").cpu for version in versions] for _ in range(START_UPS)]
+    before, now = map(median, zip(*turns, strict=True))
+    show(
+        "`steamstore search` on 200 products",
+        ("CPU s, release", "CPU s, now", "Share"),
+        [(before, now, now / before)],
+    )
 
 
 def main(arguments=()):
+    parts = ("requests", "parquet", "exports", "start-up")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--products", type=int, default=260_000, help="at least 100")
-    parser.add_argument("--rounds", type=int, default=200, help="requests of each kind")
-    parser.add_argument("--only", choices=("requests", "exports"))
+    parser.add_argument("--products", type=int, default=PRODUCTS, help="at least 100")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="requests of each kind")
+    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="build here once, and reuse it")
     options = parser.parse_args(arguments)
     if options.products < 100 or options.rounds < 2:
         parser.error("it takes at least 100 products and 2 rounds")
-    with tempfile.TemporaryDirectory() as scratch:
-        # None of the user's own settings: this must never write to a real database.
-        environment = {
-            name: "" if name.startswith("STEAMSTORE_") else value for name, value in os.environ.items()
-        }
-        environment["STEAMSTORE_DATA_DIR"] = str(options.keep or scratch)
-        environment["STEAMSTORE_COUNTRIES"] = ",".join(COUNTRIES)
-        config = Config.load(environment)
-        with closing(Database.open(config.database_url)) as database, database.connect() as connection:
-            if database.read(is_empty):
-                build(database, options.products, config.clock.now())
-            rows = connection.scalar(select(func.count()).select_from(prices))
-        print(f"\n{options.products:,} products and {rows:,} price rows in SQLite", flush=True)
-        if options.only != "exports":
-            time_requests(environment, options.products, options.rounds)
-        if options.only != "requests":
-            measure_exports(environment, Path(scratch))
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        versions = prepare((options.keep or scratch).absolute(), options.products)
+        print(f"\n{options.products:,} products in SQLite", flush=True)
+        if "requests" in options.only:
+            compare_requests(versions, options.products, options.rounds)
+        if "parquet" in options.only:
+            compare_parquet(versions, scratch)
+        if "exports" in options.only:
+            measure_exports(versions[1], scratch)
+        if "start-up" in options.only:
+            compare_start_up(scratch / "small")
 
 
 if __name__ == "__main__":
