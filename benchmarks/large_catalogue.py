@@ -11,7 +11,7 @@ from steamstore.storage.bulk import chunks, insert_dicts, insert_rows
 from steamstore.storage.schema import products as tables
 from steamstore.storage.schema.columns import metadata
 from steamstore.storage.schema.history import current_prices, prices, reviews
-from steamstore.storage.title_index import index_titles
+from steamstore.storage.search_index import update_search_index
 from steamstore.text import title_key
 
 COUNTRIES = {"US": ("USD", 1), "GB": ("GBP", 1), "DE": ("EUR", 1), "JP": ("JPY", 100)}
@@ -39,7 +39,7 @@ def build(database, products, now):
             for ids in chunks(ids_of(kind, products), 5000):
                 rows = [_product(chance, kind, product_id, now) for product_id in ids]
                 insert_dicts(connection, tables.PRODUCTS[kind], rows)
-                index_titles(connection, kind, {}, rows)
+                update_search_index(connection, kind, {}, rows)
                 _add_prices(connection, chance, kind, ids, now)
                 if kind is Kind.APP:
                     _add_own_lists(connection, chance, rows, products, now)

@@ -14,9 +14,9 @@ _CHINESE_DIGITS = str.maketrans({"一": "1", "二": "2", "三": "3", "四": "4"}
 
 
 def read_period(text: str) -> tuple[date, date] | None:
-    """The first and last day of `Nov 2018`, `Q4 2021` or `Coming 2020`. None unless one year is named."""
+    """The first and last day of `Nov 2018`, `Q4 2021` or `Coming 2020`. None for a day, or no year."""
     plain = fold(text)
-    if len(years := _YEAR.findall(plain)) != 1:
+    if len(years := _YEAR.findall(plain)) != 1 or read_date(text):
         return None
     year = int(years[0])
     if quarter := _QUARTER.search(plain.replace(years[0], " ").translate(_CHINESE_DIGITS)):

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import (
@@ -28,8 +27,8 @@ from sqlalchemy import (
 )
 
 from steamstore.items import Kind, Status
-from steamstore.steam.periods import read_period
 from steamstore.storage.queries.filter_values import MAX_TEXT_LENGTH
+from steamstore.storage.schema.browsing import release_periods
 from steamstore.storage.schema.columns import fit
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import PRODUCTS, apps, subs
@@ -40,7 +39,6 @@ Moment = datetime | ColumnElement[datetime]
 
 ZERO: ColumnElement[int] = literal_column("0")
 _WILDCARD = re.compile(r"[/%_\[]")
-_period = lru_cache(maxsize=4096)(read_period)
 _price = current_prices.c
 
 
@@ -68,7 +66,7 @@ class AppList:
         return select(self.table.c.app_id).where(self.condition)
 
     def holds(self, app_id: ColumnElement[int]) -> Condition:
-        return exists().where(self.table.c.app_id == app_id, self.condition)
+        return self.ids().where(self.table.c.app_id == app_id).correlate_except(self.table).exists()
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,23 +151,21 @@ def has_reviews(_: Scope, least: int) -> Condition:
 
 
 def is_released_from(scope: Scope, first: date) -> Condition:
-    return or_(apps.c.release_date >= first, *_has_period_within(scope, first, date.max))
+    return or_(apps.c.release_date >= first, *_has_period(scope, release_periods.c.first_day >= first))
 
 
 def is_released_by(scope: Scope, last: date) -> Condition:
-    return or_(apps.c.release_date <= last, *_has_period_within(scope, date.min, last))
+    return or_(apps.c.release_date <= last, *_has_period(scope, release_periods.c.last_day <= last))
 
 
-def _has_period_within(scope: Scope, first: date, last: date) -> list[Condition]:
-    """For apps that have no release day, but a text such as "Q4 2021". Few such texts are distinct."""
-    vague = apps.alias().c
-    has_text = and_(vague.release_date.is_(None), vague.release_text.is_not(None))
-    texts = scope.connection.scalars(select(vague.release_text).where(has_text).distinct())
-    within = [text for text in texts if (days := _period(text)) and first <= days[0] and days[1] <= last]
-    if not within:
+def _has_period(scope: Scope, is_in_range: Condition) -> list[Condition]:
+    """For the apps that have no release day, but a text such as "Q4 2021"."""
+    texts = select(release_periods.c.release_text).where(is_in_range)
+    if not scope.connection.scalar(texts.limit(1)):
         return []
-    wanted = bindparam(None, within, expanding=True, literal_execute=True, type_=vague.release_text.type)
-    return [apps.c.id.in_(select(vague.id).where(has_text, vague.release_text.in_(wanted)))]
+    vague = apps.alias().c
+    ids = select(vague.id).where(vague.release_date.is_(None), vague.release_text.in_(texts))
+    return [and_(apps.c.release_date.is_(None), apps.c.id.in_(ids))]
 
 
 def sale_runs(now: Moment) -> Condition:

@@ -1,8 +1,8 @@
-"""What only searches need: the words of titles, and indexes that spare a search the wide rows."""
+"""What only searches need: the words of titles, vague release dates, and narrow indexes."""
 
-from sqlalchemy import Column, Index, Integer, Table, Unicode
+from sqlalchemy import Column, Date, Index, Integer, Table, Unicode
 
-from steamstore.storage.schema.columns import TITLE_LENGTH, folded_text, metadata, partial_index
+from steamstore.storage.schema.columns import NAME_LENGTH, TITLE_LENGTH, folded_text, metadata, partial_index
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import app_features, app_languages, apps, bundles, subs
 
@@ -21,6 +21,15 @@ def _words(name: str, *more: Column[int]) -> Table:
 # A search looks for parts of words. It reads the distinct words, which are few, and then their products.
 known_words = _words("known_words")
 title_words = _words("title_words", Column("product_id", Integer, primary_key=True, autoincrement=False))
+
+release_periods = Table(
+    "release_periods",
+    metadata,
+    Column("release_text", Unicode(NAME_LENGTH), primary_key=True),
+    Column("first_day", Date, nullable=False),
+    Column("last_day", Date, nullable=False),
+    sqlite_with_rowid=False,
+)
 
 
 def _index(table: Table, name: str, columns: str, where: str = "") -> Index:

@@ -92,4 +92,4 @@ def test_a_vague_release_date_is_a_period():
             texts, expected
         )
     assert read_period("Feb 2024") == (date(2024, 2, 1), date(2024, 2, 29))
-    assert read_period("Coming soon") is read_period("2021 or 2022") is None
+    assert read_period("Coming soon") is read_period("2021 or 2022") is read_period("5 May, 2021") is None

@@ -1,10 +1,11 @@
-"""Titles without their punctuation, an index of their words, more indexes, and exact comparison of names."""
+"""The tables and indexes behind searches, titles without punctuation, and exact comparison of names."""
 
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import context, op
 
+from steamstore.steam.periods import read_period
 from steamstore.storage.schema.columns import fit, folded_text
 from steamstore.text import title_key
 
@@ -47,7 +48,16 @@ def upgrade() -> None:
         collate_folded_columns()
     known_words = create_words("known_words")
     title_words = create_words("title_words", sa.Column("product_id", sa.Integer, autoincrement=False))
+    release_periods = op.create_table(
+        "release_periods",
+        sa.Column("release_text", sa.Unicode(200)),
+        sa.Column("first_day", sa.Date, nullable=False),
+        sa.Column("last_day", sa.Date, nullable=False),
+        sa.PrimaryKeyConstraint("release_text", name="pk_release_periods"),
+        sqlite_with_rowid=False,
+    )
     if not context.is_offline_mode():
+        add_periods(release_periods)
         for kind in KINDS:
             index_titles(kind, title_words)
     words = sa.select(title_words.c.kind, title_words.c.word).distinct()
@@ -91,6 +101,15 @@ def create_words(name: str, *more: sa.Column[int]) -> sa.Table:
     columns: list[sa.Column[Any]] = [sa.Column("kind", sa.Unicode(10)), sa.Column("word", folded_text(400)), *more]
     key = sa.PrimaryKeyConstraint(*(column.name for column in columns), name=f"pk_{name}")
     return op.create_table(name, *columns, key, sqlite_with_rowid=False)
+
+
+def add_periods(release_periods: sa.Table) -> None:
+    connection = op.get_bind()
+    apps = sa.table("apps", sa.column("release_text"), sa.column("release_date")).c
+    vague = sa.select(apps.release_text).where(apps.release_date.is_(None), apps.release_text.is_not(None))
+    for text in connection.scalars(vague.distinct()).all():
+        if period := read_period(text):
+            connection.execute(release_periods.insert().values((text, *period)))
 
 
 def index_titles(kind: str, title_words: sa.Table) -> None:
