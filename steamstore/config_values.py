@@ -12,7 +12,7 @@ from pydantic import PlainValidator
 from steamstore.clock import Clock
 from steamstore.errors import InputError
 from steamstore.items import NEVER
-from steamstore.steam.countries import COUNTRIES, country_code, currency_of
+from steamstore.steam.countries import PRICE_REGIONS, country_code, price_region
 from steamstore.text import redact
 
 _SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True}
@@ -106,8 +106,8 @@ def _countries(text: str) -> tuple[str, ...]:
     words = read_words(text)
     codes = list(dict.fromkeys(country_code(word) for word in words if word.lower() != "all"))
     if "all" in map(str.lower, words):
-        codes += {currency_of(code): code for code in (*sorted(COUNTRIES), "DE", "US", *codes)}.values()
-        codes = list(dict.fromkeys(codes))
+        covered = set(map(price_region, codes))
+        codes += [code for code in PRICE_REGIONS if code not in covered]
     if not codes:
         raise _must_be("a list of country codes such as US,DE", text)
     return tuple(codes)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from steamstore.clock import price_day_of
 from steamstore.config import DEFAULTS, Config
 from steamstore.errors import InputError
+from steamstore.steam.countries import PRICE_REGIONS
 from steamstore.storage.database import Database
 from steamstore.text import fold, printable, redact
 from tests.support.processes import CHECKOUT
@@ -26,6 +27,11 @@ def test_the_api_follows_an_overridden_store_only():
 
 def test_lists_are_read_as_people_type_them():
     assert load(COUNTRIES=" us; de,JP ,us,").countries == ("US", "DE", "JP")
+
+
+def test_all_countries_is_one_for_each_price_region_after_those_named():
+    assert load(COUNTRIES="ALL").countries == PRICE_REGIONS
+    assert load(COUNTRIES="FR,all").countries == ("FR", *(code for code in PRICE_REGIONS if code != "DE"))
 
 
 @pytest.mark.parametrize("typed", ["25-45.5", "25,45.5", "25 to 45.5", " 25 – 45.5 ", (25, 45.5)])

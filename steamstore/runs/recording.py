@@ -18,8 +18,9 @@ from steamstore.storage import runs
 from steamstore.storage.data_origin import claim_database
 from steamstore.storage.database import Database
 from steamstore.storage.runs import Outcome
-from steamstore.storage.troubles import report_trouble
+from steamstore.storage.troubles import has_notices_since, report_trouble
 from steamstore.text import cause
+from steamstore.watching.notifier import Notifier, targets_of
 
 logger = logging.getLogger(__name__)
 
@@ -129,7 +130,9 @@ class Recorder:
             # What stopped the run may stop a check, and its notice must still go out.
             with suppress(SteamstoreError, OSError):
                 check(config, database)
-        deliver_waiting(config, database)
+        if error or database.read(has_notices_since, self._started_at):
+            for target in targets_of(config):
+                deliver_waiting(Notifier(database, config, target))
 
     def _save(self, outcome: Outcome, reason: str | None) -> bool:
         """Says whether the run has stored anything."""

@@ -3,19 +3,16 @@
 from contextlib import suppress
 
 from steamstore.config import Config
-from steamstore.storage.database import Database
 from steamstore.text import cause
 from steamstore.watching.notifier import Notifier, targets_of
 
 _SUMMARY = "steamstore cannot use its database"
 
 
-def deliver_waiting(config: Config, database: Database) -> None:
-    """Send what is in the outbox. What a target refuses stays there for the next run."""
-    for target in targets_of(config):
-        notifier = Notifier(database, config, target)
-        while notifier.deliver_next():
-            pass
+def deliver_waiting(notifier: Notifier) -> None:
+    """Send what is in the outbox. What the target refuses stays there for later."""
+    while notifier.deliver_next():
+        pass
 
 
 def tell_of_database(config: Config, error: Exception | None) -> None:

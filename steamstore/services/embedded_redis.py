@@ -1,8 +1,8 @@
-"""A private Redis on a Unix socket in the data folder, shared by this machine's workers.
+"""The embedded Redis: a real server on a Unix socket in the data folder, shared by local workers.
 
 Two locks, which the kernel releases however a process ends, stand in for any bookkeeping:
 
-- `users.lock` is held, shared, by every process that uses the server. The keeper stops the server
+- `users.lock` is held, shared, by every process that uses the server. The supervisor stops the server
   only while it holds this lock exclusively.
 - `server.lock` is held by the server. Whoever can take it knows that none runs, and starts one.
 """
@@ -137,8 +137,8 @@ class EmbeddedRedis:
             time.sleep(pause := min(pause * 1.2, 0.1))
 
     def _start(self, server_lock: int) -> None:
-        keeper = [self._folder / "users.lock", server_lock, self._linger_seconds, self._shortcut or ""]
-        command = [sys.executable, "-I", "-S", "-", *map(str, keeper), str(find_redis_server()), *_OPTIONS]
+        arguments = [self._folder / "users.lock", server_lock, self._linger_seconds, self._shortcut or ""]
+        command = [sys.executable, "-I", "-S", "-", *map(str, arguments), str(find_redis_server()), *_OPTIONS]
         with self._log.open("wb") as log:
             subprocess.run(
                 command,

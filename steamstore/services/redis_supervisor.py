@@ -18,7 +18,7 @@ _SHUTDOWN_SECONDS = 20
 _PR_SET_PDEATHSIG = 1
 
 
-def _end_with_keeper() -> None:
+def _end_with_supervisor() -> None:
     if sys.platform == "linux":
         with suppress(ImportError):
             import ctypes
@@ -33,7 +33,7 @@ def _is_in_place(descriptor: int, path: str) -> bool:
         return False
 
 
-def _keep(server: subprocess.Popen[bytes], users: int, users_path: str, linger: float) -> bool:
+def _wait_until_unused(server: subprocess.Popen[bytes], users: int, users_path: str, linger: float) -> bool:
     """Returns True, holding the lock, once the server has been unused for long enough."""
     last_used = time.monotonic()
     while server.poll() is None:
@@ -62,11 +62,11 @@ def main() -> None:
         os._exit(0)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     server = subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, pass_fds=[int(server_lock)], preexec_fn=_end_with_keeper
+        command, stdin=subprocess.DEVNULL, pass_fds=[int(server_lock)], preexec_fn=_end_with_supervisor
     )
     os.close(int(server_lock))
     try:
-        unused = _keep(server, users, users_path, float(linger))
+        unused = _wait_until_unused(server, users, users_path, float(linger))
     finally:
         server.terminate()
         with suppress(subprocess.TimeoutExpired):

@@ -137,14 +137,14 @@ def test_processes_that_start_together_share_it_until_the_last_is_killed(embedde
     *others, last = start_users(5)
     assert (tmp_path / "redis" / "redis.log").read_text().lower().count("ready to accept") == 1
     pid = pid_of(embedded())
-    keeper = int(ps("ppid", pid))
+    supervisor = int(ps("ppid", pid))
     for user in others:
         user.kill()
     time.sleep(0.6)
     assert pid_of(embedded()) == pid
     last.kill()
     wait_for_exit(pid)
-    wait_for_exit(keeper)
+    wait_for_exit(supervisor)
 
 
 def test_threads_that_start_together_share_it(embedded):
@@ -168,7 +168,7 @@ def test_ctrl_c_reaches_only_the_worker(embedded, start_users):
 def test_a_newcomer_during_shutdown_gets_a_server_that_stays(embedded, tmp_path):
     import fcntl
 
-    def keeper_has_decided():
+    def supervisor_has_decided():
         with (tmp_path / "redis" / "users.lock").open() as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -182,7 +182,7 @@ def test_a_newcomer_during_shutdown_gets_a_server_that_stays(embedded, tmp_path)
     os.kill(leaving, signal.SIGSTOP)
     try:
         server.release()
-        wait_until(keeper_has_decided)
+        wait_until(supervisor_has_decided)
     finally:
         os.kill(leaving, signal.SIGCONT)
     assert redis.from_url(server.ensure_running()).get("kept") == b"1"
@@ -201,7 +201,7 @@ def test_a_deleted_data_folder_ends_its_server_and_can_be_used_again(embedded, t
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux signals a process whose parent died")
-def test_the_server_does_not_outlive_a_killed_keeper(embedded):
+def test_the_server_does_not_outlive_a_killed_supervisor(embedded):
     server = embedded()
     server.ensure_running()
     pid = pid_of(server)
