@@ -52,7 +52,7 @@ def add(
             metadata=_pairs(meta or []),
             force=force,
         )
-    _print_job(job, as_json)
+        _print_with_notice(service, job, as_json)
     if not is_new:
         note("The same was asked today, so this is that job. --force makes another.")
 
@@ -62,6 +62,10 @@ def list_(
     upcoming: Annotated[bool, typer.Option("--upcoming", help="Unfinished jobs, oldest first.")] = False,
     pending: Annotated[bool, typer.Option("--pending", help="With pages fetched but not imported.")] = False,
     failed: Annotated[bool, typer.Option("--failed", help="Failed, or with pages that failed.")] = False,
+    cancelled: Annotated[
+        bool | None,
+        typer.Option(help="Cancelled jobs; or, with --failed, leave those out.", show_default=False),
+    ] = None,
     limit: Limit = 50,
     page: PageNumber = 1,
     as_json: AsJson = False,
@@ -69,14 +73,18 @@ def list_(
 ) -> None:
     """List jobs, newest first."""
     with _open(demo) as service:
-        found = service.list(upcoming=upcoming, pending=pending, failed=failed, page=page, per_page=limit)
+        found = service.list(
+            upcoming=upcoming, pending=pending, failed=failed, cancelled=cancelled, page=page, per_page=limit
+        )
     if as_json:
         print_json(found.items)
     else:
         columns = ("Job", "State", "Class", "Depth", "Done", "Pending", "Failed", "Created", "Seed", "")
         print_table(columns, map(_row, found.items))
     if not found.total:
-        note("No job is like that." if upcoming or pending or failed else "There are no jobs yet.")
+        note(
+            "No job is like that." if upcoming or pending or failed or cancelled else "There are no jobs yet."
+        )
     elif found.pages > 1 or page > 1:
         note(f"Page {page} of {found.pages}; see --page.")
 
@@ -100,6 +108,8 @@ def show(job_id: JobId, as_json: AsJson = False, demo: Demo = False) -> None:
     with _open(demo) as service:
         job = service.report(job_id)
     _print_job(job, as_json)
+    if job.notice:
+        note(job.notice)
     if as_json or not job.tree:
         return
     progress = job.progress
@@ -115,7 +125,7 @@ def show(job_id: JobId, as_json: AsJson = False, demo: Demo = False) -> None:
 
 @jobs.command()
 def cancel(job_id: JobId, as_json: AsJson = False, demo: Demo = False) -> None:
-    """Stop a job. It ends as FAILED."""
+    """Stop a job. `retry` queues it again."""
     with _open(demo) as service:
         _print_job(service.cancel(job_id), as_json)
 
@@ -124,7 +134,7 @@ def cancel(job_id: JobId, as_json: AsJson = False, demo: Demo = False) -> None:
 def retry(job_id: JobId, as_json: AsJson = False, demo: Demo = False) -> None:
     """Queue a job again, for the pages that it did not read."""
     with _open(demo) as service:
-        _print_job(service.retry(job_id), as_json)
+        _print_with_notice(service, service.retry(job_id), as_json)
 
 
 @jobs.command("after")
@@ -185,17 +195,24 @@ def _print_job(job: Job, as_json: bool) -> None:
     if as_json:
         print_json(job)
     else:
-        print_line("  ".join(filter(None, (f"Job {job.id}", job.state, job.url, _remark(job)))))
+        print_line("  ".join(filter(None, (f"Job {job.id}", job.shown_state, job.url, _remark(job)))))
+
+
+def _print_with_notice(service: Jobs, job: Job, as_json: bool) -> None:
+    _print_job(job, as_json)
+    if notice := service.report(job.id, tree=False).notice:
+        note(notice)
 
 
 def _remark(job: Job) -> str:
     opening = f", from {minute(job.opens_at)} UTC" if job.opens_at else ""
-    return f"waits for {job.waiting_for}{opening}" if job.waiting_for else job.reason or ""
+    failure = "" if job.is_cancelled else job.reason or ""
+    return f"waits for {job.waiting_for}{opening}" if job.waiting_for else failure
 
 
 def _row(job: Job) -> tuple[object, ...]:
     progress = job.progress
     return (
-        *(job.id, job.state, job.priority_class, job.depth, f"{progress.done}/{progress.total}"),
+        *(job.id, job.shown_state, job.priority_class, job.depth, f"{progress.done}/{progress.total}"),
         *(progress.pending or "", progress.failed or "", minute(job.created_at), job.url, _remark(job)),
     )

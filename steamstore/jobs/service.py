@@ -1,4 +1,4 @@
-"""Everything that can be done with jobs short of crawling them. It needs the database, and never Redis."""
+"""Everything that can be done with jobs short of crawling them. It works without Redis."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,7 @@ from steamstore.errors import InputError
 from steamstore.jobs.classes import DEFAULT_CLASS, Classes
 from steamstore.jobs.hours import read_zone
 from steamstore.jobs.metadata import checked_metadata
+from steamstore.jobs.notices import notice_of
 from steamstore.jobs.schedule import Slot, next_slot, plan
 from steamstore.jobs.url_policy import UrlPolicy
 from steamstore.storage.database import Database
@@ -97,6 +98,7 @@ class Jobs:
             **{each.name: getattr(job, each.name) for each in fields(job)},
             failures=self._database.read(queries.failed_pages, job_id),
             tree=self._database.read(queries.page_tree, job_id) if tree else None,
+            notice=notice_of(self._config, job),
         )
 
     def list(
@@ -105,12 +107,14 @@ class Jobs:
         upcoming: bool = False,
         pending: bool = False,
         failed: bool = False,
+        cancelled: bool | None = None,
         page: int = 1,
         per_page: int = 100,
     ) -> Page[Job]:
-        """All jobs, or those that are unfinished, have pages to import, or have failed in whole or part."""
+        """All jobs, or those that are unfinished, have pages to import, have failed or were cancelled."""
+        kinds = {"upcoming": upcoming, "pending": pending, "failed": failed}
         found = self._database.read(
-            queries.list_jobs, upcoming=upcoming, pending=pending, failed=failed, page=page, per_page=per_page
+            queries.list_jobs, **kinds, cancelled=cancelled, page=page, per_page=per_page
         )
         self._explain(found.items)
         return found

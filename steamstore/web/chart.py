@@ -80,7 +80,7 @@ def step_chart(
     end = max(end, last)
     # The newest value is the one that matters most, and it may have held for no time at all.
     edge = max(end, last + (last - start) / 30, start + timedelta(seconds=1))
-    levels = _levels(0 if from_zero else min(values), max(values), least_gap)
+    levels = round_levels(0 if from_zero else min(values), max(values), least_gap)
 
     def across(moment: datetime) -> float:
         return round(100 * ((moment - start) / (edge - start)), 3)
@@ -94,16 +94,19 @@ def step_chart(
         period = _period(point.start, until)
         y = None if point.value is None else down(point.value)
         steps.append(Step(across(point.start), across(until) if following else 100, y, point.label, period))
-    if end - start < timedelta(days=1):
-        time_ticks = [Tick(50, _period(start, end))]
-    else:
-        time_ticks = [Tick(across(moment), label) for moment, label in _calendar(start, end)]
     return Chart(
         steps=steps,
         value_ticks=[Tick(down(value), label_value(value)) for value in levels],
-        time_ticks=time_ticks,
+        time_ticks=time_ticks(start, end, across),
         marked=steps[points.index(mark)] if mark else None,
     )
+
+
+def time_ticks(start: datetime, end: datetime, across: Callable[[datetime], float]) -> list[Tick]:
+    """`across` gives a moment's position on the axis."""
+    if end - start < timedelta(days=1):
+        return [Tick(50, _period(start, end))]
+    return [Tick(across(moment), label) for moment, label in _calendar(start, end)]
 
 
 def _trace(run: list[Step]) -> str:
@@ -116,7 +119,7 @@ def _period(first: datetime, last: datetime) -> str:
     return f"{day(first, year=first.year != last.year)} – {day(last)}"
 
 
-def _levels(lowest: int, highest: int, least_gap: int) -> range:
+def round_levels(lowest: int, highest: int, least_gap: int = 1) -> range:
     """A few round values, evenly spaced, that enclose the others."""
     gaps = (least_gap * digit * int(10**power) for power in count() for digit in (1, 2, 5))
     scales = (range(lowest - lowest % gap, max(highest, lowest + 1) + gap, gap) for gap in gaps)

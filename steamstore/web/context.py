@@ -21,4 +21,6 @@ async def _database(request: Request) -> Database:
 
 TheConfig = Annotated[Config, Depends(_config)]
 TheDatabase = Annotated[Database, Depends(_database)]
-ProductId = Annotated[int, Path(ge=1, le=MAX_ID, description="The number in the product's store address.")]
+ProductId = Annotated[
+    int, Path(ge=1, le=MAX_ID, description="The number in the product's store address.", examples=[620])
+]

@@ -20,6 +20,7 @@ def test_a_job_from_start_to_end(jobs, bench):
     assert (jobs("next").err, jobs("next --json").json) == ("No job is coming up.\n", None)
     assert jobs("add http://a.test --depth 2").out == "Job 1  NEW  http://a.test/\n"
     assert "--force" in jobs("add http://a.test --depth 2").err
+    assert all("No worker is running" in jobs(line).err for line in ("add http://a.test --depth 2", "show 1"))
     assert jobs("next --json").json["id"] == 1
     worker = bench.worker()
     [seed] = worker.take(1)
@@ -33,7 +34,9 @@ def test_a_job_from_start_to_end(jobs, bench):
     ]
     assert jobs("list --pending").out.splitlines()[1].startswith("1\tIN_PROGRESS\tnormal\t2\t1/2\t1\t")
     assert jobs("list --failed --json").json == []
-    assert jobs("cancel 1").out.endswith("FAILED  http://a.test/  cancelled\n")
+    assert jobs("cancel 1").out == "Job 1  CANCELLED  http://a.test/\n"
+    assert jobs("list --cancelled").out.splitlines()[1].startswith("1\tCANCELLED\t")
+    assert jobs("list --failed --no-cancelled --json").json == []
     assert [len(jobs(f"list --{kind} --json").json) for kind in ("upcoming", "pending", "failed")] == [
         0,
         0,

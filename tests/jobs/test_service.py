@@ -61,18 +61,18 @@ def test_metadata_is_read_set_and_deleted(bench):
     assert bench.jobs.get(job).metadata == {"Team": "灯\0🎮", "n": [1, {"x": None}], "p": True, "r": True}
 
 
-def test_a_cancelled_job_fails_once_and_can_be_retried(bench):
+def test_a_cancelled_job_ends_once_and_can_be_retried(bench):
     job = bench.add()
     with pytest.raises(JobStateError, match="has not ended"):
         bench.jobs.retry(job)
     for _ in range(2):
         cancelled = bench.jobs.cancel(job)
-        assert (cancelled.state, cancelled.reason) == ("FAILED", "cancelled")
-    assert notices(bench.database) == [f"Job {job} failed"]
+        assert (cancelled.state, cancelled.reason, cancelled.is_cancelled) == ("FAILED", "cancelled", True)
+    assert notices(bench.database) == [f"Job {job} cancelled"]
     assert (bench.jobs.retry(job).state, bench.jobs.get(job).reason) == ("NEW", None)
     worker = bench.worker()
     bench.finish(worker, *worker.take(1))
-    assert notices(bench.database) == [f"Job {job} completed", f"Job {job} failed"]
+    assert notices(bench.database) == [f"Job {job} cancelled", f"Job {job} completed"]
     for change in (bench.jobs.cancel, bench.jobs.retry):
         with pytest.raises(JobStateError):
             change(job)

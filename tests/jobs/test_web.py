@@ -2,9 +2,11 @@ import logging
 
 import pytest
 
+from steamstore.frontier.fleet import Fleet
+from steamstore.frontier.throttle import Throttle
 from steamstore.web.submissions import MOST_SUBMISSIONS
 from tests.support.crawl_fixtures import sqlite_only
-from tests.web.site import HOSTILE, client_of, texts
+from tests.web.site import HOSTILE, WORKER, attributes, client_of, texts
 
 pytestmark = sqlite_only
 
@@ -129,3 +131,60 @@ def test_the_dashboard_adds_shows_cancels_and_retries(client, bench):
     assert (texts(page, "#failures small"), texts(page, "main script, main b")) == ([HOSTILE], [])
     assert texts(client.get("/jobs?show=failed"), "tbody small") == ["Cancelled", "1 failed"]
     assert texts(client.post("/jobs/1/retry"), "h1") == ["Job 1 New"]
+
+
+def test_a_job_says_what_holds_it_up(client, bench, redis_url):
+    def notices(client):
+        told = client.get("/api/jobs/1").json()["notice"]
+        assert texts(client.get("/jobs/1"), "[data-live] .notice") == (
+            [told.replace("`", "")] if told else []
+        )
+        return told
+
+    post(client)
+    assert "Redis does not answer" in notices(client)
+    client = client_of(bench.database, JOB_HOSTS="a.test", REDIS_URL=redis_url)
+    Fleet(bench.server).report("other", WORKER, 60)
+    assert "No worker is running" in notices(client)
+    assert "No worker is running" in texts(client.get("/jobs"), "[data-live] .notice")[0]
+    Fleet(bench.server).report("own", WORKER | {"spider": "jobs", "state": "outage"}, 60)
+    assert "outage" in notices(client)
+    Fleet(bench.server).report("own", WORKER | {"spider": "jobs"}, 60)
+    throttle = Throttle(bench.server, client.app.state.config)
+    throttle.pause(600)
+    assert notices(client) is None
+    throttle.of_host("a.test").pause(600)
+    assert notices(client).startswith("a.test refused a request, and is paused for another")
+
+
+def test_a_job_that_read_only_its_seed_says_why(client, bench):
+    assert attributes(client.get("/jobs"), "[name=scope] [selected]", "value") == ["allowlist"]
+    for depth in (0, 1):
+        post(client, depth=depth)
+        worker = bench.worker()
+        bench.finish(worker, *worker.take(1))
+    assert client.get("/api/jobs/1").json()["notice"] is None
+    assert "no address under its own" in texts(client.get("/jobs/2"), "[data-live] .notice")[0]
+
+
+def test_a_form_that_changes_nothing_says_so(client, bench):
+    def said(path, **form):
+        page = client.post(path, data=form)
+        assert page.status_code == 200
+        return (*texts(page, "h1"), *texts(page, "[role=status]"))
+
+    assert said("/jobs", url="http://a.test/") == ("Job 1 New",)
+    assert said("/jobs", url="http://a.test/") == (
+        "Job 1 New",
+        "The same was asked today, so this is that job.Crawl again",
+    )
+    assert said("/jobs/1/cancel") == said("/jobs/1/cancel") == ("Job 1 Cancelled",)
+    assert texts(client.get("/jobs?show=failed"), ".badge") == []
+    assert texts(client.get("/jobs?show=cancelled"), ".badge") == ["Cancelled"]
+    assert said("/jobs/1/retry") == ("Job 1 New",)
+    assert said("/jobs/1/retry") == ("Job 1 New", "The job had already been queued again.")
+    worker = bench.worker()
+    bench.finish(worker, *worker.take(1))
+    assert said("/jobs/1/cancel") == ("Job 1 Completed", "The job had already ended.")
+    assert said("/jobs/1/again") == ("Job 2 New",)
+    assert said("/jobs", url="http://a.test/", force="true") == ("Job 3 New",)

@@ -20,6 +20,15 @@ TODAY = 40
 HOSTILE = (
     "<script>window.ran=1</script><img src=x onerror=\"window.ran=1\"> 100% =1+1 [b]'{{7*7}}' " + "W" * 100
 )
+WORKER = {
+    "id": "shelf-1",
+    "spider": "apps",
+    "day": "2026-04-10",
+    "started_at": "2026-04-10T11:00:00Z",
+    "requests": 1234,
+    "rate": 0.5,
+    "state": "working",
+}
 PAGES = (
     *("/", "/?tag=Puzzle&sort=price", "/?q=nothing+like+it", "/deals", "/changes?since=90d", "/watches"),
     *("/jobs", "/jobs/1"),

@@ -112,7 +112,7 @@ def test_a_jobs_page_shows_its_end(url, open_page):
     page.goto("/jobs/1")
     httpx.post(f"{url}/api/jobs/1/cancel").raise_for_status()
     page.clock.fast_forward(3000)
-    expect(page.get_by_role("heading", level=1)).to_have_text("Job 1 Failed")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Job 1 Cancelled")
     expect(page.get_by_text("The server does not answer")).to_be_hidden()
     expect(page.locator("[data-live]")).to_have_attribute("data-live", "0")
 

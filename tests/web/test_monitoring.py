@@ -5,17 +5,7 @@ from steamstore.frontier.fleet import Fleet
 from steamstore.storage.database import Database
 from steamstore.storage.schema.products import apps
 from steamstore.web.api.status import CrawlStatus
-from tests.web.site import PAGES, client_of, texts
-
-WORKER = {
-    "id": "shelf-1",
-    "spider": "apps",
-    "day": "2026-04-10",
-    "started_at": "2026-04-10T11:00:00Z",
-    "requests": 1234,
-    "rate": 0.5,
-    "state": "working",
-}
+from tests.web.site import PAGES, WORKER, client_of, texts
 
 
 def metrics(client):

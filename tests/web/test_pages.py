@@ -1,6 +1,11 @@
+import json
+import shlex
+from itertools import pairwise
+
 import pytest
 
 from steamstore.web import wording
+from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import at, product, scanned, store
 from tests.web.site import HOSTILE, PAGES, attributes, client_of, texts
 
@@ -156,6 +161,22 @@ def test_the_reference_lists_every_endpoint_and_record(reader):
     assert set(reader.get("/openapi.json").json()["paths"]) <= set(texts(page, "summary code"))
     linked = {address[1:] for address in attributes(page, "main a[href^='#']", "href")}
     assert {"ProductRecord", "NewWatch"} <= linked <= set(attributes(page, "table[id]", "id"))
+
+
+@sqlite_only
+def test_every_example_in_the_reference_is_a_valid_request(client):
+    page = client.get("/docs")
+    examples = texts(page, "pre")
+    assert len(examples) == len(texts(page, "summary .badge"))
+    assert "curl 'http://localhost:8000/api/apps?max_price=19.99&tag=Puzzle'" in examples
+    for example in examples:
+        words = shlex.split(example)
+        after = dict(pairwise(words))
+        method = after.get("-X", "POST" if "--json" in after else "GET")
+        address = next(word for word in words if word.startswith("http"))
+        reply = client.request(method, address, json=json.loads(after.get("--json", "null")))
+        assert reply.status_code in (200, 201, 204, 404, 409), (example, reply.text)
+    assert texts(page, "#NewJob th:has(.warn) code") == ["url"]
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from steamstore.storage.alerts import queue_notification
 from steamstore.storage.bulk import Row, update_rows
 from steamstore.storage.jobs.queries import get_job, job_row
 from steamstore.storage.jobs.records import (
+    CANCELLED,
     OPEN_STATES,
     SEED,
     JobState,
@@ -31,7 +32,6 @@ from steamstore.storage.schema.jobs import job_pages, jobs
 from steamstore.text import redact
 
 MAX_OPEN_JOBS = 5000
-CANCELLED = "cancelled"
 UNTRIED: Row = {"state": PageState.WAITING.value, "fetches": 0, "imports": 0, "error": None}
 
 
@@ -46,7 +46,7 @@ def new_page(job_id: int, number: int, url: str, depth: int, parent: int | None)
 
 
 def hold(connection: Connection, job_id: int) -> Row:
-    """Read a job that nobody else can change before this transaction ends."""
+    """Read a job, and lock its row until this transaction ends."""
     if 0 < job_id <= MAX_ID:
         connection.execute(jobs.update().where(jobs.c.id == job_id).values(revision=jobs.c.revision + 1))
     return job_row(connection, job_id)
@@ -90,17 +90,18 @@ def begin(connection: Connection, job: OpenJob, now: datetime) -> bool:
 
 
 def end(connection: Connection, row: Row, now: datetime, failure: str | None = None) -> None:
-    """End a job that is held, and queue its one notification."""
+    """End a job whose row is locked, and queue its one notification."""
     state = JobState.FAILED if failure else JobState.COMPLETED
     reason = failure and fit(failure, REASON_LENGTH)
     change(connection, row["id"], state=state.value, reason=reason, finished_at=now)
-    progress = get_job(connection, row["id"]).progress
+    job = get_job(connection, row["id"])
+    progress = job.progress
     lines = [
-        f"{redact(row['url'])} to depth {row['depth']}: {state}",
+        f"{redact(row['url'])} to depth {row['depth']}: {job.shown_state}",
         f"Pages: {progress.done:,} read and {progress.failed:,} failed, of {progress.total:,}.",
-        *([f"Reason: {reason}"] if reason else []),
+        *([f"Reason: {reason}"] if reason and not job.is_cancelled else []),
     ]
-    title = f"Job {row['id']} {state.lower()}"
+    title = f"Job {row['id']} {job.shown_state.lower()}"
     queue_notification(connection, f"job/{row['id']}/{row['run']}", title, "\n".join(lines), now)
 
 
@@ -127,7 +128,7 @@ def retry(connection: Connection, job_id: int) -> None:
 
 def set_prerequisite(connection: Connection, job_id: int, after: int | None) -> None:
     row = hold(connection, job_id)
-    # The whole chain is held, so two changes at once cannot close a cycle between them.
+    # The whole chain is locked, so two changes at once cannot close a cycle between them.
     chain = [job_id]
     link = after
     while link is not None:

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, and_, func, or_, select
 from steamstore.items import MAX_ID
 from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.jobs.records import (
+    CANCELLED,
     OPEN_STATES,
     SEED,
     UNFINISHED_PAGES,
@@ -42,18 +43,32 @@ def get_job(connection: Connection, job_id: int) -> Job:
 
 
 def list_jobs(
-    connection: Connection, *, upcoming: bool, pending: bool, failed: bool, page: int, per_page: int
+    connection: Connection,
+    *,
+    upcoming: bool,
+    pending: bool,
+    failed: bool,
+    cancelled: bool | None = None,
+    page: int,
+    per_page: int,
 ) -> Page[Job]:
-    """Those of any kind that is asked for, or else all. Unfinished ones come oldest first, as they run."""
+    """Those of any kind that is asked for, or else all. Unfinished ones come oldest first, as they run.
+
+    Cancelled jobs count as failed unless `cancelled` is False.
+    """
     is_open = jobs.c.state.in_(OPEN_STATES)
+    has_failed = jobs.c.state == JobState.FAILED.value
+    if cancelled is False:
+        has_failed &= jobs.c.reason != CANCELLED
     kinds = (
         (upcoming, is_open),
         (pending, and_(is_open, _has_page(PageState.PENDING))),
-        (failed, or_(jobs.c.state == JobState.FAILED.value, _has_page(PageState.FAILED))),
+        (failed, or_(has_failed, _has_page(PageState.FAILED))),
+        (cancelled, jobs.c.reason == CANCELLED),
     )
     asked = [condition for is_asked, condition in kinds if is_asked]
     where = [or_(*asked)] if asked else []
-    order = jobs.c.id if asked and not failed else jobs.c.id.desc()
+    order = jobs.c.id if asked and not (failed or cancelled) else jobs.c.id.desc()
     query = select(jobs).where(*where).order_by(order).offset(offset_of(page, per_page)).limit(per_page)
     rows = [dict(row) for row in connection.execute(query).mappings()]
     total = connection.scalar(select(func.count()).select_from(jobs).where(*where)) or 0
@@ -130,4 +145,4 @@ def _record(row: Row, progress: Progress) -> Job:
     values.update(
         state=JobState(row["state"]), scope=Scope(row["scope"]), metadata=json.loads(row["metadata"])
     )
-    return Job(**values, after=row["after_id"], progress=progress)
+    return Job(**values, after=row["after_id"], progress=progress, is_cancelled=row["reason"] == CANCELLED)

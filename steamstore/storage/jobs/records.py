@@ -43,6 +43,8 @@ class Scope(StrEnum):
 
 OPEN_STATES = (JobState.NEW.value, JobState.IN_PROGRESS.value)
 UNFINISHED_PAGES = (PageState.WAITING.value, PageState.PENDING.value)
+CANCELLED = "cancelled"
+"""The `reason` of a cancelled job, which is stored as FAILED."""
 SEED = 0
 """The number of a job's first page."""
 
@@ -107,6 +109,8 @@ class Job:
     """Links were left out because of `max_pages`."""
     reason: str | None
     """Why it failed."""
+    is_cancelled: bool = False
+    """Someone stopped it. Its state is then FAILED, though nothing need have gone wrong."""
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
@@ -118,6 +122,11 @@ class Job:
     @property
     def is_finished(self) -> bool:
         return self.state not in OPEN_STATES
+
+    @property
+    def shown_state(self) -> str:
+        """The state for people to read."""
+        return "CANCELLED" if self.is_cancelled else self.state
 
 
 @dataclass(slots=True, kw_only=True)
@@ -150,3 +159,5 @@ class JobReport(Job):
     failures: list[JobPage]
     tree: JobPage | None
     """The seed, with the other pages among its `children`."""
+    notice: str | None = None
+    """Why nothing is happening to it, or why it read only its seed."""

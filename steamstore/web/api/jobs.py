@@ -29,10 +29,17 @@ JobId = Annotated[int, Path(description="The job's id.")]
 class NewJob(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    url: str = Field(description="An address or a path on the store, or an address on STEAMSTORE_JOB_HOSTS.")
+    url: str = Field(
+        description="An address or a path on the store, or an address on STEAMSTORE_JOB_HOSTS.",
+        examples=["/genre/Indie/"],
+    )
     depth: Whole = Field(default=DEFAULT_DEPTH, description=f"The seed is 0; at most {MAX_DEPTH}.")
     max_pages: Whole = Field(default=DEFAULT_PAGES, description=f"With the seed; at most {MAX_PAGES:,}.")
-    scope: Annotated[Scope, AnyCase] = Field(default=Scope.PREFIX, description="Which links to follow.")
+    scope: Annotated[Scope, AnyCase] = Field(
+        default=Scope.PREFIX,
+        description="Links under the seed (prefix), or across the store (allowlist).",
+        examples=["allowlist"],
+    )
     priority_class: str = Field(
         default=DEFAULT_CLASS,
         validation_alias=AliasChoices("class", "priority_class"),
@@ -47,13 +54,18 @@ class NewJob(BaseModel):
 class Prerequisite(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    after: Whole | None = Field(description="The job that must complete or fail first, or null.")
+    after: Whole | None = Field(
+        description="The job that must complete or fail first, or null.", examples=[None]
+    )
 
 
 class JobSearch(Paging):
     upcoming: bool = Field(default=False, description="Unfinished jobs, oldest first.")
     pending: bool = Field(default=False, description="Those with pages fetched but not yet imported.")
     failed: bool = Field(default=False, description="Those that failed, or have pages that did.")
+    cancelled: bool | None = Field(
+        default=None, description="Cancelled jobs. False leaves them out of `failed`."
+    )
 
 
 @router.post("/jobs", response_model=Job, status_code=201, dependencies=[Submitting])
@@ -79,7 +91,7 @@ def next_job(jobs: TheJobs) -> Reply:
 def get_job(
     jobs: TheJobs, id: JobId, tree: Annotated[bool, Query(description="False leaves the tree out.")] = True
 ) -> Reply:
-    """A job's progress, its failures, and its tree of pages."""
+    """A job's progress, its failures, its tree of pages, and a notice if something holds it up."""
     return Reply(jobs.report(id, tree=tree))
 
 
@@ -91,7 +103,7 @@ def change_job(jobs: TheJobs, id: JobId, change: Prerequisite) -> Reply:
 
 @router.post("/jobs/{id}/cancel", response_model=Job)
 def cancel_job(jobs: TheJobs, id: JobId) -> Reply:
-    """Stop a job. It ends as FAILED, with the reason `cancelled`."""
+    """Stop a job. It gets `is_cancelled`, the state FAILED and the reason `cancelled`."""
     return Reply(jobs.cancel(id))
 
 
@@ -108,13 +120,15 @@ def get_job_metadata(jobs: TheJobs, id: JobId) -> Reply:
 
 
 @router.patch("/jobs/{id}/metadata", response_model=dict[str, Any])
-def set_job_metadata(jobs: TheJobs, id: JobId, values: Annotated[dict[str, Any], Body()]) -> Reply:
+def set_job_metadata(
+    jobs: TheJobs, id: JobId, values: Annotated[dict[str, Any], Body(examples=[{"ticket": 17}])]
+) -> Reply:
     """Add or replace these keys, and keep the others."""
     return Reply(jobs.set_metadata(id, values).metadata)
 
 
 @router.delete("/jobs/{id}/metadata/{key:path}", status_code=204)
-def delete_job_metadata(jobs: TheJobs, id: JobId, key: str) -> None:
+def delete_job_metadata(jobs: TheJobs, id: JobId, key: Annotated[str, Path(examples=["ticket"])]) -> None:
     """Delete one key."""
     if key not in jobs.get(id).metadata:
         raise HTTPException(404, f"job {id} has no metadata {key[:100]!r}")

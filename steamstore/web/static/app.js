@@ -53,22 +53,51 @@ addEventListener("keydown", (event) => {
   }
 });
 
+// A second click while a form is on its way would send it twice.
+addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
+  if (event.timeStamp - event.target.dataset.sentAt < 2000) event.preventDefault();
+  else event.target.dataset.sentAt = event.timeStamp;
+});
+
+// Back restores a page as it was left: with filters typed but not applied, or with data after signing out.
+addEventListener("pageshow", (event) => {
+  if (!event.persisted) return;
+  document.querySelectorAll("form:not([method=post])").forEach((form) => form.reset());
+  if (!document.querySelector("[action='/sign-out']")) return;
+  document.body.hidden = true;
+  location.reload();
+});
+
+function showNotice(name, cause) {
+  for (const notice of document.querySelectorAll("[data-live-notice]")) {
+    notice.hidden = notice.dataset.liveNotice !== name;
+    notice.querySelector("span")?.replaceChildren(cause ?? "");
+  }
+}
+
 // `data-live` is the seconds between updates, and 0 once nothing more will change.
 async function keepFresh(region) {
-  const notice = document.querySelector("[data-live-notice]");
   while (Number(region.dataset.live)) {
     await new Promise((resume) => setTimeout(resume, 1000 * region.dataset.live));
     // Replacing the region would take away the reader's selection or place.
     if (document.hidden || !getSelection().isCollapsed || region.querySelector(":focus-visible")) continue;
     try {
       const response = await fetch(location.href, { signal: AbortSignal.timeout(30_000) });
+      if (response.status === 401) return showNotice("signed-out");
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      if (!response.ok) {
+        showNotice("refused", page.querySelector("[role=alert]").textContent);
+        continue;
+      }
       const fresh = page.querySelector("[data-live]");
+      // The page has become another, as the first page does when the first products arrive.
+      if (!fresh) return location.reload();
       region.dataset.live = fresh.dataset.live;
       region.replaceChildren(...fresh.childNodes);
-      notice.hidden = true;
+      showNotice(null);
     } catch {
-      notice.hidden = false;
+      showNotice("silent");
     }
   }
 }
