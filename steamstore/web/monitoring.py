@@ -1,6 +1,7 @@
 """/healthz and /metrics."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from fastapi import APIRouter, Response
@@ -12,6 +13,7 @@ from pydantic import BaseModel
 
 from steamstore.daily.status import read_status
 from steamstore.storage.queries import is_empty
+from steamstore.storage.runs import last_success_at
 from steamstore.web.context import TheConfig, TheDatabase
 
 router = APIRouter(tags=["monitoring"])
@@ -31,14 +33,14 @@ def get_health(database: TheDatabase) -> Health:
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(config: TheConfig, database: TheDatabase) -> Response:
     """The figures of /api/status, for Prometheus."""
-    return Response(
-        generate_latest(_Gauges(read_status(config, database))), media_type=CONTENT_TYPE_PLAIN_0_0_4
-    )
+    gauges = _Gauges(read_status(config, database), database.read(last_success_at))
+    return Response(generate_latest(gauges), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 class _Gauges(Collector):
-    def __init__(self, status: dict[str, Any]) -> None:
+    def __init__(self, status: dict[str, Any], last_success: datetime | None) -> None:
         self._status = status
+        self._last_success = last_success and last_success.replace(tzinfo=UTC).timestamp()
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         status, budget = self._status, self._status["budget"]
@@ -50,7 +52,7 @@ class _Gauges(Collector):
         ):
             yield _gauge(name, meaning, {(kind,): counts[field] for kind, counts in kinds.items()}, "kind")
         scans = {(kind, state): kinds[kind][state] for kind in kinds for state in ("due", "done", "failed")}
-        yield _gauge("scans", "Products by where today's scan stands.", scans, "kind", "state")
+        yield _gauge("scans", "Products by the state of today's scan.", scans, "kind", "state")
         queues = {
             (name, state): n for name, counts in status["queues"].items() for state, n in counts.items()
         }
@@ -61,6 +63,7 @@ class _Gauges(Collector):
             ("workers", "Workers alive.", None if states["down",] else len(status["workers"])),
             ("pages_per_second", "Recent requests a second, over all workers.", status["pages_per_second"]),
             ("time_to_finish_seconds", "The estimate for today's work.", status["seconds_to_finish"]),
+            ("last_success_timestamp_seconds", "When a run last ended well.", self._last_success),
         ):
             yield _gauge(name, meaning, {(): value})
         for name, meaning in (
@@ -69,6 +72,13 @@ class _Gauges(Collector):
             ("paused_seconds", "What is left of the pause after a refusal."),
         ):
             yield _gauge(f"budget_{name}", meaning, {(budget["egress"],): budget[name]}, "egress")
+        for name, field, meaning in (
+            ("prices", "prices", "Prices known."),
+            ("prices_today_ratio", "share_today", "The share of prices that are from today."),
+            ("oldest_price_age_seconds", "oldest_age_seconds", "The age of the oldest price."),
+        ):
+            countries = status.get("countries", {}).items()
+            yield _gauge(name, meaning, {(code,): each[field] for code, each in countries}, "country")
 
 
 def _gauge(name: str, meaning: str, samples: dict[Any, Any], *labels: str) -> GaugeMetricFamily:

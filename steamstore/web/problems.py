@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
 from fastapi import Request, Response
@@ -11,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from steamstore.errors import InputError, UnreachableError
+from steamstore.errors import DamagedDatabaseError, InputError, UnreachableError
 from steamstore.items import ProductKey
 from steamstore.jobs import JobStateError, TooManyJobsError, UnknownJobError
 from steamstore.web.access import COOKIE
@@ -20,8 +21,20 @@ from steamstore.web.rendering import render
 
 logger = logging.getLogger(__name__)
 
-EXPECTED = (HTTPException, RequestValidationError, InputError, UnreachableError)
+EXPECTED = (HTTPException, RequestValidationError, InputError, UnreachableError, DamagedDatabaseError)
 MACHINE_PATHS = ("/api/", "/metrics", "/healthz", "/openapi.json")
+MOST_FAULTS = 5
+# By pydantic's type of error.
+_REQUIREMENTS = {
+    "int_parsing": "a whole number",
+    "int_parsing_size": "a smaller number",
+    "float_parsing": "a number",
+    "bool_parsing": "true or false",
+    "greater_than_equal": "at least {ge}",
+    "less_than_equal": "at most {le}",
+    "enum": "{expected}",
+    "literal_error": "{expected}",
+}
 _CREDENTIAL_NAME = re.compile("token|key|password|secret|auth", re.IGNORECASE)
 
 
@@ -47,7 +60,15 @@ def explain(request: Request, error: Exception) -> Response:
         if has_expired:
             response.delete_cookie(COOKIE)
     else:
-        response = render(request, "problem.html", status, status=HTTPStatus(status), message=message)
+        faults = error.errors()[:MOST_FAULTS] if isinstance(error, RequestValidationError) else []
+        response = render(
+            request,
+            "problem.html",
+            status,
+            status=HTTPStatus(status),
+            message=" ".join(dict.fromkeys(map(_in_plain_words, faults))) or message,
+            bad_parameters=[_name(fault) for fault in faults if fault["loc"][0] == "query"],
+        )
     response.headers.update(headers)
     return response
 
@@ -64,11 +85,28 @@ def _target(request: Request) -> str:
 
 def _describe(error: RequestValidationError) -> str:
     """Each bad parameter and what is wrong with it."""
-    faults = []
-    for fault in error.errors()[:5]:
-        name = next((part for part in reversed(fault["loc"]) if isinstance(part, str)), "request")
-        faults.append(f"{name[:60]}: {fault['msg'].removeprefix('Value error, ')}")
+    faults = (f"{_name(fault)}: {_message(fault)}" for fault in error.errors()[:MOST_FAULTS])
     return "; ".join(dict.fromkeys(faults))
+
+
+def _in_plain_words(fault: dict[str, Any]) -> str:
+    """For a page. Scripts get the validator's own wording."""
+    subject = f"The “{_name(fault)}” in this {'form' if fault['loc'][0] == 'body' else 'address'}"
+    if fault["type"] == "value_error":
+        return f"{subject} cannot be used: {_message(fault)}."
+    if requirement := _REQUIREMENTS.get(fault["type"]):
+        return (
+            f"{subject} must be {requirement.format_map(fault.get('ctx', {}))}, not “{fault['input']!s:.40}”."
+        )
+    return f"{subject} {'is missing' if fault['type'] == 'missing' else 'cannot be used'}."
+
+
+def _name(fault: dict[str, Any]) -> str:
+    return next((part for part in reversed(fault["loc"]) if isinstance(part, str)), "request")[:60]
+
+
+def _message(fault: dict[str, Any]) -> str:
+    return str(fault["msg"]).removeprefix("Value error, ")
 
 
 def _read(error: Exception) -> tuple[int, str, Mapping[str, str]]:
@@ -85,6 +123,9 @@ def _read(error: Exception) -> tuple[int, str, Mapping[str, str]]:
             return 429, str(error), {"Retry-After": "60"}
         case InputError():
             return 422, str(error), {}
+        case DamagedDatabaseError():
+            logger.error("%s", error)
+            return 503, f"The database is damaged. {error.advice}", {}
         case UnreachableError():
             # The cause names the database's host, and /healthz is open to anyone.
             logger.error("%s", error)

@@ -11,11 +11,14 @@ from markupsafe import Markup
 from steamstore import __version__
 from steamstore.money import format_money
 from steamstore.steam.countries import COUNTRIES, country_name, currency_of
+from steamstore.storage.queries import Sort
+from steamstore.storage.queries.filter_values import Price
 from steamstore.text import printable
 from steamstore.web import wording
 from steamstore.web.access import FEED_KEY_PARAMETER
 from steamstore.web.assets import banner_address, static_address
 from steamstore.web.credentials import feed_key
+from steamstore.web.filter_form import PRICE_PARAMETERS, form_fields
 
 
 class Links:
@@ -24,8 +27,8 @@ class Links:
     def __init__(self, request: Request) -> None:
         self.query = request.query_params
         self._token: str = request.app.state.config.token
-        self._path = quote(request.scope["path"])
-        self.section = "/" + self._path.lstrip("/").partition("/")[0]
+        self.path = quote(request.scope["path"])
+        self.section = "/" + self.path.lstrip("/").partition("/")[0]
         chosen = self.query.get("country", "").upper()
         self.country = chosen if chosen in COUNTRIES else None
 
@@ -35,14 +38,29 @@ class Links:
     def here(self, **changes: object) -> str:
         """This page with some parameters set, or dropped by None. Any change leads to the first page."""
         kept = [pair for pair in self.query.multi_items() if pair[0] not in {"page", *changes}]
-        return _address(self._path, [*kept, *changes.items()])
+        return _address(self.path, [*kept, *changes.items()])
+
+    def without(self, name: str, value: str | None = None) -> str:
+        """This page without a parameter, or without one of its values."""
+        others = [each for each in self.query.getlist(name) if value not in (None, each)]
+        return self.here(**{name: others})
+
+    def in_country(self, country: str, current: str) -> str:
+        """This page in another country. A price limit is dropped if it was typed in another currency."""
+        dropped = PRICE_PARAMETERS if currency_of(country) != currency_of(current) else ()
+        return self.here(country=country, **dict.fromkeys(dropped))
+
+    def with_filters(self, path: str, **changes: object) -> str:
+        """Another page with this one's filters, but not its order or page number."""
+        dropped = {"page", "per_page", "sort", "reverse", *changes}
+        kept = [pair for pair in self.query.multi_items() if pair[0] not in dropped]
+        return _address(path, [*kept, *changes.items()])
 
     def atom(self, path: str, **changes: object) -> str:
         """The Atom feed at `path` with this page's filters, and with the feed key if the server needs one."""
-        dropped = {"page", "per_page", "sort", "reverse", *changes}
-        kept = [pair for pair in self.query.multi_items() if pair[0] not in dropped]
-        key = self._token and feed_key(self._token)
-        return _address(path, [*kept, *changes.items(), (FEED_KEY_PARAMETER, key)])
+        return self.with_filters(
+            path, **changes, **{FEED_KEY_PARAMETER: self._token and feed_key(self._token)}
+        )
 
 
 def render(request: Request, template: str, status_code: int = 200, /, **values: Any) -> HTMLResponse:
@@ -60,7 +78,7 @@ def go_to(target: str) -> RedirectResponse:
 
 
 def _address(path: str, pairs: list[tuple[str, object]]) -> str:
-    query = urlencode([(name, value) for name, value in pairs if value not in (None, "")])
+    query = urlencode([(name, value) for name, value in pairs if value not in (None, "")], doseq=True)
     return f"{path}?{query}" if query else path
 
 
@@ -78,9 +96,10 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(static=static_address, version=__version__)
+_templates.globals.update(form_fields=form_fields, sorts=Sort, static=static_address, version=__version__)
 _templates.filters.update(
     banner_address=banner_address,
+    clock_time=wording.clock_time,
     counted=wording.counted,
     country_name=country_name,
     currency_of=currency_of,
@@ -91,4 +110,5 @@ _templates.filters.update(
     money=format_money,
     number=wording.number,
     price=wording.price,
+    typed_price=Price().write,
 )

@@ -12,8 +12,12 @@ def day(value: date, *, year: bool = True) -> str:
     return f"{value.day} {value:%b %Y}" if year else f"{value.day} {value:%b}"
 
 
-def moment(value: datetime) -> str:
-    return f"{day(value)}, {value:%H:%M} UTC"
+def clock_time(value: datetime) -> str:
+    return f"{value:%H:%M} UTC"
+
+
+def moment(value: datetime, *, year: bool = True) -> str:
+    return f"{day(value, year=year)}, {clock_time(value)}"
 
 
 def number(value: int | None) -> str:

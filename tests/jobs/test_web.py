@@ -2,6 +2,7 @@ import logging
 
 import pytest
 
+from steamstore.frontier.connection import Server
 from steamstore.frontier.fleet import Fleet
 from steamstore.frontier.throttle import Throttle
 from steamstore.web.submissions import MOST_SUBMISSIONS
@@ -150,7 +151,8 @@ def test_a_job_says_what_holds_it_up(client, bench, redis_url):
     Fleet(bench.server).report("own", WORKER | {"spider": "jobs", "state": "outage"}, 60)
     assert "outage" in notices(client)
     Fleet(bench.server).report("own", WORKER | {"spider": "jobs"}, 60)
-    throttle = Throttle(bench.server, client.app.state.config)
+    # The bench's own client has a false clock.
+    throttle = Throttle(Server.at(redis_url), client.app.state.config)
     throttle.pause(600)
     assert notices(client) is None
     throttle.of_host("a.test").pause(600)

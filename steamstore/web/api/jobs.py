@@ -10,10 +10,11 @@ from steamstore.jobs.classes import DEFAULT_CLASS
 from steamstore.jobs.service import DEFAULT_DEPTH, DEFAULT_PAGES, MAX_DEPTH, MAX_PAGES
 from steamstore.storage.queries import Page
 from steamstore.web.api.replies import Reply
+from steamstore.web.api.unknown_parameters import WarningRoute
 from steamstore.web.parameters import AnyCase, Paging
 from steamstore.web.submissions import Submitting, TheJobs
 
-router = APIRouter(tags=["jobs"])
+router = APIRouter(tags=["jobs"], route_class=WarningRoute)
 
 
 def _no_switch(value: object) -> object:

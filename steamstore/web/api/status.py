@@ -6,12 +6,16 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from steamstore.config import Config
 from steamstore.daily.status import read_status
 from steamstore.items import Kind
+from steamstore.storage.database import Database
+from steamstore.storage.runs import Outcome
 from steamstore.web.api.replies import Reply
+from steamstore.web.api.unknown_parameters import WarningRoute
 from steamstore.web.context import TheConfig, TheDatabase
 
-router = APIRouter(tags=["monitoring"])
+router = APIRouter(tags=["monitoring"], route_class=WarningRoute)
 
 
 class KindProgress(BaseModel):
@@ -43,6 +47,8 @@ class Worker(BaseModel):
     requests: int
     rate: float = Field(description="Requests a second.")
     state: str = Field(description="working, waiting or outage.")
+    egress: str | None = None
+    configured_rate: float | None = None
 
 
 class Budget(BaseModel):
@@ -52,6 +58,34 @@ class Budget(BaseModel):
         description="Lower than the configured rate after a refusal; 0 during a pause."
     )
     paused_seconds: float
+
+
+class CountryFreshness(BaseModel):
+    prices: int
+    today: int = Field(description="Those of the prices that were read on the present price day.")
+    share_today: float | None = Field(description="From 0 to 1.")
+    oldest_age_seconds: float | None
+
+
+class RunRecord(BaseModel):
+    id: int
+    command: str
+    host: str
+    countries: list[str]
+    started_at: datetime
+    seen_at: datetime
+    ended_at: datetime | None
+    outcome: Outcome
+    reason: str | None
+    requests: int
+    pages: int
+    new_products: int
+    new_prices: int
+
+
+class PresentTrouble(BaseModel):
+    summary: str
+    began_at: datetime
 
 
 class CrawlStatus(BaseModel):
@@ -64,7 +98,14 @@ class CrawlStatus(BaseModel):
     budget: Budget
     pages_per_second: float
     seconds_to_finish: float | None
+    countries: dict[str, CountryFreshness] = {}
+    runs: list[RunRecord] = Field([], description="The latest, newest first.")
+    troubles: list[PresentTrouble] = []
     ignored_links: dict[str, int] = Field(description="Links outside the allowlist, by their first segment.")
+
+
+def crawl_status(config: Config, database: Database) -> CrawlStatus:
+    return CrawlStatus.model_validate(read_status(config, database))
 
 
 @router.get("/status", response_model=CrawlStatus)

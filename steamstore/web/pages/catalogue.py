@@ -1,20 +1,22 @@
 """The catalogue and the deals: one form and one table."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import Kind
 from steamstore.storage import queries
 from steamstore.storage.database import Database
+from steamstore.web.activity import activity_of
 from steamstore.web.additions import NavigationEntry
 from steamstore.web.api.replies import Reply
+from steamstore.web.api.status import crawl_status
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.pages.countries import country_choices
 from steamstore.web.parameters import SearchOfAnyKind
-from steamstore.web.rendering import render
+from steamstore.web.rendering import Links, render
 
 router = APIRouter()
 
@@ -25,55 +27,60 @@ NAVIGATION = [
 ]
 
 MAX_SUGGESTIONS = 1000
-_NOT_FILTERS = {"country", "sort", "reverse", "page", "per_page"}
 
 Asked = Annotated[SearchOfAnyKind, Query()]
 
 
 @router.get("/")
 def catalogue(request: Request, config: TheConfig, database: TheDatabase, asked: Asked) -> Response:
-    return _listing(request, config, database, asked, only_deals=False)
+    return _results(request, config, database, asked, only_deals=False)
 
 
 @router.get("/deals")
 def deals(request: Request, config: TheConfig, database: TheDatabase, asked: Asked) -> Response:
     # One kind at a time: most subs are a single app, and would list its deal twice.
     asked.kind = asked.kind or Kind.APP
-    return _listing(request, config, database, asked, only_deals=True)
+    return _results(request, config, database, asked, only_deals=True)
 
 
 @router.get("/suggestions/{field}")
-def suggestions(database: TheDatabase, field: Literal["tag", "genre"]) -> Response:
+def suggestions(database: TheDatabase, field: str) -> Response:
     """Counting names reads every app's, so the form asks only once its field is in use."""
-    known = database.read(queries.known_tags if field == "tag" else queries.known_genres)
-    return Reply(
-        [each.name for each in known[:MAX_SUGGESTIONS]], headers={"Cache-Control": "private, max-age=300"}
-    )
+    if field not in queries.SUGGESTED:
+        raise HTTPException(404)
+    names = database.read(queries.suggested_names, field)
+    return Reply(names[:MAX_SUGGESTIONS], headers={"Cache-Control": "private, max-age=300"})
 
 
-def _listing(
+def _results(
     request: Request, config: Config, database: Database, asked: SearchOfAnyKind, *, only_deals: bool
 ) -> Response:
     countries, asked.country = database.read(country_choices, config, asked.country)
+    query = queries.deals if only_deals else queries.search
     found, error = None, None
     try:
-        found = database.read(asked.find, config, queries.deals if only_deals else queries.search, asked.kind)
+        found = database.read(asked.find, config, query, asked.kind, for_display=True)
     except InputError as refusal:
         error = str(refusal)
-    given = set(asked.model_dump(exclude=_NOT_FILTERS, exclude_defaults=True))
+    is_empty = not (found and found.total) and database.read(queries.is_empty)
+    status = crawl_status(config, database) if is_empty else None
+    links, shown = Links(request), {"kind": asked.kind, "country": asked.country}
+    on_sale = {"min_discount": links.query.get("min_discount", 1)} if only_deals else {}
+    served = {route.path for module in request.app.state.pages for route in module.router.routes}
+    atom = "/deals.atom" if only_deals else "/changes.atom"
     return render(
         request,
         "catalogue.html",
         422 if error else 200,
         only_deals=only_deals,
+        has_kind_switch=only_deals,
         asked=asked,
-        filters_in_use=given - {"kind"} if only_deals else given,
         sort=asked.sort or (queries.Sort.DISCOUNT if only_deals else queries.Sort.RELEVANCE),
         found=found,
         error=error,
         countries=countries,
-        is_empty=not (found and found.total) and database.read(queries.is_empty),
-        sorts=queries.Sort,
-        types=queries.TYPES,
-        platforms=queries.PLATFORMS,
+        status=status,
+        activity=status and activity_of(status),
+        follow_address="/follows" in served and links.with_filters("/follows", **shown, **on_sale),
+        atom_address=atom in served and links.atom(atom, **shown),
     )

@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Request, Response
 
-from steamstore.daily.status import read_status
 from steamstore.storage.queries import recent_failures
+from steamstore.web.activity import activity_of
 from steamstore.web.additions import NavigationEntry
-from steamstore.web.api.status import CrawlStatus
+from steamstore.web.api.status import crawl_status
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.rendering import render
 
@@ -18,7 +18,6 @@ FAILURES_SHOWN = 25
 
 @router.get("/crawl")
 def crawl(request: Request, config: TheConfig, database: TheDatabase) -> Response:
-    status = CrawlStatus.model_validate(read_status(config, database))
-    return render(
-        request, "crawl.html", status=status, failures=database.read(recent_failures, FAILURES_SHOWN)
-    )
+    status = crawl_status(config, database)
+    failures = database.read(recent_failures, FAILURES_SHOWN)
+    return render(request, "crawl.html", status=status, activity=activity_of(status), failures=failures)
