@@ -1,8 +1,12 @@
 """Finds the subcommand, and turns an expected failure into one line and an exit code."""
 
+import errno
 import gc
+import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Annotated
@@ -13,17 +17,49 @@ from steamstore import __version__
 from steamstore.errors import SteamstoreError
 from steamstore.text import printable
 
-# Each is a module of this package that holds a function, or a Typer group, of the same name.
-COMMANDS = (
-    *("up", "run", "plan", "crawl", "search", "show", "deals", "changes", "similar", "compare", "market"),
-    *("export", "watch", "follow", "serve", "status", "doctor", "backup", "restore", "sync", "jobs"),
-    *("parse", "reparse", "archive"),
-)
+_VERSION = f"steamstore {__version__}"
+# Each command is a module of this package that holds a function, or a Typer group, of the same name.
+# The summaries are here so that `--help` need not import those modules.
+_SUMMARIES = {
+    "Collect": {
+        "up": "Crawl every day, serve the dashboard and take backups, until stopped.",
+        "run": "Do today's crawl once.",
+        "plan": "Show how a day's requests are divided.",
+        "status": "Show what is due and done, and who is working.",
+        "crawl": "Run one spider.",
+        "jobs": "Crawl an address on demand.",
+    },
+    "Explore": {
+        "serve": "Serve the dashboard and the JSON API.",
+        "search": "Find products.",
+        "show": "Show one product and its prices.",
+        "deals": "List what is on sale.",
+        "changes": "List what has changed.",
+        "similar": "Find the games nearest to one.",
+        "compare": "Compare products side by side.",
+        "market": "Describe a part of the catalogue in figures.",
+        "export": "Write CSV, JSON Lines or Parquet.",
+    },
+    "Get notified": {
+        "watch": "Hear when a product gets cheap.",
+        "follow": "Hear when a search has new matches.",
+    },
+    "Maintain": {
+        "doctor": "Check the settings, the services and the store.",
+        "backup": "Write the database to one portable file.",
+        "restore": "Load a backup into a database.",
+        "sync": "Rebuild the RavenDB documents.",
+        "parse": "Print the records in saved pages.",
+        "reparse": "Correct the data from archived pages.",
+        "archive": "Prune the archive of raw pages.",
+    },
+}
+COMMANDS = tuple(name for group in _SUMMARIES.values() for name in group)
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"steamstore {__version__}")
+        print(_VERSION)
         raise typer.Exit
 
 
@@ -49,16 +85,62 @@ def build(names: list[str]) -> typer.Typer:
     return app
 
 
+def _overview() -> typer.Typer:
+    """Lists the commands and runs none: enough for `--help`, `--version` and a misspelt name."""
+    app = build([])
+    for group, summaries in _SUMMARIES.items():
+        for name, summary in summaries.items():
+            if find_spec(f"steamstore.cli.{name}"):
+                app.command(name, help=summary, rich_help_panel=group)(lambda: None)
+    return app
+
+
 def main() -> None:
-    # Imports make objects that stay, and collecting among them is a tenth of the start-up.
-    gc.set_threshold(20_000, 20, 20)
-    asked = [name for name in sys.argv[1:2] if name in COMMANDS]
+    asked = next((word for word in sys.argv[1:] if word != "--"), "")
     try:
-        build(asked or [name for name in COMMANDS if find_spec(f"steamstore.cli.{name}")])(
-            prog_name="steamstore"
-        )
+        with _checked_output():
+            if asked == "--version":
+                # Typer would import pydantic to read the option.
+                print(_VERSION)
+                sys.exit(0)
+            _load(asked)(prog_name="steamstore")
     except SteamstoreError as error:
         sys.exit(f"steamstore: {printable(str(error))}")
-    except BrokenPipeError:
-        # The reader has seen enough, as `head` does; the interpreter must not flush to it again.
+    finally:
+        # Spares the interpreter a last search for garbage, which is a tenth of a short command.
+        gc.freeze()
+
+
+def _load(asked: str) -> typer.Typer:
+    # Imports make objects that stay, so collecting among them is wasted.
+    gc.disable()
+    try:
+        return build([asked]) if asked in COMMANDS else _overview()
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 20)
+        gc.enable()
+
+
+@contextmanager
+def _checked_output() -> Iterator[None]:
+    """What is printed arrives whole, or the command fails in one line."""
+    stream = sys.stdout
+    if stream is sys.__stdout__ and isinstance(getattr(stream, "buffer", None), io.RawIOBase):
+        # Under PYTHONUNBUFFERED, print() would silently drop the rest of a short write.
+        sys.stdout = os.fdopen(stream.fileno(), "w", 1, stream.encoding, stream.errors, closefd=False)
+    try:
+        try:
+            yield
+        finally:
+            print(end="", flush=True)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            raise
+        # The interpreter must not flush the same text again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # A reader that has seen enough, as `head` does, is no failure.
+        if error.errno != errno.EPIPE:
+            raise SteamstoreError(
+                f"cannot write {error.filename or 'the output'}: {error.strerror}"
+            ) from None
