@@ -5,11 +5,9 @@ Each test starts by DROPPING our tables in the database that STEAMSTORE_TEST_DAT
 
 import functools
 import os
-import pkgutil
 import tempfile
 from contextlib import closing, contextmanager
 from hashlib import sha256
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -17,9 +15,8 @@ from filelock import FileLock
 from sqlalchemy import MetaData, Table, make_url
 from sqlalchemy.schema import DropTable
 
-from steamstore.storage import schema
 from steamstore.storage.database import Database
-from steamstore.storage.schema.columns import metadata
+from steamstore.storage.schema.declared import declared_tables
 from tests.support.postgres import PostgresServer
 
 SERVER_URL = os.environ.get("STEAMSTORE_TEST_DATABASE_URL")
@@ -90,13 +87,6 @@ def _migrated_sqlite():
         path = Path(folder, "template.db")
         Database.open(f"sqlite:///{path}").close()
         return path.read_bytes()
-
-
-def declared_tables():
-    """Every table, each after those that it refers to."""
-    for module in pkgutil.iter_modules(schema.__path__):
-        import_module(f"{schema.__name__}.{module.name}")
-    return metadata.sorted_tables
 
 
 def drop_tables(url):

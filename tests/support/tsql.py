@@ -21,8 +21,8 @@ from alembic import command
 from sqlalchemy.dialects.mssql.base import MSDialect
 
 from steamstore.storage.migrations import alembic_config
+from steamstore.storage.schema.declared import declared_tables
 from tests.support import install
-from tests.support.databases import declared_tables
 from tests.support.guard.sql_recorder import SQL_SERVER_2019
 
 # The driver's call takes two of the 2,100 for the statement and the parameters' types.
