@@ -200,6 +200,8 @@ class Listing:
     product: Product | None = None
     is_region_locked: bool = False
     price_claim: PriceClaim = PriceClaim.STATED
+    unconfirmed_price: tuple[int, str] | None = None
+    """The final price and currency of a DOUBTFUL row that lacks only its regular price."""
 
 
 @dataclass(slots=True, kw_only=True)

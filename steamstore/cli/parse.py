@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterator
 from dataclasses import asdict, fields
 from datetime import date, datetime
 from pathlib import Path
@@ -9,10 +10,13 @@ from typing import Annotated
 
 import typer
 
-from steamstore.errors import InputError
+from steamstore.errors import InputError, ShapeError
 from steamstore.items import Outcome, Product, Reading
+from steamstore.steam.countries import country_code
 from steamstore.steam.document import MAX_PAGE_BYTES, parse_html
-from steamstore.steam.pages import read_page
+from steamstore.steam.pages import read_page, served_country
+from steamstore.steam.rows import read_rows
+from steamstore.steam.search import read_search_results
 from steamstore.text import printable
 
 
@@ -20,20 +24,57 @@ def parse(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Saved store pages.", readable=False)
     ],
+    rows: Annotated[
+        bool, typer.Option("--rows", help="Read search pages or replies, and print a record for each row.")
+    ] = False,
+    country: Annotated[
+        str | None, typer.Option(help="The country that was asked for. Its currency is then checked.")
+    ] = None,
+    fetched_at: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%SZ"],
+            metavar="DATE",
+            help="When the page was saved, in UTC, to give a sale's end its year. "
+            "By default, the time that the page gives, or else the file's.",
+        ),
+    ] = None,
 ) -> None:
     """Print one JSON record for each saved page, in order."""
+    country = country_code(country) if country is not None else None
     has_failed = False
     for path in files:
         try:
-            reading = read_page(parse_html(_read(path)))
-        except InputError as error:
+            body = _read(path)
+            if rows:
+                records = list(_row_records(body, country))
+            else:
+                records = [_record(read_page(parse_html(body)))]
+        except (InputError, ShapeError) as error:
             has_failed = True
             print(f"steamstore: {printable(f'{path}: {error}')}", file=sys.stderr)
-            # The file keeps its line, so that records still pair up with arguments.
-            reading = Reading(outcome=Outcome.UNRECOGNIZED, reason=str(error))
-        print(json.dumps(_record(reading), default=_iso))
+            # A page keeps its line, so that records still pair up with arguments.
+            records = [] if rows else [_record(Reading(outcome=Outcome.UNRECOGNIZED, reason=str(error)))]
+        for record in records:
+            print(json.dumps(record, default=_iso))
     if has_failed:
         raise typer.Exit(1)
+
+
+def _row_records(body: bytes, country: str | None) -> Iterator[dict[str, object]]:
+    if body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+        document = read_search_results(body).document
+    else:
+        document = parse_html(body)
+        if not document.is_whole():
+            raise ShapeError("the page is cut short")
+        if not (document.refusal or document.root.css_first(".search_result_row, #search_results")):
+            raise ShapeError("the file is not a search page or reply")
+    for listing in read_rows(document, served_country(document.root) or country):
+        record = _record(Reading(outcome=Outcome.OK, product=listing.product))
+        if listing.unconfirmed_price:
+            record["price_final"], record["currency"] = listing.unconfirmed_price
+        yield record | {"price_claim": listing.price_claim}
 
 
 def _read(path: Path) -> bytes:

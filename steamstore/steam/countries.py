@@ -47,6 +47,10 @@ _REGION_OF_COUNTRY = {code: codes[:2] for codes in _REGIONS for code in codes.sp
 PRICE_REGIONS = tuple(codes[:2] for codes in _REGIONS)
 """One country for each of Steam's price regions."""
 
+_FORMER_CURRENCIES = {"AR": "ARS", "TR": "TRY"}
+# Territories and small markets whose entry in the table above is a guess.
+_UNCERTAIN = "AD AL AX BA BL FK FO GF GG GI GL GP IM JE LI MC ME MF MK MQ NC PF PM RE RS SM VA XK YT"
+
 # The tz database words these for sorting, or lacks them.
 _OWN_NAMES = {"GB": "United Kingdom", "KR": "South Korea", "XK": "Kosovo"}
 # What people type that is neither a code nor near the country's name in the tz database.
@@ -80,6 +84,14 @@ def country_code(text: str) -> str:
 def currency_of(code: str) -> str:
     """The currency that Steam charges in a country today."""
     return _CURRENCIES.get(code) or _CURRENCIES[country_code(code)]
+
+
+@cache
+def currencies_of(code: str) -> frozenset[str]:
+    """Every currency in which a price for this country can be believed."""
+    usual = currency_of(code)
+    others = ("USD", "EUR", "GBP") if code in _UNCERTAIN.split() else (_FORMER_CURRENCIES.get(code, usual),)
+    return frozenset({usual, *others})
 
 
 def price_region(code: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime
+from functools import lru_cache
 
 from steamstore.text import fold
 
@@ -31,6 +32,7 @@ _WORD = re.compile(r"[^\s0-9,/-]+")
 _MAX_TEXT_LENGTH = 80
 
 
+@lru_cache(maxsize=16384)
 def read_date(text: str) -> date | None:
     """The date, if the text names a day. `Nov 2018` and `Q4 2021` do not."""
     plain = fold(text[:_MAX_TEXT_LENGTH])

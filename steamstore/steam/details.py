@@ -1,6 +1,7 @@
 """What the pages of apps, bundles and subs have in common: a banner, platforms and a column of details."""
 
 import re
+from collections.abc import Container
 
 from steamstore.items import Product
 from steamstore.steam.document import Node, attribute, names, tidy
@@ -40,7 +41,12 @@ def read_platforms(main: Node, purchase: Node) -> list[str]:
     found = {node.attrs.get("data-os") for node in siblings}
     if found.isdisjoint(_PLATFORMS) and (icons := purchase.css_first(".game_area_purchase_platform")):
         found = {name for icon in icons.iter() for name in icon.attrs.sget("class").split()}
-    return [platform for short, platform in _PLATFORMS.items() if short in found]
+    return platforms_among(found)
+
+
+def platforms_among(marks: Container[str | None]) -> list[str]:
+    """The platforms whose short names, as in an icon's class, are among the marks."""
+    return [platform for short, platform in _PLATFORMS.items() if short in marks]
 
 
 def _main_block(column: Node) -> Node | None:

@@ -81,6 +81,12 @@ def attribute(scope: Node, selector: str, name: str) -> str:
     return node.attrs.sget(name).strip() if node else ""
 
 
+def whole_attribute(node: Node | None, name: str) -> int | None:
+    """An attribute that holds a whole number, of a size that a price can have."""
+    digits = node.attrs.sget(name) if node else ""
+    return int(digits) if digits.isdecimal() and len(digits) < 14 else None
+
+
 def names(nodes: Iterable[Node]) -> list[str]:
     """The distinct texts, in order."""
     return list(dict.fromkeys(filter(None, [tidy(node.text()) for node in nodes])))

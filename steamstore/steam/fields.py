@@ -1,5 +1,7 @@
 """Typed access to a reply's JSON. Steam leaves out fields that are false, zero or empty."""
 
+import json
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from steamstore.errors import ShapeError
@@ -47,3 +49,33 @@ def number(fields: Fields, name: str, most: int = MAX_ID) -> int:
     if type(value) is not int or not 0 <= value <= most:
         raise ShapeError(f"{name} is not a whole number from 0 to {most}")
     return value
+
+
+def ids(fields: Fields, name: str) -> list[int]:
+    """The distinct ids in a list, in order."""
+    listed = typed(fields, name, list)
+    return list(dict.fromkeys(each for each in listed if type(each) is int and 0 < each <= MAX_ID))
+
+
+def json_array(body: bytes) -> list[Any]:
+    try:
+        entries = json.loads(body)
+    except (ValueError, RecursionError):
+        entries = None
+    if type(entries) is not list:
+        raise ShapeError("the reply is not a JSON array")
+    return entries
+
+
+def read_entries(entries: Collection[Any], read: Callable[[Any], T]) -> list[T]:
+    """A few odd entries are Steam's data, and are left out. When most are odd, the reply is refused."""
+    results = []
+    faults = []
+    for entry in entries:
+        try:
+            results.append(read(entry))
+        except ShapeError as fault:
+            faults.append(str(fault))
+    if len(faults) > len(results):
+        raise ShapeError(f"{len(faults)} of the reply's {len(entries)} items cannot be read: {faults[0]}")
+    return results

@@ -4,12 +4,17 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from steamstore.steam.countries import currency_of
+from steamstore.errors import ShapeError
+from steamstore.steam.countries import currencies_of, currency_of
 
 MAX_AMOUNT = 10**13
 WHOLE_UNIT_CURRENCIES = frozenset(
     {"CLP", "COP", "CRC", "IDR", "INR", "JPY", "KRW", "KZT", "UAH", "UYU", "VND"}
 )
+# In hundredths. Elsewhere a discounted price is rounded to one hundredth.
+_ROUNDING_STEPS = dict.fromkeys((*WHOLE_UNIT_CURRENCIES, "RUB", "TWD"), 100) | {
+    "CRC": 500, "KRW": 1000, "VND": 50000,
+}  # fmt: skip
 
 # Signs in lower case, without spaces or dots. The first rouble is spelt with a Latin p.
 _CURRENCY_OF_SIGN = {
@@ -21,7 +26,8 @@ _CURRENCY_OF_SIGN = {
     "$u": "UYU", "₫": "VND", "r": "ZAR", "¥": "JPY", "￥": "JPY", "chf": "CHF", "aed": "AED", "cny": "CNY",
 }  # fmt: skip
 _CURRENCY_OF_SIGN |= {currency.lower(): currency for currency in _CURRENCY_OF_SIGN.values()}
-_SHARED_SIGNS = frozenset({"$", "¥", "￥", "kr"})
+_YEN_OR_YUAN = frozenset({"¥", "￥"})
+_SHARED_SIGNS = frozenset({"$", "kr", *_YEN_OR_YUAN})
 
 _PRICE = re.compile(
     r"(?:[^0-9:：]*[:：])?\s*(?P<before>[^0-9-]{0,6}?)\s*"
@@ -30,6 +36,7 @@ _PRICE = re.compile(
 )
 _NOT_DIGITS = re.compile("[^0-9]")
 _PADDING = re.compile(r"[\s.]")
+_SAYS_FREE = re.compile(r"(?i)free|grat[iu]|kostenlos|бесплатно|免[费費]|無料|무료")
 _MAX_TEXT_LENGTH = 80
 
 
@@ -48,12 +55,24 @@ class Price(NamedTuple):
         return None if self.sign in _SHARED_SIGNS else _CURRENCY_OF_SIGN.get(self.sign)
 
     def currency(self, country: str | None) -> str | None:
-        """The currency by its sign, and by the country served where the sign leaves doubt."""
-        local = currency_of(country) if country else None
-        found = _CURRENCY_OF_SIGN.get(self.sign, local)
-        if found == "JPY" and local != "JPY" and (local == "CNY" or self.has_fraction):
+        """The currency by its sign. The country settles a shared sign, but never an unknown one."""
+        found = _CURRENCY_OF_SIGN.get(self.sign)
+        if self.sign in _YEN_OR_YUAN and (country == "CN" or self.has_fraction):
             return "CNY"
+        if self.sign == "$" and country and found not in currencies_of(country):
+            return None
         return found
+
+    def currency_charged_in(self, country: str | None) -> str | None:
+        """The same, but None unless Steam charges that currency in the country."""
+        found = self.currency(country)
+        return found if not country or found in currencies_of(country) else None
+
+    def contradicts(self, currency: str) -> bool:
+        """Whether the sign is that of another currency."""
+        if self.sign in _YEN_OR_YUAN:
+            return currency not in ("JPY", "CNY")
+        return _CURRENCY_OF_SIGN.get(self.sign, currency) != currency
 
 
 @lru_cache(maxsize=4096)
@@ -71,6 +90,25 @@ def read_price(text: str) -> Price | None:
 def read_amount(text: str) -> int | None:
     price = read_price(text)
     return price.amount if price else None
+
+
+def says_free(text: str) -> bool:
+    return bool(_SAYS_FREE.search(text))
+
+
+def reply_currency(text: str, country: str) -> str:
+    """The currency of a reply that names none, from a price as it is written there, if it has one."""
+    shown = read_price(text)
+    if not shown and not any(map(str.isdigit, text)):
+        return currency_of(country)
+    if not (shown and (currency := shown.currency_charged_in(country))):
+        raise ShapeError(f"the price {text[:20]!r} is not in the currency of {country}")
+    return currency
+
+
+def rounding_step(currency: str | None) -> int:
+    """The amount to a multiple of which Steam rounds a discounted price."""
+    return _ROUNDING_STEPS.get(currency or "", 1)
 
 
 def less_percent(amount: int, percent: int) -> int:

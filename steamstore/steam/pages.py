@@ -22,7 +22,7 @@ def read_page(document: Document) -> Reading:
     if document.refusal or not document.source or document.source.isspace():
         return Reading(outcome=Outcome.UNRECOGNIZED, reason=document.refusal or "the page is empty")
     root = document.root
-    country = _country(root)
+    country = served_country(root)
     address = attribute(root, "link[rel=canonical]", "href")
     address = address or attribute(root, 'meta[property="og:url"]', "content")
     key = product_key(address)
@@ -45,7 +45,8 @@ def read_page(document: Document) -> Reading:
     return Reading(outcome=Outcome.OK, key=key, country=country, product=product)
 
 
-def _country(root: Node) -> str | None:
+def served_country(root: Node) -> str | None:
+    """The country that the page says it was made for."""
     config = root.css_first("#application_config")
     for name in ("data-config", "data-userinfo") if config else ():
         if config and (match := _COUNTRY.search(config.attrs.sget(name))) and match[1].upper() in COUNTRIES:

@@ -1,5 +1,6 @@
 """The endpoint behind the search page's endless scrolling."""
 
+import re
 from dataclasses import dataclass
 
 from steamstore.errors import ShapeError
@@ -9,6 +10,7 @@ from steamstore.steam.document import Document, json_object, parse_html
 from steamstore.steam.mentions import read_item_key
 
 SEARCH_PAGE_SIZE = 100
+_POSITION = re.compile("-?[0-9]{1,9}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +19,8 @@ class SearchResults:
     keys: list[ProductKey]
     """What each row stands for, in order."""
     total: int
+    start: int | None = None
+    """The first row's position as the reply gives it, which is -1 when nothing matches."""
 
 
 def search_path(start: int) -> str:
@@ -42,4 +46,6 @@ def read_search_results(body: bytes) -> SearchResults:
         read_item_key(row.attrs.sget("data-ds-itemkey")) or product_key(row.attrs.sget("href"))
         for row in anchors
     )
-    return SearchResults(document, list(dict.fromkeys(filter(None, keys))), int(total))
+    start = str(reply.get("start"))
+    position = int(start) if _POSITION.fullmatch(start) else None
+    return SearchResults(document, list(dict.fromkeys(filter(None, keys))), int(total), position)

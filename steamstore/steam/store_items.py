@@ -6,14 +6,15 @@ from urllib.parse import urljoin
 from zoneinfo import ZoneInfo
 
 from steamstore.errors import ShapeError
-from steamstore.items import MAX_ID, Kind, Listing, Product, ProductKey
+from steamstore.items import Kind, Listing, Product, ProductKey
 from steamstore.steam.dates import LAST_TIMESTAMP
 from steamstore.steam.document import tidy
-from steamstore.steam.fields import Fields, flag, number, objects, typed
+from steamstore.steam.fields import Fields, flag, ids, number, objects, typed
 from steamstore.steam.purchase_options import price_item
 
 ASSETS_URL = "https://shared.akamai.steamstatic.com/store_item_assets/"
 
+_GOOD, _UNKNOWN = 1, 15
 _KINDS = {0: Kind.APP, 1: Kind.SUB, 2: Kind.BUNDLE}
 _TYPES = {0: "game", 1: "demo", 2: "mod", 4: "dlc", 6: "software", 7: "video", 10: "hardware", 11: "music"}
 _PLATFORMS = (("windows", "windows"), ("mac", "mac"), ("steamos_linux", "linux"))
@@ -33,7 +34,11 @@ def read_store_item(item: object, country: str) -> Listing:
         return Listing(key=key, is_region_locked=True)
     if "success" not in item and "visible" not in item:
         raise ShapeError("an item has neither success nor visible")
-    if typed(item, "success", int) > 1 or not flag(item, "visible"):
+    success = typed(item, "success", int)
+    if "success" in item and success not in (_GOOD, _UNKNOWN):
+        # An error says nothing of the product, least of all that it has left the store.
+        raise ShapeError(f"an item reports the error {success}")
+    if success == _UNKNOWN or not flag(item, "visible"):
         return Listing(key=key)
     title = tidy(typed(item, "name", str))
     if not title:
@@ -46,8 +51,7 @@ def read_store_item(item: object, country: str) -> Listing:
 
 def _describe(product: Product, item: Fields) -> None:
     if product.kind is not Kind.APP:
-        apps = typed(item, "included_appids", list)
-        product.app_ids = list(dict.fromkeys(app for app in apps if type(app) is int and 0 < app <= MAX_ID))
+        product.app_ids = ids(item, "included_appids")
     else:
         product.type = _TYPES.get(typed(item, "type", int), "other")
         if "related_items" in item:

@@ -1,0 +1,84 @@
+"""The rows of a search page or reply, read as listings."""
+
+from functools import lru_cache
+
+from steamstore.errors import ShapeError
+from steamstore.items import Kind, Listing, Product
+from steamstore.steam.addresses import product_key, read_ids
+from steamstore.steam.dates import read_date
+from steamstore.steam.details import platforms_among
+from steamstore.steam.document import Document, Node, tidy
+from steamstore.steam.mentions import read_item_key
+from steamstore.steam.ratings import read_rating
+from steamstore.steam.row_prices import PRICE_CELLS, price_row
+
+_ROW = "search_result_row"
+_CELLS = frozenset({_ROW, "title", "search_released", "search_review_summary", *PRICE_CELLS})
+_SELECTOR = ", ".join(f".{name}" for name in (*_CELLS, "platform_img"))
+
+
+def read_rows(document: Document, country: str | None, *, app_type: str | None = None) -> list[Listing]:
+    """One listing for each row, in order. A row does not state its type: `app_type` is the one asked for.
+
+    A row's picture is a small capsule, not the header image, so no banner is given.
+    """
+    if document.refusal:
+        raise ShapeError(f"the rows cannot be read: {document.refusal}")
+    rows = _split_into_rows(document.root)
+    listings = [listing for row in rows if (listing := _read_row(*row, country, app_type))]
+    # A few odd rows are Steam's data. When most are odd, it is the markup that has changed.
+    if len(listings) * 2 < len(rows):
+        raise ShapeError(f"{len(rows) - len(listings)} of the {len(rows)} rows have no id or no title")
+    if not rows and document.root.css_first("body > a[data-ds-itemkey]"):
+        raise ShapeError("the reply lists products, but not as search rows")
+    return listings
+
+
+def _split_into_rows(root: Node) -> list[tuple[dict[str, Node], set[str]]]:
+    """Each row's cells by class, and its icons' classes. One query is far cheaper than several a row."""
+    rows: list[tuple[dict[str, Node], set[str]]] = []
+    for node in root.css(_SELECTOR):
+        classes = node.attrs.sget("class")
+        name = _cell_name(classes)
+        if name == _ROW:
+            rows.append(({_ROW: node}, set()))
+        elif rows and name:
+            rows[-1][0].setdefault(name, node)
+        elif rows:
+            rows[-1][1].update(classes.split())
+    if rows:
+        # The last row has also collected whatever follows it on the page.
+        own = {node.mem_id for node in rows[-1][0][_ROW].css(_SELECTOR)}
+        cells = {name: node for name, node in rows[-1][0].items() if name == _ROW or node.mem_id in own}
+        icons = " ".join(icon.attrs.sget("class") for icon in cells[_ROW].css(".platform_img"))
+        rows[-1] = cells, set(icons.split())
+    return rows
+
+
+@lru_cache(maxsize=256)
+def _cell_name(classes: str) -> str | None:
+    return next((name for name in classes.split() if name in _CELLS), None)
+
+
+def _read_row(
+    cells: dict[str, Node], icons: set[str], country: str | None, app_type: str | None
+) -> Listing | None:
+    row = cells[_ROW].attrs
+    key = read_item_key(row.sget("data-ds-itemkey")) or product_key(row.sget("href"))
+    if not (key and "title" in cells and (title := tidy(cells["title"].text()))):
+        return None
+    product = Product(kind=key.kind, id=key.id, title=title, country=country)
+    product.tag_ids = read_ids(row.sget("data-ds-tagids").strip("[]"))
+    if key.kind is Kind.APP:
+        product.type = app_type
+    elif key.kind is Kind.SUB:
+        product.app_ids = read_ids(row.sget("data-ds-appid"))
+    product.platforms = [] if product.type == "music" else platforms_among(icons)
+    if (released := cells.get("search_released")) and (text := tidy(released.text())):
+        product.release_text, product.release_date = text, read_date(text)
+    if rating := cells.get("search_review_summary"):
+        tooltip = rating.attrs.sget("data-tooltip-html") or rating.attrs.sget("data-store-tooltip")
+        summary, _, sentence = tooltip.partition("<br>")
+        product.review_percent, product.review_count = read_rating(sentence)
+        product.review_summary = tidy(summary) or None if sentence else None
+    return price_row(product, cells, row.sget("data-ds-bundle-data"))
