@@ -46,10 +46,7 @@ def parse(
     for path in files:
         try:
             body = _read(path)
-            if rows:
-                records = list(_row_records(body, country))
-            else:
-                records = [_record(read_page(parse_html(body)))]
+            records = list(_row_records(body, country)) if rows else [_record(read_page(parse_html(body)))]
         except (InputError, ShapeError) as error:
             has_failed = True
             print(f"steamstore: {printable(f'{path}: {error}')}", file=sys.stderr)

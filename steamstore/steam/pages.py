@@ -1,6 +1,7 @@
 """What a page is, whose it is, and what it says."""
 
 import re
+from datetime import datetime
 from urllib.parse import unquote
 
 from steamstore.errors import ShapeError
@@ -17,7 +18,7 @@ _COUNTRY = re.compile(r'"(?:COUNTRY|country_code)": ?"([A-Za-z]{2})"')
 _RETURN_ADDRESS = re.compile(r"[?&]redir=/?([^&]+)")
 
 
-def read_page(document: Document) -> Reading:
+def read_page(document: Document, *, country: str | None = None, fetched_at: datetime | None = None) -> Reading:
     """Never raises: a page that cannot be understood is `unrecognized`, with the reason."""
     if document.refusal or not document.source or document.source.isspace():
         return Reading(outcome=Outcome.UNRECOGNIZED, reason=document.refusal or "the page is empty")

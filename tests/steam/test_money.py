@@ -52,7 +52,8 @@ def test_the_country_settles_only_what_the_sign_leaves_open():
     assert read_price("¥ 58").currency("CN") == "CNY"
     assert read_price("¥ 58").currency("JP") == "JPY"
     assert read_price("5,--€").currency("PL") == "EUR"
-    assert read_price("5 ¤").currency("PL") == "PLN"
+    assert read_price("5 ¤").currency("PL") is None
+    assert read_price("$5").currency("JP") is None
 
 
 @given(
