@@ -125,8 +125,8 @@ def _load(asked: str) -> typer.Typer:
 @contextmanager
 def _checked_output() -> Iterator[None]:
     """What is printed arrives whole, or the command fails in one line."""
-    stream = sys.stdout
-    if stream is sys.__stdout__ and isinstance(getattr(stream, "buffer", None), io.RawIOBase):
+    stream = sys.__stdout__
+    if stream and stream is sys.stdout and isinstance(stream.buffer, io.RawIOBase):
         # Under PYTHONUNBUFFERED, print() would silently drop the rest of a short write.
         sys.stdout = os.fdopen(stream.fileno(), "w", 1, stream.encoding, stream.errors, closefd=False)
     try:
