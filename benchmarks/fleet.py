@@ -10,7 +10,7 @@ from typing import Any, cast
 import psutil
 
 from benchmarks.harness import EXPLORE, STEAMSTORE, Workplace, measure, replay, show, workplace
-from steamstore.frontier.ledger import Ledger
+from steamstore.frontier.task_queue import TaskQueue
 from steamstore.frontier.tasks import Task
 from tests.support.postgres import PostgresServer
 
@@ -44,7 +44,7 @@ def redis_info(place: Workplace) -> dict[str, Any]:
 
 def bytes_per_address() -> list[tuple[str, int]]:
     with workplace() as place:
-        ledger = Ledger(place.redis, "store", date(2026, 3, 2))
+        ledger = TaskQueue(place.redis, "store", date(2026, 3, 2))
         ledger.push([Task(f"/app/{10 * rank}/") for rank in range(ADDRESSES)])
         queued, seen = (place.redis.memory_usage(ledger.keys[part], samples=0) for part in ("queue", "seen"))
     return [

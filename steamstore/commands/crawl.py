@@ -3,20 +3,25 @@
 import argparse
 import logging
 import sys
+from collections.abc import Mapping
+from typing import Any, cast
 
 from scrapy import signals
 from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError
 
+from steamstore.commands.checks import exit_if_unusable
+from steamstore.commands.tuning import tune_process
 from steamstore.errors import InputError, SteamstoreError
+from steamstore.runs.recording import recorded_run
 from steamstore.text import printable
-from steamstore.worker.scrapy_settings import check_scrapy_settings
-from steamstore.worker.tuning import tune_process
+from steamstore.worker.context import CrawlContext, config_from
+from steamstore.worker.spider import WorkerSpider
 
 # Python would mistake these for parameters of the calls that a spider's arguments pass through.
 _PARAMETERS = {"self", "cls", "crawler", "crawler_or_spidercls"}
-_ROLL_CALLS = ("addons", "crawler", "middleware", "utils.log")
+_COMPONENT_LISTS = ("addons", "crawler", "middleware", "utils.log")
 _PROGRESS_LOGS = ("core.engine", "extensions.logstats", "statscollectors")
 
 
@@ -24,12 +29,9 @@ class Command(crawl.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
         assert self.settings
-        try:
-            check_scrapy_settings(self.settings)
-        except InputError as error:
-            sys.exit(f"steamstore: {printable(str(error))}")
+        exit_if_unusable(self.settings)
         if self.settings["LOG_LEVEL"] != "DEBUG":
-            for name in _ROLL_CALLS:
+            for name in _COMPONENT_LISTS:
                 logging.getLogger(f"scrapy.{name}").addFilter(lambda record: record.levelno > logging.INFO)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -55,16 +57,36 @@ class Command(crawl.Command):
         if taken := sorted(arguments.keys() & _PARAMETERS):
             raise InputError(f"the {name} spider has no argument {taken[0]!r}")
         crawler = self._create_crawler(name)
-        quiet_start = _QuietStart(crawler)
-        crawling = process.crawl(crawler, **arguments)
-        tune_process(crawler.settings["LOG_LEVEL"])
-        process.start()
-        if not crawling.cancelled():
-            crawling.result()
-        if error := getattr(crawler.spider, "error", None):
-            raise error
-        if not quiet_start.is_under_way and not crawling.cancelled():
-            logging.getLogger(name).info("Nothing to do")
+        if not (issubclass(crawler.spidercls, WorkerSpider) and crawler.spidercls.needs_database):
+            _run(process, crawler, arguments)
+            return
+        with recorded_run(config_from(crawler.settings), name) as run:
+            run.stats = lambda: _stats_of(crawler)
+            _run(process, crawler, arguments)
+            run.ending = _stats_of(crawler).get("finish_reason", "shutdown")
+            if run.ending == "finished" and not cast(WorkerSpider, crawler.spider).quota.left:
+                run.ending = "limit"
+
+
+def _run(process: AsyncCrawlerProcess, crawler: Crawler, arguments: dict[str, str]) -> None:
+    quiet_start = _QuietStart(crawler)
+    crawling = process.crawl(crawler, **arguments)
+    tune_process(crawler.settings["LOG_LEVEL"])
+    process.start()
+    if not crawling.cancelled():
+        crawling.result()
+    if error := CrawlContext.of(crawler).error:
+        raise error
+    if not quiet_start.is_under_way and not crawling.cancelled():
+        logging.getLogger(crawler.spidercls.name).info("Nothing to do")
+
+
+def _stats_of(crawler: Crawler) -> Mapping[str, Any]:
+    try:
+        return crawler.stats.get_stats()
+    except RuntimeError:
+        # The crawl has not begun.
+        return {}
 
 
 class _QuietStart(logging.Filter):
@@ -74,13 +96,13 @@ class _QuietStart(logging.Filter):
         super().__init__()
         self.is_under_way = False
         self._crawler = crawler
-        crawler.signals.connect(self._begin, signals.response_downloaded)
+        crawler.signals.connect(self._begin, signals.response_received)
         for name in _PROGRESS_LOGS:
             logging.getLogger(f"scrapy.{name}").addFilter(self)
 
     def _begin(self) -> None:
         self.is_under_way = True
-        self._crawler.signals.disconnect(self._begin, signals.response_downloaded)
+        self._crawler.signals.disconnect(self._begin, signals.response_received)
 
     def filter(self, record: logging.LogRecord) -> bool:
         return self.is_under_way or record.levelno != logging.INFO

@@ -2,23 +2,20 @@
 
 import time
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
 
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from steamstore.watching.notifier import Notifier, targets_of
-from steamstore.worker.background import BackgroundTask
-
-if TYPE_CHECKING:
-    from steamstore.worker.spider import WorkerSpider
+from steamstore.worker.component import BackgroundTask
+from steamstore.worker.context import CrawlContext
 
 SHORT_REST_SECONDS = 3
 
 
 class AlertDelivery(BackgroundTask):
     def __init__(self, crawler: Crawler) -> None:
-        if not cast("WorkerSpider", crawler.spider).config.notify_urls:
+        if not CrawlContext.of(crawler).config.notify_urls:
             raise NotConfigured
         super().__init__(crawler)
 

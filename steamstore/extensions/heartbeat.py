@@ -1,67 +1,66 @@
-"""Keeps a living worker's leases, shows it in `steamstore status`, and ends it with its day."""
+"""Shows a living worker in `steamstore status` and on the dashboard."""
 
 import asyncio
+import logging
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Callable
 
 from scrapy import signals
 from scrapy.crawler import Crawler
 
 from steamstore.errors import UnreachableError
 from steamstore.frontier.fleet import Fleet
+from steamstore.text import cause
 from steamstore.worker.component import Component
+from steamstore.worker.lifecycle import wait_for
 
-WATCH_SECONDS = 0.1
+logger = logging.getLogger(__name__)
+
 LONGEST_BEAT_SECONDS = 2
 RATE_BEATS = 30
 
 
 class Heartbeat(Component):
+    """It outlives any error, as a missed report harms no work. The scheduler renews the leases."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._fleet = Fleet(self.spider.redis)
         self._started_at = self.config.clock.now().isoformat() + "Z"
         self._progress: deque[tuple[float, int]] = deque(maxlen=RATE_BEATS)
-        self._tasks: list[asyncio.Task[None]] = []
+        self._closing = asyncio.Event()
         self._beating: asyncio.Task[None] | None = None
+        self._has_warned = False
         crawler.signals.connect(self._open, signals.spider_opened)
         crawler.signals.connect(self._close, signals.spider_closed)
 
     def _open(self) -> None:
         if self.spider.error is None:
-            self._tasks = [asyncio.create_task(self._watch()), asyncio.create_task(self._beat())]
+            self._beating = asyncio.create_task(self._beat())
 
     async def _close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
+        self._closing.set()
         if self._beating:
-            with suppress(UnreachableError):
-                await self._beating
-                await asyncio.to_thread(self._fleet.leave, self.spider.worker)
-
-    async def _watch(self) -> None:
-        """Scrapy sends no signal when it is told to stop, only after the last download has ended."""
-        while not self.spider.lifecycle.is_over:
-            await asyncio.sleep(WATCH_SECONDS)
-            if not self.crawler.crawling:
-                self.spider.stop("shutdown")
-            elif self.spider.today() != self.spider.day:
-                self.spider.end_day()
+            await self._beating
 
     async def _beat(self) -> None:
-        while True:
-            # Whoever needs Redis to go on reports an outage. This only keeps trying.
-            with suppress(UnreachableError):
-                self._beating = asyncio.create_task(asyncio.to_thread(self._renew_and_report, self._report()))
-                await asyncio.shield(self._beating)
-            await asyncio.sleep(min(self.config.lease_seconds / 4, LONGEST_BEAT_SECONDS))
+        worker, lease = self.spider.worker, self.config.lease_seconds
+        while not self._closing.is_set():
+            await self._tell(
+                lambda: self._fleet.report(worker, self._report(), min(lease, 5 * LONGEST_BEAT_SECONDS))
+            )
+            await wait_for(self._closing, min(lease / 4, LONGEST_BEAT_SECONDS))
+        await self._tell(lambda: self._fleet.leave(worker))
 
-    def _renew_and_report(self, report: dict[str, object]) -> None:
-        self.spider.renew(list(self.spider.held.copy()))
-        self._fleet.report(
-            self.spider.worker, report, min(self.config.lease_seconds, 5 * LONGEST_BEAT_SECONDS)
-        )
+    async def _tell(self, message: Callable[[], None]) -> None:
+        try:
+            await asyncio.to_thread(message)
+        except Exception as error:
+            # An outage is reported by whoever needs Redis to go on.
+            if not (self._has_warned or isinstance(error, UnreachableError)):
+                self._has_warned = True
+                logger.warning("This worker may be missing from the status: %s", cause(error))
 
     def _report(self) -> dict[str, object]:
         spider, stats = self.spider, self.crawler.stats
@@ -76,5 +75,9 @@ class Heartbeat(Component):
             "requests": done,
             "rate": round((done - done_then) / (now - then), 3) if now > then else 0.0,
             "configured_rate": self.config.rate,
-            "state": "outage" if spider.lifecycle.outages else "working" if spider.held else "waiting",
+            "state": "outage"
+            if spider.lifecycle.outages
+            else "working"
+            if spider.workload.held
+            else "waiting",
         }

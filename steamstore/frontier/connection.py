@@ -10,8 +10,10 @@ from redis.backoff import NoBackoff
 from redis.connection import parse_url
 from redis.retry import Retry
 
+from steamstore.config import Config
 from steamstore.errors import InputError, UnreachableError
 from steamstore.frontier.keys import DAY_TTL_SECONDS
+from steamstore.services.embedded_redis import EmbeddedRedis
 from steamstore.text import cause, redact
 
 CONNECT_SECONDS = 3
@@ -43,7 +45,10 @@ class Server(redis.Redis):
         """`revive` starts the server when it is found missing, as the embedded one can be."""
         try:
             given = {name: value for name, value in parse_url(url).items() if name not in _IGNORED_OPTIONS}  # type: ignore[no-untyped-call]
-            timeouts = {"socket_connect_timeout": CONNECT_SECONDS, "socket_timeout": REPLY_SECONDS}
+            timeouts: dict[str, Any] = {
+                "socket_connect_timeout": CONNECT_SECONDS,
+                "socket_timeout": REPLY_SECONDS,
+            }
             pool = redis.ConnectionPool(**timeouts | given, protocol=2, retry=Retry(NoBackoff(), 0))
             # An unknown option would otherwise fail only at the first command.
             pool.connection_class(**pool.connection_kwargs)
@@ -77,16 +82,24 @@ class Server(redis.Redis):
                 raise UnreachableError(f"cannot use Redis at {self.address}: {cause(error)}") from error
             raise
 
-    def run(self, script: str, keys: Sequence[str], *args: Any) -> Any:
-        """Run lua/SCRIPT.lua, after lua/prelude.lua."""
-        return self.register_script(_source(script))(keys, args)
+    def run(self, script: str, keys: Sequence[str], *args: Any, package: str = __package__) -> Any:
+        """Run the package's lua/SCRIPT.lua, after this package's lua/prelude.lua."""
+        return self.register_script(_source(package, script))(keys, args)
 
     def close(self) -> None:
         self.connection_pool.disconnect()
 
 
+def redis_for(config: Config) -> Server:
+    """A client that has yet to connect. Its `open` starts the embedded server, or joins its users."""
+    if config.redis_url:
+        return Server.at(config.redis_url)
+    embedded = EmbeddedRedis(config.data_dir)
+    return Server.at(embedded.url, revive=embedded.ensure_running)
+
+
 @cache
-def _source(script: str) -> bytes:
-    folder = files(__package__) / "lua"
-    parts = (folder / "prelude.lua").read_bytes(), (folder / f"{script}.lua").read_bytes()
+def _source(package: str, script: str) -> bytes:
+    paths = files(__package__) / "lua" / "prelude.lua", files(package) / "lua" / f"{script}.lua"
+    parts = (path.read_bytes() for path in paths)
     return b"\n".join((b"local DAY_TTL = %d" % DAY_TTL_SECONDS, *parts))

@@ -7,9 +7,9 @@ A queue, under `DAY:NAME:`. A job's is named `job:RUN`, under the day that the j
     leases     zset    requests that are out, or waiting to be retried, by the time that they return
     holders    hash    request -> "worker score"; the worker is "-" while it waits for a retry
     deaths     hash    request -> workers that died holding it
-    suspects   zset    requests that were held by several dying workers; each worker takes one at a time
+    suspects   zset    quarantined requests: workers died holding them, so each worker takes one at most
     attempts   hash    request -> failed attempts
-    aside      hash    request -> why it was given up
+    aside      hash    dead letters: request -> why it was given up
     order      string  a counter that keeps equal priorities first in, first out
     epoch      string  its database's mark and a random word; if it changes, Redis has lost the queue
 
@@ -28,7 +28,7 @@ The request budget
     pace:CLASS:HOST          hash    a class's delay: shut `until` when, and the `holder` of the request in it
     DAY:spent:EGRESS         hash    spider -> requests taken
 
-Feeds. The list NAME and NAME:aside have no prefix, and of these keys only the leases expire.
+Feeds. The list NAME and its dead letters NAME:aside have no prefix. Of these keys, only the leases expire.
 
     list:NAME:members        set     digests of the name and content of every member pushed
     list:NAME:zips:FEED      set     names of the finished zips of one index

@@ -12,9 +12,9 @@ from steamstore.items import Kind
 class Reserved(NamedTuple):
     looked_at: int
     ids: list[int]
-    suspects: list[int]
-    killers: list[int]
-    """Reserved like the rest, but only so that one worker records that they are set aside."""
+    quarantined: list[int]
+    poison: list[int]
+    """Reserved like the rest, but only so that one worker records that they are given up on."""
 
 
 class Reservations:
@@ -30,16 +30,16 @@ class Reservations:
         self._owner = (key("reserved", kind, ""), worker)
         self._length = round(seconds * 1000)
 
-    def reserve(self, candidates: Sequence[int], count: int, *, allow_suspect: bool = True) -> Reserved:
+    def reserve(self, candidates: Sequence[int], count: int, *, allow_quarantined: bool = True) -> Reserved:
         """Reserve the first `count` candidates that are free."""
-        arguments = (*self._owner, self._length, count, int(allow_suspect), *candidates)
+        arguments = (*self._owner, self._length, count, int(allow_quarantined), *candidates)
         looked_at, *groups = self._server.run("reserve", self._keys, *arguments)
         return Reserved(looked_at, *([int(member) for member in group] for group in groups))
 
     def renew(self, ids: Iterable[int]) -> None:
         self._extend(self._length, ids)
 
-    def release(self, ids: Iterable[int]) -> None:
+    def hand_back(self, ids: Iterable[int]) -> None:
         self._extend(0, ids)
 
     def count(self) -> int:

@@ -1,7 +1,7 @@
 """On-demand crawl jobs. The names here are the Python interface; docs/jobs.md describes it."""
 
-from steamstore.jobs.classes import PriorityClass
 from steamstore.jobs.service import Jobs, Submission
+from steamstore.priority.classes import PriorityClass
 from steamstore.storage.jobs.records import (
     Job,
     JobPage,

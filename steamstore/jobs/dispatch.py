@@ -5,22 +5,23 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from datetime import timedelta
+from typing import cast
 from urllib.parse import urlsplit
 
+from steamstore.backoff import backoff
 from steamstore.config import Config
 from steamstore.frontier.connection import Server
-from steamstore.frontier.ledger import Action, Settlement
+from steamstore.frontier.task_queue import Action, Settlement
 from steamstore.frontier.throttle import Throttle
-from steamstore.jobs.classes import Classes, PriorityClass
 from steamstore.jobs.queues import JobQueue
 from steamstore.jobs.schedule import Slot, plan
 from steamstore.jobs.url_policy import UrlPolicy
 from steamstore.jobs.work import JobWork, visit_of
+from steamstore.priority.classes import Classes, PriorityClass
 from steamstore.storage.database import Database
 from steamstore.storage.jobs.queries import open_jobs
 from steamstore.storage.jobs.records import UNFINISHED_PAGES, OpenJob, Scope
-from steamstore.storage.writes.failures import BACKOFF_FACTOR
-from steamstore.worker.work import Result
+from steamstore.worker.work import Result, Work, WorkSource
 
 PATIENCE = timedelta(minutes=15)
 """A job that cannot go on for longer than this is not waited for."""
@@ -31,7 +32,7 @@ BUDGET_SECONDS = 3
 LONGEST_BACKOFF_SECONDS = 600
 
 
-class Dispatcher:
+class Dispatcher(WorkSource):
     def __init__(
         self, config: Config, classes: Classes, database: Database, server: Server, worker: str
     ) -> None:
@@ -66,8 +67,8 @@ class Dispatcher:
                     break
                 rules, url = self._classes[job.priority_class], self._next_address(job)
                 if room := min(count - len(works), self._room(hosts, job, url, rules)):
-                    may_suspect = not any(work.is_suspect for work in (*held, *works))
-                    taken = self._queue(job).take(room, now, allow_suspect=may_suspect)
+                    has_none = not any(work.is_quarantined for work in (*held, *works))
+                    taken = self._queue(job).take(room, now, allow_quarantined=has_none)
                     # A lease that lapsed in an outage can come back to the worker that is still on it.
                     taken = [work for work in taken if (job.run, work.number) not in mine]
                     hosts.add(taken)
@@ -82,23 +83,23 @@ class Dispatcher:
         for result in results:
             visit = visit_of(result)
             tries = visit.imports if result.is_unimported else visit.fetches
-            delay = min(self._config.retry_seconds * BACKOFF_FACTOR ** (tries - 1), LONGEST_BACKOFF_SECONDS)
+            delay = backoff(tries, self._config.retry_seconds, longest=LONGEST_BACKOFF_SECONDS)
             action = Action.DEFER if visit.state in UNFINISHED_PAGES else Action.DONE
-            assert isinstance(result.work, JobWork)
             settlements.append((result.work, action, delay))
         self._settle(settlements)
 
-    def renew(self, works: Iterable[JobWork]) -> None:
-        self._settle((work, Action.RENEW, work.rules.unlock_after) for work in works)
+    def renew(self, works: Iterable[Work]) -> None:
+        self._settle((work, Action.RENEW, cast(JobWork, work).rules.unlock_after) for work in works)
 
-    def hand_back(self, works: Iterable[JobWork]) -> None:
+    def hand_back(self, works: Iterable[Work]) -> None:
         self._settle((work, Action.RETURN, 0) for work in works)
 
     def defer(self, works: Iterable[JobWork], seconds: float) -> None:
         self._settle((work, Action.DEFER, seconds) for work in works)
 
-    def postpone(self, work: JobWork, seconds: float) -> None:
+    def postpone(self, work: Work, seconds: float) -> None:
         """The host that is paused may be one that only a redirect has led to."""
+        assert isinstance(work, JobWork)
         self.defer([work], seconds)
         now = time.monotonic()
         self._far_off = {job: until for job, until in self._far_off.items() if until > now}
@@ -125,9 +126,10 @@ class Dispatcher:
     def _queue(self, job: OpenJob) -> JobQueue:
         return JobQueue(self._server, self._database, self._worker, job, self._classes[job.priority_class])
 
-    def _settle(self, settlements: Iterable[tuple[JobWork, Action, float]]) -> None:
+    def _settle(self, settlements: Iterable[tuple[Work, Action, float]]) -> None:
         by_job = defaultdict(list)
         for work, action, seconds in settlements:
+            assert isinstance(work, JobWork)
             assert work.task
             by_job[work.job].append(Settlement(action, work.task, round(seconds * 1000)))
         for job, own in by_job.items():

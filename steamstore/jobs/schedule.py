@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from steamstore.jobs.classes import Classes
-from steamstore.jobs.hours import read_zone
+from steamstore.priority.classes import Classes
+from steamstore.priority.hours import read_zone
 from steamstore.storage.jobs.records import OpenJob
 
 

@@ -7,6 +7,7 @@ from urllib.parse import SplitResult, quote, urljoin, urlsplit
 
 from steamstore.config import Config
 from steamstore.errors import InputError
+from steamstore.items import ProductKey
 from steamstore.steam.addresses import STORE_HOST, product_key, product_path
 from steamstore.steam.document import Document, attribute
 from steamstore.steam.links import LinkExtractor
@@ -30,6 +31,9 @@ class UrlPolicy:
 
     def is_store(self, url: str) -> bool:
         return url.startswith(self._store + "/")
+
+    def product_at(self, url: str) -> ProductKey | None:
+        return product_key(url) if self.is_store(url) else None
 
     def seed(self, typed: str) -> str:
         """The address that someone typed, which may be a path on the store."""

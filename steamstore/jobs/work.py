@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from steamstore.items import Scan
-from steamstore.jobs.classes import PriorityClass
+from steamstore.priority.classes import PriorityClass
 from steamstore.storage.jobs.records import OpenJob, PageState
 from steamstore.storage.jobs.visits import Visit
 from steamstore.worker.work import Result, Work

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from datetime import date
 from functools import partial
 
 from scrapy import Request, signals
@@ -16,11 +16,10 @@ from scrapy.responsetypes import responsetypes
 from steamstore.archive.folders import Folders
 from steamstore.archive.pages import ArchiveError, Page, Purpose
 from steamstore.archive.unimported import Unimported, remove_stale
-from steamstore.frontier.scheduler import WORK
 from steamstore.items import Kind, ProductKey
 from steamstore.worker.component import Component
 from steamstore.worker.lifecycle import StoppedError
-from steamstore.worker.work import Result, Work
+from steamstore.worker.work import WORK, Result, Work
 
 logger = logging.getLogger(__name__)
 
@@ -65,8 +64,9 @@ class ArchiveMiddleware(Component):
 
     async def process_response(self, request: Request, response: Response) -> Response:
         work: Work | None = request.meta.get(WORK)
-        if work and _KEPT not in response.flags and response.status not in REFUSALS:
-            work.page = self._page_of(work, request, response)
+        if work and not {_KEPT, "cached"} & set(response.flags) and response.status not in REFUSALS:
+            described = request.meta.get("archive") or _of_batch(request, self.spider.day)
+            work.page = self.spider.page_of(work, response, **described)
             if self._recorder:
                 await self._recorder.record(work.page)
         return response
@@ -82,36 +82,19 @@ class ArchiveMiddleware(Component):
             elif work.page and work.page.imports:
                 self._unimported.forget(work.first_url)
 
-    def _page_of(self, work: Work, request: Request, response: Response) -> Page:
-        config, now = self.config, self.spider.seen_at(work)
-        page = Page(
-            url=response.url,
-            status=response.status,
-            headers=response.headers.to_tuple_list(),
-            body=response.body,
-            fetched_at=now,
-            day=self.spider.day,
-            price_day=config.clock.price_day(now),
-            purpose=Purpose.PAGE,
-            country=config.country,
-            spider=self.spider.name,
-            worker=self.spider.worker,
-            guard_share=config.guard_share,
-            was_read=work.scan_state.was_read,
-            was_priced=work.scan_state.was_priced,
-        )
-        if described := request.meta.get("archive"):
-            return replace(page, **described)
-        if request.meta.get("is_batch") and work.task:
-            asked = work.task.data
-            page.purpose = Purpose.ITEMS if "ids" in asked else Purpose.QUERY
-            page.asked = [ProductKey(Kind(asked["kind"]), each) for each in asked.get("ids", ())]
-            page.country, page.price_day = asked["country"], self.spider.day
-        elif not response.url.startswith(f"{config.store_url}/"):
-            page.purpose = Purpose.FOREIGN
-        elif work.row:
-            page.purpose, page.asked = Purpose.SCAN, [work.row]
-        return page
+
+def _of_batch(request: Request, day: date) -> dict[str, object]:
+    """For a sweep that does not describe its own requests."""
+    task = request.meta[WORK].task
+    if not (request.meta.get("is_batch") and task):
+        return {}
+    asked = [ProductKey(Kind(task.data["kind"]), each) for each in task.data.get("ids", ())]
+    return {
+        "purpose": Purpose.ITEMS if asked else Purpose.QUERY,
+        "asked": asked,
+        "country": task.data["country"],
+        "price_day": day,
+    }
 
 
 class _Recorder:

@@ -8,6 +8,8 @@ from steamstore.worker.component import Component
 
 class CountsMiddleware(Component):
     def process_response(self, request: Request, response: Response) -> Response:
+        if "cached" in response.flags:
+            return response
         stats = self.crawler.stats
         stats.inc_value("downloader/request_count")
         stats.inc_value(f"downloader/response_status_count/{response.status}")

@@ -11,8 +11,8 @@ from scrapy.utils.httpobj import urlparse_cached
 
 from steamstore.errors import UnreachableError
 from steamstore.frontier.pace import Pace
-from steamstore.frontier.scheduler import WORK
 from steamstore.worker.component import Component
+from steamstore.worker.work import WORK
 
 
 class PaceMiddleware(Component):

@@ -1,4 +1,4 @@
-"""The last word on where a job's requests go: this worker's own list of hosts."""
+"""Refuses requests to hosts that the spider's `url_policy` does not list, whoever submitted the job."""
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -15,9 +15,10 @@ class UrlPolicyMiddleware(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        if self.spider.name != "jobs":
+        policy = getattr(self.spider, "url_policy", None)
+        if not isinstance(policy, UrlPolicy):
             raise NotConfigured
-        self._url_policy = UrlPolicy(self.config)
+        self._url_policy = policy
 
     def process_request(self, request: Request) -> None:
         try:

@@ -1,18 +1,48 @@
-"""Commits results in batches from a thread, and only then acknowledges their work."""
+"""Commits results in batches from a thread, and only then has the scheduler acknowledge their work."""
 
 import asyncio
 import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextvars import ContextVar
+from copy import deepcopy
 from typing import Any
 
+from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
+from scrapy.exceptions import DropItem
+from scrapy.pipelines import ItemPipelineManager
 
+from steamstore.backoff import Halving
 from steamstore.errors import SteamstoreError, UnreachableError
+from steamstore.items import ProductKey
 from steamstore.text import cause
 from steamstore.worker.component import Component
+from steamstore.worker.items import PRODUCT_FIELDS, ProductItem, has_other_pipelines
 from steamstore.worker.lifecycle import wait_for
-from steamstore.worker.work import Result
+from steamstore.worker.work import Result, Work
 
 LINGER_SECONDS = 0.5
+
+_on_its_way: ContextVar[Result | None] = ContextVar("on_its_way")
+"""The result that the pipelines are working on, until it reaches SqlPipeline."""
+
+
+class ItemProcessor(ItemPipelineManager):
+    """Tells SqlPipeline of every result, even one that an earlier pipeline drops or replaces."""
+
+    async def process_item_async(self, item: Any) -> Any:
+        sql = next((each for each in self.middlewares if isinstance(each, SqlPipeline)), None)
+        if not (sql and isinstance(item, Result)):
+            return await super().process_item_async(item)
+        _on_its_way.set(item)
+        try:
+            return await super().process_item_async(item)
+        except Exception as error:
+            if _on_its_way.get():
+                verb = "dropped by" if isinstance(error, DropItem) else "an error in"
+                sql.add_dropped(item, f"{verb} a pipeline: {cause(error)}")
+            raise
 
 
 class SqlPipeline(Component):
@@ -21,37 +51,57 @@ class SqlPipeline(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._pending: list[Result] = []
+        self._dropped_listings: dict[Work, set[ProductKey]] = defaultdict(set)
+        self._has_company = has_other_pipelines(crawler.settings)
         self._wake = asyncio.Event()
         self._is_closing = False
         self._writer: asyncio.Task[None] | None = None
 
     async def open_spider(self) -> None:
-        await self.spider.connect()
         self._writer = asyncio.create_task(self._write_until_closed())
 
     def process_item(self, item: Any) -> Any:
-        if isinstance(item, Result):
-            self._pending.append(item)
-            if len(self._pending) == 1 or self._is_batch_ready():
-                self._wake.set()
-        return item
+        result = _on_its_way.get(item)
+        if not isinstance(result, Result):
+            return item
+        if item is not result:
+            result = _replaced(result, item)
+        if _on_its_way.get(None):
+            _on_its_way.set(None)
+        if not _is_listing(result):
+            self._add(result)
+        # The commit comes later, and what the next pipelines change must stay out of it.
+        return deepcopy(item) if self._has_company and isinstance(item, Result) else item
+
+    def add_dropped(self, result: Result, reason: str) -> None:
+        """Only a product can be dropped. Any other result is the crawl's own record, and is stored."""
+        if not isinstance(result, ProductItem):
+            self._add(result)
+        elif result.listing:
+            self._dropped_listings[result.work].add(result.listing.key)
+        else:
+            failure = self.spider.failed(result.work, reason, is_final=True)
+            failure.discovered = result.discovered
+            self._add(failure)
 
     async def close_spider(self) -> None:
         self.spider.lifecycle.end()
         self._is_closing = True
         self._wake.set()
-        if self._writer is None:
-            return
-        await self._writer
-        try:
-            await asyncio.to_thread(self.spider.leave)
-        except UnreachableError as error:
-            self.spider.logger.info("What this worker holds returns when its lease ends: %s", error)
+        if self._writer:
+            await self._writer
+
+    def _add(self, result: Result) -> None:
+        if dropped := self._dropped_listings.pop(result.work, None):
+            for sweep in result.sweeps:
+                sweep.listings = [listing for listing in sweep.listings if listing.key not in dropped]
+        self._pending.append(result)
+        if len(self._pending) == 1 or self._is_batch_ready():
+            self._wake.set()
 
     def _is_batch_ready(self) -> bool:
-        return (
-            len(self._pending) >= self.spider.commit_size or not self.spider.downloading or self._is_closing
-        )
+        is_full = len(self._pending) >= self.spider.commit_size
+        return is_full or not self.spider.workload.downloading or self._is_closing
 
     async def _write_until_closed(self) -> None:
         while self._pending or not self._is_closing:
@@ -75,37 +125,33 @@ class SqlPipeline(Component):
                 return
 
     async def _write(self, batch: list[Result]) -> None:
-        spider = self.spider
-        await spider.lifecycle.call(spider.before_commit)
-        committed = await self._commit(batch)
+        await self.spider.scheduler.flush()
+        committed: list[Result] = []
+        for part in (parts := Halving(batch)):
+            if (refusal := await self._commit(part)) is None:
+                committed += part
+            elif not parts.split(part):
+                committed.append(note := self.spider.unsaved(part[0], refusal))
+                if (refusal := await self._commit([note])) is not None:
+                    raise SteamstoreError(f"the database refuses even a note of a failure: {refusal}")
         for result in committed:
             self._count(result)
-        if spider.keep_unimported:
-            await asyncio.to_thread(spider.keep_unimported, committed)
-        # Let go first: once Redis has the acknowledgement, the same work may be taken again as a retry.
-        spider.held.difference_update(result.work for result in batch)
-        await spider.lifecycle.call(spider.acknowledge, committed)
-        spider.progressed.set()
+        if self.spider.keep_unimported:
+            await asyncio.to_thread(self.spider.keep_unimported, committed)
+        await self.spider.scheduler.acknowledge(committed)
 
-    async def _commit(self, batch: list[Result], *, is_failure_note: bool = False) -> list[Result]:
-        """Commit the batch, halving it until a result that the database refuses stands alone."""
+    async def _commit(self, results: Sequence[Result]) -> str | None:
+        """Returns why the database refused them, if it did."""
         spider = self.spider
         try:
-            saved = await spider.lifecycle.call(spider.database.write, spider.commit, batch)
+            saved = await spider.lifecycle.call(spider.database.write, spider.commit, results)
         except UnreachableError:
             raise
         except Exception as error:
-            if is_failure_note:
-                raise SteamstoreError(
-                    f"the database refuses even a note of a failure: {cause(error)}"
-                ) from error
-            if len(batch) > 1:
-                middle = len(batch) // 2
-                return await self._commit(batch[:middle]) + await self._commit(batch[middle:])
-            return await self._commit([spider.unsaved(batch[0], cause(error))], is_failure_note=True)
+            return cause(error)
         self.crawler.stats.inc_value("products/registered", saved.registered)
         self.crawler.stats.inc_value("prices/changed", len(saved.price_changes))
-        return batch
+        return None
 
     def _count(self, result: Result) -> None:
         stats = self.crawler.stats
@@ -116,3 +162,24 @@ class SqlPipeline(Component):
             stats.inc_value("batch/listings", len(sweep.listings))
         for failure in result.failures:
             self.spider.logger.info("%s failed: %s", failure.key, failure.reason)
+
+
+def _is_listing(result: Result) -> bool:
+    return isinstance(result, ProductItem) and result.listing is not None
+
+
+def _replaced(result: Result, item: Any) -> Result:
+    """What to store when a pipeline has returned another object, such as a copy or a dict."""
+    if isinstance(item, Result) and item.work is result.work and not _is_listing(result):
+        return item
+    if isinstance(result, ProductItem) and ItemAdapter.is_item(item):
+        ours, theirs = ItemAdapter(result), ItemAdapter(item)
+        as_dict = ours.asdict()
+        ours.update(
+            {
+                name: theirs[name]
+                for name in PRODUCT_FIELDS
+                if theirs.get(name, as_dict[name]) != as_dict[name]
+            }
+        )
+    return result

@@ -1,7 +1,7 @@
 """`scrapy crawl jobs`: work off the on-demand jobs."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, cast
 
@@ -9,26 +9,24 @@ from scrapy import Request
 from scrapy.http import HtmlResponse, Response
 from sqlalchemy import Connection
 
+from steamstore import redirects
 from steamstore.config import read_switch
 from steamstore.errors import InputError
 from steamstore.items import ProductKey
-from steamstore.jobs.classes import Classes, PriorityClass
-from steamstore.jobs.dispatch import Dispatcher
+from steamstore.jobs.source import JobPages
 from steamstore.jobs.url_policy import UrlPolicy
 from steamstore.jobs.work import JobWork, visit_of
-from steamstore.steam.addresses import product_key, product_path
+from steamstore.priority.classes import Classes, PriorityClass
+from steamstore.steam.addresses import product_path
 from steamstore.steam.document import Document, page_title, parse_html
 from steamstore.steam.verdict import REDIRECTS
 from steamstore.storage.due import UNREGISTERED
 from steamstore.storage.jobs.visits import save_visits
 from steamstore.storage.writes import Saved
-from steamstore.storage.writes.registry import ids_by_kind
-from steamstore.worker.pages import MAX_REDIRECTS, PageSpider, location_of
-from steamstore.worker.scanner import packages_of
+from steamstore.worker.pages import PageSpider
 from steamstore.worker.work import Result, Work
 
 MOST_DOWNLOADING = 128
-BUSY_PRODUCT_SECONDS = 0.5
 QUIET_SECONDS = 5
 # Of the client errors, only these may pass by themselves.
 PASSING_ERRORS = (403, 408, 425, 429)
@@ -40,9 +38,10 @@ class JobsSpider(PageSpider):
     name = "jobs"
     keeps_unimported = True
     waits_out_pauses = False
+    # A job's page has no tomorrow, and may be the only one.
+    probes_second_fault = True
     # Requests that wait for one host must leave room for the others.
     custom_settings: ClassVar = {"CONCURRENT_REQUESTS": MOST_DOWNLOADING}  # type: ignore[misc]
-    _dispatcher: Dispatcher | None = None
 
     def __init__(self, *, forever: object = False, **arguments: Any) -> None:
         if arguments.keys() & {"class", "priority_class", "timezone"}:
@@ -55,8 +54,8 @@ class JobsSpider(PageSpider):
     def configure(self) -> None:
         super().configure()
         self._classes = Classes.load(self.config)
-        self._url_policy = UrlPolicy(self.config)
-        # The heartbeat must be quick enough for the shortest lease.
+        self.url_policy = UrlPolicy(self.config)
+        # Renewals must be frequent enough for the shortest lease.
         shortest = min(rules.unlock_after for rules in self._classes.values())
         self.config = replace(self.config, lease_seconds=shortest)
 
@@ -73,71 +72,21 @@ class JobsSpider(PageSpider):
             super().end_day()
 
     def room(self) -> int:
-        limits = (MOST_DOWNLOADING - len(self.downloading), self.most_held - len(self.held))
+        limits = (MOST_DOWNLOADING - len(self.workload.downloading), self.most_held - len(self.workload.held))
         return max(0, int(min(*limits, self.quota.left)))
 
     # In a thread
 
     def prepare(self) -> None:
-        self._dispatcher = Dispatcher(self.config, self._classes, self.database, self.redis, self.worker)
+        self.work_source = JobPages(self, self._classes, is_forever=self._is_forever)
 
-    def start_requests(self) -> Iterator[Request]:
-        assert self._dispatcher
-        held = _own(self.held.copy())
-        works = self._dispatcher.take(self.room(), held, _own(self.downloading.copy()))
-        self.is_waiting_for_others = self._is_forever or self._dispatcher.is_waiting
-        try:
-            works = self._admit(self._dispatcher, works, held)
-        except Exception:
-            self.hand_back(works)
-            raise
-        for work in works:
-            yield self._request_for(work, work.url)
-
-    def _admit(self, dispatcher: Dispatcher, works: list[JobWork], held: list[JobWork]) -> list[JobWork]:
-        """Tell the guard where each product stands. It can keep back only one result for a product."""
-        keys = {work.row for work in held}
-        admitted: list[JobWork] = []
-        busy: list[JobWork] = []
-        for work in works:
-            work.row = self._product_at(work.url)
-            (busy if work.row and work.row in keys else admitted).append(work)
-            keys.add(work.row)
-        dispatcher.defer(busy, BUSY_PRODUCT_SECONDS)
-        products = ids_by_kind(work.row for work in admitted if work.row)
-        scan_states = {kind: self.rows.scan_states(kind, list(ids)) for kind, ids in products.items()}
-        for work in admitted:
-            if work.row:
-                work.scan_state = scan_states[work.row.kind][work.row.id]
-        return admitted
+    def first_request(self, work: Work) -> Request:
+        return self._request_for(work, cast(JobWork, work).url)
 
     def commit(self, connection: Connection, results: Sequence[Result]) -> Saved:
         saved = super().commit(connection, results)
         save_visits(connection, map(visit_of, results), self.config.clock.now())
         return saved
-
-    def acknowledge(self, results: Sequence[Result]) -> None:
-        assert self._dispatcher
-        self._dispatcher.acknowledge(results)
-
-    def renew(self, works: Sequence[Work]) -> None:
-        if self._dispatcher:
-            self._dispatcher.renew(_own(works))
-
-    def hand_back(self, works: Sequence[Work]) -> None:
-        if self._dispatcher:
-            self._dispatcher.hand_back(_own(works))
-
-    def postpone(self, work: Work, seconds: float) -> None:
-        assert self._dispatcher
-        self._dispatcher.postpone(cast(JobWork, work), seconds)
-
-    def leave(self) -> None:
-        super().leave()
-        if self._dispatcher and not self._dispatcher.is_waiting:
-            for slot in self._dispatcher.slots[:20]:
-                cause = slot.waiting_for or "its host, which asked for a long pause"
-                self.logger.info("Job %d is left for later: it waits for %s", slot.job.id, cause)
 
     # On the event loop
 
@@ -147,39 +96,39 @@ class JobsSpider(PageSpider):
             self.day = self.today()
         work.status, work.fetched_at = response.status, self.seen_at(work)
         work.was_kept = bool(work.page and work.page.imports)
-        if (url := self._url_policy.identity(response.url)) != self._url_policy.identity(work.url):
+        if (url := self.url_policy.identity(response.url)) != self.url_policy.identity(work.url):
             work.final_url = url
         document = self._document(response)
-        if key := self._product_at(url):
+        if key := self.url_policy.product_at(url):
             outcome = self._read_product(work, key, response, document)
         else:
             outcome = self._read_page(work, response, document)
         if document and isinstance(outcome, Result) and not outcome.error:
             work.title = work.title or page_title(document)
             if work.depth < work.job.depth:
-                work.links = self._url_policy.links(work.job, document, response.url)
+                work.links = self.url_policy.links(work.job, document, response.url)
         return outcome
 
-    def release(self, result: Result, response: Response | None) -> list[Result]:
-        """What the guard keeps back of a job that has gone quiet must not wait for all other jobs."""
-        released = super().release(result, response)
+    def let_through(self, result: Result, response: Response | None) -> list[Result]:
+        """What the guard holds back of a job that has gone quiet must not wait for all other jobs."""
+        passed = super().let_through(result, response)
         work = cast(JobWork, result.work)
-        if all(each is not result for each in released):
+        if all(each is not result for each in passed):
             self._guarded_jobs.add(work.job.id)
         if work.job.id in self._guarded_jobs:
             self._guarded_until = time.monotonic() + work.rules.delay + QUIET_SECONDS
         elif self._guarded_jobs and time.monotonic() > self._guarded_until:
-            released += self.release_rest()
-        return released
+            passed += self.let_rest_through()
+        return passed
 
-    def release_rest(self) -> list[Result]:
+    def let_rest_through(self) -> list[Result]:
         self._guarded_jobs.clear()
-        return super().release_rest()
+        return super().let_rest_through()
 
     def _document(self, response: Response) -> Document | None:
         if response.status != 200:
             return None
-        if self._url_policy.is_store(response.url):
+        if self.url_policy.is_store(response.url):
             return parse_html(response.body)
         return parse_html(response.text.encode()) if isinstance(response, HtmlResponse) else None
 
@@ -195,15 +144,14 @@ class JobsSpider(PageSpider):
         for scan in result.scans:
             if scan.product:
                 work.title = scan.product.title
-                result.discovered += packages_of(scan.product)
         if not result.error:
             result.scans += work.passed
         return result
 
     def _read_page(self, work: JobWork, response: Response, document: Document | None) -> Result | Request:
         status = response.status
-        if status in REDIRECTS and location_of(response):
-            return self._go_on(work, response, location_of(response))
+        if status in REDIRECTS and redirects.location_of(response):
+            return self._go_on(work, response, redirects.location_of(response))
         if not 200 <= status < 300:
             return self.failed(work, f"HTTP {status}", is_final=status < 500 and status not in PASSING_ERRORS)
         if document and document.refusal:
@@ -212,29 +160,15 @@ class JobsSpider(PageSpider):
 
     def _go_on(self, work: JobWork, response: Response, location: str) -> Result | Request:
         try:
-            url = self._url_policy.resolve(location, response.url)
+            url = self.url_policy.resolve(location, response.url)
         except InputError as error:
             return self.failed(work, f"its redirect is not followed: {error}", is_final=True)
-        hops = response.meta.get("hops", 0) + 1
-        if hops > MAX_REDIRECTS:
-            return self.failed(work, "redirect loop")
-        if (key := self._product_at(url)) != work.row:
+        if (key := self.url_policy.product_at(url)) != work.row:
             work.row, work.scan_state = key, UNREGISTERED
-        if self._url_policy.is_store(url) and self._url_policy.is_store(response.url):
-            return self.follow(work, response, url.removeprefix(self.origin))
-        request = self._request_for(work, url)
-        request.meta["hops"] = hops
-        return request
+        return redirects.follow(response, self._request_for(work, url))
 
-    def _request_for(self, work: JobWork, url: str) -> Request:
+    def _request_for(self, work: Work, url: str) -> Request:
         """Only the store is sent its age cookies, a country and a language."""
-        if self._url_policy.is_store(url):
+        if self.url_policy.is_store(url):
             return self.page_request(work, url.removeprefix(self.origin))
         return self.request(work, url)
-
-    def _product_at(self, url: str) -> ProductKey | None:
-        return product_key(url) if self._url_policy.is_store(url) else None
-
-
-def _own(works: Iterable[Work]) -> list[JobWork]:
-    return cast(list[JobWork], list(works))

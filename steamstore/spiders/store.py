@@ -1,7 +1,9 @@
 """`scrapy crawl store`: explore the store through its links, and register every product met."""
 
+import asyncio
 import re
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -9,11 +11,13 @@ from scrapy import Request
 from scrapy.http import Response
 
 from steamstore.config import read_switch
-from steamstore.errors import InputError, StoreUnreachableError
+from steamstore.errors import InputError, StoreUnreachableError, UnreachableError
 from steamstore.frontier.fleet import Fleet
-from steamstore.frontier.ledger import Action
+from steamstore.frontier.task_queue import Action
 from steamstore.frontier.tasks import Task
 from steamstore.items import MAX_ID, Kind, ProductKey
+from steamstore.redirects import location_of
+from steamstore.spiders.explorer import Explorer
 from steamstore.steam.addresses import STORE_HOST, product_key, product_path
 from steamstore.steam.document import Document, parse_html
 from steamstore.steam.links import LinkExtractor
@@ -21,10 +25,7 @@ from steamstore.steam.search import read_search_results, search_path
 from steamstore.steam.verdict import REDIRECTS, store_path
 from steamstore.storage.due import Urgency
 from steamstore.worker.arguments import read_count
-from steamstore.worker.explorer import Explorer
-from steamstore.worker.pages import location_of
-from steamstore.worker.quota import SECONDS_A_DAY
-from steamstore.worker.work import Result, Work
+from steamstore.worker.work import SECONDS_A_DAY, Result, Work
 
 SEARCH = "/search/"
 MAX_SEARCH_ROWS = 2_000_000
@@ -93,8 +94,8 @@ class StoreSpider(Explorer):
     def seed(self, *, is_recovery: bool) -> None:
         starts = [Task(path, priority=Urgency.WATCHED.value) for path in self._start_paths]
         # All else depends on these, so each run tries again what the last gave up on.
-        self.ledger.revive(starts)
-        self.ledger.push(starts)
+        self.task_queue.revive(starts)
+        self.push_tasks(starts)
         if self.is_scanning and is_recovery:
             # The pages that led to these rows were scanned today, and will not be followed again.
             self.push_due_rows(self._kinds, MAX_ID)
@@ -135,8 +136,12 @@ class StoreSpider(Explorer):
             self._meet(result, list(result.discovered))
             if own_key := product_key(work.task.url):
                 result.discovered.append(own_key)
-            if document:
-                self._explore(result, document, work.task.url)
+            if document and not self._explore(result, document, work.task.url):
+                # A maintenance notice, say. As a failure, it is tried again by the next run.
+                is_notice = (
+                    work.task.url in self._start_paths and not work.row and document.root.text().strip()
+                )
+                return self.failed(work, "the page has no links") if is_notice else result
         return result
 
     def _visit(self, work: Work, task: Task, response: Response) -> Result | Request:
@@ -183,14 +188,16 @@ class StoreSpider(Explorer):
             "&".join((search_path(row), *kept)), {"row": row, "filters": filters}, self._browse_priority
         )
 
-    def _explore(self, result: Result, document: Document, path: str) -> None:
+    def _explore(self, result: Result, document: Document, path: str) -> bool:
+        """Returns whether the page has any link to the store."""
         links = self._links.extract(document, path.partition("?")[0])
         self._meet(result, links.products)
-        for listing in links.listings:
-            self._offer_path(listing)
+        for browse_page in links.browse_pages:
+            self._offer_path(browse_page)
         for prefix, count in links.ignored.items():
             is_counted = prefix in self._ignored or len(self._ignored) < MAX_IGNORED_PREFIXES
             self._ignored[prefix if is_counted else "/..."] += count
+        return bool(links.products or links.browse_pages or links.ignored)
 
     def _meet(self, result: Result, keys: list[ProductKey]) -> None:
         for key in filter(self.scheduler.df.is_news, keys):
@@ -213,17 +220,16 @@ class StoreSpider(Explorer):
         if task.url in self._start_paths:
             self._failed_start = f"cannot read {self.origin}{task.url}: {reason}"
 
-    def closed(self, reason: str) -> None:
+    async def closed(self, reason: str) -> None:
+        for prefix, count in self._ignored.items():
+            self.crawler.stats.set_value(f"links/ignored{prefix}", count)
         if self._failed_start and not self.crawler.stats.get_value("work/done"):
             self.error = self.error or StoreUnreachableError(self._failed_start)
+        if self.is_connected:
+            with suppress(UnreachableError):
+                await asyncio.to_thread(Fleet(self.redis).count_ignored, self.day, self._ignored)
 
     def unsaved(self, result: Result, reason: str) -> Result:
         # The products that it met were not registered after all.
         self.scheduler.df.forget()
         return super().unsaved(result, reason)
-
-    def leave(self) -> None:
-        for prefix, count in self._ignored.items():
-            self.crawler.stats.set_value(f"links/ignored{prefix}", count)
-        super().leave()
-        Fleet(self.redis).count_ignored(self.day, self._ignored)

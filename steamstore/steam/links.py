@@ -5,13 +5,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
-from urllib.parse import quote, urljoin
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import quote, urljoin, urlsplit
 
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import KINDS, STORE_HOST, product_key, product_path, read_id
-from steamstore.steam.document import Document
+from steamstore.steam.document import Document, parse_html
 from steamstore.steam.mentions import CONTROLS, mentioned_products
+
+if TYPE_CHECKING:
+    from scrapy.http import Response
+    from scrapy.link import Link
 
 MAX_ADDRESS_LENGTH = 500
 MAX_PATH_DEPTH = 5
@@ -28,7 +32,7 @@ _KEPT_AS_WRITTEN = "%/!$&'()*+,;=:@"
 class Links:
     products: list[ProductKey]
     """Every product met, whatever the allowlist."""
-    listings: list[str]
+    browse_pages: list[str]
     """Canonical paths of the allowed pages that are not products'."""
     ignored: dict[str, int]
     """How many links led to each section that is not allowed."""
@@ -37,7 +41,7 @@ class Links:
 class _Target(NamedTuple):
     product: ProductKey | None = None
     path: str | None = None
-    is_listing: bool = False
+    is_browse_page: bool = False
     ignored_section: str | None = None
 
 
@@ -46,6 +50,7 @@ _NOWHERE = _Target()
 
 class LinkExtractor:
     def __init__(self, origin: str, allowlist: Sequence[str]) -> None:
+        self._origin = origin.rstrip("/")
         self._hosts = {STORE_HOST, _host(origin.partition("//")[2].rstrip("/"))}
         self._prefixes = tuple(f"/{_encoded(entry.strip('/')).lower()}/" for entry in allowlist)
         self._target = lru_cache(maxsize=_CACHE_SIZE)(self._resolve)
@@ -57,24 +62,36 @@ class LinkExtractor:
         """The one path of an allowed store page, given any of its addresses."""
         return (self._resolve(address) or self._follow(address, "/")).path
 
+    def matches(self, url: str) -> bool:
+        return self.canonical(url) is not None
+
+    def extract_links(self, response: "Response") -> list["Link"]:
+        """Scrapy's interface, as for a CrawlSpider's rule: the allowed pages' canonical addresses."""
+        # Imported late, so that commands which only parse do not load Scrapy.
+        from scrapy.link import Link
+
+        links = self.extract(parse_html(response.body), urlsplit(response.url).path)
+        products = (product_path(key) for key in links.products if self.allows(key))
+        return [Link(self._origin + path) for path in (*products, *links.browse_pages)]
+
     def extract(self, document: Document, base_path: str = "/") -> Links:
         products: list[ProductKey] = []
-        listings: dict[str, None] = {}
+        browse_pages: dict[str, None] = {}
         ignored: dict[str, int] = {}
         nodes = document.root.css(f"a, {CONTROLS}")
         hrefs = [node.attrs.sget("href") for node in nodes]
         for href, count in Counter(hrefs).items():
             target = self._target(href) if len(href) <= MAX_ADDRESS_LENGTH else self._resolve(href)
-            product, path, is_listing, section = target or self._follow(href, base_path)
+            product, path, is_browse_page, section = target or self._follow(href, base_path)
             if product:
                 products.append(product)
-            if is_listing and path:
-                listings[path] = None
+            if is_browse_page and path:
+                browse_pages[path] = None
             elif section:
                 ignored[section] = ignored.get(section, 0) + count
         unlinked = (node for node, href in zip(nodes, hrefs, strict=True) if not href)
         products += mentioned_products(document, [node for node in unlinked if node.tag == "input"])
-        return Links(list(dict.fromkeys(products)), list(listings), ignored)
+        return Links(list(dict.fromkeys(products)), list(browse_pages), ignored)
 
     def _follow(self, relative: str, base_path: str) -> _Target:
         address = relative.strip()
@@ -94,7 +111,7 @@ class LinkExtractor:
             return _NOWHERE
         segments = _segments(match["path"])
         if not segments:
-            return _Target(path="/", is_listing=True)
+            return _Target(path="/", is_browse_page=True)
         section = segments[0] = segments[0].lower()
         key = product_key("/" + "/".join(segments[:3]))
         if key:
@@ -102,12 +119,12 @@ class LinkExtractor:
         elif section in KINDS or match.end() > MAX_ADDRESS_LENGTH:
             return _NOWHERE
         else:
-            path = _listing_path(segments)
+            path = _browse_path(segments)
         product = key or _product_behind(segments)
         if not path:
             return _Target(product)
         if path.lower().startswith(self._prefixes):
-            return _Target(product, path, is_listing=not key)
+            return _Target(product, path, is_browse_page=not key)
         return _Target(product, ignored_section=f"/{_encoded(section)[:40]}")
 
 
@@ -129,8 +146,8 @@ def _segments(path: str) -> list[str]:
     return segments
 
 
-def _listing_path(segments: list[str]) -> str:
-    """Without a query, a slug or an endless tail, the store's listings are finite."""
+def _browse_path(segments: list[str]) -> str:
+    """Without a query, a slug or an endless tail, the store's browse pages are finite."""
     section = segments[0]
     if section == "search":
         segments = segments[:1]
@@ -142,7 +159,7 @@ def _listing_path(segments: list[str]) -> str:
 
 
 def _product_behind(segments: list[str]) -> ProductKey | None:
-    """The product whose downloadable content, or whose look-alikes, a listing shows."""
+    """The product whose downloadable content, or whose look-alikes, a browse page shows."""
     if segments[0] == "dlc" and segments[1:] and (number := read_id(segments[1])):
         return ProductKey(Kind.APP, number)
     return product_key("/" + "/".join(segments[2:4])) if segments[0] == "recommended" else None

@@ -1,11 +1,18 @@
 """The `-a name=value` arguments of spiders, which arrive as text."""
 
+import logging
 import math
+from dataclasses import replace
+from datetime import datetime
 
-from steamstore.config import read_words
+from steamstore.config import Config, read_words
 from steamstore.errors import InputError
 from steamstore.items import Kind
+from steamstore.priority.classes import Classes
+from steamstore.priority.hours import read_zone
 from steamstore.steam.addresses import read_reference
+
+logger = logging.getLogger(__name__)
 
 
 def read_count(name: str, value: object) -> int:
@@ -35,3 +42,43 @@ def read_ids(value: object, kind: Kind) -> list[int]:
     if other := next((key for key in keys if key.kind is not kind), None):
         raise InputError(f"ids: {other} is for the {other.kind}s spider")
     return list(dict.fromkeys(key.id for key in keys))
+
+
+def take_class_arguments(arguments: dict[str, object]) -> tuple[str, str] | None:
+    """Remove the class and its time zone from a spider's arguments. `class` is no name in Python."""
+    name = arguments.pop("class", arguments.pop("priority_class", None))
+    timezone = arguments.pop("timezone", None)
+    if timezone and not name:
+        raise InputError("timezone is that of a class's working hours: give a class too, as in class=night")
+    return (str(name), str(timezone or "UTC")) if name else None
+
+
+class RunClass:
+    """`-a class=NAME -a timezone=ZONE`: the priority class that a whole run keeps to."""
+
+    def __init__(self, config: Config, class_name: str, timezone: str) -> None:
+        self.rules = Classes.load(config).named(class_name)
+        self.config = replace(
+            config, max_attempts=self.rules.max_fetches, lease_seconds=self.rules.unlock_after
+        )
+        self._zone = read_zone(timezone)
+        self._announced: datetime | None = None
+
+    @property
+    def rate(self) -> float:
+        """Requests a second at most; 0 for no limit."""
+        return min(filter(None, (self.config.rate, self.rules.delay and 1 / self.rules.delay)), default=0)
+
+    def closed_until(self) -> datetime | None:
+        """None during working hours."""
+        now = self.config.clock.now()
+        opens_at = self.rules.hours.next_opening(now, self._zone)
+        if opens_at == now:
+            return None
+        if opens_at != self._announced:
+            self._announced = opens_at
+            logger.info(
+                "The class %s works %s in %s, next from %s UTC",
+                *(self.rules.name, self.rules.hours, self._zone, f"{opens_at:%Y-%m-%d %H:%M}"),
+            )
+        return opens_at

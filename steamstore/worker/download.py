@@ -1,49 +1,44 @@
-"""Scrapy's aiohttp download handler, made to let go when the worker stops."""
+"""Scrapy's own HTTP download handler, made to let go when the crawl stops."""
 
 from typing import Any
 
 from scrapy import Request
-from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
-from scrapy.http import Headers, Response
+from scrapy.http import Response
+from scrapy.utils.misc import build_from_crawler, load_object
 
-from steamstore.worker.spider import WorkerSpider
+from steamstore.worker.context import CrawlContext
 
 # A request has cost budget once it is sent, so it gets a moment to finish.
 GRACE_SECONDS = 1.0
 
 
-class Interruptible(BaseDownloadHandler):
-    """Mix in before any handler."""
+class DownloadHandler(BaseDownloadHandler):
+    """Wraps the handler that Scrapy would use: aiohttp's, or Twisted's if the reactor is enabled."""
 
-    async def download_request(self, request: Request) -> Response:
-        spider = self.crawler.spider
-        if not isinstance(spider, WorkerSpider):
-            return await super().download_request(request)  # type: ignore[safe-super]
-        async with spider.lifecycle.interruptible(GRACE_SECONDS):
-            return await super().download_request(request)  # type: ignore[safe-super]
-
-
-class DownloadHandler(Interruptible, AiohttpDownloadHandler):
-    experimental = False
     lazy = True
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        # Its own second try on a dropped connection would go round the budget.
-        self._session._retry_connection = False
-        send = self._session.request
+        self._lifecycle = CrawlContext.of(crawler).lifecycle
+        usual = load_object(crawler.settings["DOWNLOAD_HANDLERS_BASE"]["https"])
+        # Scrapy would warn at every start that its default handler is experimental.
+        self._handler: Any = build_from_crawler(
+            type(usual.__name__, (usual,), {"experimental": False}), crawler
+        )
+        if session := getattr(self._handler, "_session", None):
+            # aiohttp sends a request again when its connection drops, which would go round the budget.
+            # There is no public switch: https://github.com/aio-libs/aiohttp/issues/10790
+            session._retry_connection = False
 
-        def send_without_empty_body(*address: Any, data: bytes, **options: Any) -> Any:
-            # Given b"", aiohttp starts a task to write it, and adds a Content-Length to the GET.
-            return send(*address, data=data or None, **options)
+    async def download_request(self, request: Request) -> Response:
+        async with self._lifecycle.interruptible(GRACE_SECONDS):
+            return await self._download(request)
 
-        self._session.request = send_without_empty_body  # type: ignore[assignment, method-assign]
+    async def _download(self, request: Request) -> Response:
+        response: Response = await self._handler.download_request(request)
+        return response
 
-    @staticmethod
-    def _request_headers(request: Request) -> Headers:
-        """Copied only if there is something to leave out."""
-        if "proxy" in request.meta:
-            return AiohttpDownloadHandler._request_headers(request)
-        return request.headers
+    async def close(self) -> None:
+        await self._handler.close()

@@ -11,7 +11,7 @@ from steamstore.items import ProductKey, Status
 from steamstore.worker.work import Result
 
 WINDOW = 100
-FEWEST_SUSPECTS = 10
+FEWEST_TO_ALARM = 10
 SAMPLES = 5
 
 
@@ -19,7 +19,7 @@ class GuardError(SteamstoreError):
     """Too many good products went bad at once."""
 
 
-class Suspect(NamedTuple):
+class BadNews(NamedTuple):
     key: ProductKey
     result: Result
     why: str
@@ -29,15 +29,15 @@ class Suspect(NamedTuple):
 class Guard:
     """Watches the latest WINDOW products whose pages read well last time.
 
-    Bad news about one of them is kept back until it has left the window without an alarm, or the worker has
+    Bad news about one of them is held back until it has left the window without an alarm, or the worker has
     nothing else to do. So when the alarm comes, none of the results behind it has been written.
     """
 
     def __init__(self, share: float) -> None:
         self._share = share
-        self._window: deque[Suspect | None] = deque()
-        self._suspects: dict[ProductKey, Suspect] = {}
-        self._kept: dict[ProductKey, Result] = {}
+        self._window: deque[BadNews | None] = deque()
+        self._bad: dict[ProductKey, BadNews] = {}
+        self._held: dict[ProductKey, Result] = {}
         self.is_alarmed = False
 
     def review(self, result: Result, response: Response | None) -> list[Result]:
@@ -45,54 +45,56 @@ class Guard:
         key = result.work.row
         if self._share >= 1 or key is None or not result.work.scan_state.was_read or response is None:
             return [result]
-        why = _bad_news(result, response)
-        if why and (key in self._suspects or self.is_alarmed):
+        why = _what_is_wrong(result, response)
+        if why and (key in self._bad or self.is_alarmed):
             # A retry is no new evidence.
-            return self._keep(key, result)
-        suspect = Suspect(key, result, why, _sample(response)) if why else None
-        self._window.append(suspect)
-        released = self._forget(self._window.popleft()) if len(self._window) > WINDOW else []
-        if suspect is None:
-            return [*released, result]
-        self._suspects[key] = suspect
-        self.is_alarmed = len(self._suspects) >= max(FEWEST_SUSPECTS, self._share * len(self._window))
-        return released + self._keep(key, result)
+            return self._hold(key, result)
+        news = BadNews(key, result, why, _sample(response)) if why else None
+        self._window.append(news)
+        passed = self._forget(self._window.popleft()) if len(self._window) > WINDOW else []
+        if news is None:
+            return [*passed, result]
+        self._bad[key] = news
+        self.is_alarmed = len(self._bad) >= max(FEWEST_TO_ALARM, self._share * len(self._window))
+        return passed + self._hold(key, result)
 
-    def release_kept(self) -> list[Result]:
-        kept, self._kept = self._kept, {}
-        return list(kept.values())
+    def take_held(self) -> list[Result]:
+        held, self._held = self._held, {}
+        return list(held.values())
+
+    release_kept = take_held
 
     def alarm(self, folder: Path) -> GuardError:
         """Save sample pages, and say what happened."""
-        samples = list(self._suspects.values())[-SAMPLES:]
+        samples = list(self._bad.values())[-SAMPLES:]
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            for suspect in samples:
-                (folder / f"{suspect.key.kind}-{suspect.key.id}.html").write_bytes(suspect.sample)
+            for news in samples:
+                (folder / f"{news.key.kind}-{news.key.id}.html").write_bytes(news.sample)
             where = f"Sample pages are in {folder}"
         except OSError as error:
             where = f"Sample pages could not be saved: {error}"
         return GuardError(
-            f"stopped to protect the catalogue: {len(self._suspects)} of the last {len(self._window)} "
+            f"stopped to protect the catalogue: {len(self._bad)} of the last {len(self._window)} "
             f"products that read well before now look removed or unparseable ({samples[-1].key}: "
             f"{samples[-1].why}). The store may be down or redesigned, so their data is unchanged. "
             f"{where}. If the change is real, run once with STEAMSTORE_GUARD_SHARE=1"
         )
 
-    def _keep(self, key: ProductKey, result: Result) -> list[Result]:
+    def _hold(self, key: ProductKey, result: Result) -> list[Result]:
         if not result.scans:
             return [result]
-        self._kept[key] = result
+        self._held[key] = result
         return []
 
-    def _forget(self, suspect: Suspect | None) -> list[Result]:
-        if suspect is None:
+    def _forget(self, news: BadNews | None) -> list[Result]:
+        if news is None:
             return []
-        del self._suspects[suspect.key]
-        return [self._kept.pop(suspect.key)] if suspect.key in self._kept else []
+        del self._bad[news.key]
+        return [self._held.pop(news.key)] if news.key in self._held else []
 
 
-def _bad_news(result: Result, response: Response) -> str | None:
+def _what_is_wrong(result: Result, response: Response) -> str | None:
     if not result.scans:
         # A server that admits its fault misleads nobody.
         return result.error if response.status < 500 else None

@@ -1,4 +1,4 @@
-"""A worker's time on duty: how it waits, how long it bears an outage, and how it is told to stop."""
+"""A worker's life cycle: how it waits, how long it bears an outage, and how it is told to stop."""
 
 import asyncio
 import logging
@@ -65,7 +65,7 @@ class Lifecycle:
 
     @asynccontextmanager
     async def interruptible(self, grace: float = 0) -> AsyncIterator[None]:
-        """Raises StoppedError if the block is still running `grace` seconds after the shift ends."""
+        """Raises StoppedError if the block is still running `grace` seconds after a stop."""
         if self.is_over:
             raise StoppedError
         try:
@@ -80,7 +80,7 @@ class Lifecycle:
             del self._interruptible[timeout]
 
     async def sleep(self, seconds: float) -> None:
-        """Returns early when the shift ends."""
+        """Returns early when the worker is told to stop."""
         await wait_for(self._over, seconds)
 
     async def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -1,10 +1,15 @@
-"""Downloading and reading store pages, for the scanners and the explorer alike."""
+"""Downloading and reading store pages, for the scanners, the explorer and jobs alike."""
+
+from urllib.parse import urljoin
 
 from scrapy import Request
 from scrapy.http import Response
 
-from steamstore.items import ProductKey
-from steamstore.steam.addresses import localized
+from steamstore import redirects
+from steamstore.archive.pages import Purpose
+from steamstore.frontier.tasks import Task
+from steamstore.items import Kind, Product, ProductKey
+from steamstore.steam.addresses import localized, product_key
 from steamstore.steam.document import Document, parse_html
 from steamstore.steam.pages import read_page
 from steamstore.steam.verdict import REDIRECTS, Verdict, findings_of, judge_page, judge_redirect
@@ -13,21 +18,15 @@ from steamstore.worker.rows import RowClaims
 from steamstore.worker.spider import WorkerSpider
 from steamstore.worker.work import Result, Work
 
-MAX_REDIRECTS = 5
 AGE_COOKIES = {
     "birthtime": "315532801",
     "lastagecheckage": "1-January-1980",
     "wants_mature_content": "1",
     "mature_content": "1",
 }
-
-
-def location_of(response: Response) -> str:
-    return (response.headers.get("Location") or b"").decode(errors="replace")
-
-
-def cookie_header(cookies: dict[str, str]) -> dict[str, str]:
-    return {"Cookie": "; ".join(f"{name}={value}" for name, value in cookies.items())}
+MAX_REDIRECTS = redirects.MAX_REDIRECTS
+cookie_header = redirects.cookie_header
+_AGE_HEADER = redirects.cookie_header(AGE_COOKIES)
 
 
 class PageSpider(WorkerSpider):
@@ -37,59 +36,60 @@ class PageSpider(WorkerSpider):
         super().configure()
         self.rows = RowClaims(self)
         self._guard = Guard(self.config.guard_share)
-        self._age_header = cookie_header(AGE_COOKIES)
 
     def page_request(self, work: Work, path: str) -> Request:
-        return self.request(work, self._address(path), headers=self._age_header)
+        return self._store_request(work, self.config.store_url + path)
+
+    def lone_request(self, url: str) -> Request:
+        return self._store_request(Work(task=Task(url.removeprefix(self.origin)), row=product_key(url)), url)
 
     def follow(self, work: Work, response: Response, path: str) -> Request | Result:
-        """Go on to where a redirect leads, with the cookies that the store has set on the way."""
-        hops = response.meta.get("hops", 0) + 1
-        if hops > MAX_REDIRECTS:
-            return self.failed(work, "redirect loop")
-        offered = (
-            line.decode("latin-1").partition(";")[0] for line in response.headers.getlist("Set-Cookie")
-        )
-        cookies = response.meta.get("cookies", {}) | dict(
-            pair.split("=", 1) for pair in offered if "=" in pair
-        )
-        meta = {"hops": hops, "cookies": cookies}
-        return self.request(
-            work, self._address(path), headers=cookie_header(cookies | AGE_COOKIES), meta=meta
-        )
+        """Go on to where a redirect within the store leads."""
+        try:
+            return redirects.follow(response, self._store_request(work, urljoin(response.url, path)))
+        except redirects.RedirectLoopError as error:
+            return self.failed(work, str(error))
 
     def scan(
         self, work: Work, key: ProductKey, response: Response, document: Document | None = None
     ) -> Result | Request:
-        if response.status in REDIRECTS:
-            verdict = judge_redirect(key, response.url, location_of(response))
-        elif response.status == 200:
-            verdict = judge_page(key, read_page(document or parse_html(response.body)))
+        page = self.page_of(work, response, purpose=Purpose.SCAN, asked=[key])
+        if page.status in REDIRECTS:
+            verdict = judge_redirect(key, page.url, page.location)
+        elif page.status == 200:
+            verdict = judge_page(key, read_page(document or parse_html(page.body)))
         else:
-            verdict = Verdict(reason=f"HTTP {response.status}")
+            verdict = Verdict(reason=f"HTTP {page.status}")
         if verdict.follow:
             return self.follow(work, response, verdict.follow)
-        now = self.seen_at(work)
-        price_day = self.config.clock.price_day(now)
-        findings = findings_of(
-            key, verdict, country=self.config.country, day=self.day, price_day=price_day, seen_at=now
-        )
+        days = {"day": page.day, "price_day": page.price_day}
+        findings = findings_of(key, verdict, country=page.country, seen_at=page.fetched_at, **days)
+        findings.discovered += [
+            each for scan in findings.scans if scan.product for each in packages_of(scan.product)
+        ]
         return Result.of(work, findings)
 
-    def release(self, result: Result, response: Response | None) -> list[Result]:
-        released = self._guard.review(result, response)
+    def let_through(self, result: Result, response: Response | None) -> list[Result]:
+        passed = self._guard.review(result, response)
         if not self._guard.is_alarmed:
-            return released
+            return passed
         if not self.lifecycle.is_over:
             self.fail(self._guard.alarm(self.config.data_dir / "samples" / self.day.isoformat()))
-        # As failures they move to the retry lane, which is too narrow to raise the alarm by itself. So a
-        # publisher that really withdraws a run of neighbouring ids cannot stop every later run too.
-        return released + [
-            self.failed(kept.work, "held back by the guard") for kept in self._guard.release_kept()
-        ]
+        # Recorded as failures, these rows come back mixed with healthy ones, too thinly to raise the alarm.
+        # So a publisher that really withdraws a run of neighbouring ids stops only one crawl.
+        return passed + [self.failed(held.work, "held back by the guard") for held in self._guard.take_held()]
 
-    def release_rest(self) -> list[Result]:
-        return self._guard.release_kept()
+    def let_rest_through(self) -> list[Result]:
+        return self._guard.take_held()
 
-    def _address(self, path: str) -> str:
-        return localized(self.config.store_url + path, self.config.country, self.config.language)
+    def _store_request(self, work: Work, url: str) -> Request:
+        return self.request(
+            work, localized(url, self.config.country, self.config.language), headers=_AGE_HEADER
+        )
+
+
+def packages_of(product: Product) -> list[ProductKey]:
+    """Only kinds that are scanned later, so that apps, bundles and subs, in that order, leave nothing due."""
+    bundles = product.bundle_ids if product.kind is Kind.APP else []
+    subs = product.sub_ids if product.kind is not Kind.SUB else []
+    return [ProductKey(Kind.BUNDLE, each) for each in bundles] + [ProductKey(Kind.SUB, each) for each in subs]

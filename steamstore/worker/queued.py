@@ -1,39 +1,150 @@
-"""The base of spiders whose work comes from the day's shared queue."""
+"""The day's shared queue as a work source, and the base of the spiders that use it."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from typing import cast
+from collections.abc import Iterable, Sequence
 
 from scrapy import Request
 
+from steamstore.backoff import BACKOFF_FACTOR
 from steamstore.errors import SteamstoreError
-from steamstore.frontier.ledger import Action, Ledger, Settlement
-from steamstore.frontier.scheduler import DailyScheduler
+from steamstore.frontier.queue import TASK, request_of
+from steamstore.frontier.task_queue import TASKS_PER_PUSH, Action, Settlement, Taken, TaskQueue
 from steamstore.frontier.tasks import Task
 from steamstore.storage.progress import crawl_began_at, note_crawl
-from steamstore.storage.writes.failures import BACKOFF_FACTOR
 from steamstore.worker.spider import WorkerSpider
-from steamstore.worker.work import Result, Work
+from steamstore.worker.work import Result, Work, WorkSource
+
+
+class QueuedTasks(WorkSource):
+    """Every task goes in through the scheduler's dupefilter and queue, and comes out through that queue."""
+
+    def __init__(self, spider: "QueueSpider") -> None:
+        self._spider = spider
+        self._pushing = threading.RLock()
+        self._epoch: bytes | None = None
+
+    def open(self) -> None:
+        """Begin today's queue, or join it. This runs again if Redis loses the queue."""
+        spider = self._spider
+        was_begun = spider.database.write(
+            note_crawl, spider.queue_name, spider.day, spider.config.clock.now()
+        )
+        # The queue is tied to one database: what it has done for another is not done for this one.
+        owner = str(spider.database.read(crawl_began_at, spider.queue_name, spider.day))
+        epoch, is_new = spider.task_queue.begin(owner, take_over=self._epoch is None)
+        if not epoch.startswith(f"{owner}/".encode()):
+            raise SteamstoreError("a worker of another database has taken over the queue in this Redis")
+        if self._epoch is not None:
+            spider.logger.warning("Redis has lost the queue, which is begun again")
+        spider.scheduler.df.forget()
+        spider.seed(is_recovery=self._epoch is not None or (is_new and was_begun))
+        self._epoch = epoch
+
+    def push(self, tasks: Sequence[Task], *, only_if_idle: bool = False) -> int:
+        scheduler, origin = self._spider.scheduler, self._spider.origin
+        with self._pushing:
+            for start in range(0, len(tasks), TASKS_PER_PUSH):
+                requests = [request_of(task, origin) for task in tasks[start : start + TASKS_PER_PUSH]]
+                for request in scheduler.df.unseen(requests):
+                    scheduler.queue.push(request)
+            return scheduler.queue.flush(only_if_idle=only_if_idle)
+
+    def flush(self) -> None:
+        with self._pushing:
+            outbox = self._spider.scheduler.outbox
+            tasks = [outbox.popleft() for _ in range(len(outbox))]
+            try:
+                self.push(self._spider.rank(tasks) if tasks else [])
+            except Exception:
+                outbox.extendleft(reversed(tasks))
+                raise
+
+    def take(self, count: int) -> list[Work]:
+        spider = self._spider
+        while not spider.lifecycle.is_over:
+            self.flush()
+            taken = spider.scheduler.queue.lease(
+                spider.worker,
+                count,
+                spider.config.lease_seconds,
+                allow_quarantined=not spider.workload.holds_quarantined(),
+            )
+            works = self._pop(taken)
+            try:
+                if taken.epoch != self._epoch:
+                    spider.prepare()
+                    self.is_waiting = True
+                else:
+                    self.is_waiting = taken.left > 0 or spider.refill()
+                admitted = spider.admit(works) if works else []
+            except Exception:
+                self.hand_back(works)
+                raise
+            if admitted or not works:
+                return admitted
+        return []
+
+    def _pop(self, taken: Taken) -> list[Work]:
+        """A task that the queue's `pop` leaves out is dropped."""
+        popped = filter(None, (self._spider.scheduler.queue.pop() for _ in taken.tasks))
+        kept = {task.encode(): task for request in popped if (task := request.meta.get(TASK))}
+        if len(kept) < len(taken.tasks):
+            self.settle(Settlement(Action.DONE, task) for task in taken.tasks if task.encode() not in kept)
+        # A lease that lapsed in an outage can come back to the worker that is still on it.
+        held = {work.task.encode() for work in self._spider.workload.held.copy() if work.task} if kept else ()
+        return [
+            Work(task=task, is_quarantined=taken.first_is_quarantined and task is taken.tasks[0])
+            for text, task in kept.items()
+            if text not in held
+        ]
+
+    def acknowledge(self, results: Sequence[Result]) -> None:
+        settlements = [self._settlement(result, result.work.task) for result in results if result.work.task]
+        reasons = {task.encode(): str(reason) for _, task, reason in settlements if reason}
+        for task in self.settle(settlements):
+            self._spider.gave_up(task, reasons[task.encode()])
+
+    def renew(self, works: Sequence[Work]) -> None:
+        self._spider.settle_all(Action.RENEW, works, round(self._spider.config.lease_seconds * 1000))
+
+    def hand_back(self, works: Sequence[Work]) -> None:
+        self._spider.settle_all(Action.RETURN, works)
+
+    def settle(self, settlements: Iterable[Settlement]) -> list[Task]:
+        """Returns the tasks that this has made dead letters."""
+        spider = self._spider
+        attempts, delay = spider.policy.max_attempts, spider.policy.first_delay
+        return spider.task_queue.settle(
+            spider.worker, settlements, max_attempts=attempts, first_delay=delay, backoff=BACKOFF_FACTOR
+        )
+
+    def _settlement(self, result: Result, task: Task) -> Settlement:
+        if result.error is None:
+            return Settlement(Action.DONE, task)
+        if result.is_unimported and not result.is_final:
+            # An import that is tried again downloads nothing, so it costs no attempt.
+            return Settlement(Action.DEFER, task, round(self._spider.policy.first_delay * 1000))
+        return Settlement(Action.GIVE_UP if result.is_final else Action.RETRY, task, result.error or "failed")
 
 
 class QueueSpider(WorkerSpider):
-    """Subclasses `seed` the queue, `offer` what they find, and build the request for each task."""
+    """Subclasses `seed` the queue, build the request for each task, and `offer` what they find.
+
+    docs/extending.md has a whole example.
+    """
 
     queue_name: str
+    work_source: QueuedTasks
 
     def configure(self) -> None:
         super().configure()
-        self._pushing = threading.Lock()
-        self._epoch: bytes | None = None
-
-    @cached_property
-    def scheduler(self) -> DailyScheduler:
-        return cast(DailyScheduler, self.crawler.engine.scheduler)
+        self.queue_name = self.queue_name or self.name
+        self.work_source = QueuedTasks(self)
 
     @property
-    def ledger(self) -> Ledger:
-        return self.scheduler.queue.ledger
+    def task_queue(self) -> TaskQueue:
+        """The queue in Redis, for its counts and dead letters."""
+        return self.scheduler.queue.tasks
 
     def offer(self, task: Task) -> None:
         """Queue a task unless it was seen today. It reaches Redis before the current result is committed."""
@@ -42,7 +153,15 @@ class QueueSpider(WorkerSpider):
     def request_for(self, work: Work, task: Task) -> Request:
         raise NotImplementedError
 
+    def first_request(self, work: Work) -> Request:
+        assert work.task
+        return self.request_for(work, work.task)
+
     # In a thread
+
+    def push_tasks(self, tasks: Sequence[Task], *, only_if_idle: bool = False) -> int:
+        """Queue at once the tasks that were not seen today, and return how many."""
+        return self.work_source.push(tasks, only_if_idle=only_if_idle)
 
     def seed(self, *, is_recovery: bool) -> None:
         """Push the first tasks. In a recovery, today's queue had been begun and Redis has lost it."""
@@ -57,100 +176,24 @@ class QueueSpider(WorkerSpider):
         return tasks
 
     def admit(self, works: list[Work]) -> list[Work]:
-        """The leased work that should be downloaded. The rest must be settled here."""
+        """The leased work that should be downloaded. Pass the rest to `settle_all`."""
         return works
+
+    def settle_all(self, action: Action, works: Iterable[Work], detail: str | int = "") -> None:
+        self.work_source.settle(Settlement(action, work.task, detail) for work in works if work.task)
 
     def gave_up(self, task: Task, reason: str) -> None:
         self.logger.warning("Gave up on %.200s for today: %s", task.url, reason)
 
-    def prepare(self) -> None:
-        was_begun = self.database.write(note_crawl, self.queue_name, self.day, self.config.clock.now())
-        # What the queue has done for another database, or for one since deleted, is not done for this one.
-        owner = str(self.database.read(crawl_began_at, self.queue_name, self.day))
-        epoch, is_new = self.ledger.begin(owner, take_over=self._epoch is None)
-        if not epoch.startswith(f"{owner}/".encode()):
-            raise SteamstoreError("a worker of another database has taken over the queue in this Redis")
-        is_recovery = self._epoch is not None or (is_new and was_begun)
-        if self._epoch is not None:
-            self.logger.warning("Redis has lost the queue, which is begun again")
-        self.scheduler.df.forget()
-        self.seed(is_recovery=is_recovery)
-        self._epoch = epoch
-
-    def start_requests(self) -> Iterator[Request]:
-        return iter(self.lease(self.room()))
-
-    def lease(self, count: int) -> list[Request]:
-        while not self.lifecycle.is_over:
-            self.before_commit()
-            allow_suspect = not self.holds_suspect()
-            taken = self.ledger.take(
-                self.worker, count, self.config.lease_seconds, allow_suspect=allow_suspect
-            )
-            # A lease that lapsed in an outage can come back to the worker that is still on it.
-            held = {work.task.encode() for work in self.held.copy() if work.task} if taken.tasks else set()
-            works = [Work(task=task) for task in taken.tasks if task.encode() not in held]
-            if works and taken.first_is_suspect:
-                works[0].is_suspect = True
-            try:
-                if taken.epoch != self._epoch:
-                    self.prepare()
-                    self.is_waiting_for_others = True
-                else:
-                    self.is_waiting_for_others = taken.left > 0 or self.refill()
-                admitted = self.admit(works) if works else []
-            except Exception:
-                self.hand_back(works)
-                raise
-            if admitted or not works:
-                return [self.request_for(work, work.task) for work in admitted if work.task]
-        return []
-
-    def before_commit(self) -> None:
-        with self._pushing:
-            outbox = self.scheduler.outbox
-            tasks = [outbox.popleft() for _ in range(len(outbox))]
-            try:
-                if tasks:
-                    self.ledger.push(self.rank(tasks))
-            except Exception:
-                outbox.extendleft(reversed(tasks))
-                raise
-
-    def acknowledge(self, results: Sequence[Result]) -> None:
-        settlements = [
-            # An import that is tried again downloads nothing, so it costs no attempt.
-            Settlement(Action.DEFER, result.work.task, round(self.policy.first_delay * 1000))
-            if result.is_unimported and not result.is_final
-            else Settlement(_action_for(result), result.work.task, result.error or "")
-            for result in results
-            if result.work.task
-        ]
-        reasons = {task.encode(): str(reason) for _, task, reason in settlements if reason}
-        for task in self.settle(settlements):
-            self.gave_up(task, reasons[task.encode()])
-
-    def renew(self, works: Sequence[Work]) -> None:
-        self.settle_all(Action.RENEW, works, round(self.config.lease_seconds * 1000))
-
-    def hand_back(self, works: Sequence[Work]) -> None:
-        self.settle_all(Action.RETURN, works)
-
     def work_left(self) -> int:
-        counts = self.ledger.counts()
+        counts = self.task_queue.counts()
         return counts.queued + counts.leased
 
-    def settle_all(self, action: Action, works: Iterable[Work], detail: str | int = "") -> None:
-        self.settle(Settlement(action, work.task, detail) for work in works if work.task)
+    # Until the callers have moved
 
-    def settle(self, settlements: Iterable[Settlement]) -> list[Task]:
-        attempts, delay = self.policy.max_attempts, self.policy.first_delay
-        return self.ledger.settle(
-            self.worker, settlements, max_attempts=attempts, first_delay=delay, backoff=BACKOFF_FACTOR
-        )
+    @property
+    def ledger(self) -> TaskQueue:
+        return self.task_queue
 
-
-def _action_for(result: Result) -> Action:
-    if result.error is None:
-        return Action.DONE
-    return Action.GIVE_UP if result.is_final else Action.RETRY
+    def before_commit(self) -> None:
+        self.work_source.flush()

@@ -1,11 +1,15 @@
-"""Reserving rows so that each is scanned once, whichever spider gets to it."""
+"""Which rows to scan next, and reserving them so that each is scanned once, whichever spider gets to it."""
 
+import time
 from collections.abc import Sequence
+from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
+from steamstore.clock import Clock
 from steamstore.frontier.reservations import Reservations
 from steamstore.items import Failure, Findings, Kind, ProductKey
-from steamstore.storage.due import ScanState, scan_states
+from steamstore.storage.database import Database
+from steamstore.storage.due import DueCursor, ScanState, due_retries, has_retries, scan_states
 from steamstore.storage.writes import save
 from steamstore.storage.writes.registry import ids_by_kind
 from steamstore.worker.work import Work
@@ -13,7 +17,9 @@ from steamstore.worker.work import Work
 if TYPE_CHECKING:
     from steamstore.worker.spider import WorkerSpider
 
-KILLER_REASON = "set aside: workers kept dying while they held it"
+RETRY_SHARE = 0.25
+WIDEST_WINDOW = 4000
+POISON_REASON = "given up: workers kept dying while they held it"
 
 
 class Claim(NamedTuple):
@@ -33,20 +39,20 @@ class RowClaims:
         spider = self._spider
         return spider.database.read(scan_states, kind, ids, spider.day, spider.config.clock.now())
 
-    def claim(self, kind: Kind, candidates: Sequence[int], count: int, *, allow_suspect: bool) -> Claim:
+    def claim(self, kind: Kind, candidates: Sequence[int], count: int, *, allow_quarantined: bool) -> Claim:
         reservations = self._reservations[kind]
-        reserved = reservations.reserve(candidates, count, allow_suspect=allow_suspect)
+        reserved = reservations.reserve(candidates, count, allow_quarantined=allow_quarantined)
         # A reservation that lapsed in an outage can come back to the worker that is still on it.
-        held = {work.row for work in self._spider.held.copy()}
+        held = {work.row for work in self._spider.workload.held.copy()}
         ids = [product_id for product_id in reserved.ids if (kind, product_id) not in held]
         if not ids:
             return Claim(reserved.looked_at, [], set())
         try:
-            self._set_aside(kind, reserved.killers)
+            self._give_up_on_poison(kind, reserved.poison)
             # Another worker may have finished a row between our query and our reservation.
             found = self.scan_states(kind, ids)
         except Exception:
-            reservations.release(ids)
+            reservations.hand_back(ids)
             raise
         ready = {
             each
@@ -54,9 +60,13 @@ class RowClaims:
             if not scan_state.is_finished and not scan_state.retry_in
         }
         if len(ready) < len(ids):
-            reservations.release(set(ids) - ready)
+            reservations.hand_back(set(ids) - ready)
         works = [
-            Work(row=ProductKey(kind, each), scan_state=found[each], is_suspect=each in reserved.suspects)
+            Work(
+                row=ProductKey(kind, each),
+                scan_state=found[each],
+                is_quarantined=each in reserved.quarantined,
+            )
             for each in ids
             if each in ready
         ]
@@ -66,20 +76,100 @@ class RowClaims:
         for kind, ids in ids_by_kind(work.row for work in works if work.row).items():
             self._reservations[kind].renew(ids)
 
-    def release(self, works: Sequence[Work]) -> None:
+    def hand_back(self, works: Sequence[Work]) -> None:
         for kind, ids in ids_by_kind(work.row for work in works if work.row).items():
-            self._reservations[kind].release(ids)
+            self._reservations[kind].hand_back(ids)
 
-    def _set_aside(self, kind: Kind, ids: list[int]) -> None:
+    def _give_up_on_poison(self, kind: Kind, ids: list[int]) -> None:
         if not ids:
             return
         spider = self._spider
         now = spider.config.clock.now()
         failures = [
             Failure(
-                key=ProductKey(kind, each), day=spider.day, seen_at=now, reason=KILLER_REASON, is_final=True
+                key=ProductKey(kind, each), day=spider.day, seen_at=now, reason=POISON_REASON, is_final=True
             )
             for each in ids
         ]
         spider.database.write(save, [Findings(failures=failures)], now, spider.policy)
-        spider.logger.warning("%s %s", ", ".join(str(failure.key) for failure in failures), KILLER_REASON)
+        spider.logger.warning("%s %s", ", ".join(str(failure.key) for failure in failures), POISON_REASON)
+
+
+class DueCandidates:
+    """Passes over the due rows, best first. Rows that failed get a fixed share, so neither group starves.
+
+    A pass moves on past what others hold instead of asking about it for every batch. It starts again once a
+    lease length, to find new rows and those of dead workers.
+    """
+
+    def __init__(self, database: Database, kind: Kind, day: date, clock: Clock, pass_seconds: float) -> None:
+        self._database, self._kind, self._day, self._clock = database, kind, day, clock
+        self._pass_seconds = pass_seconds
+        self._cursor = DueCursor(kind, day)
+        self._retry_credit = 0.0
+        self.rewind()
+
+    def rewind(self) -> None:
+        self._cursor.rewind()
+        self._began = time.monotonic()
+        self._waiting: list[int] = []
+
+    def begin_batch(self, count: int) -> int:
+        """How many of the batch should be retries."""
+        if time.monotonic() - self._began > self._pass_seconds:
+            self.rewind()
+        retries, self._retry_credit = divmod(self._retry_credit + RETRY_SHARE * count, 1)
+        return int(retries)
+
+    def retries(self) -> list[int]:
+        return self._database.read(due_retries, self._kind, self._day, self._clock.now(), WIDEST_WINDOW // 10)
+
+    def peek(self, count: int) -> Sequence[int]:
+        if not self._waiting:
+            self._waiting = [
+                row.id for row in self._database.read(self._cursor.next, min(count, WIDEST_WINDOW))
+            ]
+        return self._waiting[:count]
+
+    def advance(self, count: int, finished: set[int]) -> None:
+        del self._waiting[:count]
+
+    def any_left(self) -> bool:
+        """Whether a row is still due: reserved by someone, backing off, or new since this pass began."""
+        self.rewind()
+        return bool(self.peek(1)) or self._database.read(has_retries, self._kind, self._day)
+
+    def add(self, product_id: int) -> None:
+        """A registered row is found by the next pass."""
+
+
+class NamedCandidates:
+    """Passes over the ids that the user named, until each is finished."""
+
+    def __init__(self, ids: Sequence[int]) -> None:
+        self._unfinished = dict.fromkeys(ids)
+        self.rewind()
+
+    def rewind(self) -> None:
+        self._waiting = list(self._unfinished.copy())
+
+    def begin_batch(self, count: int) -> int:
+        return 0
+
+    def retries(self) -> list[int]:
+        return []
+
+    def peek(self, count: int) -> Sequence[int]:
+        return self._waiting[: min(count, WIDEST_WINDOW)]
+
+    def advance(self, count: int, finished: set[int]) -> None:
+        del self._waiting[:count]
+        for product_id in finished:
+            self._unfinished.pop(product_id, None)
+
+    def any_left(self) -> bool:
+        self.rewind()
+        return bool(self._waiting)
+
+    def add(self, product_id: int) -> None:
+        self._unfinished[product_id] = None

@@ -1,35 +1,5 @@
-"""Checks the Scrapy settings that operators change, where Scrapy would hang or print a traceback."""
+"""Moved. This stays until its callers have."""
 
-import logging
-import math
-from pathlib import Path
+from steamstore.commands.checks import check_scrapy_settings
 
-from scrapy.settings import Settings
-
-from steamstore.errors import InputError
-from steamstore.text import cause
-from steamstore.worker.arguments import read_count
-
-
-def check_scrapy_settings(settings: Settings) -> None:
-    level = str(settings["LOG_LEVEL"]).upper()
-    if level not in logging.getLevelNamesMapping():
-        raise InputError(f"LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR, not {settings['LOG_LEVEL']!r}")
-    settings.set("LOG_LEVEL", level, priority=settings.getpriority("LOG_LEVEL") or 0)
-    for name in ("CONCURRENT_REQUESTS", "CONCURRENT_REQUESTS_PER_DOMAIN"):
-        if not read_count(name, settings[name]):
-            raise InputError(f"{name} must be at least 1")
-    try:
-        seconds = settings.getfloat("DOWNLOAD_TIMEOUT")
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        raise InputError(f"DOWNLOAD_TIMEOUT must be a number above 0, not {settings['DOWNLOAD_TIMEOUT']!r}")
-    outputs = (str(each) for each in (settings["LOG_FILE"], *settings.getdict("FEEDS")) if each)
-    # Addresses and templates are Scrapy's to resolve.
-    for path in (Path(each) for each in outputs if ":" not in each and "%(" not in each):
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.open("ab").close()
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {cause(error)}") from None
+__all__ = ["check_scrapy_settings"]

@@ -1,131 +1,185 @@
-"""The base of every spider: take work under a lease, download it, and acknowledge it once it is committed."""
+"""The base of the spiders whose work is leased. A subclass says what to fetch, and what an answer means."""
 
 import asyncio
 import math
-import threading
-from collections.abc import AsyncIterator, Sequence
-from typing import Any, Self
+import os
+import secrets
+import socket
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, Self, cast
 
-from scrapy import Request, signals
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
+from scrapy.settings import BaseSettings
+from sqlalchemy import Connection
 from twisted.python.failure import Failure as DownloadFailure
 
-from steamstore.errors import SteamstoreError
-from steamstore.frontier.scheduler import WORK
+from steamstore import settings as project
+from steamstore.archive.pages import Page, Purpose
+from steamstore.compat.spiders import ReleasedHooks
+from steamstore.errors import InputError, SteamstoreError
+from steamstore.frontier.tasks import Task
+from steamstore.items import Failure
+from steamstore.priority.classes import MAX_IMPORTS, PriorityClass
 from steamstore.steam.document import is_complete
 from steamstore.storage.database import Database
+from steamstore.storage.writes import RetryPolicy, Saved, save
 from steamstore.text import cause
-from steamstore.worker import feed_view
-from steamstore.worker.base import WorkerBase
-from steamstore.worker.lifecycle import PostponedError, StoppedError, wait_for
-from steamstore.worker.work import Result, Work
+from steamstore.worker import items
+from steamstore.worker.arguments import RunClass, read_count, read_share, take_class_arguments
+from steamstore.worker.context import CrawlContext, config_from
+from steamstore.worker.lifecycle import PostponedError, StoppedError
+from steamstore.worker.scheduler import DailyScheduler
+from steamstore.worker.work import WORK, RequestQuota, Result, Work, Workload, WorkSource
 
+# A worker takes what it can download in about this time.
 SOON_SECONDS = 10
-FIRST_IDLE_SECONDS = 0.05
-LONGEST_IDLE_SECONDS = 1.0
+# scrapyd passes these to every spider.
+_SCRAPYD_ARGUMENTS = {"_job", "_version"}
 
 
-class WorkerSpider(WorkerBase):
-    """The loop and the life of a worker. WorkerBase lists the methods that subclasses fill in."""
+class WorkerSpider(Spider, CrawlContext, ReleasedHooks):
+    """Set `work_source` in `configure`, and fill in `first_request` and `read`.
+
+    Methods under "In a thread" may block on Redis and SQL. They raise UnreachableError in an outage, and are
+    then called again.
+    """
+
+    database: Database
+    needs_database = True
+    is_connected = False
+    most_held = 400
+    """No more work is taken while this much is downloading or waiting to be committed."""
+    commit_size = 100
+    queue_name: str | None = None
+    probes_second_fault = False
+    """Look for an outage of the store as soon as one page has failed twice."""
+    keeps_unimported = False
+    """Retry a failed import without a download even when the archive is off."""
+    keep_unimported: Callable[[Sequence[Result]], None] | None = None
+    """Set by ArchiveMiddleware, and called in a thread before results are acknowledged."""
+
+    def __init__(self, *, limit: object = None, share: object = None, **others: Any) -> None:
+        self._class_arguments = take_class_arguments(others)
+        if unknown := sorted(others.keys() - _SCRAPYD_ARGUMENTS):
+            raise InputError(f"the {self.name} spider has no argument {unknown[0]!r}")
+        super().__init__(**others)
+        self._limit = None if limit is None else read_count("limit", limit)
+        self._share = None if share is None else read_share("share", share)
+        self.worker = f"{socket.gethostname().replace(' ', '-')}-{os.getpid()}-{secrets.token_hex(3)}"
+        self.work_source = WorkSource()
+        self.workload = Workload()
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        for name, paths in project.OFF_FOR_WORKERS.items():
+            settings[name].update(dict.fromkeys(paths), "default")
+        # Items pass one at a time, so that a sweep's listings reach the pipelines before it is committed.
+        settings.setdict({"CONCURRENT_ITEMS": 1, "WARN_ON_GENERATOR_RETURN_VALUE": False}, "default")
+        super().update_settings(settings)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         spider.configure()
-        feed_view.register()
-        crawler.signals.connect(spider._lost_item, signals.item_dropped)
-        crawler.signals.connect(spider._lost_item, signals.item_error)
         crawler.signals.connect(spider._note_sending, signals.request_reached_downloader)
         return spider
 
-    def _note_sending(self, request: Request) -> None:
-        if work := request.meta.get(WORK):
-            work.requested_at = self.config.clock.now()
-
     def configure(self) -> None:
-        super().configure()
-        self.held: set[Work] = set()
-        self.downloading: set[Work] = set()
-        self.progressed = asyncio.Event()
-        self._taking = threading.Lock()
-        self._postponed: list[tuple[Work, float]] = []
-        self.is_connected = False
-        self._stopping: asyncio.Task[None] | None = None
-        soon = math.ceil((self._duty.rate if self._duty else self.config.rate) * SOON_SECONDS) or math.inf
-        self._appetite = int(min(soon, 3 * self.settings.getint("CONCURRENT_REQUESTS"), self.most_held))
-
-    def room(self) -> int:
-        """How much to take now: what can soon be downloaded, in batches rather than one by one."""
-        if len(self.downloading) > self._appetite // 2:
-            return 0
-        room = min(self._appetite - len(self.downloading), self.most_held - len(self.held), self.quota.left)
-        return max(0, int(room))
-
-    def holds_suspect(self) -> bool:
-        return any(work.is_suspect for work in self.held.copy())
-
-    def request(self, work: Work, url: str, **options: Any) -> Request:
-        if work not in self.held:
-            self.quota.taken += 1
-            self.held.add(work)
-            self.downloading.add(work)
-        meta = {WORK: work, **options.pop("meta", {})}
-        return Request(url, self.parse, errback=self._download_failed, meta=meta, dont_filter=True, **options)
+        """Everything that follows from the settings, with no I/O."""
+        config = config_from(self.settings)
+        self.run_class = RunClass(config, *self._class_arguments) if self._class_arguments else None
+        self.set_up(self.crawler, self.run_class.config if self.run_class else config)
+        self.day = self.today()
+        self.policy = RetryPolicy(self.config.max_attempts, self.config.retry_seconds)
+        self.quota = RequestQuota(limit=self._limit, share=self._share, rate=config.rate)
+        soon = math.ceil((self.run_class or config).rate * SOON_SECONDS) or math.inf
+        self._batch_size = int(min(soon, 3 * self.settings.getint("CONCURRENT_REQUESTS"), self.most_held))
+        self._yields_listings = bool(self.settings["FEEDS"]) or items.has_other_pipelines(self.settings)
 
     async def connect(self) -> None:
-        """A server that is missing at the start is a mistake to report at once, not an outage to wait out."""
-        try:
+        if self.needs_database and not self.is_connected:
             self.database = await asyncio.to_thread(Database.open, self.config.database_url)
-            await asyncio.to_thread(self.redis.open)
-        except SteamstoreError as error:
-            self.error = error
-            raise CloseSpider("error") from None
+        await self.open_redis()
         self.is_connected = True
+
+    @cached_property
+    def scheduler(self) -> DailyScheduler:
+        return cast(DailyScheduler, self.crawler.engine.scheduler)
 
     async def start(self) -> AsyncIterator[Any]:
         try:
-            await self.lifecycle.call(self.prepare)
-            idle_seconds = FIRST_IDLE_SECONDS
-            while not self.lifecycle.is_over:
-                self.progressed.clear()
-                was_busy = bool(self.held)
-                requests = await self.lifecycle.call(self._take) if self.room() or self._postponed else []
-                for request in requests:
-                    yield request
-                if requests:
-                    idle_seconds = FIRST_IDLE_SECONDS
-                    continue
-                if not self.downloading:
-                    for result in self.release_rest():
-                        yield result
-                if not was_busy and not (self.quota.left and self.is_waiting_for_others):
-                    return
-                await wait_for(self.progressed, idle_seconds)
-                grown = min(2 * idle_seconds, LONGEST_IDLE_SECONDS)
-                idle_seconds = FIRST_IDLE_SECONDS if self.progressed.is_set() else grown
+            async for output in self.scheduler.take_until_done():
+                yield output
         except Exception as error:
             self.fail(error)
 
-    def _take(self) -> list[Request]:
-        with self._taking:
-            if self.lifecycle.is_over:
-                return []
-            while self._postponed:
-                work, seconds = self._postponed[0]
-                self.held.discard(work)
-                self.postpone(work, seconds)
-                del self._postponed[0]
-                self.quota.taken -= 1
-            if self._duty and (opens_at := self._duty.closed_until()):
-                self.is_waiting_for_others = opens_at.date() == self.config.clock.today()
-                return []
-            self.quota.reconcile(self.throttle, self.day, self.name)
-            return list(self.start_requests()) if self.room() else []
+    def end_day(self) -> None:
+        self.stop("day_ended")
+
+    def class_of(self, work: Work) -> PriorityClass | None:
+        return self.run_class.rules if self.run_class else None
+
+    def has_delays(self) -> bool:
+        return bool(self.run_class and self.run_class.rules.delay)
+
+    def room(self) -> int:
+        """How much to take now: what can soon be downloaded, in batches rather than one by one."""
+        downloading, held = len(self.workload.downloading), len(self.workload.held)
+        if downloading > self._batch_size // 2:
+            return 0
+        return max(0, int(min(self._batch_size - downloading, self.most_held - held, self.quota.left)))
+
+    def request(self, work: Work, url: str, **options: Any) -> Request:
+        """A request whose answer goes to `read`, and whose failure goes to `failed`."""
+        if work not in self.workload.held:
+            self.quota.taken += 1
+            self.workload.held.add(work)
+            self.workload.downloading.add(work)
+        meta = {WORK: work, **options.pop("meta", {})}
+        return Request(url, self.parse, errback=self._download_failed, meta=meta, dont_filter=True, **options)
+
+    def lone_request(self, url: str) -> Request:
+        """For an address that no work source gave, as in `scrapy parse`."""
+        return self.request(Work(task=Task(url.removeprefix(self.origin))), url)
+
+    # In a thread
+
+    def prepare(self) -> None:
+        """Once, before the first batch."""
+        self.work_source.open()
+
+    def start_requests(self) -> Iterator[Request]:
+        """Lease or reserve a batch. The scheduler calls this whenever there is room."""
+        for work in self.work_source.take(self.room()):
+            yield self.first_request(work)
+
+    def first_request(self, work: Work) -> Request:
+        """Return `self.request(work, url)`."""
+        raise NotImplementedError
+
+    def commit(self, connection: Connection, results: Sequence[Result]) -> Saved:
+        return save(connection, results, self.config.clock.now(), self.policy)
+
+    def work_left(self) -> int:
+        """For all workers together, as far as is known."""
+        return 0
+
+    # On the event loop
+
+    def read(self, work: Work, response: Response) -> Result | Request:
+        """The result, or the next request of the same work."""
+        raise NotImplementedError
 
     def parse(self, response: Response, **_: Any) -> Sequence[Result | Request]:
-        work = response.meta[WORK]
+        work = response.meta.get(WORK) or self.lone_request(response.url).meta[WORK]
+        if "cached" in response.flags and (cached_at := response.meta.get("cache_timestamp")):
+            # A page from Scrapy's HTTP cache is as old as its download.
+            work.requested_at = self.config.clock.now() - timedelta(seconds=round(time.time() - cached_at))
         try:
             outcome = self.read(work, response)
         except Exception as error:
@@ -134,59 +188,93 @@ class WorkerSpider(WorkerBase):
                 self.logger.exception("Cannot read %s", response.url)
             is_sound = is_bug and response.status == 200 and is_complete(response.body)
             outcome = (self.unimported if is_sound else self.failed)(work, cause(error))
-        return [outcome] if isinstance(outcome, Request) else self._land(outcome, response)
+        return [outcome] if isinstance(outcome, Request) else self._arrived(outcome, response)
+
+    def page_of(self, work: Work, response: Response, **described: Any) -> Page:
+        """The response as the interpreter reads it and the archive keeps it."""
+        config, seen_at = self.config, self.seen_at(work)
+        is_store = response.url.startswith(f"{config.store_url}/")
+        usual = {
+            "day": self.day,
+            "price_day": config.clock.price_day(seen_at),
+            "purpose": (Purpose.SCAN if work.row else Purpose.PAGE) if is_store else Purpose.FOREIGN,
+            "asked": [work.row] if work.row and is_store else [],
+            "country": config.country,
+            "spider": self.name,
+            "worker": self.worker,
+            "guard_share": config.guard_share,
+            "was_read": work.scan_state.was_read,
+            "was_priced": work.scan_state.was_priced,
+        }
+        headers, body = response.headers.to_tuple_list(), response.body
+        fields: dict[str, Any] = usual | described
+        return Page(
+            url=response.url, status=response.status, headers=headers, body=body, fetched_at=seen_at, **fields
+        )
+
+    def seen_at(self, work: Work) -> datetime:
+        """When the request was sent: a worker that sleeps before it reads the answer must not seem newer."""
+        return work.page.fetched_at if work.page else work.requested_at or self.config.clock.now()
+
+    def failed(self, work: Work, reason: str, *, is_final: bool = False) -> Result:
+        result = Result(work=work, error=reason, is_final=is_final)
+        if work.row:
+            now = self.config.clock.now()
+            result.failures.append(
+                Failure(key=work.row, day=self.day, seen_at=now, reason=reason, is_final=is_final)
+            )
+        return result
+
+    def unsaved(self, result: Result, reason: str) -> Result:
+        """What to commit in place of a result that the database refuses."""
+        fail = self.failed if result.error else self.unimported
+        return fail(result.work, f"cannot be stored: {reason}")
+
+    def unimported(self, work: Work, reason: str) -> Result:
+        """The failure of a page that arrived whole, so that another download would not help."""
+        if work.page is None:
+            return self.failed(work, reason)
+        work.page.imports += 1
+        result = self.failed(work, reason, is_final=work.page.imports >= self.max_imports(work))
+        result.is_unimported = True
+        for failure in result.failures:
+            # Use the page's fetch time, so that a later import of this page clears the failure.
+            failure.seen_at, failure.is_unimported = work.page.fetched_at, True
+        return result
+
+    def max_imports(self, work: Work) -> int:
+        """Attempts to import one download, the first among them."""
+        rules = self.class_of(work)
+        return rules.max_imports if rules else MAX_IMPORTS
+
+    def let_through(self, result: Result, response: Response | None) -> list[Result]:
+        """The results that may go to the pipelines now that this one is in."""
+        return [result]
+
+    def let_rest_through(self) -> list[Result]:
+        """The results that were held back, now that nothing more is coming."""
+        return []
+
+    def items_of(self, results: Sequence[Result]) -> list[Result]:
+        self.workload.committing.update(result.work for result in results)
+        return [item for result in results for item in items.items_of(result, self._yields_listings)]
+
+    def _note_sending(self, request: Request) -> None:
+        if work := request.meta.get(WORK):
+            work.requested_at = self.config.clock.now()
 
     def _download_failed(self, failure: DownloadFailure) -> list[Result]:
         work, error = failure.request.meta[WORK], failure.value  # type: ignore[attr-defined]
         if isinstance(error, StoppedError) or error is None:
             return []
         if isinstance(error, PostponedError):
-            self._postponed.append((work, error.seconds))
-            self.downloading.discard(work)
-            self.progressed.set()
+            self.scheduler.postpone(work, error.seconds)
+            self.workload.end_download(work)
             return []
-        return self._land(self.failed(work, cause(error), is_final=getattr(error, "is_final", False)), None)
+        return self._arrived(
+            self.failed(work, cause(error), is_final=getattr(error, "is_final", False)), None
+        )
 
-    def _land(self, result: Result, response: Response | None) -> list[Result]:
-        self.downloading.discard(result.work)
-        self.progressed.set()
-        return self.release(result, response)
-
-    def _lost_item(self, item: object) -> None:
-        """Another pipeline dropped a result, which would otherwise stay leased for ever."""
-        if isinstance(item, Result) and item.work in self.held:
-            self.fail(SteamstoreError("a pipeline dropped a result; ours must come first in ITEM_PIPELINES"))
-
-    def fail(self, error: Exception) -> None:
-        """End the run with an error, unless it is ending anyway."""
-        if not isinstance(error, SteamstoreError):
-            self.logger.error("Unexpected error", exc_info=error)
-            error = SteamstoreError(f"unexpected {type(error).__name__}: {cause(error)}")
-        if not self.lifecycle.is_over:
-            self.error = error
-            self.stop("error")
-
-    def end_day(self) -> None:
-        self.stop("day_ended")
-
-    def stop(self, reason: str) -> None:
-        """Commit what has arrived, hand back the rest, and end."""
-        self.lifecycle.end()
-        self._stopping = self._stopping or asyncio.create_task(self._close_engine(reason))
-
-    async def _close_engine(self, reason: str) -> None:
-        engine = self.crawler.engine
-        if engine.spider is not None:
-            await engine.close_spider_async(reason=reason)
-        if engine.running:
-            # A signal that comes while the spider opens stops the crawler, but not the engine.
-            await engine.stop_async()
-
-    def leave(self) -> None:
-        """In a thread, after the last commit."""
-        if not self.is_connected:
-            return
-        with self._taking:
-            self.hand_back(list(self.held))
-            self.quota.taken -= len(self.downloading)
-            self.quota.reconcile(self.throttle, self.day, self.name)
+    def _arrived(self, result: Result, response: Response | None) -> list[Result]:
+        self.workload.end_download(result.work)
+        return self.items_of(self.let_through(result, response))

@@ -13,10 +13,10 @@ import pytest
 
 from steamstore.archive import zips
 from steamstore.archive.folders import Folders
-from steamstore.archive.index import Index
 from steamstore.errors import InputError
+from steamstore.feed.index import Index
+from steamstore.feed.lists import Feed, Member
 from steamstore.frontier.connection import Server
-from steamstore.frontier.feed import Feed, Member
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.processes import Process
 from tests.support.waiting import wait_until

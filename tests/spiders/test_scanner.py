@@ -158,7 +158,7 @@ class TestOnSqlite:
         class Overtaken(AppsSpider):
             def prepare(self):
                 super().prepare()
-                self._candidates.peek(9)
+                self.work_source.candidates.peek(9)
                 store(site.database, scanned(product(10), at(1)))
 
         register(site)

@@ -124,7 +124,7 @@ class TestOnSqlite:
             "store", start="/sale/moved/,/sale/flaky/, https://store.steampowered.com/sale/broken/"
         )
         assert (site.sandbox.hits["/sale/here/"], site.sandbox.hits["/sale/flaky/"]) == (1, 2)
-        assert [task.url for task, _ in spider.ledger.set_aside()] == ["/sale/broken/"]
+        assert [task.url for task, _ in spider.task_queue.dead_letters()] == ["/sale/broken/"]
 
     def test_a_redis_that_lost_the_queue_between_runs_loses_no_row(self, site):
         site.crawl("store", scan="true", limit=40)
@@ -172,7 +172,7 @@ class TestOnSqlite:
             sum(count for path, count in site.sandbox.hits.items() if path[:5] in ("/tags", "/")) == cap + 2
         )
         assert len(site.page_hits()) == 20
-        assert spider.ledger.counts().seen <= 20 + 2 + 2 * cap
+        assert spider.task_queue.counts().seen <= 20 + 2 + 2 * cap
 
     def test_a_subclass_can_queue_ordinary_requests(self, site):
         class Curious(StoreSpider):

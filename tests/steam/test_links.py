@@ -79,20 +79,20 @@ def test_links_are_sorted_into_products_listings_and_ignored():
         + f"<a></a><a href></a><!-- {anchors('/app/98/')} --><script>'{anchors('/app/99/')}'</script>"
     )
     assert [str(key) for key in links.products] == ["app/10", "app/20", "bundle/3"]
-    assert links.listings == ["/dlc/20/", "/recommended/morelike/bundle/3/", "/search/"]
+    assert links.browse_pages == ["/dlc/20/", "/recommended/morelike/bundle/3/", "/search/"]
     assert links.ignored == {"/news": 3}
 
 
 def test_a_relative_link_depends_on_its_page():
-    assert extract(anchors("../Indie"), "/genre/Action/").listings == ["/genre/Indie/"]
-    assert extract(anchors("../Indie"), "/tags/en/2D/").listings == ["/tags/en/Indie/"]
+    assert extract(anchors("../Indie"), "/genre/Action/").browse_pages == ["/genre/Indie/"]
+    assert extract(anchors("../Indie"), "/tags/en/2D/").browse_pages == ["/tags/en/Indie/"]
 
 
 def test_the_allowlist_limits_what_is_followed_but_not_what_is_met():
     narrow = LinkExtractor(ORIGIN, ["app", "/tags/en/"])
     links = extract(anchors("/", "/sub/7/", "/tags/en/2D/", "/tags/english/", "/dlc/20/"), using=narrow)
     assert links.products == [(Kind.SUB, 7), (Kind.APP, 20)]
-    assert (links.listings, links.ignored) == (["/", "/tags/en/2D/"], {"/sub": 1, "/tags": 1, "/dlc": 1})
+    assert (links.browse_pages, links.ignored) == (["/", "/tags/en/2D/"], {"/sub": 1, "/tags": 1, "/dlc": 1})
     assert [narrow.allows(ProductKey(kind, 1)) for kind in Kind] == [True, False, False]
 
 

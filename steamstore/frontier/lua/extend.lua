@@ -1,4 +1,4 @@
--- Renews reservations, or releases them if the length is 0. One that another worker has taken is left alone.
+-- Renews reservations, or ends them if the length is 0. One that another worker has taken is left alone.
 -- KEYS: reservations, holders. ARGV: key prefix, worker, length, then the ids.
 -- Returns the number of live reservations.
 local prefix, worker, length = ARGV[1], ARGV[2], tonumber(ARGV[3])

@@ -1,8 +1,8 @@
 -- Shared by every script.
 
--- Work that was held by this many dying workers is taken one piece at a time, so that the piece to blame
--- stands out from those that were merely beside it. One more death sets it aside.
-local SUSPECT_DEATHS = 2
+-- Work that was held by this many dying workers is quarantined: it is taken one piece at a time, so that
+-- the piece to blame stands out from those beside it. After one more death it is poison, and is given up on.
+local QUARANTINE_DEATHS = 2
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
@@ -17,7 +17,7 @@ end
 local function queue_keys()
   return {
     queue = KEYS[1], seen = KEYS[2], leases = KEYS[3], holders = KEYS[4], deaths = KEYS[5],
-    suspects = KEYS[6], attempts = KEYS[7], aside = KEYS[8], order = KEYS[9], epoch = KEYS[10],
+    quarantined = KEYS[6], attempts = KEYS[7], dead_letters = KEYS[8], order = KEYS[9], epoch = KEYS[10],
   }
 end
 

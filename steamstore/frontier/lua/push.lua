@@ -1,7 +1,7 @@
 -- Queues the requests that were never seen, and returns how many.
 -- ARGV: whether to push only if no work is left, then fingerprint, priority and request for each.
 local q = queue_keys()
-if ARGV[1] == '1' and redis.call('EXISTS', q.queue, q.leases, q.suspects) > 0 then
+if ARGV[1] == '1' and redis.call('EXISTS', q.queue, q.leases, q.quarantined) > 0 then
   return 0
 end
 local order = tonumber(redis.call('GET', q.order) or 0)

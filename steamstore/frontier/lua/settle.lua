@@ -1,6 +1,6 @@
 -- Ends or extends leases. A lease that the worker no longer holds is left alone.
 -- ARGV: worker, most attempts, first retry delay, backoff factor, then action, request and detail for each.
--- Returns the requests that were set aside.
+-- Returns the new dead letters.
 local q = queue_keys()
 local given_up = {}
 
@@ -34,7 +34,7 @@ for i = 5, #ARGV, 3 do
       wait(request, score, ARGV[3] * ARGV[4] ^ (attempts - 1))
     else
       drop(request)
-      redis.call('HSET', q.aside, request, detail)
+      redis.call('HSET', q.dead_letters, request, detail)
       given_up[#given_up + 1] = request
     end
   end

@@ -1,6 +1,6 @@
 -- Returns expired leases to the queue, then leases the best requests.
--- ARGV: worker, count, lease length, whether the worker may take a suspect.
--- Returns the epoch, the number of requests left anywhere, whether the first is a suspect, and the requests.
+-- ARGV: worker, count, lease length, whether the worker may take quarantined work.
+-- Returns the epoch, the number of requests left anywhere, whether the first is quarantined, and the requests.
 local q = queue_keys()
 local worker, count = ARGV[1], tonumber(ARGV[2])
 
@@ -10,10 +10,10 @@ for _, request in ipairs(redis.call('ZRANGEBYSCORE', q.leases, '-inf', now, 'LIM
   redis.call('HDEL', q.holders, request)
   local has_died = holder ~= '-' and holder ~= worker
   local deaths = has_died and redis.call('HINCRBY', q.deaths, request, 1) or 0
-  if deaths > SUSPECT_DEATHS then
-    redis.call('HSET', q.aside, request, 'its worker died ' .. deaths .. ' times')
+  if deaths > QUARANTINE_DEATHS then
+    redis.call('HSET', q.dead_letters, request, 'its worker died ' .. deaths .. ' times')
   else
-    redis.call('ZADD', deaths == SUSPECT_DEATHS and q.suspects or q.queue, score or 0, request)
+    redis.call('ZADD', deaths == QUARANTINE_DEATHS and q.quarantined or q.queue, score or 0, request)
   end
 end
 
@@ -26,10 +26,10 @@ local function lease(from, wanted)
     taken[#taken + 1] = popped[i]
   end
 end
-lease(q.suspects, math.min(count, tonumber(ARGV[4])))
-local suspects = #taken
-lease(q.queue, count - suspects)
+lease(q.quarantined, math.min(count, tonumber(ARGV[4])))
+local quarantined = #taken
+lease(q.queue, count - quarantined)
 
 keep_for_the_day(unpack(KEYS))
-local left = redis.call('ZCARD', q.queue) + redis.call('ZCARD', q.leases) + redis.call('ZCARD', q.suspects)
-return {redis.call('GET', q.epoch) or '', left, suspects, taken}
+local left = redis.call('ZCARD', q.queue) + redis.call('ZCARD', q.leases) + redis.call('ZCARD', q.quarantined)
+return {redis.call('GET', q.epoch) or '', left, quarantined, taken}

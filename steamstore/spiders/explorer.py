@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from steamstore.frontier.ledger import Action
+from steamstore.frontier.task_queue import Action
 from steamstore.frontier.tasks import Task
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import product_key, product_path
 from steamstore.storage.due import DueCursor, DueRow, Urgency, due_retries
 from steamstore.storage.writes.registry import ids_by_kind
-from steamstore.worker.candidates import RETRY_SHARE
 from steamstore.worker.pages import PageSpider
-from steamstore.worker.queued import QueueSpider
+from steamstore.worker.queued import QueuedTasks, QueueSpider
+from steamstore.worker.rows import RETRY_SHARE
 from steamstore.worker.work import Result, Work
 
 # About a day's pages at the default rate.
@@ -18,10 +18,34 @@ DUE_ROWS_PER_KIND = 50_000
 BUSY_ROW_MILLISECONDS = 1000
 
 
+class QueuedRows(QueuedTasks):
+    """Queued tasks that may each hold a product's row as well."""
+
+    def __init__(self, spider: "Explorer") -> None:
+        super().__init__(spider)
+        self._rows = spider.rows
+
+    def acknowledge(self, results: Sequence[Result]) -> None:
+        self._rows.hand_back([result.work for result in results])
+        super().acknowledge(results)
+
+    def renew(self, works: Sequence[Work]) -> None:
+        self._rows.renew(works)
+        super().renew(works)
+
+    def hand_back(self, works: Sequence[Work]) -> None:
+        self._rows.hand_back(works)
+        super().hand_back(works)
+
+
 class Explorer(PageSpider, QueueSpider):
     """With `is_scanning`, a product's row is reserved as a scanner would, so no page is downloaded twice."""
 
     is_scanning = False
+
+    def configure(self) -> None:
+        super().configure()
+        self.work_source = QueuedRows(self)
 
     def push_due_rows(self, kinds: Sequence[Kind], count: int = DUE_ROWS_PER_KIND) -> int:
         added = 0
@@ -29,7 +53,7 @@ class Explorer(PageSpider, QueueSpider):
             rows = self.database.read(DueCursor(kind, self.day).next, count)
             now = self.config.clock.now()
             rows = _with_retries(rows, self.database.read(due_retries, kind, self.day, now, count))
-            added += self.ledger.push(
+            added += self.push_tasks(
                 [Task(product_path(ProductKey(kind, row.id)), priority=row.urgency) for row in rows]
             )
         return added
@@ -58,11 +82,11 @@ class Explorer(PageSpider, QueueSpider):
         finished: set[ProductKey] = set()
         try:
             for kind, ids in ids_by_kind(filter(None, keys.values())).items():
-                claim = self.rows.claim(kind, list(ids), len(ids), allow_suspect=True)
+                claim = self.rows.claim(kind, list(ids), len(ids), allow_quarantined=True)
                 claimed |= {work.row: work for work in claim.works}
                 finished.update(ProductKey(kind, each) for each in claim.finished)
         except Exception:
-            self.rows.release(list(claimed.values()))
+            self.rows.hand_back(list(claimed.values()))
             raise
         admitted, busy = [], []
         for work, key in keys.items():
@@ -75,18 +99,6 @@ class Explorer(PageSpider, QueueSpider):
         self.settle_all(Action.DONE, (work for work, key in keys.items() if key in finished))
         self.settle_all(Action.DEFER, busy, BUSY_ROW_MILLISECONDS)
         return admitted
-
-    def acknowledge(self, results: Sequence[Result]) -> None:
-        self.rows.release([result.work for result in results])
-        super().acknowledge(results)
-
-    def renew(self, works: Sequence[Work]) -> None:
-        self.rows.renew(works)
-        super().renew(works)
-
-    def hand_back(self, works: Sequence[Work]) -> None:
-        self.rows.release(works)
-        super().hand_back(works)
 
 
 def _with_retries(rows: list[DueRow], failed: list[int]) -> list[DueRow]:

@@ -1,7 +1,7 @@
 -- The steps of a list's one consumer. Each renews its lease, and returns nothing if it does not hold that.
--- KEYS: the list, its entries set aside, the processing list, the lease.
+-- KEYS: the list, its dead letters, the processing list, the lease.
 -- ARGV: the step, the consumer, the lease's length, how many entries it has taken, then the step's own.
-local list, aside, taken, lease = unpack(KEYS)
+local list, dead_letters, taken, lease = unpack(KEYS)
 local step, consumer = ARGV[1], ARGV[2]
 -- Stands in for a settled entry, so that the entries behind it keep their places.
 local SETTLED = '\0steamstore:settled'
@@ -47,7 +47,7 @@ elseif step == 'settle' then
   for i = 5, #ARGV, 2 do
     local entry = ARGV[i + 1] == '0' and redis.call('LINDEX', taken, ARGV[i])
     if entry and entry ~= SETTLED then
-      redis.call('RPUSH', aside, entry)
+      redis.call('RPUSH', dead_letters, entry)
     end
     redis.call('LSET', taken, ARGV[i], SETTLED)
   end

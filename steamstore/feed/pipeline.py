@@ -1,15 +1,17 @@
 """Pushes the members of a downloaded zip onto the feed's list, from a thread."""
 
-import asyncio
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any, cast
+
+from scrapy import signals
+from scrapy.crawler import Crawler
 
 from steamstore.archive.folders import writing_in
 from steamstore.archive.pages import ArchiveError
 from steamstore.archive.zips import Zip, about
-from steamstore.errors import UnreachableError
-from steamstore.frontier.feed import Member
-from steamstore.spiders.feed import FeedSpider, ZipWork
+from steamstore.feed.lists import Member
+from steamstore.feed.source import FeedZips, ZipWork
+from steamstore.text import printable
 from steamstore.worker.component import Component
 from steamstore.worker.work import Result
 
@@ -18,34 +20,31 @@ BATCH_BYTES = 4 * 2**20
 
 
 class FeedPipeline(Component):
-    spider: FeedSpider
-
-    async def open_spider(self) -> None:
-        await self.spider.connect()
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._zips = cast(FeedZips, self.spider.work_source)
+        # An earlier pipeline cannot filter a zip, and must not leave it leased.
+        crawler.signals.connect(self.process_item, signals.item_dropped)
+        crawler.signals.connect(self.process_item, signals.item_error)
 
     async def process_item(self, item: Any) -> Any:
-        spider, result = self.spider, cast(Result, item)
+        spider = self.spider
+        if not (isinstance(item, Result) and item.work in spider.workload.held):
+            return item
         try:
-            if isinstance(work := result.work, ZipWork):
-                fault = result.error or (
+            if isinstance(work := item.work, ZipWork):
+                fault = item.error or (
                     None if work.is_gone else await spider.lifecycle.call(self._push, work)
                 )
                 if fault:
-                    spider.note_fault(f"{work.name}: {fault}")
-                await spider.lifecycle.call(spider.hand_back, [work])
-            elif result.error:
-                raise UnreachableError(f"cannot read the index {spider.index}: {result.error}")
+                    spider.logger.error("%s: %s", work.name, printable(fault))
+                    self.crawler.stats.inc_value("feed/faults")
+                    self._zips.faults.append(f"{work.name}: {fault}")
+            await spider.scheduler.acknowledge([item])
         except Exception as error:
             spider.fail(error)
-        spider.held.discard(result.work)
         self.crawler.stats.inc_value("work/done")
-        spider.progressed.set()
         return item
-
-    async def close_spider(self) -> None:
-        self.spider.lifecycle.end()
-        with suppress(UnreachableError):
-            await asyncio.to_thread(self.spider.leave)
 
     def _push(self, work: ZipWork) -> str | None:
         """Returns what is wrong with the zip. It is finished only if nothing is."""
@@ -69,7 +68,7 @@ class FeedPipeline(Component):
         self._send(batch, finishes="" if faults else work.name)
         if faults:
             return faults[0] + (f" (and {len(faults) - 1:,} more)" if faults[1:] else "")
-        folder = self.spider.folders.processed / self.spider.feed.id
+        folder = self._zips.folders.processed / self._zips.feed.id
         with writing_in(folder):
             folder.mkdir(parents=True, exist_ok=True)
             work.part.path.replace(folder / work.name)
@@ -77,4 +76,4 @@ class FeedPipeline(Component):
         return None
 
     def _send(self, batch: list[Member], finishes: str = "") -> None:
-        self.crawler.stats.inc_value("feed/members", self.spider.feed.push(batch, finishes=finishes))
+        self.crawler.stats.inc_value("feed/members", self._zips.feed.push(batch, finishes=finishes))

@@ -24,7 +24,7 @@ def list_name(text: object) -> str:
 def run_on_list(server: Server, script: str, keys: Sequence[str], *args: Any) -> Any:
     """Run a script whose first key is a list that a user has named."""
     try:
-        return server.run(script, keys, *args)
+        return server.run(script, keys, *args, package=__package__)
     except ResponseError as error:
         if "WRONGTYPE" in str(error):
             raise InputError(f"the Redis key {keys[0]!r} holds something other than a list") from None
@@ -60,16 +60,16 @@ class Feed:
     def claim(self, names: Sequence[str]) -> Claim:
         """Lease the first zip that is neither finished nor leased. Also names the finished ones before it."""
         arguments = self._lease_prefix, self._worker, self._lease, *names
-        name, finished = run_on_list(self._server, "feed_claim", self._keys, *arguments)
+        name, finished = run_on_list(self._server, "claim", self._keys, *arguments)
         return Claim(name.decode() or None, [each.decode() for each in finished])
 
     def renew(self, name: str) -> None:
-        self._server.run("feed_extend", [self._lease_prefix + name], self._worker, self._lease)
+        run_on_list(self._server, "extend", [self._lease_prefix + name], self._worker, self._lease)
 
-    def release(self, name: str) -> None:
-        self._server.run("feed_extend", [self._lease_prefix + name], self._worker, 0)
+    def hand_back(self, name: str) -> None:
+        run_on_list(self._server, "extend", [self._lease_prefix + name], self._worker, 0)
 
     def push(self, members: Sequence[Member], *, finishes: str = "") -> int:
         """Append the members that the list never had, and return how many. `finishes` names their zip."""
         fields = chain.from_iterable((member.digest(), member.content) for member in members)
-        return int(run_on_list(self._server, "feed_push", self._keys, finishes, *fields))
+        return int(run_on_list(self._server, "push", self._keys, finishes, *fields))

@@ -1,0 +1,1 @@
+"""The zip feed: from a directory index of zips, through a Redis list, to the list's one consumer."""

@@ -1,0 +1,1 @@
+"""Priority classes: the hours, delays and attempts that a job or a whole run keeps to."""
