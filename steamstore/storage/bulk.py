@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Column, ColumnElement, Connection, Date, DateTime, Select, Table, Update, bindparam
 
+from steamstore.items import Kind, ProductKey
+
 T = TypeVar("T")
 Row = dict[str, Any]
 
@@ -17,6 +19,14 @@ SQLITE_ROWS_PER_STATEMENT = (256, 32, 4, 1)
 
 def chunks(values: Sequence[T], size: int = IDS_PER_STATEMENT) -> Iterator[Sequence[T]]:
     return (values[start : start + size] for start in range(0, len(values), size))
+
+
+def ids_by_kind(keys: Iterable[ProductKey]) -> dict[Kind, set[int]]:
+    """Kinds come in one order for every worker, which keeps deadlocks rare."""
+    ids = defaultdict(set)
+    for kind, product_id in keys:
+        ids[kind].add(product_id)
+    return dict(sorted(ids.items()))
 
 
 def select_in(
@@ -91,10 +101,15 @@ def _update_by_key(table: Table) -> Update:
     return table.update().where(*(column == bindparam(f"of_{column.name}") for column in table.primary_key))
 
 
-def replace_rows(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Insert rows in place of any with the same primary key."""
+def delete_rows(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Delete the rows that have the same primary keys."""
     if rows:
         match = [column == bindparam(column.name) for column in table.primary_key]
         keys = [{column.name: row[column.name] for column in table.primary_key} for row in rows]
         connection.execute(table.delete().where(*match), keys)
-        insert_dicts(connection, table, rows)
+
+
+def replace_rows(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert rows in place of any with the same primary key."""
+    delete_rows(connection, table, rows)
+    insert_dicts(connection, table, rows)

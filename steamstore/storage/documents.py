@@ -13,32 +13,13 @@ from sqlalchemy import Connection, Table, select
 
 from steamstore.items import Kind
 from steamstore.storage.bulk import Row, select_in
-from steamstore.storage.schema import products as tables
+from steamstore.storage.fields import FIELDS, Field, load_fields
 from steamstore.storage.schema.history import current_prices, prices
+from steamstore.storage.schema.products import PRODUCTS
 
-_DETAILS = (
-    *("id", "title", "banner_url", "is_active", "status", "redirects_to", "first_seen_at"),
-    *("type", "short_description", "release_text", "release_date", "is_coming_soon", "is_early_access"),
-    *("review_count", "review_percent", "review_summary", "metacritic", "achievement_count", "base_game_id"),
-    *("bundle_type", "standing_discount"),
-)
+_STATE = ("id", "is_active", "status", "redirects_to", "first_seen_at")
 _PRICE = ("currency", "regular", "final", "valid_from", "sale_ends_at", "is_free_to_keep")
 _CURRENT_PRICE = (*_PRICE, "discount_percent", "price_of_parts", "is_available", "lowest", "lowest_at")
-_LISTS = {
-    Kind.APP: {
-        "developers": tables.app_developers,
-        "publishers": tables.app_publishers,
-        "genres": tables.app_genres,
-        "tags": tables.app_tags,
-        "features": tables.app_features,
-        "languages": tables.app_languages,
-        "screenshots": tables.app_screenshots,
-        "offers": tables.app_offers,
-        "dlc_ids": tables.app_dlc,
-    },
-    Kind.BUNDLE: {"app_ids": tables.bundle_apps, "sub_ids": tables.bundle_subs},
-    Kind.SUB: {"app_ids": tables.sub_apps},
-}
 
 
 class Built(NamedTuple):
@@ -56,17 +37,17 @@ def document_id(kind: Kind, product_id: int) -> str:
 
 
 def build_documents(connection: Connection, kind: Kind, ids: Collection[int]) -> dict[int, Built]:
-    table = tables.PRODUCTS[kind]
+    table = PRODUCTS[kind]
     # The rows come first, so that a write between these queries shows as a later revision.
-    rows = select_in(connection, select(table), table.c.id, ids)
-    lists = {name: _members(connection, members, ids) for name, members in _LISTS[kind].items()}
-    priced = _prices(connection, kind, ids)
+    rows = select_in(connection, select(table.c.revision, *table.c[_STATE]), table.c.id, ids)
+    values, priced = load_fields(connection, kind, ids), _prices(connection, kind, ids)
     built = {}
     for row in rows:
-        document = {"kind": kind.value, **_plain(row, [name for name in _DETAILS if name in row])}
-        document |= {name: members[row["id"]] for name, members in lists.items()}
+        document = {"kind": kind.value, **_plain(row, _STATE)}
+        document |= {
+            name: _in_document(FIELDS[kind][name], value) for name, value in values[row["id"]].items()
+        }
         if kind is Kind.APP:
-            document["platforms"] = [name for name in ("windows", "mac", "linux") if row[f"on_{name}"]]
             for offered in (Kind.BUNDLE, Kind.SUB):
                 named = (offer["offer_id"] for offer in document["offers"] if offer["offer_kind"] == offered)
                 document[f"{offered}_ids"] = list(dict.fromkeys(filter(None, named)))
@@ -74,14 +55,14 @@ def build_documents(connection: Connection, kind: Kind, ids: Collection[int]) ->
     return built
 
 
-def _members(connection: Connection, table: Table, ids: Collection[int]) -> dict[int, list[Any]]:
-    """Each owner's list: of bare values if the table has one column to show, else of objects."""
-    owner, position, *shown = (column for column in table.c if column.name != "search_name")
-    members: dict[int, list[Any]] = defaultdict(list)
-    for row in select_in(connection, select(owner, *shown).order_by(owner, position), owner, ids):
-        owned = members[row.pop(owner.name)]
-        owned.append(row if len(shown) > 1 else row[shown[0].name])
-    return members
+def _in_document(field: Field, value: Any) -> object:
+    """A list's member that has several columns becomes an object."""
+    if field.is_list and len(field.columns) > 1:
+        return [
+            {column.name: cell for column, cell in zip(field.columns, member, strict=True)}
+            for member in value
+        ]
+    return _json_value(value)
 
 
 def _prices(connection: Connection, kind: Kind, ids: Collection[int]) -> dict[int, dict[str, Row]]:

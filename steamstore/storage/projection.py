@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, false, func, select, true
 
+from steamstore.backoff import Halving
 from steamstore.items import Kind
 from steamstore.storage.bulk import IDS_PER_STATEMENT, chunks, select_in
 from steamstore.storage.database import Database
@@ -64,9 +65,9 @@ class Projection:
 
     def _pick(self, kind: Kind) -> Sequence[int]:
         now = time.monotonic()
-        resting = {each for each, moment in self._retry_at[kind].items() if moment > now}
-        stale = self._database.read(_stale_ids, kind, BATCH_SIZE * BATCHES_TO_PICK_FROM + len(resting))
-        ids = [each for each in stale if each not in resting]
+        waiting = {each for each, moment in self._retry_at[kind].items() if moment > now}
+        stale = self._database.read(_stale_ids, kind, BATCH_SIZE * BATCHES_TO_PICK_FROM + len(waiting))
+        ids = [each for each in stale if each not in waiting]
         return random.choice(list(chunks(ids, BATCH_SIZE))) if ids else []
 
     def _write(self, kind: Kind, ids: Sequence[int]) -> None:
@@ -74,8 +75,7 @@ class Projection:
         # document never replaces a newer one, however long its request takes.
         versions = self._ravendb.versions([document_id(kind, each) for each in ids])
         built = self._database.read(build_documents, kind, ids)
-        refusals: list[RefusedError] = []
-        written = self._put(kind, list(built.items()), versions, refusals)
+        written, refusals = self._put(kind, built, versions)
         if written:
             self._database.write(_mark_written, kind, {each: built[each].revision for each in written})
             self.written += len(written)
@@ -85,28 +85,26 @@ class Projection:
             logger.warning("%d of the documents must wait, as %s", len(refusals), refusals[0])
 
     def _put(
-        self,
-        kind: Kind,
-        batch: Sequence[tuple[int, Built]],
-        versions: Mapping[str, str],
-        refusals: list[RefusedError],
-    ) -> list[int]:
-        """Return the ids written. A refused batch is halved until the bad documents stand alone."""
-        documents = {document_id(kind, each): built.document for each, built in batch}
-        try:
-            self._ravendb.put(collection_of(kind), documents, versions)
-        except ConflictError:
-            return []
-        except RefusedError as error:
-            if len(batch) > 1:
-                halves = chunks(batch, (len(batch) + 1) // 2)
-                return [each for half in halves for each in self._put(kind, half, versions, refusals)]
-            self._retry_at[kind][batch[0][0]] = time.monotonic() + RETRY_REFUSED_SECONDS
-            refusals.append(error)
-            return []
-        for each, _ in batch:
+        self, kind: Kind, built: Mapping[int, Built], versions: Mapping[str, str]
+    ) -> tuple[list[int], list[RefusedError]]:
+        """Return the ids written, and the refusal of each document that RavenDB would not take."""
+        written: list[int] = []
+        refusals = []
+        for part in (parts := Halving(list(built))):
+            documents = {document_id(kind, each): built[each].document for each in part}
+            try:
+                self._ravendb.put(collection_of(kind), documents, versions)
+            except ConflictError:
+                continue
+            except RefusedError as error:
+                if not parts.split(part):
+                    self._retry_at[kind][part[0]] = time.monotonic() + RETRY_REFUSED_SECONDS
+                    refusals.append(error)
+                continue
+            written += part
+        for each in written:
             self._retry_at[kind].pop(each, None)
-        return [each for each, _ in batch]
+        return written, refusals
 
 
 def count_stale(connection: Connection) -> int:

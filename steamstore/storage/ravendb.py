@@ -23,7 +23,7 @@ from steamstore.text import cause, printable, redact
 _placeholder = logging.NullHandler()
 logging.root.addHandler(_placeholder)
 try:
-    from pyravendb.commands.commands_data import PutCommandData
+    from pyravendb.commands.commands_data import DeleteCommandData, PutCommandData
     from pyravendb.commands.raven_commands import BatchCommand, GetDocumentCommand, GetStatisticsCommand
     from pyravendb.connection.requests_helpers import ServerNode
     from pyravendb.data.document_conventions import DocumentConventions
@@ -96,6 +96,10 @@ class RavenDB:
         puts = [_Put(name, versions.get(name, ""), dict(body), metadata) for name, body in documents.items()]
         self._send(BatchCommand(puts))
 
+    def delete_starting_with(self, prefix: str) -> None:
+        while found := self._send(_StartingWith(prefix))["Results"]:
+            self._send(BatchCommand([DeleteCommandData(each["@metadata"]["@id"]) for each in found]))
+
     def _send(self, command: Any) -> Any:
         command.create_request(self._node)
         body = json.dumps(command.data, ensure_ascii=False).encode() if command.data else None
@@ -139,6 +143,13 @@ class _GetMany(GetDocumentCommand):  # type: ignore[misc]
         # pyravendb posts a long list of ids bare, where the server expects an object.
         if self.method == "POST":
             self.data = {"Ids": self.key_or_keys}
+
+
+class _StartingWith(GetDocumentCommand):  # type: ignore[misc]
+    def create_request(self, server_node: Any) -> None:
+        # pyravendb has no command for this.
+        query = f"startsWith={self.key_or_keys}&pageSize=1000&metadataOnly=true"
+        self.url = f"{server_node.url}/databases/{server_node.database}/docs?{query}"
 
 
 class _Put(PutCommandData):  # type: ignore[misc]

@@ -1,5 +1,6 @@
 """Findings made by hand, and a database to save them in."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from steamstore.items import (
@@ -8,6 +9,7 @@ from steamstore.items import (
     Kind,
     Listing,
     Offer,
+    PriceClaim,
     Product,
     ProductKey,
     Scan,
@@ -55,11 +57,17 @@ def scanned(subject, when=START, status=Status.OK, country="US", **fields):
     return Findings(scans=[Scan(key=key, status=status, country=country, product=found, **moment, **fields)])
 
 
-def swept(subjects, when=START, country="US"):
+def row(found, claim=PriceClaim.STATED):
+    """A product as a source that names no offer lists it."""
+    return Listing(key=found.key, product=replace(found, headline_offer=None, offers=[]), price_claim=claim)
+
+
+def swept(subjects, when=START, country="US", **fields):
     listings = [
         each if isinstance(each, Listing) else Listing(key=each.key, product=each) for each in subjects
     ]
-    return Findings(sweeps=[Sweep(country=country, price_day=when.date(), seen_at=when, listings=listings)])
+    moment = {"price_day": when.date(), "seen_at": when}
+    return Findings(sweeps=[Sweep(country=country, listings=listings, **moment, **fields)])
 
 
 def failed(key, when=START, reason="time-out"):

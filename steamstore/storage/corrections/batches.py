@@ -3,21 +3,27 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
+from functools import partial
 
 from sqlalchemy import Connection
 
-from steamstore.items import NEVER, Kind, Listing, Scan, Sweep
+from steamstore.items import NEVER, Kind, Listing, Product, Scan, Sweep
 from steamstore.storage.bulk import Row, delete_in
-from steamstore.storage.corrections.details import PastDetails
+from steamstore.storage.corrections.details import CorrectingDetailBook
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
 from steamstore.storage.corrections.prices import PastPrices
 from steamstore.storage.corrections.reviews import PastReviews
 from steamstore.storage.corrections.statuses import PastStatuses
 from steamstore.storage.schema.crawling import failures
+from steamstore.storage.sources import stored_source
+from steamstore.storage.writes.details import DetailBook
+from steamstore.storage.writes.listings import LISTING_COLUMNS, descriptions
+from steamstore.storage.writes.lowest import recompute_lowest
+from steamstore.storage.writes.own_subs import mark_own_subs
 from steamstore.storage.writes.prices import PriceBook
 from steamstore.storage.writes.registry import hold, ids_by_kind, update_products
 from steamstore.storage.writes.scans import save_scans
-from steamstore.storage.writes.sweeps import check_prices_remain, save_listings
+from steamstore.storage.writes.sweeps import save_listings
 
 Tally = Counter[str]
 """How many observations were `new`, and how many of the others `corrected` something."""
@@ -41,8 +47,7 @@ def correct_scans(connection: Connection, scans: Sequence[Scan], memory: Memory)
         if past:
             tally["corrected"] += _mend_scans(connection, kind, past, rows, memory)
         if new:
-            _empty_unstated(connection, kind, new, rows, memory)
-            save_scans(connection, kind, new)
+            save_scans(connection, kind, new, partial(CorrectingDetailBook, listed=memory.listed))
             tally["new"] += len(new)
     return tally
 
@@ -55,11 +60,10 @@ def correct_sweep(connection: Connection, sweep: Sweep, memory: Memory) -> Tally
         group = [listing for key, listing in listings.items() if key.kind is kind]
         rows = hold(connection, kind, ids)
         book = PriceBook(connection, kind, sweep.country, ids)
-        check_prices_remain(group, book)
         new, past = list[Listing](), list[Listing]()
         for listing in group:
             row, price = rows[listing.key.id], book.before.get(listing.key.id)
-            is_unseen = not price or (price["swept_on"] or NEVER) < sweep.price_day
+            is_unseen = _is_unseen(row, price, listing, sweep)
             is_new = is_unseen and _is_newest(row, price, sweep.seen_at, sweep.price_day)
             (new if is_new else past).append(listing)
         if past:
@@ -76,17 +80,12 @@ def _is_newest(row: Row, price: Row | None, at: datetime, price_day: date) -> bo
     return all(each <= at for each in moments if each) and all(each <= price_day for each in days if each)
 
 
-def _empty_unstated(
-    connection: Connection, kind: Kind, scans: list[Scan], rows: dict[int, Row], memory: Memory
-) -> None:
-    """What an earlier page left behind goes now, and not only when this page is replayed again."""
-    details = PastDetails(connection)
-    updates = {
-        scan.key.id: details.mend_page(rows[scan.key.id], scan, memory.listed.get(scan.key))
-        for scan in scans
-        if rows[scan.key.id]["read_at"]
-    }
-    _update(connection, kind, rows, updates, details.write())
+def _is_unseen(row: Row, price: Row | None, listing: Listing, sweep: Sweep) -> bool:
+    """Whether this listing cannot have been written before."""
+    columns = LISTING_COLUMNS.get(stored_source(sweep.source))
+    if listing.product and columns and row[columns[0]]:
+        return bool(row[columns[0]] < sweep.seen_at)
+    return not price or (price["swept_on"] or NEVER) < sweep.price_day
 
 
 def _mend_scans(
@@ -94,23 +93,25 @@ def _mend_scans(
 ) -> int:
     ids, times = [scan.key.id for scan in scans], [scan.seen_at for scan in scans]
     calendar = SweepCalendar(connection)
-    standing, details = PastStatuses(connection, kind, scans, memory), PastDetails(connection)
+    statuses = PastStatuses(connection, kind, scans, memory)
+    details = CorrectingDetailBook(connection, kind, [rows[each] for each in ids], memory.listed)
     prices = PastPrices(connection, kind, scans[0].country, ids, times)
     reviews = PastReviews(connection, ids if kind is Kind.APP else [], times)
     updates = {}
     for scan in scans:
         row = rows[scan.key.id]
         prices.mend_page(scan, row, calendar)
-        updates[row["id"]] = standing.mend(row, scan) | details.mend_page(
-            row, scan, memory.listed.get(scan.key)
-        )
+        updates[row["id"]] = statuses.mend(row, scan)
+        if scan.product:
+            updates[row["id"]] |= details.read_page(row, scan, scan.product)
         if kind is Kind.APP:
             updates[row["id"]] |= reviews.mend_page(row, scan, calendar)
-    standing.write()
+    statuses.write()
     reviews.write()
     has_ended = failures.c.kind == kind.value, failures.c.failed_at <= max(times)
     delete_in(connection, failures.c.product_id, ids, *has_ended)
-    return _update(connection, kind, rows, updates, details.write() | prices.write_past())
+    changed = _write(connection, kind, details, prices, [scan.product for scan in scans if scan.product])
+    return _update(connection, kind, rows, updates, changed)
 
 
 def _mend_listings(
@@ -122,19 +123,33 @@ def _mend_listings(
     memory: Memory,
 ) -> int:
     ids, times = [listing.key.id for listing in listings], [sweep.seen_at]
-    details = PastDetails(connection)
+    described = descriptions(connection, listings, sweep)
+    details = CorrectingDetailBook(connection, kind, [rows[each] for each in described])
     prices = PastPrices(connection, kind, sweep.country, ids, times)
+    prices.check_reply(listings, sweep.seen_at)
     reviews = PastReviews(connection, ids if kind is Kind.APP else [], times)
     updates = {}
     for listing in listings:
         row = rows[listing.key.id]
         prices.mend_listing(listing, sweep, row, memory)
-        if listing.product and memory.is_first_of_day(listing.key, sweep):
-            updates[row["id"]] = details.mend_listing(row, listing.product, sweep)
-            if kind is Kind.APP:
-                updates[row["id"]] |= reviews.mend_listing(row, listing.product, sweep)
+        if said := described.get(row["id"]):
+            updates[row["id"]] = details.read_listing(row, said, sweep)
+            if kind is Kind.APP and memory.is_first_of_day(listing.key, sweep):
+                updates[row["id"]] |= reviews.mend_listing(row, said.product, sweep)
     reviews.write()
-    return _update(connection, kind, rows, updates, details.write() | prices.write_past())
+    changed = _write(connection, kind, details, prices, [said.product for said in described.values()])
+    return _update(connection, kind, rows, updates, changed)
+
+
+def _write(
+    connection: Connection, kind: Kind, details: DetailBook, prices: PastPrices, products: list[Product]
+) -> set[int]:
+    """Returns the ids of the products that changed."""
+    details.write()
+    mark_own_subs(connection, products)
+    changed = prices.write_past() | details.changed | details.history.changed
+    recompute_lowest(connection, kind, details.history.regrouped)
+    return changed
 
 
 def _update(

@@ -1,108 +1,57 @@
-"""A product's present details as they should have been read.
+"""A product's fields as they should have been read.
 
 A crawl keeps what a page does not state. A correction empties it, as it may be what was misread, unless a
 sweep may have supplied it.
 """
 
-from collections import defaultdict
-from typing import Any
+from collections.abc import Collection, Mapping
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection
 
-from steamstore.items import NEVER, Kind, Product, Scan, Sweep
-from steamstore.storage.bulk import Row, select_in
+from steamstore.items import NEVER, Kind, ProductKey, Scan
+from steamstore.storage.bulk import Row
 from steamstore.storage.corrections.memory import Listed
-from steamstore.storage.schema import products as tables
-from steamstore.storage.writes.details import (
-    MAX_LIST_LENGTH,
-    Lists,
-    columns_of,
-    lists_digest,
-    lists_of,
-    page_lists_of,
-    replace_lists,
-)
-from steamstore.storage.writes.sweeps import details_from_listing
-
-_LISTED_COLUMNS = (
-    *("banner_url", "type", "short_description", "release_text", "release_date", "is_coming_soon"),
-    *("is_early_access", "on_windows", "on_mac", "on_linux", "review_summary", "base_game_id"),
-    *("bundle_type", "standing_discount"),
-)
-_COLUMNS = (*_LISTED_COLUMNS, "metacritic", "achievement_count")
-_LISTED_LISTS = (tables.app_developers, tables.app_publishers, tables.bundle_apps, tables.sub_apps)
-# All that a sweep can state.
-_LISTED = frozenset(("title", "search_title", *_LISTED_COLUMNS, *(table.name for table in _LISTED_LISTS)))
-_LISTS = {
-    kind: [
-        table
-        for table in vars(tables).values()
-        if isinstance(table, Table) and table.info and table.c[0].name == f"{kind}_id"
-    ]
-    for kind in Kind
-}
+from steamstore.storage.fields import load_fields
+from steamstore.storage.sources import BATCH
+from steamstore.storage.writes.details import SWEPT, WITHOUT_HISTORY, DetailBook
 
 
-class PastDetails:
-    """Each `mend_` method takes a product's held row, and returns the columns to set on it."""
+class CorrectingDetailBook(DetailBook):
+    is_correction = True
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._wanted: dict[Table, dict[int, list[tuple[Any, ...]]]] = defaultdict(dict)
+    def __init__(
+        self,
+        connection: Connection,
+        kind: Kind,
+        rows: Collection[Row],
+        listed: Mapping[ProductKey, Listed] | None = None,
+    ) -> None:
+        """For pages, pass what this replay's sweeps have `listed`."""
+        super().__init__(connection, kind, rows)
+        self._listed = listed or {}
+        names = [] if listed is None else [field.name for field in WITHOUT_HISTORY[kind]]
+        self._stored = load_fields(connection, kind, [row["id"] for row in rows], names)
 
-    def mend_page(self, row: Row, scan: Scan, listed: Listed | None) -> Row:
-        at, product = scan.seen_at, scan.product
-        if product is None or at < (row["read_at"] or at):
-            return {}
-        stated = page_lists_of(product, scan.country)
-        columns, lists = columns_of(product), dict(stated)
-        update: Row = {"read_at": at, "lists_digest": lists_digest(stated)}
-        listed_on = row["listed_on"] or NEVER
-        swept = frozenset[str]() if listed_on == NEVER else listed.names if listed else _LISTED
-        # A sweep that rewrites details drops the page's digest.
-        if swept and row["lists_digest"] is None and (row["read_at"] == at or listed_on > scan.price_day):
-            swept, update["lists_digest"] = _LISTED, None
-            columns = {name: value for name, value in columns.items() if name not in swept}
-            lists = {table: rows for table, rows in lists.items() if table.name not in swept}
-        if listed_on >= scan.price_day and not (listed and listed.price_day == listed_on):
-            # Every sweep rewrites this one, and the latest may have come after the page.
-            swept |= {"review_summary"}
-            if row.get("review_summary"):
-                columns.pop("review_summary", None)
-        emptied: Lists = {table: [] for table in _LISTS[product.kind] if table.name not in swept}
-        self._want(row["id"], emptied | lists)
-        return {name: None for name in _COLUMNS if name in row and name not in swept} | columns | update
+    def _page_fields(self, row: Row, scan: Scan, values: Row) -> tuple[Row, Row]:
+        update, _ = super()._page_fields(row, scan, values)
+        listed = self._listed.get(scan.key)
+        swept = (listed.names if listed else SWEPT[self._kind]) if row["listed_on"] else frozenset()
+        wanted = {
+            field.name: values.get(field.name, field.empty)
+            for field in WITHOUT_HISTORY[self._kind]
+            if field.name in values or field.name not in swept
+        }
+        # A sweep that replaces a page's wording drops the page's digest.
+        was_swept_since = row["read_at"] == scan.seen_at or (row["listed_on"] or NEVER) > scan.price_day
+        if row["read_at"] and row["lists_digest"] is None and was_swept_since:
+            update["lists_digest"] = None
+            wanted = {name: value for name, value in wanted.items() if name not in SWEPT[self._kind]}
+        stored = self._stored[row["id"]]
+        if update.get("details_digest") != row.get("details_digest"):
+            # Its row of `app_details` may not exist yet, and `search_description` is made with this field.
+            stored = stored | {"description": ""}
+        return update, {name: value for name, value in wanted.items() if value != stored[name]}
 
-    def mend_listing(self, row: Row, product: Product, sweep: Sweep) -> Row:
-        if sweep.price_day < (row["listed_on"] or NEVER):
-            return {}
-        update, lists = details_from_listing(row, product, sweep)
-        if row["read_at"] and row["read_at"] >= sweep.seen_at and row.get("review_summary"):
-            update.pop("review_summary", None)
-        if row["read_at"] is None and update["listing_digest"] != row["listing_digest"]:
-            update = {name: None for name in _LISTED_COLUMNS if name in row} | update
-            lists = {table: [] for table in _LISTS[product.kind]} | lists_of(product)
-        self._want(row["id"], lists)
-        return update
-
-    def write(self) -> set[int]:
-        """Returns the ids of the products whose lists changed."""
-        changed: list[tuple[int, Lists]] = []
-        for table, wanted in self._wanted.items():
-            stored = defaultdict(list)
-            for row in select_in(
-                self._connection, select(table).order_by(table.c.position), table.c[0], wanted
-            ):
-                owner, _, *member = row.values()
-                stored[owner].append(tuple(member))
-            changed += [
-                (owner, {table: rows})
-                for owner, rows in wanted.items()
-                if rows[:MAX_LIST_LENGTH] != stored[owner]
-            ]
-        replace_lists(self._connection, changed)
-        return {owner for owner, _ in changed}
-
-    def _want(self, owner: int, lists: Lists) -> None:
-        for table, rows in lists.items():
-            self._wanted[table][owner] = rows
+    def _listing_fields(self, stated: Row, source: str) -> Row:
+        # Only the API states them all.
+        return dict.fromkeys(SWEPT[self._kind]) | stated if source == BATCH else stated

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from steamstore.items import ProductKey, Scan, Sweep
+from steamstore.items import NEVER, ProductKey, Scan, Sweep
 from steamstore.storage.schema.crawling import crawl_days
-from steamstore.storage.writes.details import columns_of, lists_of
-from steamstore.storage.writes.prices import offer_label
+from steamstore.storage.sources import stored_source
+from steamstore.storage.writes.details import SWEPT
+from steamstore.storage.writes.price_rules import offer_label
+from steamstore.storage.writes.reviews import may_count
 
 SWEEP_QUEUES = ("catalog", "prices")
 
@@ -18,7 +20,13 @@ SWEEP_QUEUES = ("catalog", "prices")
 class Listed(NamedTuple):
     price_day: date
     names: frozenset[str]
-    """The columns and lists that the listing stated."""
+    """The fields without a history that listings have stated."""
+    counted_by: str | None = None
+    counted_on: date | None = None
+    """Which sweep last gave the review count, and on which price day."""
+
+
+_UNLISTED = Listed(NEVER, frozenset())
 
 
 class Memory:
@@ -40,18 +48,26 @@ class Memory:
 
     def note_sweep(self, sweep: Sweep) -> None:
         for listing in sweep.listings:
-            if listing.product and self.is_first_of_day(listing.key, sweep):
-                names = (*columns_of(listing.product), *(table.name for table in lists_of(listing.product)))
-                self.listed[listing.key] = _listed(sweep.price_day, names)
+            if (product := listing.product) and product.title:
+                earlier = self.listed.get(listing.key, _UNLISTED)
+                names = earlier.names | {
+                    name for name in SWEPT[product.kind] if getattr(product, name) is not None
+                }
+                counted = earlier.counted_by, earlier.counted_on
+                if product.review_count is not None and self.is_first_of_day(listing.key, sweep):
+                    counted = stored_source(sweep.source), sweep.price_day
+                self.listed[listing.key] = _shared(Listed(sweep.price_day, names, *counted))
 
     def is_first_of_day(self, key: ProductKey, sweep: Sweep) -> bool:
-        """The price day's first reply speaks for all countries."""
-        return key not in self.listed or self.listed[key].price_day != sweep.price_day
+        """Whether this is the reply that gives the price day's review count."""
+        earlier = self.listed.get(key, _UNLISTED)
+        return may_count(stored_source(sweep.source), sweep.price_day, earlier.counted_by, earlier.counted_on)
 
 
 @cache
-def _listed(price_day: date, names: tuple[str, ...]) -> Listed:
-    return Listed(price_day, frozenset(names))
+def _shared(listed: Listed) -> Listed:
+    """Few are distinct, so products share them."""
+    return listed
 
 
 class SweepCalendar:

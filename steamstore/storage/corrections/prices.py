@@ -1,30 +1,24 @@
 """Prices as they should have been read. PriceBook decides, given the product's state at that time."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 
 from sqlalchemy import Connection, select
 
 from steamstore.clock import price_day_of
-from steamstore.items import NEVER, Kind, Listing, Scan, Sweep
+from steamstore.items import NEVER, Kind, Listing, Product, Scan, Sweep
 from steamstore.storage.bulk import Row, replace_rows, select_in
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
 from steamstore.storage.corrections.timeline import Timeline
 from steamstore.storage.schema.history import current_prices, prices
-from steamstore.storage.writes.prices import (
-    BATCH,
-    PAGE,
-    PriceBook,
-    counts_as_lowest,
-    discount_percent,
-    offer_label,
-    sweep_holds,
-)
+from steamstore.storage.sources import BATCH, PAGE, stored_source, sweep_holds
+from steamstore.storage.writes import price_rules as rules
+from steamstore.storage.writes.lowest import recompute_lowest
+from steamstore.storage.writes.price_rules import OFFER, is_same_price, offer_label
+from steamstore.storage.writes.prices import PriceBook
 
-_OFFER = ("offer_kind", "offer_id")
-_PRICE = ("valid_from", "currency", "regular", "final", "sale_ends_at", "is_free_to_keep", "source", *_OFFER)
-_UNPRICED: Row = {**dict.fromkeys(_PRICE), "is_free_to_keep": False}
+_PRICE = tuple(name for name in prices.c.keys() if name not in current_prices.primary_key.columns)  # noqa: SIM118
+_UNPRICED: Row = {**dict.fromkeys(_PRICE), "regular_margin": None, "is_free_to_keep": False}
 
 
 def _figures(row: Row) -> object:
@@ -48,16 +42,27 @@ class PastPrices(PriceBook):
         self._timeline = Timeline(connection, prices, ids, times, **self._scope)
         self._revised: set[int] = set()
 
+    def check_reply(self, listings: Collection[Listing], at: datetime) -> None:
+        """Refuse a reply as the crawl would have, by the prices of its time."""
+        earlier = {each.key.id: self._timeline.around(each.key.id, at)[0] for each in listings}
+        rules.refuse_mass_loss(
+            listings, {each: row | {"is_listed": False} for each, row in earlier.items() if row}
+        )
+
     def mend_page(self, scan: Scan, product: Row, calendar: SweepCalendar) -> None:
         at, now = scan.seen_at, self._row(scan.key.id)
-        before, own, _ = self._timeline.around(scan.key.id, at)
-        then = _state_after(before, now)
-        days = [price_day_of(row["valid_from"]) for row in (before, own) if row and row["source"] == BATCH]
+        before, own, _ = self._around(now, at)
+        is_own = own is not None and own["source"] == PAGE
+        in_force = before if is_own else own or before
+        then = _state_after(in_force, now)
+        days = [price_day_of(row["valid_from"]) for row in (before, own) if row and row["source"] != PAGE]
         days.append(calendar.last_day(now["swept_on"], scan.price_day, at) or NEVER)
         was_dropped_since = (now["swept_on"] or NEVER) >= scan.price_day
         was_listed = was_dropped_since and sweep_holds(product["listed_on"], scan.price_day)
         then |= {"swept_on": max(days), "is_listed": now["is_listed"] or was_listed}
-        if own and own["source"] == PAGE:
+        if now["swept_as"] == rules.UNPAID and then["regular"]:
+            then["swept_as"] = None
+        if own and is_own:
             # No sweep stood in this page's way, though one might have if it had read another offer.
             offer = scan.product.headline_offer if scan.product else None
             is_other_offer = (offer.id if offer else None) != own["offer_id"]
@@ -65,11 +70,14 @@ class PastPrices(PriceBook):
         seen = self._imagine(then, lambda: self.read_page(scan))
         if scan.product and at >= (product["read_at"] or at):
             now |= {name: seen[name] for name in ("page_offer", "price_of_parts")}
-        self._settle(now, seen, at, PAGE, product)
+        if seen["checked_at"] or is_own:
+            self._settle(now, seen, at, PAGE, product)
+        elif in_force and scan.product:
+            self._add_terms(now, in_force, scan.product)
 
     def mend_listing(self, listing: Listing, sweep: Sweep, product: Row, memory: Memory) -> None:
-        at, now = sweep.seen_at, self._row(listing.key.id)
-        before, own, _ = self._timeline.around(listing.key.id, at)
+        at, now, source = sweep.seen_at, self._row(listing.key.id), stored_source(sweep.source)
+        before, own, _ = self._around(now, at)
         in_force = own or before or _UNPRICED
         country, remembered = memory.page_offers.get(listing.key, (None, None))
         if product["read_at"] is None or product["read_at"] < at:
@@ -79,33 +87,59 @@ class PastPrices(PriceBook):
         else:
             # The page that chose the offer is not at hand. A likely choice may bear the history out.
             page_offers = [offer_label(in_force["offer_kind"], in_force["offer_id"]), now["page_offer"]]
+        then = _state_after(before if in_force["source"] == source else in_force, now)
+        if own and own["source"] == source:
+            # This source was then trusted to price the offer followed.
+            then["swept_as"] = source
         readings = [
-            self._imagine(
-                _state_after(before, now) | {"page_offer": offer}, lambda: self.read_listing(listing, sweep)
-            )
+            self._imagine(then | {"page_offer": offer}, lambda: self.read_listing(listing, sweep))
             for offer in page_offers
         ]
         seen = next((each for each in readings if _figures(each) == _figures(in_force)), readings[0])
-        if sweep.price_day >= (now["swept_on"] or NEVER):
-            now |= {name: seen[name] for name in ("swept_on", "is_listed")}
-        self._settle(now, seen, at, BATCH, product)
+        if not seen["swept_on"]:
+            if not rules.is_answer(listing, now):
+                self.read_listing(listing, sweep)
+        elif sweep.price_day >= (now["swept_on"] or NEVER):
+            is_latest = at >= (now["checked_at"] or at) or sweep.price_day != now["swept_on"]
+            now |= {name: seen[name] for name in ("swept_on", "is_listed", *(["swept_as"] * is_latest))}
+        self._settle(now, seen, at, source, product)
 
     def write_past(self) -> set[int]:
         """Returns the ids of the products that changed."""
         self._timeline.write()
-        histories = defaultdict(list)
         query = select(prices).filter_by(**self._scope).order_by(prices.c.valid_from)
-        for row in select_in(self._connection, query, prices.c.product_id, self._revised):
-            histories[row["product_id"]].append(row)
+        history = select_in(self._connection, query, prices.c.product_id, self._revised)
+        latest = {row["product_id"]: row for row in history}
         for product_id in self._revised:
-            self._after[product_id] |= _summary(histories[product_id])
+            last = latest.get(product_id, _UNPRICED)
+            self._after[product_id] |= {name: last[name] for name in _PRICE if name not in OFFER} | {
+                "discount_percent": rules.discount_percent(last["regular"], last["final"]),
+                **dict.fromkeys(("lowest", "lowest_at")),
+            }
         changed = {
             product_id: row
             for product_id, row in self._after.items()
             if row != self.before.get(product_id, {**self._blank, "product_id": product_id})
         }
         replace_rows(self._connection, current_prices, list(changed.values()))
+        recompute_lowest(self._connection, self._kind, self._revised)
         return self._revised | changed.keys()
+
+    def _add_terms(self, now: Row, in_force: Row, product: Product) -> None:
+        fuller = rules.with_terms_of_page(in_force, product)
+        if self._timeline.revise(None, [in_force], [fuller], _figures):
+            self._revised.add(now["product_id"])
+        if in_force["valid_from"] == now["valid_from"]:
+            now |= {name: fuller[name] for name in ("regular_margin", *(() if now["offer_id"] else OFFER))}
+
+    def _around(self, now: Row, at: datetime) -> list[Row | None]:
+        """As `Timeline.around`. Only for the present price is it known how exact its regular price is."""
+        return [
+            row
+            and row
+            | {"regular_margin": now["regular_margin"] if row["valid_from"] == now["valid_from"] else None}
+            for row in self._timeline.around(now["product_id"], at)
+        ]
 
     def _imagine(self, then: Row, read: Callable[[], None]) -> Row:
         """What a crawl would make of the observation, if the product stood as `then`."""
@@ -116,61 +150,50 @@ class PastPrices(PriceBook):
         return then
 
     def _settle(self, now: Row, seen: Row, at: datetime, source: str, product: Row) -> None:
-        before, own, after = self._timeline.around(now["product_id"], at)
+        """Set what was `seen` into the history, in place of what the same source had put there."""
+        before, own, after = self._around(now, at)
         is_latest = at >= (now["seen_at"] or at)
         entry = own if own and own["source"] != source else None
         if seen["seen_at"]:
-            entry = seen | {"valid_from": at}
-            if own and _figures(own) == _figures(seen):
-                entry = _with_sale(own | {name: seen[name] for name in _OFFER}, seen, is_newer=is_latest)
+            entry = seen | {"valid_from": at, "source": source}
+            if own and is_same_price(own, seen):
+                offer = {name: seen[name] for name in OFFER if seen["offer_id"]}
+                entry = _combined(own | offer, seen, is_newer=is_latest)
         later = after
         if not (after or is_latest):
             # The present price was seen later than this, though no row marks that moment.
-            source_then = PAGE if now["seen_at"] == product["read_at"] else BATCH
+            swept_by = (
+                BATCH if now["swept_as"] in (None, rules.UNPAID, rules.OTHER_OFFER) else now["swept_as"]
+            )
+            source_then = PAGE if now["seen_at"] == product["read_at"] else swept_by
             later = now | {"valid_from": now["seen_at"], "source": source_then}
-        if entry and later and _figures(entry) == _figures(later):
-            entry = _with_sale(entry, later, is_newer=bool(after))
-        old, new, standing = [own, after], [entry, later], _figures(before or _UNPRICED)
-        if before and entry and _figures(before) == _figures(entry):
+        if entry and later and is_same_price(entry, later):
+            entry, later = _combined(entry, later, is_newer=bool(after)), None
+        old, standing = [own, after], _figures(before or _UNPRICED)
+        if before and entry and is_same_price(before, entry):
             old, standing = [before, *old], None
-            new = [_with_sale(before, entry, is_newer=is_latest), later]
-        if self._timeline.revise(standing, old, new, _figures):
+            entry = _combined(before, entry, is_newer=is_latest)
+        if entry and seen["seen_at"] and not seen["sale_ends_at"]:
+            entry = entry | {"sale_ends_at": rules.sale_end_after(entry, seen, at)}
+        if self._timeline.revise(standing, old, [entry, later], _figures):
             self._revised.add(now["product_id"])
         if seen["checked_at"] and at >= (now["checked_at"] or at):
+            now["needs_check"] &= at == now["checked_at"]
             now |= {name: seen[name] for name in ("checked_at", "is_available")}
-        if seen["seen_at"] and is_latest:
-            now |= {name: seen[name] for name in ("seen_at", *_OFFER)}
+        if entry and seen["seen_at"] and is_latest:
+            named = seen if seen["offer_id"] else entry
+            now |= {name: named[name] for name in OFFER}
+            now |= {"seen_at": at, "regular_margin": entry["regular_margin"]}
 
 
 def _state_after(row: Row | None, now: Row) -> Row:
     """A product's state while a row of its history was in force."""
     unseen = dict.fromkeys(("seen_at", "checked_at", "swept_on"))
-    price = {name: (row or _UNPRICED)[name] for name in _PRICE}
+    price = {name: (row or _UNPRICED)[name] for name in _UNPRICED}
     return {**now, **price, **unseen, "is_available": True}
 
 
-def _with_sale(row: Row, other: Row, *, is_newer: bool) -> Row:
-    """Sightings of one price add up: not each of them names the sale's end."""
-    ends = (other["sale_ends_at"], row["sale_ends_at"])
-    return row | {
-        "sale_ends_at": next(filter(None, ends if is_newer else reversed(ends)), None),
-        "is_free_to_keep": row["is_free_to_keep"] or other["is_free_to_keep"],
-    }
-
-
-def _summary(history: list[Row]) -> Row:
-    """The columns of `current_prices` that follow from the history."""
-    last = history[-1] if history else _UNPRICED
-    lowest: Row = _UNPRICED
-    currency = None
-    for row in history:
-        if currency and row["currency"] != currency:
-            lowest = _UNPRICED
-        currency, final = row["currency"], row["final"]
-        if final is not None and counts_as_lowest(row["regular"], final):
-            lowest = row if lowest["final"] is None or final < lowest["final"] else lowest
-    return {name: last[name] for name in _PRICE if name not in _OFFER} | {
-        "discount_percent": discount_percent(last["regular"], last["final"]),
-        "lowest": lowest["final"],
-        "lowest_at": lowest["valid_from"],
-    }
+def _combined(row: Row, other: Row, *, is_newer: bool) -> Row:
+    """A newer sighting of the same price decides the sale's end."""
+    end = {"sale_ends_at": other["sale_ends_at"]} if is_newer and other["sale_ends_at"] else {}
+    return rules.combined(row, other) | end

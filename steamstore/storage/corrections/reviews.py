@@ -10,7 +10,8 @@ from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.corrections.memory import SweepCalendar
 from steamstore.storage.corrections.timeline import Timeline
 from steamstore.storage.schema.history import current_prices, reviews
-from steamstore.storage.writes.prices import BATCH, PAGE, sweep_holds
+from steamstore.storage.sources import BATCH, PAGE, stored_source, sweep_holds
+from steamstore.storage.writes.reviews import summary_of
 
 _FIGURES = ("review_count", "review_percent")
 
@@ -33,17 +34,31 @@ class PastReviews:
     def mend_page(self, row: Row, scan: Scan, calendar: SweepCalendar) -> Row:
         at = scan.seen_at
         _, own, _ = self._timeline.around(row["id"], at)
-        was_swept = sweep_holds(calendar.last_day(row["listed_on"], scan.price_day, at), scan.price_day)
+        counted_on = row["reviews_counted_on"]
+        was_swept = sweep_holds(calendar.last_day(counted_on, scan.price_day, at), scan.price_day)
+        summary = summary_of(scan.product) if scan.product and not row["review_summary"] else {}
         if was_swept and not (own and own["source"] == PAGE):
-            return {}
-        is_latest = (row["listed_on"] or NEVER) < scan.price_day or row["review_source"] != BATCH
-        return self._settle(row, scan.product, at, PAGE, is_latest=is_latest and at >= (row["read_at"] or at))
+            return summary
+        is_latest = (counted_on or NEVER) < scan.price_day or row["review_source"] in (None, PAGE)
+        is_latest &= at >= (row["read_at"] or at)
+        return summary | self._settle(row, scan.product, at, PAGE, is_latest=is_latest)
 
     def mend_listing(self, row: Row, product: Product, sweep: Sweep) -> Row:
-        at = sweep.seen_at
+        at, source, counted_on = (
+            sweep.seen_at,
+            stored_source(sweep.source),
+            row["reviews_counted_on"] or NEVER,
+        )
+        _, own, _ = self._timeline.around(row["id"], at)
+        if product.review_count is None and not (own and own["source"] == source):
+            return {}
         was_read_since = row["review_source"] == PAGE and row["read_at"] > at
-        is_latest = sweep.price_day >= (row["listed_on"] or NEVER) and not was_read_since
-        return self._settle(row, product, at, BATCH, is_latest=is_latest)
+        is_overruled = counted_on == sweep.price_day and row["review_source"] == BATCH != source
+        is_latest = sweep.price_day >= counted_on and not (was_read_since or is_overruled)
+        update = self._settle(row, product, at, source, is_latest=is_latest)
+        if is_latest and product.review_count is not None:
+            update["reviews_counted_on"] = sweep.price_day
+        return update
 
     def write(self) -> None:
         self._timeline.write()
@@ -57,13 +72,13 @@ class PastReviews:
         update: Row = {}
         if product and product.review_count is not None:
             entry = place | {name: getattr(product, name) for name in _FIGURES}
-            update["review_source"] = source
+            update |= {"review_source": source, **summary_of(product)}
             if own and _figures(own) == _figures(entry):
                 entry = own
         later = after
         if is_latest:
             # A day has one sweep, so a later row of its own only stood in for this one.
-            later = None if after and after["source"] == source == BATCH else after
+            later = None if after and after["source"] == source != PAGE else after
         elif not after and row["review_count"] is not None:
             later = {**row, **place, "valid_from": self._last_seen(row, at), "source": row["review_source"]}
         is_revised = self._timeline.revise(

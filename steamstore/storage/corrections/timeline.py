@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import Connection, Table, bindparam, func, select
+from sqlalchemy import Connection, Table, func, select
 
-from steamstore.storage.bulk import Row, insert_dicts, select_in
+from steamstore.storage.bulk import Row, delete_rows, insert_dicts, select_in
 
 
 class Timeline:
@@ -57,21 +57,20 @@ class Timeline:
     ) -> bool:
         """Put the `new` rows in place of the `old`, but for those that change nothing.
 
-        `standing` is the figures in force before them. Returns whether the history differs now.
+        `standing` is what `figures` gave just before them. Returns whether the history differs now.
         """
-        stored, wanted = [row for row in old if row], []
+        stored, wanted = [self._columns(row) for row in old if row], []
         for row in filter(None, new):
             if figures(row) != standing:
-                wanted.append({name: row[name] for name in self._table.c.keys()})  # noqa: SIM118
+                wanted.append(self._columns(row))
                 standing = figures(row)
         self._deleted += [row for row in stored if row not in wanted]
         self._added += [row for row in wanted if row not in stored]
         return stored != wanted
 
     def write(self) -> None:
-        if self._deleted:
-            key = self._table.primary_key
-            statement = self._table.delete().where(*(column == bindparam(column.name) for column in key))
-            keys = [{column.name: row[column.name] for column in key} for row in self._deleted]
-            self._connection.execute(statement, keys)
+        delete_rows(self._connection, self._table, self._deleted)
         insert_dicts(self._connection, self._table, self._added)
+
+    def _columns(self, row: Row) -> Row:
+        return {column.name: row[column.name] for column in self._table.c}

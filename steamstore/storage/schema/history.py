@@ -13,10 +13,9 @@ from sqlalchemy import (
     Table,
     Unicode,
     false,
-    text,
 )
 
-from steamstore.storage.schema.columns import LONG_TEXT, MOMENT, metadata
+from steamstore.storage.schema.columns import LONG_TEXT, MOMENT, metadata, partial_index
 
 
 def product_key() -> list[Column[Any]]:
@@ -58,9 +57,11 @@ current_prices = Table(
     Column("valid_from", MOMENT),
     *_price(),
     Column("discount_percent", SmallInteger),
+    Column("regular_margin", BigInteger),
     Column("price_of_parts", BigInteger),
     Column("lowest", BigInteger),
     Column("lowest_at", MOMENT),
+    Column("lowest_since", MOMENT),
     Column("is_available", Boolean),
     Column("seen_at", MOMENT),
     Column("checked_at", MOMENT),
@@ -68,7 +69,6 @@ current_prices = Table(
     Column("is_listed", Boolean, nullable=False, server_default=false()),
     Column("page_offer", Unicode(20)),
     Column("swept_as", Unicode(12)),
-    Column("regular_margin", BigInteger),
     Column("needs_check", Boolean, nullable=False, server_default=false()),
     sqlite_with_rowid=False,
 )
@@ -94,7 +94,6 @@ events = Table(
     sqlite_with_rowid=False,
 )
 
-_IS_CHANGE = text("change IS NOT NULL")
 field_history = Table(
     "field_history",
     metadata,
@@ -108,12 +107,6 @@ field_history = Table(
     Column("country", Unicode(2)),
     Column("change", Unicode(10)),
     Column("earlier_value", LONG_TEXT),
-    Index(
-        "ix_field_history_changes",
-        "valid_from",
-        sqlite_where=_IS_CHANGE,
-        postgresql_where=_IS_CHANGE,
-        mssql_where=_IS_CHANGE,
-    ),
+    partial_index("ix_field_history_changes", "valid_from", where="change IS NOT NULL"),
     sqlite_with_rowid=False,
 )

@@ -43,9 +43,11 @@ class Trait(Flag):
     """How a field is written. Without a trait only pages state it, and it is kept when one does not."""
 
     SWEPT = auto()
-    """A sweep can state it too."""
+    """A sweep can state it too, though it has no history."""
     HISTORY = auto()
-    """Its changes are kept in `field_history`."""
+    """Its changes are kept in `field_history`, which also decides between pages and sweeps."""
+    TRANSLATED = auto()
+    """Its history compares only values in the same language."""
     CAN_END = auto()
     """A page that does not state it empties it."""
     REVIEWS = auto()
@@ -53,6 +55,7 @@ class Trait(Flag):
 
 
 NO_TRAITS = Trait(0)
+_TEXT_HISTORY = Trait.HISTORY | Trait.TRANSLATED
 
 
 def _field(name: str, type_: Any, traits: Trait = NO_TRAITS, **options: Any) -> Column[Any]:
@@ -64,7 +67,7 @@ def _products(name: str, *details: Column[Any]) -> Table:
         name,
         metadata,
         Column("id", Integer, primary_key=True, autoincrement=False),
-        _field("title", Unicode(TITLE_LENGTH), Trait.HISTORY, nullable=False, server_default=UNKNOWN_TITLE),
+        _field("title", Unicode(TITLE_LENGTH), _TEXT_HISTORY, nullable=False, server_default=UNKNOWN_TITLE),
         Column("search_title", folded_text(TITLE_LENGTH)),
         _field("banner_url", Unicode(URL_LENGTH), Trait.SWEPT),
         Column("is_active", Boolean, nullable=False, server_default=true()),
@@ -95,8 +98,8 @@ apps = _products(
     "apps",
     _field("type", Unicode(20), Trait.SWEPT),
     _field("short_description", Unicode(DESCRIPTION_LENGTH), Trait.SWEPT),
-    _field("release_text", Unicode(NAME_LENGTH), Trait.HISTORY),
-    _field("release_date", Date, Trait.HISTORY),
+    _field("release_text", Unicode(NAME_LENGTH), _TEXT_HISTORY),
+    _field("release_date", Date, _TEXT_HISTORY),
     _field("is_coming_soon", Boolean, Trait.HISTORY),
     _field("is_early_access", Boolean, Trait.HISTORY),
     *(
@@ -112,7 +115,7 @@ apps = _products(
     _field("achievement_count", Integer),
     _field("base_game_id", Integer, Trait.SWEPT),
     _field("deck_status", Unicode(20), Trait.HISTORY),
-    _field("drm_notice", Unicode(NOTICE_LENGTH), Trait.HISTORY | Trait.CAN_END),
+    _field("drm_notice", Unicode(NOTICE_LENGTH), _TEXT_HISTORY | Trait.CAN_END),
     Column("details_digest", BigInteger),
 )
 bundles = _products(
@@ -188,17 +191,17 @@ def _references(name: str, column: str, traits: Trait) -> Table:
     return _list(name, f"{column}s", traits, Column(column, Integer, nullable=False), Index(None, column))
 
 
-app_developers = _names("developers", Trait.HISTORY)
-app_publishers = _names("publishers", Trait.HISTORY)
+app_developers = _names("developers", _TEXT_HISTORY)
+app_publishers = _names("publishers", _TEXT_HISTORY)
 app_genres = _names("genres", NO_TRAITS)
-app_tags = _names("tags", Trait.HISTORY)
+app_tags = _names("tags", _TEXT_HISTORY)
 app_features = _list(
     "app_features", "features", NO_TRAITS, Column("name", Unicode(NAME_LENGTH), nullable=False)
 )
 app_languages = _list(
     "app_languages",
     "languages",
-    Trait.HISTORY,
+    _TEXT_HISTORY,
     Column("name", Unicode(NAME_LENGTH), nullable=False),
     Column("has_interface", Boolean, nullable=False),
     Column("has_audio", Boolean, nullable=False),

@@ -1,124 +1,137 @@
-"""A product's details as column values and list rows. What a source does not state is left out."""
+"""A product's fields, from its page and from listings. What a source does not state is left as it is."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import lru_cache
-from hashlib import blake2b
+from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, select
 
-from steamstore.items import Kind, Product
-from steamstore.storage.bulk import Row, delete_in, insert_rows
-from steamstore.storage.schema import products as tables
-from steamstore.storage.schema.columns import DESCRIPTION_LENGTH, NAME_LENGTH, TITLE_LENGTH, URL_LENGTH, fit
-from steamstore.text import fold, title_key
+from steamstore.items import NEVER, UNKNOWN_TITLE, Kind, Product, Scan, Sweep
+from steamstore.storage.bulk import Row, delete_in, insert_dicts, insert_rows, select_in, update_rows
+from steamstore.storage.fields import FIELDS, fields_with, page_values, stated_values
+from steamstore.storage.schema.columns import TITLE_LENGTH, fit
+from steamstore.storage.schema.products import Trait, app_details
+from steamstore.storage.sources import BATCH, PAGE, SEARCH, stored_source
+from steamstore.storage.statements import Statement
+from steamstore.storage.writes.history import HistoryBook
+from steamstore.storage.writes.listings import LISTED_FIELDS, LISTING_COLUMNS, Description, digest
+from steamstore.text import distinct_words, title_key
 
-MAX_LIST_LENGTH = 30_000
-Lists = dict[Table, list[tuple[Any, ...]]]
-
-
-def digest(value: object) -> int:
-    return int.from_bytes(blake2b(repr(value).encode(errors="replace"), digest_size=8).digest(), signed=True)
-
-
-def columns_of(product: Product) -> Row:
-    """Review counts are not among them: they have a history of their own."""
-    values: Row = {
-        "title": fit(product.title, TITLE_LENGTH) or None,
-        "search_title": fit(title_key(product.title), TITLE_LENGTH) or None,
-        "banner_url": _fit(product.banner_url, URL_LENGTH),
-    }
-    if product.kind is Kind.BUNDLE:
-        values |= {"bundle_type": product.bundle_type, "standing_discount": product.standing_discount}
-    if product.kind is Kind.APP:
-        values |= {
-            "type": product.type,
-            "short_description": _fit(product.short_description, DESCRIPTION_LENGTH),
-            "is_coming_soon": product.is_coming_soon,
-            "is_early_access": product.is_early_access,
-            "review_summary": _fit(product.review_summary, NAME_LENGTH),
-            "metacritic": product.metacritic,
-            "achievement_count": product.achievement_count,
-            "base_game_id": product.base_game_id,
-        }
-        if product.platforms:
-            values |= {f"on_{name}": name in product.platforms for name in ("windows", "mac", "linux")}
-    stated = {name: value for name, value in values.items() if value is not None}
-    if product.kind is Kind.APP and (product.release_text or product.release_date):
-        # As a pair, so that a release put off to "Coming soon" loses its date.
-        stated |= {
-            "release_text": _fit(product.release_text, NAME_LENGTH),
-            "release_date": product.release_date,
-        }
-    return stated
+SWEPT = {kind: frozenset(field.name for field in fields_with(kind, Trait.SWEPT)) for kind in Kind}
+WITHOUT_HISTORY = {
+    kind: [field for field in fields.values() if not field.traits & (Trait.HISTORY | Trait.REVIEWS)]
+    for kind, fields in FIELDS.items()
+}
 
 
-def lists_of(product: Product) -> Lists:
-    """The lists that are not empty."""
-    lists: Lists
-    if product.kind is Kind.SUB:
-        lists = {tables.sub_apps: _ids(product.app_ids)}
-    elif product.kind is Kind.BUNDLE:
-        lists = {tables.bundle_apps: _ids(product.app_ids), tables.bundle_subs: _ids(product.sub_ids)}
-    else:
-        lists = {
-            tables.app_tags: list(map(_name, product.tags)),
-            tables.app_genres: list(map(_name, product.genres)),
-            tables.app_developers: list(map(_name, product.developers)),
-            tables.app_publishers: list(map(_name, product.publishers)),
-            tables.app_features: [_name(name)[:1] for name in product.features],
-            tables.app_screenshots: [(fit(url, URL_LENGTH),) for url in product.screenshots],
-            tables.app_languages: [
-                (_name(language.name)[0], language.interface, language.audio, language.subtitles)
-                for language in product.languages
-            ],
-        }
-    return {table: rows for table, rows in lists.items() if rows}
+class DetailBook:
+    """The fields of some held products, changed in memory and then written.
 
+    Each `read_` method takes a product's row, and returns the columns that the caller is to set on it.
+    """
 
-def page_lists_of(product: Product, country: str) -> Lists:
-    """Also the lists that a page may truly empty: offers end, DLC is withdrawn, and bundles drop subs."""
-    if product.kind is not Kind.APP:
-        stated = lists_of(product)
-        has_contents = product.kind is Kind.BUNDLE and stated
-        return {tables.bundle_apps: [], tables.bundle_subs: [], **stated} if has_contents else stated
-    offers = [
-        (
-            *(offer.kind and offer.kind.value, offer.id, _fit(offer.name, TITLE_LENGTH)),
-            *(country, product.currency, offer.price_regular, offer.price_final, offer.standing_discount),
+    is_correction = False
+
+    def __init__(self, connection: Connection, kind: Kind, rows: Collection[Row]) -> None:
+        self._connection = connection
+        self._kind = kind
+        self._lists: dict[str, dict[int, list[Any]]] = defaultdict(dict)
+        self._details: dict[int, Row] = defaultdict(dict)
+        self.history = HistoryBook(connection, kind, rows)
+        self.changed: set[int] = set()
+        """The products whose lists or `app_details` changed."""
+        self.reworded: set[int] = set()
+        """Those in which a sweep replaced what the page had said, in a field without a history."""
+
+    def read_page(self, row: Row, scan: Scan, product: Product) -> Row:
+        values = page_values(product, scan.country)
+        sighting = Statement(scan.seen_at, PAGE, "", scan.language, scan.country)
+        fields = self.history.read(row, values, sighting, row["read_at"], is_correction=self.is_correction)
+        update: Row = {}
+        if scan.seen_at >= (row["read_at"] or scan.seen_at):
+            update, stated = self._page_fields(row, scan, values)
+            fields |= stated
+        return update | self._store(row["id"], fields, product)
+
+    def read_listing(self, row: Row, described: Description, sweep: Sweep) -> Row:
+        source = stored_source(sweep.source)
+        seen_column, digest_column = LISTING_COLUMNS[source]
+        values, last_seen = stated_values(described.product, LISTED_FIELDS[self._kind]), row[seen_column]
+        if described.tags:
+            values["tags"] = described.tags
+        sighting = Statement(sweep.seen_at, source, "", sweep.language, sweep.country)
+        fields = self.history.read(row, values, sighting, last_seen, is_correction=self.is_correction)
+        swept = {name: values[name] for name in SWEPT[self._kind] if name in values}
+        fields |= {name: value for name, value in swept.items() if row[name] is None}
+        update: Row = {"listed_on": max(sweep.price_day, row["listed_on"] or NEVER)}
+        if sweep.seen_at >= (last_seen or sweep.seen_at):
+            update |= {seen_column: sweep.seen_at, digest_column: described.digest}
+            is_reworded = not last_seen or described.digest != row[digest_column]
+            if is_reworded and source != SEARCH and not row["read_at"]:
+                fields |= self._listing_fields(swept, source)
+            elif is_reworded and source == BATCH and last_seen and sweep.seen_at >= row["read_at"]:
+                # A page's wording stands until the API's own changes, so the two never take turns.
+                fields |= swept
+                if any(row[name] not in (None, value) for name, value in swept.items()):
+                    update["lists_digest"] = None
+                    self.reworded.add(row["id"])
+        return update | self._store(row["id"], fields, described.product)
+
+    def write(self) -> None:
+        self.history.write()
+        for name, lists in self._lists.items():
+            field = FIELDS[self._kind][name]
+            delete_in(self._connection, field.table.c[0], lists)
+            rows = [row for owner, members in lists.items() for row in field.rows(owner, members)]
+            insert_rows(self._connection, field.table, rows)
+        owner = app_details.c.app_id
+        stored = {row["app_id"] for row in select_in(self._connection, select(owner), owner, self._details)}
+        details = [{"app_id": app_id, **cells} for app_id, cells in self._details.items()]
+        update_rows(self._connection, app_details, [row for row in details if row["app_id"] in stored])
+        blank = dict.fromkeys(app_details.c.keys())
+        insert_dicts(
+            self._connection, app_details, [blank | row for row in details if row["app_id"] not in stored]
         )
-        for offer in product.offers
-    ]
-    return {**lists_of(product), tables.app_offers: offers, tables.app_dlc: _ids(product.dlc_ids)}
 
+    def _page_fields(self, row: Row, scan: Scan, values: Row) -> tuple[Row, Row]:
+        """For the latest page: its time and digests, and those fields without a history that it sets."""
+        stated = [field for field in WITHOUT_HISTORY[self._kind] if field.name in values]
+        fields = {field.name: values[field.name] for field in stated}
+        lists = {field.name: fields.pop(field.name) for field in stated if field.is_list}
+        details = {field.name: fields.pop(field.name) for field in stated if field.table is app_details}
+        update: Row = {"read_at": scan.seen_at, "lists_digest": digest(lists)}
+        if update["lists_digest"] != row["lists_digest"]:
+            fields |= lists
+        if self._kind is Kind.APP:
+            update["details_digest"] = digest((details, fields.get("short_description")))
+            if update["details_digest"] != row["details_digest"]:
+                fields |= details if row["details_digest"] else {"description": None} | details
+        return update, fields
 
-def lists_digest(lists: Lists) -> int:
-    return digest([(table.name, rows) for table, rows in lists.items()])
+    def _listing_fields(self, stated: Row, source: str) -> Row:
+        """The fields without a history that a listing sets while the page has not been read."""
+        return stated
 
-
-def replace_lists(connection: Connection, lists_by_owner: Iterable[tuple[int, Lists]]) -> None:
-    owners = defaultdict(list)
-    rows: Lists = defaultdict(list)
-    for owner, lists in lists_by_owner:
-        for table, members in lists.items():
-            owners[table].append(owner)
-            rows[table] += [
-                (owner, place, *member) for place, member in enumerate(members[:MAX_LIST_LENGTH], 1)
-            ]
-    for table, ids in owners.items():
-        delete_in(connection, table.c[0], ids)
-        insert_rows(connection, table, rows[table])
-
-
-def _fit(text: str | None, length: int) -> str | None:
-    return fit(text, length) if text else None
-
-
-def _ids(ids: list[int]) -> list[tuple[Any, ...]]:
-    return [(product_id,) for product_id in ids]
-
-
-@lru_cache(maxsize=4096)
-def _name(name: str) -> tuple[str, str]:
-    return fit(name, NAME_LENGTH), fit(fold(name), NAME_LENGTH)
+    def _store(self, product_id: int, values: Row, product: Product) -> Row:
+        """Keep what belongs in other tables for `write`, and return the rest as columns."""
+        columns: Row = {}
+        for name, value in values.items():
+            field = FIELDS[self._kind][name]
+            if field.is_list:
+                self._lists[name][product_id] = value
+            elif field.table is app_details:
+                self._details[product_id] |= field.cells(value)
+            else:
+                columns |= field.cells(value)
+                continue
+            self.changed.add(product_id)
+        if "title" in values:
+            title = values["title"]
+            columns |= {
+                "title": title or UNKNOWN_TITLE,
+                "search_title": title and fit(title_key(title), TITLE_LENGTH),
+            }
+        if "description" in values:
+            text = f"{product.short_description or ''} {values['description'] or ''}"
+            self._details[product_id]["search_description"] = distinct_words(text) or None
+        return columns

@@ -15,6 +15,7 @@ from steamstore.storage.writes.prices import PriceChange
 from steamstore.storage.writes.registry import register
 from steamstore.storage.writes.scans import save_scans
 from steamstore.storage.writes.sweeps import save_listings
+from steamstore.storage.writes.tags import save_tag_names
 
 Observation = TypeVar("Observation", Scan, Failure, Listing)
 
@@ -35,6 +36,7 @@ def save(connection: Connection, batch: Sequence[Findings], now: datetime, polic
     keys.update(listing.key for sweep in sweeps for listing in sweep.listings)
 
     saved = Saved(registered=register(connection, keys, now))
+    save_tag_names(connection, batch)
     for kind, failure_round in _rounds(failed):
         save_failures(connection, kind, failure_round, policy)
     for kind, scan_round in _rounds(scans):

@@ -1,31 +1,28 @@
-"""Price history, and which source may write it.
-
-Pages and batch endpoints can describe one product by different offers, so letting the latest word win would
-make a price flap. Instead the page chooses the offer and the batch endpoints set its price. A page sets the
-price only before the price day's sweep and for the same offer, or once sweeps have stopped covering it.
-"""
+"""Current prices and their history. `price_rules` says which source may set a price."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from datetime import date, datetime
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from sqlalchemy import Connection, select
 
-from steamstore.items import Kind, Listing, Offer, Product, ProductKey, Scan, Status, Sweep
+from steamstore.items import Kind, Listing, Offer, PriceClaim, ProductKey, Scan, Status, Sweep
 from steamstore.storage.bulk import Row, insert_dicts, replace_rows, select_in, update_rows
 from steamstore.storage.schema.history import current_prices, prices
-
-PAGE = "page"
-BATCH = "batch"
-SWEEP_HOLDS_DAYS = 2
+from steamstore.storage.schema.products import app_offers
+from steamstore.storage.sources import PAGE as PAGE
+from steamstore.storage.sources import stored_source
+from steamstore.storage.writes import price_rules as rules
+from steamstore.storage.writes.lowest import counts_as_lowest, recompute_lowest
+from steamstore.storage.writes.price_rules import discount_percent as discount_percent
+from steamstore.storage.writes.price_rules import offer_label
 
 _KEY = ("kind", "product_id", "country")
 _HISTORY = tuple(prices.c.keys())
+_TERMS = frozenset(("currency", "regular", "final", "sale_ends_at", "is_free_to_keep"))
 _BLANK: Row = {
     **dict.fromkeys(current_prices.c.keys()),
-    "is_free_to_keep": False,
-    "is_listed": False,
-    "needs_check": False,
+    **dict.fromkeys(("is_free_to_keep", "is_listed", "needs_check"), False),
 }
 
 
@@ -44,10 +41,6 @@ class PriceChange:
     earlier_lowest: int | None
 
 
-def sweep_holds(swept_on: date | None, price_day: date) -> bool:
-    return swept_on is not None and (price_day - swept_on).days <= SWEEP_HOLDS_DAYS
-
-
 class PriceBook:
     """The current prices of some held products in one country, changed in memory and then written."""
 
@@ -62,51 +55,95 @@ class PriceBook:
         self._blank = {**_BLANK, "kind": kind.value, "country": country}
         self._after: dict[int, Row] = {}
         self.changes: list[PriceChange] = []
+        self.other_offer_changed: set[int] = set()
+        """The apps whose price only a page can give, and for which a sweep saw another offer's change."""
 
     def read_page(self, scan: Scan) -> None:
-        if scan.product is None and scan.status is not Status.REGION_LOCKED:
+        product = scan.product
+        if product is None and scan.status is not Status.REGION_LOCKED:
             return
         row = self._row(scan.key.id)
         if row["checked_at"] and scan.seen_at < row["checked_at"]:
             return
-        offer = scan.product.headline_offer if scan.product else None
-        if scan.product:
+        offer = product.headline_offer if product else None
+        if product:
             row["page_offer"] = offer_label(offer.kind, offer.id) if offer else None
-            row["price_of_parts"] = scan.product.price_of_parts
-        if row["is_listed"] and sweep_holds(row["swept_on"], scan.price_day):
-            is_same_offer = offer and row["page_offer"] == offer_label(row["offer_kind"], row["offer_id"])
-            if scan.price_day <= row["swept_on"] or not (is_same_offer and row["is_available"]):
-                return
-        self._observe(row, scan.product, offer, scan.seen_at, PAGE)
+            row["price_of_parts"] = product.price_of_parts
+        if not rules.page_yields_to_sweep(row, scan):
+            seen = product and rules.quote(product, offer, product.currency or row["currency"])
+            self._observe(row, seen, scan.seen_at, PAGE)
+        elif product:
+            row |= rules.with_terms_of_page(row, product)
+            row["discount_percent"] = discount_percent(row["regular"], row["final"])
 
     def read_listing(self, listing: Listing, sweep: Sweep) -> None:
-        row = self._row(listing.key.id)
+        row, product, at = self._row(listing.key.id), listing.product, sweep.seen_at
         if row["swept_on"] and sweep.price_day < row["swept_on"]:
             return
-        row["swept_on"] = sweep.price_day
-        row["is_listed"] = listing.product is not None or listing.is_region_locked
-        if row["is_listed"] and not (row["checked_at"] and sweep.seen_at < row["checked_at"]):
-            offer = _followed_offer(listing.product, row) if listing.product else None
-            self._observe(row, listing.product, offer, sweep.seen_at, BATCH)
+        is_outdated = row["checked_at"] and at < row["checked_at"]
+        if not rules.is_answer(listing, row):
+            if listing.price_claim is PriceClaim.DOUBTFUL and not is_outdated:
+                row["needs_check"] = row["swept_on"] != sweep.price_day
+            return
+        row["swept_on"], row["needs_check"] = sweep.price_day, False
+        row["is_listed"] = product is not None or listing.is_region_locked
+        if is_outdated or not row["is_listed"]:
+            return
+        swept_as = source = stored_source(sweep.source)
+        seen = None
+        if product and listing.price_claim is PriceClaim.STATED:
+            offer = rules.followed_offer(product, row)
+            priced = offer if offer and offer is not product.headline_offer else product
+            seen = rules.quote(priced, offer, product.currency or row["currency"])
+            if self._is_other_offer(row, seen, source):
+                row["swept_as"] = rules.OTHER_OFFER
+                return
+        elif product:
+            swept_as = rules.UNPAID
+            seen = rules.quote(Offer(price_final=0 if row["regular"] == 0 else None), None, row["currency"])
+        row["swept_as"] = swept_as
+        self._observe(row, seen, at, source)
 
     def has_changed(self, product_id: int, *names: str) -> bool:
         before = self.before.get(product_id, _BLANK)
         after = self._after.get(product_id, before)
         return any(before[name] != after[name] for name in names)
 
+    def has_news(self, product_id: int) -> bool:
+        """Whether something changed that had been known, so that the page is worth reading."""
+        if (before := self.before.get(product_id)) is None:
+            return False
+        after = self._after.get(product_id, before)
+        if before["checked_at"] and (before["final"], before["is_available"]) != (
+            after["final"],
+            after["is_available"],
+        ):
+            return True
+        # Sources differ in whether a product that is locked in this country is listed.
+        was_swept = before["swept_on"] and after["is_available"] is not False
+        return (
+            bool(was_swept and before["is_listed"] != after["is_listed"])
+            or product_id in self.other_offer_changed
+        )
+
+    def is_on_sale(self, product_id: int) -> bool:
+        return bool(self._after.get(product_id, _BLANK)["discount_percent"])
+
     def write(self) -> None:
         new_rows, updates, additions, amendments = [], [], [], []
         for product_id, row in self._after.items():
-            before = self.before.get(product_id)
-            if before is None:
-                new_rows.append(row)
-            elif differences := {name: value for name, value in row.items() if value != before[name]}:
+            before = self.before.get(product_id) or {**self._blank, "product_id": product_id}
+            differences = {name: value for name, value in row.items() if value != before[name]}
+            if not differences:
+                continue
+            if product_id in self.before:
                 updates.append({**{name: row[name] for name in _KEY}, **differences})
-            if self.has_changed(product_id, "valid_from"):
+            else:
+                new_rows.append(row)
+            is_offer_learnt = "offer_id" in differences and before["offer_id"] is None
+            if "valid_from" in differences:
                 additions.append({name: row[name] for name in _HISTORY})
-            elif self.has_changed(
-                product_id, "currency", "regular", "final", "sale_ends_at", "is_free_to_keep"
-            ):
+            elif row["valid_from"] and (is_offer_learnt or not _TERMS.isdisjoint(differences)):
                 # More is known about the same price, or it changed twice within a second.
                 amendments.append({name: row[name] for name in _HISTORY})
         insert_dicts(self._connection, current_prices, new_rows)
@@ -119,42 +156,55 @@ class PriceBook:
             self._after[product_id] = {**self.before.get(product_id, self._blank), "product_id": product_id}
         return self._after[product_id]
 
-    def _observe(
-        self, row: Row, product: Product | None, offer: Offer | None, at: datetime, source: str
-    ) -> None:
-        row["checked_at"] = at
-        row["is_available"] = product is not None
-        if product is None:
-            return
-        priced = offer if offer and offer is not product.headline_offer and source == BATCH else product
-        final = priced.price_final
-        regular = final if priced.price_regular is None else priced.price_regular
-        # Free and not for sale are the same in every currency, and their pages often name none.
-        currency = product.currency or row["currency"]
-        is_change = (regular, final) != (row["regular"], row["final"]) or (
-            regular and currency != row["currency"]
+    def _is_other_offer(self, row: Row, seen: Row, source: str) -> bool:
+        """Whether a source that names no offer prices one of the app's that is not the one followed."""
+        is_unexplained = seen["regular"] and row["regular"] is not None and seen["regular"] != row["regular"]
+        if not is_unexplained or seen["offer_id"] or row["swept_as"] == source or self._kind is not Kind.APP:
+            return False
+        query = select(app_offers).filter_by(
+            app_id=row["product_id"], country=row["country"], regular=seen["regular"]
         )
-        row |= {"seen_at": at, "offer_kind": offer and offer.kind and offer.kind.value}
-        row["offer_id"] = offer and offer.id
-        if is_change:
-            row |= {"sale_ends_at": None, "is_free_to_keep": False, "source": source}
-        if offer and final is not None:
-            row["sale_ends_at"] = offer.sale_ends_at or row["sale_ends_at"]
-            row["is_free_to_keep"] |= offer.is_free_to_keep
-        if is_change:
-            self._change(row, currency, regular, final, at)
+        offers = self._connection.execute(query).all()
+        if not offers or any(offer.offer_id == row["offer_id"] for offer in offers):
+            return False
+        if row["offer_id"] is None and row["source"] != PAGE:
+            return False
+        if all(offer.final != seen["final"] for offer in offers):
+            self.other_offer_changed.add(row["product_id"])
+        return True
 
-    def _change(
-        self, row: Row, currency: str | None, regular: int | None, final: int | None, at: datetime
-    ) -> None:
-        if row["currency"] and currency != row["currency"]:
+    def _observe(self, row: Row, seen: Row | None, at: datetime, source: str) -> None:
+        """`seen` is the price, or None under a region lock."""
+        row["checked_at"], row["is_available"], row["needs_check"] = at, seen is not None, False
+        if seen is None:
+            return
+        row["seen_at"] = at
+        if not rules.has_same_regular(row, seen):
+            self._change(row, seen, at, source)
+            return
+        seen |= rules.surer_regular(row, seen)
+        if not seen["offer_id"]:
+            seen["offer_kind"], seen["offer_id"] = row["offer_kind"], row["offer_id"]
+        if seen["final"] != row["final"]:
+            self._change(row, seen, at, source)
+            return
+        seen["sale_ends_at"] = rules.sale_end_after(row, seen, at)
+        seen["is_free_to_keep"] |= row["is_free_to_keep"]
+        row |= seen | {
+            "currency": row["currency"],
+            "discount_percent": discount_percent(seen["regular"], seen["final"]),
+        }
+
+    def _change(self, row: Row, seen: Row, at: datetime, source: str) -> None:
+        regular, final = seen["regular"], seen["final"]
+        if row["currency"] and seen["currency"] != row["currency"]:
             row |= dict.fromkeys(("regular", "final", "lowest", "lowest_at"))
         self.changes.append(
             PriceChange(
                 key=ProductKey(self._kind, row["product_id"]),
                 country=row["country"],
                 valid_from=at,
-                currency=currency,
+                currency=seen["currency"],
                 regular=regular,
                 final=final,
                 earlier_regular=row["regular"],
@@ -162,8 +212,11 @@ class PriceBook:
                 earlier_lowest=row["lowest"],
             )
         )
-        row |= {"currency": currency, "regular": regular, "final": final, "valid_from": at}
-        row["discount_percent"] = discount_percent(regular, final)
+        row |= seen | {
+            "valid_from": at,
+            "source": source,
+            "discount_percent": discount_percent(regular, final),
+        }
         if (
             final is not None
             and counts_as_lowest(regular, final)
@@ -172,28 +225,11 @@ class PriceBook:
             row |= {"lowest": final, "lowest_at": at}
 
 
-def discount_percent(regular: int | None, final: int | None) -> int | None:
-    if regular is None or final is None:
-        return None
-    return round(100 * (regular - final) / regular) if regular > final else 0
-
-
-def counts_as_lowest(regular: int | None, final: int) -> bool:
-    """A giveaway would be the lowest price for ever, and would hide every real one."""
-    return final > 0 or not regular
-
-
-def offer_label(kind: str | None, offer_id: int | None) -> str | None:
-    return f"{kind}/{offer_id}" if offer_id else None
-
-
-def _followed_offer(product: Product, row: Row) -> Offer | None:
-    """The offer that the page chose, else the one followed so far, else the reply's own headline."""
-    headline = product.headline_offer
-    if product.price_final == 0:
-        return headline
-    for wanted in filter(None, (row["page_offer"], offer_label(row["offer_kind"], row["offer_id"]))):
-        for offer in (headline, *product.offers):
-            if offer and offer.price_final is not None and offer_label(offer.kind, offer.id) == wanted:
-                return offer
-    return headline
+def restart_lowest(
+    connection: Connection, kind: Kind, changes: list[PriceChange], regrouped: set[int]
+) -> list[PriceChange]:
+    """Begin the lowest price again where contents have changed, also in `changes`."""
+    if kind is Kind.APP:
+        return changes
+    recompute_lowest(connection, kind, regrouped | {each.key.id for each in changes if each.earlier_lowest})
+    return [replace(each, earlier_lowest=None) if each.key.id in regrouped else each for each in changes]

@@ -1,6 +1,5 @@
 """The rows of apps, bundles and subs: creating them, and holding them for a change."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
@@ -8,16 +7,9 @@ from sqlalchemy import Connection, select
 
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.bulk import Row, chunks, insert_rows, select_in, update_rows
+from steamstore.storage.bulk import ids_by_kind as ids_by_kind
 from steamstore.storage.schema.products import PRODUCTS
-from steamstore.storage.title_index import index_titles
-
-
-def ids_by_kind(keys: Iterable[ProductKey]) -> dict[Kind, set[int]]:
-    """Kinds come in one order for every worker, which keeps deadlocks rare."""
-    ids = defaultdict(set)
-    for kind, product_id in keys:
-        ids[kind].add(product_id)
-    return dict(sorted(ids.items()))
+from steamstore.storage.search_index import update_search_index
 
 
 def register(connection: Connection, keys: Iterable[ProductKey], now: datetime) -> int:
@@ -46,4 +38,4 @@ def hold(connection: Connection, kind: Kind, ids: Collection[int]) -> dict[int, 
 
 def update_products(connection: Connection, kind: Kind, held: dict[int, Row], updates: list[Row]) -> None:
     update_rows(connection, PRODUCTS[kind], updates)
-    index_titles(connection, kind, held, updates)
+    update_search_index(connection, kind, held, updates)

@@ -1,4 +1,4 @@
-"""The history of review counts. Pages and sweeps count differently, so a page yields to a recent sweep."""
+"""The history of review counts. Sources count differently, so one of them speaks at a time."""
 
 from datetime import date, datetime
 
@@ -6,8 +6,22 @@ from sqlalchemy import Connection
 
 from steamstore.items import Product
 from steamstore.storage.bulk import Row, replace_rows
+from steamstore.storage.schema.columns import NAME_LENGTH, fit
 from steamstore.storage.schema.history import reviews
-from steamstore.storage.writes.prices import BATCH, PAGE, sweep_holds
+from steamstore.storage.sources import BATCH, PAGE, sweep_holds
+
+
+def may_count(source: str, price_day: date, counted_by: str | None, counted_on: date | None) -> bool:
+    """A sweep speaks once a price day. Search yields to the API, and pages to both, while they run."""
+    if counted_by in (None, PAGE) or counted_on is None:
+        return True
+    if source == counted_by:
+        return price_day > counted_on
+    return price_day >= counted_on if source == BATCH else not sweep_holds(counted_on, price_day)
+
+
+def summary_of(product: Product) -> Row:
+    return {"review_summary": fit(product.review_summary, NAME_LENGTH)} if product.review_summary else {}
 
 
 class ReviewBook:
@@ -17,22 +31,19 @@ class ReviewBook:
 
     def read(self, row: Row, product: Product, price_day: date, seen_at: datetime) -> Row:
         """Note any change, and return the columns to set on the app's held `row`."""
-        if product.review_count is None or "review_count" not in row:
+        if "review_count" not in row:
             return {}
-        if (
-            self._source == PAGE
-            and row["review_source"] == BATCH
-            and sweep_holds(row["listed_on"], price_day)
-        ):
-            return {}
-        if self._source == BATCH and row["review_source"] == PAGE and seen_at < row["read_at"]:
-            return {}
+        counted_by = row["review_source"]
+        speaks = may_count(self._source, price_day, counted_by, row["reviews_counted_on"])
+        if product.review_count is None or not speaks or (counted_by == PAGE and seen_at < row["read_at"]):
+            return {} if row["review_summary"] else summary_of(product)
         figures = {"review_count": product.review_count, "review_percent": product.review_percent}
-        if any(row[name] != value for name, value in figures.items()):
+        if (row["review_count"], row["review_percent"]) != (product.review_count, product.review_percent):
             self._additions.append(
                 {"app_id": product.id, "valid_from": seen_at, **figures, "source": self._source}
             )
-        return {**figures, "review_source": self._source}
+        day = {} if self._source == PAGE else {"reviews_counted_on": price_day}
+        return {**figures, **summary_of(product), "review_source": self._source, **day}
 
     def write(self, connection: Connection) -> None:
         replace_rows(connection, reviews, self._additions)

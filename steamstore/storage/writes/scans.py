@@ -1,6 +1,6 @@
 """What a product's page showed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from sqlalchemy import Connection
 
@@ -8,8 +8,10 @@ from steamstore.items import Kind, Scan, Status
 from steamstore.storage.bulk import Row, delete_in, replace_rows
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.history import events
-from steamstore.storage.writes.details import columns_of, lists_digest, page_lists_of, replace_lists
-from steamstore.storage.writes.prices import PAGE, PriceBook, PriceChange
+from steamstore.storage.sources import PAGE
+from steamstore.storage.writes.details import DetailBook
+from steamstore.storage.writes.own_subs import mark_own_subs
+from steamstore.storage.writes.prices import PriceBook, PriceChange, restart_lowest
 from steamstore.storage.writes.registry import hold, update_products
 from steamstore.storage.writes.reviews import ReviewBook
 
@@ -17,45 +19,46 @@ REMOVED = "removed"
 RETURNED = "returned"
 
 
-def save_scans(connection: Connection, kind: Kind, scans: Sequence[Scan]) -> list[PriceChange]:
+def save_scans(
+    connection: Connection,
+    kind: Kind,
+    scans: Sequence[Scan],
+    detail_book: Callable[[Connection, Kind, Collection[Row]], DetailBook] = DetailBook,
+) -> list[PriceChange]:
     """Save scans of distinct, registered products of one kind."""
     rows = hold(connection, kind, [scan.key.id for scan in scans])
-    review_book = ReviewBook(PAGE)
-    updates, changed_lists, new_events = [], [], []
+    details, review_book = detail_book(connection, kind, rows.values()), ReviewBook(PAGE)
+    updates, new_events = [], []
     for scan in scans:
         row = rows[scan.key.id]
         update: Row = {"id": scan.key.id, "last_scanned_on": max(scan.day, row["last_scanned_on"])}
         update["document_is_stale"] = True
         updates.append(update)
+        if scan.product:
+            update |= details.read_page(row, scan, scan.product)
         if row["scanned_at"] and scan.seen_at < row["scanned_at"]:
             continue
-        update |= _standing(scan, row)
+        update |= _status(scan, row)
         if update["is_active"] != row["is_active"] and (row["read_at"] or row["listed_on"]):
             event = RETURNED if update["is_active"] else REMOVED
             new_events.append(
                 {"kind": kind.value, "product_id": scan.key.id, "happened_at": scan.seen_at, "event": event}
             )
         if scan.product:
-            lists = page_lists_of(scan.product, scan.country)
-            update |= columns_of(scan.product) | {
-                "read_at": scan.seen_at,
-                "lists_digest": lists_digest(lists),
-            }
             update |= review_book.read(row, scan.product, scan.price_day, scan.seen_at)
-            if update["lists_digest"] != row["lists_digest"]:
-                changed_lists.append((scan.key.id, lists))
     update_products(connection, kind, rows, updates)
-    replace_lists(connection, changed_lists)
+    details.write()
+    mark_own_subs(connection, [scan.product for scan in scans if scan.product])
     review_book.write(connection)
     replace_rows(connection, events, new_events)
     latest = max(scan.seen_at for scan in scans)
     delete_in(
         connection, failures.c.product_id, rows, failures.c.kind == kind.value, failures.c.failed_at <= latest
     )
-    return _save_prices(connection, kind, scans)
+    return restart_lowest(connection, kind, _save_prices(connection, kind, scans), details.history.regrouped)
 
 
-def _standing(scan: Scan, row: Row) -> Row:
+def _status(scan: Scan, row: Row) -> Row:
     # A wall or a redirect says nothing about whether the product is on sale.
     is_active = {Status.OK: True, Status.REMOVED: False}.get(scan.status, row["is_active"])
     return {

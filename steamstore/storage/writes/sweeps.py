@@ -1,20 +1,30 @@
-"""What a batch endpoint listed. It never marks a page as scanned, and never makes a product inactive."""
+"""What a sweep's reply listed. It never marks a page as scanned, and never makes a product inactive."""
 
 from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from steamstore.errors import ShapeError
-from steamstore.items import NEVER, Kind, Listing, Product, Sweep
+from steamstore.items import NEVER, Kind, Listing, Sweep
 from steamstore.storage.bulk import Row
-from steamstore.storage.writes.details import Lists, columns_of, digest, lists_digest, lists_of, replace_lists
-from steamstore.storage.writes.prices import BATCH, PriceBook, PriceChange
+from steamstore.storage.sources import stored_source
+from steamstore.storage.writes.details import DetailBook
+from steamstore.storage.writes.listings import LISTING_COLUMNS, Description, descriptions
+from steamstore.storage.writes.own_subs import mark_own_subs
+from steamstore.storage.writes.price_rules import refuse_mass_loss
+from steamstore.storage.writes.prices import PriceBook, PriceChange, restart_lowest
 from steamstore.storage.writes.registry import hold, update_products
 from steamstore.storage.writes.reviews import ReviewBook
 
-# So many prices vanishing from one reply, with none left, is a renamed field and not a mass delisting.
-MAX_VANISHED_PRICES = 20
-_DOCUMENTED = ("valid_from", "final", "sale_ends_at", "is_free_to_keep", "is_available", "offer_id")
+# Documents do not hold these, so a change of them alone leaves a document as it is.
+BOOKKEEPING = frozenset(
+    (
+        "listed_on",
+        "reviews_counted_on",
+        "review_source",
+        *(name for pair in LISTING_COLUMNS.values() for name in pair),
+    )
+)
+_DOCUMENTED = ("valid_from", "regular", "final", "sale_ends_at", "is_free_to_keep", "is_available")
 
 
 def save_listings(
@@ -23,62 +33,56 @@ def save_listings(
     """Save listings of distinct, registered products of one kind."""
     rows = hold(connection, kind, [listing.key.id for listing in listings])
     price_book = PriceBook(connection, kind, sweep.country, rows)
-    check_prices_remain(listings, price_book)
-    review_book = ReviewBook(BATCH)
-    updates, changed_lists = [], []
+    refuse_mass_loss(listings, price_book.before)
+    source, described = stored_source(sweep.source), descriptions(connection, listings, sweep)
+    reworded = {
+        each: said for each, said in described.items() if not _is_repeat(rows[each], said, source, sweep)
+    }
+    details = DetailBook(connection, kind, [rows[each] for each in reworded])
+    review_book = ReviewBook(source)
+    updates = []
     for listing in listings:
-        row = rows[listing.key.id]
+        product_id = listing.key.id
+        row = rows[product_id]
         price_book.read_listing(listing, sweep)
         update: Row = {}
-        has_news = row["id"] in price_book.before and price_book.has_changed(
-            row["id"], "final", "is_listed", "is_available"
-        )
-        # Details do not differ by country, so the price day's first reply speaks for all.
-        if listing.product and (row["listed_on"] or NEVER) < sweep.price_day:
-            update, lists = details_from_listing(row, listing.product, sweep)
-            update |= review_book.read(row, listing.product, sweep.price_day, sweep.seen_at)
-            changed_lists.append((row["id"], lists))
-            has_news |= row["listing_digest"] not in (None, update["listing_digest"])
-        update = {name: value for name, value in update.items() if value != row[name]}
-        if update.keys() - {"listed_on"} or price_book.has_changed(row["id"], *_DOCUMENTED):
+        if said := described.get(product_id):
+            if product_id in reworded:
+                update = details.read_listing(row, said, sweep)
+            else:
+                update = {
+                    "listed_on": max(sweep.price_day, row["listed_on"]),
+                    LISTING_COLUMNS[source][0]: sweep.seen_at,
+                }
+            update |= review_book.read(row, said.product, sweep.price_day, sweep.seen_at)
+        if update.keys() - BOOKKEEPING:
+            update = {
+                name: value for name, value in update.items() if value != row[name] or name in BOOKKEEPING
+            }
+        is_changed = update.keys() - BOOKKEEPING or product_id in details.changed
+        if is_changed or price_book.has_changed(product_id, *_DOCUMENTED):
             update["document_is_stale"] = True
-        if has_news and row["last_scanned_on"] > NEVER and row["listed_on"]:
+        if not row["needs_scan"] and _is_page_due(row, price_book, details):
             update["needs_scan"] = True
         if update:
-            updates.append({"id": row["id"], **update})
+            updates.append({"id": product_id, **update})
     update_products(connection, kind, rows, updates)
-    replace_lists(connection, changed_lists)
+    details.write()
+    changed = reworded.keys() | {change.key.id for change in price_book.changes}
+    mark_own_subs(connection, [said.product for each, said in described.items() if each in changed])
     review_book.write(connection)
     price_book.write()
-    return price_book.changes
+    return restart_lowest(connection, kind, price_book.changes, details.history.regrouped)
 
 
-def details_from_listing(row: Row, product: Product, sweep: Sweep) -> tuple[Row, Lists]:
-    """A page's wording stands until the endpoint's own wording changes, so the two never take turns."""
-    columns, lists = columns_of(product), lists_of(product)
-    # The wording of the review score follows the count, and is no news of the product itself.
-    summary = {name: columns.pop(name) for name in ("review_summary",) if name in columns}
-    update: Row = {
-        "listed_on": sweep.price_day,
-        "listing_digest": digest((columns, lists_digest(lists))),
-        **summary,
-    }
-    if update["listing_digest"] == row["listing_digest"]:
-        return update, {}
-    if row["read_at"] and (row["listing_digest"] is None or sweep.seen_at < row["read_at"]):
-        if row.get("release_text"):
-            # "Q4 2027" on the page means that no day is promised.
-            columns.pop("release_date", None)
-        return update | {name: value for name, value in columns.items() if row[name] is None}, {}
-    if columns.get("release_text") is None and columns.get("release_date") == row.get("release_date"):
-        columns.pop("release_text", None)
-    return update | columns | {"lists_digest": None}, lists
+def _is_repeat(row: Row, said: Description, source: str, sweep: Sweep) -> bool:
+    """Whether a listing only repeats what its source last said, as most do."""
+    seen_column, digest_column = LISTING_COLUMNS[source]
+    is_same = row[digest_column] == said.digest and row[seen_column] and row[seen_column] <= sweep.seen_at
+    return bool(is_same and (said.product.type is None or row.get("type")))
 
 
-def check_prices_remain(listings: Sequence[Listing], book: PriceBook) -> None:
-    products = [listing.product for listing in listings if listing.product]
-    if not any(product.price_final for product in products):
-        unpriced = [product for product in products if product.price_final is None]
-        vanished = sum(bool(book.before.get(product.id, {}).get("final")) for product in unpriced)
-        if vanished >= MAX_VANISHED_PRICES:
-            raise ShapeError(f"the reply has no price for any of {vanished} products that had one")
+def _is_page_due(row: Row, prices: PriceBook, details: DetailBook) -> bool:
+    if row["last_scanned_on"] <= NEVER:
+        return prices.is_on_sale(row["id"])
+    return prices.has_news(row["id"]) or row["id"] in details.history.news or row["id"] in details.reworded

@@ -28,7 +28,7 @@ ADDED: dict[str, dict[str, Any]] = {
     },
     "bundles": SOURCES,
     "subs": {**SOURCES, "own_app_id": sa.Integer},
-    "current_prices": {"swept_as": text(12), "regular_margin": sa.BigInteger},
+    "current_prices": {"regular_margin": sa.BigInteger, "lowest_since": MOMENT, "swept_as": text(12)},
 }
 MARK_OWN_SUBS = """
 UPDATE subs SET own_app_id = (
@@ -49,6 +49,7 @@ def upgrade() -> None:
     op.add_column(
         "current_prices", sa.Column("needs_check", sa.Boolean, nullable=False, server_default=sa.false())
     )
+    op.execute("UPDATE apps SET reviews_counted_on = listed_on WHERE review_source = 'batch'")
     op.create_index("ix_current_prices_offer_id", "current_prices", ["offer_id"])
     op.execute(MARK_OWN_SUBS)
     op.drop_index("ix_current_prices_offer_id", "current_prices")

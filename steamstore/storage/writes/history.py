@@ -1,0 +1,132 @@
+"""Adds statements to `field_history`, in or out of order, and says which stored values change with them."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime, time
+
+from sqlalchemy import Connection, select
+
+from steamstore.items import Kind
+from steamstore.storage.bulk import Row, delete_rows, insert_rows, select_in
+from steamstore.storage.fields import fields_with, load_fields
+from steamstore.storage.schema.history import field_history
+from steamstore.storage.schema.products import Trait
+from steamstore.storage.sources import BATCH, PAGE
+from steamstore.storage.statements import (
+    CONTENTS,
+    HISTORIES,
+    Statement,
+    decode,
+    encode,
+    in_order,
+    is_same,
+    settle,
+    shown_value,
+)
+
+_COLUMNS = ("kind", "product_id", "field", *Statement._fields)
+Histories = dict[str, list[Statement]]
+
+
+class HistoryBook:
+    """The history of some held products, changed in memory and then written."""
+
+    def __init__(self, connection: Connection, kind: Kind, rows: Collection[Row]) -> None:
+        self._connection = connection
+        self._kind = kind
+        described = [row["id"] for row in rows if row["read_at"] or row["listed_on"]]
+        query = select(*field_history.c[_COLUMNS[1:]]).where(field_history.c.kind == kind.value)
+        self._stored: dict[int, Histories] = defaultdict(dict)
+        for found in select_in(connection, query, field_history.c.product_id, described):
+            product_id, name, *statement = found.values()
+            self._stored[product_id].setdefault(name, []).append(Statement(*statement))
+        # These were stored by a release that kept no history.
+        without_history = [each for each in described if each not in self._stored]
+        names = [field.name for field in fields_with(kind, Trait.HISTORY)]
+        self._unrecorded = load_fields(connection, kind, without_history, names) if without_history else {}
+        self._deleted: list[Row] = []
+        self._added: list[tuple[object, ...]] = []
+        self.changed: set[int] = set()
+        """The products whose history was altered."""
+        self.news: set[int] = set()
+        """Those that gained a change, other than of their tags."""
+        self.regrouped: set[int] = set()
+        """The bundles and subs whose changes of contents were altered."""
+
+    def read(
+        self, row: Row, values: Row, sighting: Statement, last_seen: datetime | None, *, is_correction: bool
+    ) -> Row:
+        """Take the `values` of one sighting of a product, and return the fields to store.
+
+        `last_seen` is when the same source last described it. A correction also withdraws what the sighting
+        was once taken to say, and no longer does.
+        """
+        product_id, (at, source, _, language, country, *_) = row["id"], sighting
+        stated, stored = encode(self._kind, values), self._stored.get(product_id, {})
+        first = self._first_statements(row, language) if product_id in self._unrecorded else {}
+        last_seen_by = {PAGE: row["read_at"], source: last_seen}
+        # Every source states the title.
+        first_seen = {each.source: each.valid_from for each in reversed(in_order(stored.get("title", ())))}
+        fields: Row = {}
+        for name, is_translated in HISTORIES[self._kind].items():
+            old, value = in_order(stored.get(name) or first.get(name, [])), stated.get(name)
+            new = old
+            if value or (old and is_correction):
+                statement = Statement(at, source, value or "", language if is_translated else None, country)
+                new = _with_statement(name, old, statement, first_seen, last_seen_by)
+            if new is not old or name in first:
+                self._replace(product_id, name, stored.get(name, []), new)
+            if new is not old and (shown := shown_value(new)) != shown_value(old):
+                fields |= decode(self._kind, name, shown)
+        return fields
+
+    def write(self) -> None:
+        delete_rows(self._connection, field_history, self._deleted)
+        insert_rows(self._connection, field_history, self._added, _COLUMNS)
+
+    def _first_statements(self, row: Row, language: str | None) -> Histories:
+        """The stored values begin the history, as of when they were last confirmed."""
+        at = row["read_at"] or datetime.combine(row["listed_on"], time())
+        source = PAGE if row["read_at"] else BATCH
+        known = {name: value for name, value in self._unrecorded[row["id"]].items() if value or value == 0}
+        is_translated = HISTORIES[self._kind]
+        return {
+            name: [Statement(at, source, value, language if is_translated[name] else None, None, True)]
+            for name, value in encode(self._kind, known).items()
+        }
+
+    def _replace(self, product_id: int, name: str, old: list[Statement], new: list[Statement]) -> None:
+        key = (self._kind.value, product_id, name)
+        deleted, added = set(old).difference(new), set(new).difference(old)
+        self._deleted += [dict(zip(_COLUMNS, key + each, strict=True)) for each in deleted]
+        self._added += [key + each for each in new if each in added]
+        self.changed.add(product_id)
+        if name != "tags" and any(each.change for each in added):
+            self.news.add(product_id)
+        if name in CONTENTS and any(each.change for each in added | deleted):
+            self.regrouped.add(product_id)
+
+
+def _with_statement(
+    name: str,
+    old: list[Statement],
+    new: Statement,
+    first_seen: dict[str, datetime],
+    last_seen: dict[str, datetime | None],
+) -> list[Statement]:
+    """The history with `new` in place of what its source said at that moment; `old` itself if the same."""
+    if not old:
+        return [Statement(*new[:5], True)]
+    own = next((each for each in old if each[:2] == new[:2]), None)
+    if own and new.value and new.source != PAGE and is_same(name, own.value, new.value):
+        # Several countries can reply within one second.
+        return old
+    statements = [each for each in old if each is not own] + ([new] if new.value else [])
+    if settle(name, statements, first_seen) == old:
+        return old
+    # A source that was heard again later repeated its last word then, though no row says so.
+    for source, moment in last_seen.items():
+        said = [each for each in old if each.source == source]
+        if said and moment and moment > max(new.valid_from, said[-1].valid_from):
+            statements.append(said[-1]._replace(valid_from=moment))
+    return settle(name, statements, first_seen)

@@ -1,0 +1,54 @@
+"""What a sweep's listings say about their products, apart from prices and reviews."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from operator import attrgetter
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from steamstore.items import Kind, Listing, Product, Sweep
+from steamstore.storage.fields import fields_with
+from steamstore.storage.schema.products import Trait
+from steamstore.storage.sources import BATCH, RESOLVE, SEARCH, stored_source
+from steamstore.storage.writes.tags import load_tag_names
+
+LISTING_COLUMNS = {
+    BATCH: ("api_listed_at", "listing_digest"),
+    SEARCH: ("search_listed_at", "search_digest"),
+    RESOLVE: ("resolve_listed_at", "resolve_digest"),
+}
+"""For each source that describes products: when it last did, and a hash of what it said."""
+
+LISTED_FIELDS = {kind: fields_with(kind, Trait.SWEPT | Trait.HISTORY) for kind in Kind}
+# Replies of one day differ in these two: by whether they were asked for one type, and by country.
+_WORDING = {
+    kind: attrgetter(*(field.name for field in fields if field.name not in ("type", "release_text")))
+    for kind, fields in LISTED_FIELDS.items()
+}
+
+
+class Description(NamedTuple):
+    product: Product
+    tags: list[str]
+    """The names of its `tag_ids`, as far as they are known."""
+    digest: int
+
+
+def digest(value: object) -> int:
+    return int.from_bytes(blake2b(repr(value).encode(errors="replace"), digest_size=8).digest(), signed=True)
+
+
+def descriptions(connection: Connection, listings: Sequence[Listing], sweep: Sweep) -> dict[int, Description]:
+    """By id, for the listings that give more than a price."""
+    if stored_source(sweep.source) not in LISTING_COLUMNS:
+        return {}
+    products = [listing.product for listing in listings if listing.product and listing.product.title]
+    names = load_tag_names(connection, sweep.language) if any(each.tag_ids for each in products) else {}
+    described = {}
+    for product in products:
+        tags = [names[each] for each in product.tag_ids if each in names]
+        release = product.release_date is None and product.release_text
+        wording = digest((_WORDING[product.kind](product), tags, release, sweep.language))
+        described[product.id] = Description(product, tags, wording)
+    return described

@@ -1,0 +1,64 @@
+"""The lowest recorded price. It begins again with a new currency, and when a bundle's contents change."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import timedelta
+
+from sqlalchemy import Connection, select
+
+from steamstore.items import Kind
+from steamstore.storage.bulk import Row, select_in, update_rows
+from steamstore.storage.schema.history import current_prices, field_history, prices
+from steamstore.storage.sources import SWEEP_HOLDS_DAYS
+from steamstore.storage.statements import CONTENTS
+
+
+def counts_as_lowest(regular: int | None, final: int) -> bool:
+    """A giveaway would be the lowest price for ever, and would hide every real one."""
+    return final > 0 or not regular
+
+
+def recompute_lowest(connection: Connection, kind: Kind, ids: Collection[int]) -> None:
+    """Work it out from the history, in every country."""
+    is_new_contents = field_history.c.field.in_(CONTENTS), field_history.c.change.is_not(None)
+    query = select(field_history).where(field_history.c.kind == kind.value, *is_new_contents)
+    found = select_in(connection, query.order_by(field_history.c.valid_from), field_history.c.product_id, ids)
+    last_change = {row["product_id"]: row for row in found}
+    histories = defaultdict(list)
+    query = select(prices).where(prices.c.kind == kind.value).order_by(prices.c.valid_from)
+    for row in select_in(connection, query, prices.c.product_id, ids):
+        histories[row["product_id"], row["country"]].append(row)
+    updates = [
+        {"kind": kind.value, "product_id": product_id, "country": country}
+        | _lowest(history, last_change.get(product_id))
+        for (product_id, country), history in histories.items()
+    ]
+    update_rows(connection, current_prices, updates)
+
+
+def _lowest(history: list[Row], change: Row | None) -> Row:
+    lowest: Row = {"lowest": None, "lowest_at": None, "lowest_since": change and change["valid_from"]}
+    currency = None
+    for row in _since(history, change) if change else history:
+        if currency and row["currency"] != currency:
+            lowest |= {"lowest": None, "lowest_at": None}
+        currency, final = row["currency"], row["final"]
+        if final is None or not counts_as_lowest(row["regular"], final):
+            continue
+        if lowest["lowest"] is None or final < lowest["lowest"]:
+            lowest |= {"lowest": final, "lowest_at": row["valid_from"]}
+    return lowest
+
+
+def _since(history: list[Row], change: Row) -> list[Row]:
+    """The prices of the new contents."""
+    at = change["valid_from"]
+    earlier = [row for row in history if row["valid_from"] <= at]
+    later = history[len(earlier) :]
+    if not earlier:
+        return later
+    # A country that did not show the change still has the old contents' price until its next sweep.
+    was_replaced_soon = later and later[0]["valid_from"] - at <= timedelta(days=SWEEP_HOLDS_DAYS)
+    if was_replaced_soon and earlier[-1]["country"] != change["country"]:
+        return later
+    return [earlier[-1] | {"valid_from": at}, *later]
