@@ -13,7 +13,7 @@ from steamstore.backup.loading import replace_tables
 from steamstore.backup.manifest import Manifest
 from steamstore.config import Config
 from steamstore.errors import DamagedDatabaseError, InputError, SteamstoreError
-from steamstore.frontier.connection import Server
+from steamstore.frontier.connection import Server, redis_for
 from steamstore.frontier.keys import key
 from steamstore.items import Kind
 from steamstore.storage import runs
@@ -23,7 +23,6 @@ from steamstore.storage.ravendb import MissingDatabaseError, RavenDB
 from steamstore.storage.schema.declared import declared_tables
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.text import cause
-from steamstore.worker.backends import redis_for
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +41,9 @@ def restore(config: Config, path: Path, *, force: bool = False) -> Manifest:
             redis.open()
         ravendb = stack.enter_context(closing(RavenDB(config))) if config.ravendb_url else None
         has_documents = ravendb and _has_documents(ravendb)
-        database = stack.enter_context(closing(_open_target(config, force)))
+        if force:
+            _move_aside_if_damaged(config.database_url)
+        database = stack.enter_context(closing(Database.open(config.database_url)))
         try:
             with database.transaction() as connection:
                 _require_unused(connection, config, database.name, force)
@@ -61,21 +62,18 @@ def restore(config: Config, path: Path, *, force: bool = False) -> Manifest:
         return backup.manifest
 
 
-def _open_target(config: Config, force: bool) -> Database:
-    """A damaged SQLite file cannot be emptied, so `force` moves it aside."""
-    with closing(Database(config.database_url)) as database:
-        try:
-            database.check_integrity()
-        except DamagedDatabaseError:
-            if not (force and database.file):
-                raise
-            database.close()
-            aside = f"{database.file}.damaged-{time.time_ns()}"
-            for ending in ("", "-wal", "-shm"):
-                if (file := Path(f"{database.file}{ending}")).exists():
-                    file.rename(aside + ending)
-            logger.warning("The damaged database is kept as %s", aside)
-    return Database.open(config.database_url)
+def _move_aside_if_damaged(url: str) -> None:
+    """A damaged SQLite file cannot be emptied."""
+    try:
+        with closing(Database(url)) as database:
+            if database.file and database.file.exists():
+                database.check_integrity()
+    except DamagedDatabaseError:
+        aside = f"{database.file}.damaged-{time.time_ns()}"
+        for ending in ("", "-wal", "-shm"):
+            if (file := Path(f"{database.file}{ending}")).exists():
+                file.rename(aside + ending)
+        logger.warning("The damaged database is kept as %s", aside)
 
 
 def _require_unused(connection: Connection, config: Config, name: str, force: bool) -> None:

@@ -1,6 +1,7 @@
 """`steamstore doctor`."""
 
 import os
+from contextlib import closing
 from dataclasses import asdict
 from typing import Annotated
 
@@ -11,6 +12,9 @@ _COLOURS = {"ok": "green", "off": None, "warning": "yellow", "failed": "red"}
 
 def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print the checks as JSON.")] = False,
+    repair_dates: Annotated[
+        bool, typer.Option("--repair-dates", help="First move any stored dates from the future back to now.")
+    ] = False,
 ) -> None:
     """Check the settings, each service and the store, and say what to fix."""
     from steamstore.cli.printing import print_json
@@ -18,6 +22,8 @@ def doctor(
     from steamstore.doctor.installation import diagnose
     from steamstore.text import printable
 
+    if repair_dates:
+        _repair_dates()
     checks = diagnose(dict(os.environ))
     is_healthy = all(check.status is not Health.FAILED for check in checks)
     if as_json:
@@ -30,3 +36,14 @@ def doctor(
                 typer.echo(f"{'':25}{printable(check.fix)}")
     if not is_healthy:
         raise typer.Exit(1)
+
+
+def _repair_dates() -> None:
+    from steamstore.config import Config
+    from steamstore.storage.database import Database
+    from steamstore.storage.future_dates import repair_future_dates
+
+    config = Config.load()
+    with closing(Database.open(config.database_url)) as database:
+        moved = database.write(repair_future_dates, config.clock.now(), force=True)
+    typer.echo(f"Dates moved back: {sum(moved.values()):,}", err=True)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from datetime import datetime
 from importlib import import_module
 from pathlib import Path
+from textwrap import shorten
 
 from sqlalchemy import URL, Connection, select, text
 
@@ -13,6 +15,7 @@ from steamstore.errors import DamagedDatabaseError, UnreachableError
 from steamstore.items import Kind, ProductKey, Status
 from steamstore.storage.data_origin import is_demo_database
 from steamstore.storage.database import Database
+from steamstore.storage.future_dates import future_dates, is_clock_slow
 from steamstore.storage.migrations import head, revision_of
 from steamstore.storage.schema.products import apps
 from steamstore.storage.troubles import present_troubles
@@ -64,6 +67,7 @@ class DatabaseCheck:
         if database.read(is_demo_database) and not self._config.is_demo:
             fix = "For real data, set STEAMSTORE_DATA_DIR to another folder."
             yield Health.WARNING, "it holds the demo's invented products", fix
+        yield from database.read(_future_date_findings, self._config.clock.now())
         for trouble in database.read(present_troubles):
             yield (
                 Health.WARNING,
@@ -90,6 +94,19 @@ def snapshot_findings(connection: Connection) -> list[Finding]:
         for (option, harm), state in zip(harms.items(), states, strict=True)
         if state != 1
     ]
+
+
+def _future_date_findings(connection: Connection, now: datetime) -> list[Finding]:
+    if not (found := future_dates(connection, now)):
+        return []
+    detail = f"{sum(found.values()):,} dates are in the future, in {shorten(', '.join(found), 100)}"
+    if not is_clock_slow(connection, now):
+        return [(Health.WARNING, detail, "A clock ran ahead. The next crawl moves these dates back.")]
+    fix = (
+        "Set this machine's clock, or unset STEAMSTORE_TODAY. "
+        "If it is the stored dates that are wrong, run `steamstore doctor --repair-dates`."
+    )
+    return [(Health.FAILED, detail, fix)]
 
 
 def _missing_odbc_driver(url: URL) -> Finding | None:

@@ -13,11 +13,11 @@ from steamstore.doctor.checks import Check, Finding, Health, run_check
 from steamstore.doctor.database import DatabaseCheck
 from steamstore.doctor.store import check_store
 from steamstore.errors import InputError
+from steamstore.frontier.connection import redis_for
 from steamstore.frontier.throttle import Throttle
-from steamstore.jobs.classes import Classes
+from steamstore.priority.classes import Classes
 from steamstore.runs.trouble import LEAST_FREE_BYTES
 from steamstore.watching.notifier import targets_of
-from steamstore.worker.backends import redis_for
 
 OLDEST_REDIS = 5
 MOST_CLOCK_SKEW_SECONDS = 5

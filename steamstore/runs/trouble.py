@@ -10,13 +10,13 @@ from sqlalchemy import Connection, or_
 
 from steamstore.config import Config
 from steamstore.errors import StoreUnreachableError, UnreachableError
+from steamstore.frontier.connection import redis_for
 from steamstore.frontier.throttle import Throttle
 from steamstore.storage import runs
 from steamstore.storage.database import Database
 from steamstore.storage.schema.operating import troubles
 from steamstore.storage.troubles import Trouble, clear_troubles, newest_price_times, report_trouble
 from steamstore.text import cause
-from steamstore.worker.backends import redis_for
 from steamstore.worker.guard import GuardError
 
 LEAST_FREE_BYTES = 2**30

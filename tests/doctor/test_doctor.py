@@ -1,4 +1,5 @@
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -15,6 +16,8 @@ from steamstore.frontier.throttle import Throttle
 from steamstore.items import Kind
 from steamstore.sandbox import Reply, faults
 from steamstore.storage.database import Database
+from steamstore.storage.progress import note_crawl
+from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import at, product, scanned, store
 
 
@@ -133,6 +136,19 @@ def test_a_database_of_another_release_is_left_as_it_is(doctor, tmp_path, revisi
         connection.execute("UPDATE alembic_version SET version_num = ?", [revision])
         assert words in doctor()["database"]
         assert connection.execute("SELECT * FROM alembic_version").fetchall() == [(revision,)]
+
+
+@sqlite_only
+def test_dates_from_the_future_are_reported_and_repaired(doctor, database, data_command, monkeypatch):
+    store(database, scanned(product(), at(400)), now=at(400))
+    assert re.search(r"warning: \d+ dates are in the future, .* next crawl", doctor(TODAY=at())["database"])
+    for day in (400, 401):
+        database.write(note_crawl, "catalog", at(day).date(), at(day))
+    assert re.search(r"failed: \d+ dates are .* --repair-dates", doctor(TODAY=at())["database"])
+    monkeypatch.setenv("STEAMSTORE_TODAY", at().isoformat())
+    monkeypatch.setattr("steamstore.doctor.installation.diagnose", lambda _: [])
+    data_command("doctor", "--repair-dates")
+    assert "in the future" not in doctor(TODAY=at())["database"]
 
 
 def test_sql_servers_certificate_error_names_the_way_out():
