@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from steamstore.errors import ShapeError
 from steamstore.items import Listing, Offer, PriceClaim, Product, Scan
 from steamstore.storage.bulk import Row
-from steamstore.storage.sources import sweep_holds
+from steamstore.storage.sources import APPDETAILS, SEARCH, sweep_holds
 
 # Values of `swept_as`, beside the name of the source that set the price.
 UNPAID = "unpaid"
@@ -113,7 +113,10 @@ def page_yields_to_sweep(row: Row, scan: Scan) -> bool:
     if scan.price_day <= row["swept_on"] or not (row["is_available"] and product and product.headline_offer):
         return True
     is_same_offer = row["page_offer"] == offer_label(row["offer_kind"], row["offer_id"])
-    return not (is_same_offer or (row["offer_id"] is None and product.price_regular == row["regular"]))
+    if row["source"] in (SEARCH, APPDETAILS):
+        # These name no offer, so the regular price must show that the page means the same one.
+        is_same_offer = product.price_regular == row["regular"] and (is_same_offer or not row["offer_id"])
+    return not is_same_offer
 
 
 def followed_offer(product: Product, row: Row) -> Offer | None:
