@@ -32,6 +32,9 @@ DOWNLOAD_MAXSIZE = 10 * 2**20
 DOWNLOAD_WARNSIZE = 0
 # The pace comes from the shared budget. Equal limits keep requests from bunching up behind it.
 CONCURRENT_REQUESTS = CONCURRENT_REQUESTS_PER_DOMAIN = 32
+# A response's items pass one at a time, so that a sweep's listings come before the result that stores them.
+CONCURRENT_ITEMS = 1
+WARN_ON_GENERATOR_RETURN_VALUE = False
 # A refusal or a fault is worth asking about again.
 HTTPCACHE_IGNORE_HTTP_CODES = [403, 408, 429, 500, 502, 503, 504]
 
@@ -47,6 +50,7 @@ DOWNLOADER_MIDDLEWARES = {
     "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": 940,
     "steamstore.middlewares.counts.CountsMiddleware": 950,
 }
+SPIDER_MIDDLEWARES: dict[str, int | None] = {}
 ITEM_PROCESSOR = "steamstore.pipelines.sql.ItemProcessor"
 ITEM_PIPELINES = {
     "steamstore.pipelines.sql.SqlPipeline": 100,

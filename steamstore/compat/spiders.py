@@ -73,14 +73,18 @@ settle = _forward("work_source", "settle")
 candidates = _forward("work_source", "candidates")
 
 
-def lease(spider: Any, count: int) -> list[Any]:
-    return [spider.first_request(work) for work in spider.work_source.take(count)]
+spider = _forward("crawler", "spider")
+experimental = False
 
 
-def note_fault(spider: Any, fault: str) -> None:
-    spider.logger.error("%r", fault)
-    spider.crawler.stats.inc_value("feed/faults")
-    spider.work_source.faults.append(fault)
+def lease(self: Any, count: int) -> list[Any]:
+    return [self.first_request(work) for work in self.work_source.take(count)]
+
+
+def note_fault(self: Any, fault: str) -> None:
+    self.logger.error("%r", fault)
+    self.crawler.stats.inc_value("feed/faults")
+    self.work_source.faults.append(fault)
 
 
 def register() -> None:
@@ -88,3 +92,4 @@ def register() -> None:
 
 
 DUE_LISTING_PRIORITY = 7
+DOWNLOADER_STATS = False

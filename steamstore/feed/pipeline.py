@@ -17,15 +17,22 @@ from steamstore.worker.work import Result
 
 BATCH_MEMBERS = 500
 BATCH_BYTES = 4 * 2**20
+_LOSSES = (signals.item_dropped, signals.item_error)
 
 
 class FeedPipeline(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._zips = cast(FeedZips, self.spider.work_source)
-        # An earlier pipeline cannot filter a zip, and must not leave it leased.
-        crawler.signals.connect(self.process_item, signals.item_dropped)
-        crawler.signals.connect(self.process_item, signals.item_error)
+
+    def open_spider(self) -> None:
+        """An earlier pipeline cannot filter a zip, and must not leave it leased."""
+        for signal in _LOSSES:
+            self.crawler.signals.connect(self.process_item, signal)
+
+    def close_spider(self) -> None:
+        for signal in _LOSSES:
+            self.crawler.signals.disconnect(self.process_item, signal)
 
     async def process_item(self, item: Any) -> Any:
         spider = self.spider

@@ -1,7 +1,9 @@
 """The explorer's dealings with SQL: ranking the products that it meets, and reserving those that it reads."""
 
+from collections import Counter
 from collections.abc import Sequence
 
+from steamstore.frontier.fleet import Fleet
 from steamstore.frontier.task_queue import Action
 from steamstore.frontier.tasks import Task
 from steamstore.items import Kind, ProductKey
@@ -23,7 +25,7 @@ class QueuedRows(QueuedTasks):
 
     def __init__(self, spider: "Explorer") -> None:
         super().__init__(spider)
-        self._rows = spider.rows
+        self._rows, self._ignored_links = spider.rows, spider.ignored_links
 
     def acknowledge(self, results: Sequence[Result]) -> None:
         self._rows.hand_back([result.work for result in results])
@@ -37,6 +39,9 @@ class QueuedRows(QueuedTasks):
         self._rows.hand_back(works)
         super().hand_back(works)
 
+    def close(self) -> None:
+        Fleet(self._spider.redis).count_ignored(self._spider.day, self._ignored_links)
+
 
 class Explorer(PageSpider, QueueSpider):
     """With `is_scanning`, a product's row is reserved as a scanner would, so no page is downloaded twice."""
@@ -45,6 +50,8 @@ class Explorer(PageSpider, QueueSpider):
 
     def configure(self) -> None:
         super().configure()
+        self.ignored_links: Counter[str] = Counter()
+        """How many links led to each section outside the allowlist."""
         self.work_source = QueuedRows(self)
 
     def push_due_rows(self, kinds: Sequence[Kind], count: int = DUE_ROWS_PER_KIND) -> int:

@@ -1,9 +1,6 @@
 """`scrapy crawl store`: explore the store through its links, and register every product met."""
 
-import asyncio
 import re
-from collections import Counter
-from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,8 +8,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from steamstore.config import read_switch
-from steamstore.errors import InputError, StoreUnreachableError, UnreachableError
-from steamstore.frontier.fleet import Fleet
+from steamstore.errors import InputError, StoreUnreachableError
 from steamstore.frontier.task_queue import Action
 from steamstore.frontier.tasks import Task
 from steamstore.items import MAX_ID, Kind, ProductKey
@@ -63,7 +59,6 @@ class StoreSpider(Explorer):
         self._browse_cap = None if browse is None else read_count("browse", browse)
         self._browse_offers = 0
         self._browse_priority = Urgency.WATCHED - 1 if self._takes_due_rows else Urgency.NEW.value
-        self._ignored: Counter[str] = Counter()
         self._failed_start: str | None = None
 
     def configure(self) -> None:
@@ -195,8 +190,8 @@ class StoreSpider(Explorer):
         for browse_page in links.browse_pages:
             self._offer_path(browse_page)
         for prefix, count in links.ignored.items():
-            is_counted = prefix in self._ignored or len(self._ignored) < MAX_IGNORED_PREFIXES
-            self._ignored[prefix if is_counted else "/..."] += count
+            is_counted = prefix in self.ignored_links or len(self.ignored_links) < MAX_IGNORED_PREFIXES
+            self.ignored_links[prefix if is_counted else "/..."] += count
         return bool(links.products or links.browse_pages or links.ignored)
 
     def _meet(self, result: Result, keys: list[ProductKey]) -> None:
@@ -220,14 +215,11 @@ class StoreSpider(Explorer):
         if task.url in self._start_paths:
             self._failed_start = f"cannot read {self.origin}{task.url}: {reason}"
 
-    async def closed(self, reason: str) -> None:
-        for prefix, count in self._ignored.items():
+    def closed(self, reason: str) -> None:
+        for prefix, count in self.ignored_links.items():
             self.crawler.stats.set_value(f"links/ignored{prefix}", count)
         if self._failed_start and not self.crawler.stats.get_value("work/done"):
             self.error = self.error or StoreUnreachableError(self._failed_start)
-        if self.is_connected:
-            with suppress(UnreachableError):
-                await asyncio.to_thread(Fleet(self.redis).count_ignored, self.day, self._ignored)
 
     def unsaved(self, result: Result, reason: str) -> Result:
         # The products that it met were not registered after all.

@@ -77,9 +77,9 @@ class WorkerSpider(Spider, CrawlContext, ReleasedHooks):
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         for name, paths in project.OFF_FOR_WORKERS.items():
-            settings[name].update(dict.fromkeys(paths), "default")
-        # Items pass one at a time, so that a sweep's listings reach the pipelines before it is committed.
-        settings.setdict({"CONCURRENT_ITEMS": 1, "WARN_ON_GENERATOR_RETURN_VALUE": False}, "default")
+            settings[name].update(dict.fromkeys(paths), "spider")
+            # Without the higher priority, a crawler process would put the defaults back.
+            settings.set(name, settings[name], "spider")
         super().update_settings(settings)
 
     @classmethod

@@ -1,8 +1,11 @@
+import time
+
 import pytest
 
 from steamstore.items import Findings
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
+from steamstore.spiders.apps import AppsSpider
 from steamstore.storage.schema.history import prices
 from steamstore.storage.schema.products import apps
 from steamstore.worker.guard import GuardError
@@ -60,6 +63,20 @@ def test_an_outage_or_redesign_stops_the_worker_and_changes_nothing(site, tmp_pa
 def test_an_outage_in_mid_scan_lets_not_even_its_first_pages_through(site):
     remove(site, list(site.sandbox.products)[120:])
     site.crawl("store", due="true", fails=True)
+    assert set(rows(site.database, apps, "is_active")) == {True}
+
+
+def test_bad_news_is_not_let_through_while_the_database_is_behind(site):
+    class Lagging(AppsSpider):
+        most_held = 30
+
+        def commit(self, connection, results):
+            time.sleep(0.2)
+            return super().commit(connection, results)
+
+    # The worker is full, of results that wait for the database, when the first removals are in.
+    remove(site, list(site.sandbox.products)[25:])
+    site.crawl(Lagging, fails=True)
     assert set(rows(site.database, apps, "is_active")) == {True}
 
 
