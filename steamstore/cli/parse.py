@@ -10,11 +10,12 @@ from typing import Annotated
 
 import typer
 
+from steamstore.config import Config
 from steamstore.errors import InputError, ShapeError
 from steamstore.items import Outcome, Product, Reading
 from steamstore.steam.countries import country_code
 from steamstore.steam.document import MAX_PAGE_BYTES, parse_html
-from steamstore.steam.pages import read_page, served_country
+from steamstore.steam.pages import read_page, served_at, served_country
 from steamstore.steam.rows import read_rows
 from steamstore.steam.search import read_search_results
 from steamstore.text import printable
@@ -36,17 +37,20 @@ def parse(
             formats=["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%SZ"],
             metavar="DATE",
             help="When the page was saved, in UTC, to give a sale's end its year. "
-            "By default, the time that the page gives, or else the file's.",
+            "By default, the time that the page gives, or else now.",
         ),
     ] = None,
 ) -> None:
     """Print one JSON record for each saved page, in order."""
     country = country_code(country) if country is not None else None
+    now = Config.load().clock.now()
     has_failed = False
     for path in files:
         try:
             body = _read(path)
-            records = list(_row_records(body, country)) if rows else [_record(read_page(parse_html(body)))]
+            records = (
+                list(_row_records(body, country)) if rows else [_page_record(body, country, fetched_at, now)]
+            )
         except (InputError, ShapeError) as error:
             has_failed = True
             print(f"steamstore: {printable(f'{path}: {error}')}", file=sys.stderr)
@@ -56,6 +60,14 @@ def parse(
             print(json.dumps(record, default=_iso))
     if has_failed:
         raise typer.Exit(1)
+
+
+def _page_record(
+    body: bytes, country: str | None, fetched_at: datetime | None, now: datetime
+) -> dict[str, object]:
+    document = parse_html(body)
+    fetched_at = fetched_at or served_at(document) or now
+    return _record(read_page(document, country=country, fetched_at=fetched_at))
 
 
 def _row_records(body: bytes, country: str | None) -> Iterator[dict[str, object]]:

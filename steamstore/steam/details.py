@@ -1,13 +1,18 @@
 """What the pages of apps, bundles and subs have in common: a banner, platforms and a column of details."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from steamstore.items import Product
 from steamstore.steam.document import Node, attribute, names, tidy
 
-_PLATFORMS = {"win": "windows", "mac": "mac", "linux": "linux"}
-_ROLE = re.compile(r"(?i)(?:^|[/?&])(developer|publisher)s?[/=:]")
+PLATFORMS = {"win": "windows", "mac": "mac", "linux": "linux"}
+_ROLE = re.compile(r"(?i)(?:^|[/?&])(developer|publisher|franchise)s?[/=:]")
+# What developers type into a field that they must fill.
+_PLACEHOLDER = re.compile(
+    r"(?i)[-–—_.,?*/(\[ ]*(?:n ?[./\\]? ?a|none|null|unknown|undefined|tb[adc]|to be (?:announced|determined)"
+    r"|not (?:applicable|available)|no (?:publisher|developer)|[暂暫]?[无無]し?|なし|없음|нет)?[.)\] ]*"
+)
 
 
 def read_banner(root: Node, page: Node, selector: str) -> str | None:
@@ -19,8 +24,17 @@ def read_banner(root: Node, page: Node, selector: str) -> str | None:
     return address or None
 
 
+def real_companies(companies: Iterable[str]) -> list[str]:
+    """The distinct names, without `N/A` and its like."""
+    return [name for name in dict.fromkeys(companies) if len(name) > 30 or not _PLACEHOLDER.fullmatch(name)]
+
+
+def company_names(links: Iterable[Node]) -> list[str]:
+    return real_companies(names(links))
+
+
 def read_details(product: Product, column: Node) -> None:
-    """Genres, features, and the companies unless they are known."""
+    """Genres, features, the franchise, and the companies unless they are known."""
     product.features = names(column.css("a.game_area_details_specs_ctn")) or names(
         column.css(".game_area_details_specs:not(.learning_about) a.name")
     )
@@ -28,25 +42,29 @@ def read_details(product: Product, column: Node) -> None:
     if not block:
         return
     product.genres = names(block.css('a[href*="/genre/"]'))
-    if not (product.developers and product.publishers):
-        companies = _companies(block)
-        product.developers = product.developers or names(companies["developer"])
-        product.publishers = product.publishers or names(companies["publisher"])
+    companies = _companies(block)
+    product.developers = product.developers or company_names(companies["developer"])
+    product.publishers = product.publishers or company_names(companies["publisher"])
+    product.franchise = ", ".join(company_names(companies["franchise"])) or None
 
 
-def read_platforms(main: Node, purchase: Node) -> list[str]:
+def system_blocks(main: Node) -> list[Node]:
+    """The blocks of system requirements, one for each platform."""
+    first = main.css_first(".game_area_sys_req")
+    return [node for node in (first.parent or first).iter() if "data-os" in node.attrs] if first else []
+
+
+def read_platforms(main: Node, purchase: Node, systems: list[Node] | None = None) -> list[str]:
     """The systems that have requirements listed, or else those with an icon on the first offer."""
-    requirements = main.css_first(".game_area_sys_req")
-    siblings = (requirements.parent or requirements).iter() if requirements else ()
-    found = {node.attrs.get("data-os") for node in siblings}
-    if found.isdisjoint(_PLATFORMS) and (icons := purchase.css_first(".game_area_purchase_platform")):
+    found = {node.attrs.get("data-os") for node in (system_blocks(main) if systems is None else systems)}
+    if found.isdisjoint(PLATFORMS) and (icons := purchase.css_first(".game_area_purchase_platform")):
         found = {name for icon in icons.iter() for name in icon.attrs.sget("class").split()}
     return platforms_among(found)
 
 
 def platforms_among(marks: Container[str | None]) -> list[str]:
     """The platforms whose short names, as in an icon's class, are among the marks."""
-    return [platform for short, platform in _PLATFORMS.items() if short in marks]
+    return [platform for short, platform in PLATFORMS.items() if short in marks]
 
 
 def _main_block(column: Node) -> Node | None:
@@ -64,7 +82,7 @@ def _companies(block: Node) -> dict[str, list[Node]]:
             groups.append((tidy(node.text()), []))
         elif groups:
             groups[-1][1].append(node)
-    companies: dict[str, list[Node]] = {"developer": [], "publisher": []}
+    companies: dict[str, list[Node]] = {"developer": [], "publisher": [], "franchise": []}
     for label, links in groups:
         hints = (label, *(link.attrs.sget("href") for link in links))
         role = next(filter(None, map(_ROLE.search, hints)), None)

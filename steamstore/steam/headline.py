@@ -9,12 +9,18 @@ from steamstore.text import fold
 
 _VERB = re.compile(
     r"^(?:buy|pre-?purchase|pre-?order|get|comprar|precomprar|acheter|précommander|acquista|kup|köp|kjøp|køb"
-    r"|osta|zakoupit|cumpără|beli|mua|купить|придбати|купуване на|αγορά|ซื้อ|购买|購買|预购|預購):? "
-    r"|(?: kaufen| vorbestellen| kopen| satın alı?n?| (?:meg)?vásárlása| 구매| ?を(?:予約)?購入(?:する)?)$",
+    r"|osta|zakoupit|cumpără|beli|mua|купить|придбати|купуване на|αγορά|ซื้อ|购买|購買|预购|預購"
+    r"|play|download|install|jugar a|jugar|jogar|jouer à|gioca a|играть в|开始游戏|玩):? "
+    r"|(?: kaufen| vorbestellen| spielen| kopen| satın alı?n?| (?:meg)?vásárlása| 구매"
+    r"| ?を(?:予約)?購入(?:する)?)$",
     re.I,
 )
 _SEVERAL_COPIES = re.compile(
     r"\b(?:[0-9]{1,2}|two|three|four|six)[ -]?(?:pack|copies)\b|[2-9双四]\s?人[包份]", re.I
+)
+_TRIAL = re.compile(
+    r"\b(?:trial|demo|free (?:weekend|week|preview)|benchmark|playtest|beta|essai|prueba|prova|teste|probna"
+    r"|deneme|проб\w+|демо\w*)\b|(?:test|probe|proef|demo)versi|试[玩用]|試[玩用]|体验版|體驗版|体験版|トライアル|체험판"
 )
 _PUNCTUATION = re.compile(r"\W+")
 
@@ -22,6 +28,16 @@ _PUNCTUATION = re.compile(r"\W+")
 def offer_name(heading: str, title: str) -> str | None:
     """`Buy Portal` without the verb, unless the verb is the title's own."""
     return (heading if heading == title else _VERB.sub("", heading, count=1)) or None
+
+
+def is_trial(name: str, title: str) -> bool:
+    """Whether a free offer's name says that it is less than the app."""
+    return bool(_TRIAL.search(fold(name).replace(fold(title), " ")))
+
+
+def is_namesake(offer: Offer, title: str) -> bool:
+    own = _letters(title)
+    return _letters(offer.name or "") in (own, f"{own}standardedition")
 
 
 def choose_headline(
@@ -51,10 +67,14 @@ def choose_headline(
         for offer in singles
         if offer.kind is not Kind.BUNDLE and id(offer) not in side
     ]
-    namesakes = [offer for offer, name in subs if name in (own, f"{own}standardedition")]
+    namesakes = [offer for offer, _ in subs if is_namesake(offer, title)]
+    # A bundle of the app's name is its standard edition, unless Steam points to a cheaper sub.
+    ceiling = named.price_regular if any(offer is named for offer, _ in subs) and named else None
+    bundles = [offer for offer in singles if offer.kind is Kind.BUNDLE and is_namesake(offer, title)]
     preferences = (
         [offer for offer in namesakes if offer is named],
         namesakes,
+        [offer for offer in bundles if not ceiling or (offer.price_regular or 0) <= ceiling],
         [offer for offer in singles if offer is stated],
         [offer for offer, _ in subs if offer is suggested],
         [offer for offer, name in subs if own in name],

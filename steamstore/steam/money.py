@@ -116,6 +116,15 @@ def less_percent(amount: int, percent: int) -> int:
     return amount - (amount * percent + 50) // 100
 
 
+def likely_regular_price(final: int, percent_off: int) -> tuple[int, int] | None:
+    """The price ending in 99 that a discount would bring to `final`, if there is one, and its margin."""
+    if not 0 < percent_off < 100:
+        return None
+    kept = 100 - percent_off
+    regular = final * 100 // kept // 100 * 100 + 99
+    return (regular, 100 // kept + 1) if regular * kept // 100 == final else None
+
+
 def bundle_regular_price(price_of_parts: int, standing_discount: int, final: int) -> int:
     """What a bundle costs outside a sale. Steam rounds part by part, so a near miss is no sale."""
     regular = less_percent(price_of_parts, standing_discount)

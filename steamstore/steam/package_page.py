@@ -1,18 +1,25 @@
 """The page of a bundle or a sub. The two share one template."""
 
+from datetime import datetime
+
 from steamstore.errors import ShapeError
 from steamstore.items import Kind, Product, ProductKey
 from steamstore.steam.addresses import product_key, read_id, read_ids
+from steamstore.steam.bundles import BundleTerms, bundle_type
 from steamstore.steam.details import read_banner, read_details, read_platforms
 from steamstore.steam.document import Node, attribute, text_of
 from steamstore.steam.money import read_amount
 from steamstore.steam.pricing import price_package
-from steamstore.steam.purchase import BundleTerms, read_purchase_area
+from steamstore.steam.purchase import read_purchase_area
+
+_PART_ON_SALE = ".tab_item :is(.discount_pct, .discount_original_price, .generic_discount)"
 
 
-def read_package(key: ProductKey, country: str | None, root: Node, page: Node) -> Product:
+def read_package(
+    key: ProductKey, country: str | None, root: Node, page: Node, fetched_at: datetime | None = None
+) -> Product:
     title = text_of(page, ".pageheader")
-    area = read_purchase_area(page, title)
+    area = read_purchase_area(page, title, country, fetched_at)
     title = title or next((offer.name or "" for offer in area.offers if (offer.kind, offer.id) == key), "")
     if not title:
         raise ShapeError("the page has no title")
@@ -26,8 +33,7 @@ def read_package(key: ProductKey, country: str | None, root: Node, page: Node) -
     _read_contents(product, page, terms)
     if not (area.offers or area.is_free or product.app_ids or product.sub_ids or product.banner_url):
         raise ShapeError("the page has neither contents nor a price")
-    totals = page.css(".package_totals_area .price")
-    product.price_of_parts = terms.price_of_parts or (read_amount(totals[0].text()) if totals[1:] else None)
+    product.price_of_parts = terms.price_of_parts or _stated_total(product, page)
     if key.kind is Kind.BUNDLE:
         product.standing_discount = (
             product.headline_offer.standing_discount if product.headline_offer else None
@@ -52,8 +58,17 @@ def _read_contents(product: Product, page: Node, terms: BundleTerms) -> None:
     product.sub_ids = list(dict.fromkeys(subs)) if product.kind is Kind.BUNDLE else []
 
 
+def _stated_total(product: Product, page: Node) -> int | None:
+    """The page's sum is of today's prices. They are the regular ones only if no part is on sale."""
+    totals = page.css(".package_totals_area .price")
+    is_bundle_sale = product.kind is Kind.BUNDLE and product.price_final != product.price_regular
+    if len(totals) < 2 or is_bundle_sale or page.css_first(_PART_ON_SALE):
+        return None
+    return read_amount(totals[0].text())
+
+
 def _bundle_type(page: Node, terms: BundleTerms) -> str | None:
     together = terms.must_buy_together
     if together is None and page.css_first(".bundle_package_item"):
         together = not page.css_first(".complete_the_set")
-    return None if together is None else "must_buy_together" if together else "complete_the_set"
+    return bundle_type(together)

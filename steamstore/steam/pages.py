@@ -5,25 +5,33 @@ from datetime import datetime
 from urllib.parse import unquote
 
 from steamstore.errors import ShapeError
-from steamstore.items import Kind, Outcome, ProductKey, Reading
+from steamstore.items import Kind, Outcome, Product, ProductKey, Reading
 from steamstore.steam.addresses import product_key, read_id
 from steamstore.steam.app_page import read_app
-from steamstore.steam.countries import COUNTRIES
+from steamstore.steam.countries import COUNTRIES, PRICE_REGIONS, currencies_of, currency_of
+from steamstore.steam.dates import read_timestamp
 from steamstore.steam.document import Document, Node, attribute
 from steamstore.steam.gates import read_gate
 from steamstore.steam.package_page import read_package
 from steamstore.steam.purchase import read_purchase_area
 
 _COUNTRY = re.compile(r'"(?:COUNTRY|country_code)": ?"([A-Za-z]{2})"')
+_SERVER_TIME = re.compile(rb"g_ServerTime = ([0-9]{1,12})")
 _RETURN_ADDRESS = re.compile(r"[?&]redir=/?([^&]+)")
 
 
-def read_page(document: Document, *, country: str | None = None, fetched_at: datetime | None = None) -> Reading:
-    """Never raises: a page that cannot be understood is `unrecognized`, with the reason."""
+def read_page(
+    document: Document, *, country: str | None = None, fetched_at: datetime | None = None
+) -> Reading:
+    """Never raises: a page that cannot be understood is `unrecognized`, with the reason.
+
+    `country` is the one that was asked for; with it, a price in another country's currency is refused.
+    `fetched_at` gives the end of a sale its year. By default it is the time that the page gives.
+    """
     if document.refusal or not document.source or document.source.isspace():
         return Reading(outcome=Outcome.UNRECOGNIZED, reason=document.refusal or "the page is empty")
     root = document.root
-    country = served_country(root)
+    served = served_country(root)
     address = attribute(root, "link[rel=canonical]", "href")
     address = address or attribute(root, 'meta[property="og:url"]', "content")
     key = product_key(address)
@@ -35,15 +43,40 @@ def read_page(document: Document, *, country: str | None = None, fetched_at: dat
         if not (page and page.css_first(".apphub_AppName") and page.css_first(".glance_ctn")):
             if gate := read_gate(root):
                 key = key or _key_behind_gate(root)
-                return Reading(outcome=gate[0], key=key, country=country, reason=gate[1])
+                return Reading(outcome=gate[0], key=key, country=served, reason=gate[1])
             page = root
         key = key if address else _key_in_markup(root)
         if not key:
             raise ShapeError("the page is not a product's")
-        product = (read_app if key.kind is Kind.APP else read_package)(key, country, root, page)
+        fetched_at = fetched_at or served_at(document)
+        if key.kind is Kind.APP:
+            product = read_app(key, served or country, root, page, document.source, fetched_at)
+        else:
+            product = read_package(key, served or country, root, page, fetched_at)
+        if country:
+            served = _country_by_currency(product, served) or served
+        product.country = served
     except ShapeError as error:
-        return Reading(outcome=Outcome.UNRECOGNIZED, key=key, country=country, reason=str(error))
-    return Reading(outcome=Outcome.OK, key=key, country=country, product=product)
+        return Reading(outcome=Outcome.UNRECOGNIZED, key=key, country=served, reason=str(error))
+    return Reading(outcome=Outcome.OK, key=key, country=served, product=product)
+
+
+def served_at(document: Document) -> datetime | None:
+    """The time by the store's own clock when it made the page."""
+    match = _SERVER_TIME.search(document.source)
+    return read_timestamp(int(match[1])) if match else None
+
+
+def _country_by_currency(product: Product, served: str | None) -> str | None:
+    """Where an old page, which names no country, was served if it cannot be the one that was asked for."""
+    if not (product.country and product.currency) or product.currency in currencies_of(product.country):
+        return None
+    owners = (region for region in PRICE_REGIONS if currency_of(region) == product.currency)
+    if served or not (owner := next(owners, None)):
+        raise ShapeError(
+            f"the price is in {product.currency}, which is not the currency of {product.country}"
+        )
+    return owner
 
 
 def served_country(root: Node) -> str | None:

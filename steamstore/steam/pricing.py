@@ -8,7 +8,7 @@ from steamstore.steam.countries import currency_of
 from steamstore.steam.document import Node, attribute
 from steamstore.steam.headline import choose_headline, list_offers, set_free, set_price
 from steamstore.steam.money import read_amount
-from steamstore.steam.purchase import PurchaseArea
+from steamstore.steam.purchase import SALE_ICON, PurchaseArea
 
 _WAYS_TO_GET_IT = (
     'input[name=subid], input[name=bundleid], a[href*="addToCart"], a[href*="addBundleToCart"], '
@@ -39,7 +39,7 @@ def price_app(product: Product, area: PurchaseArea, page: Node, scope: Node | No
     elif stated:
         # No block shows the price. It is also the regular one only if nothing hints at a sale.
         is_in_doubt = area.has_unpriced_block or any(each.price_final is None for each in paid)
-        if not scope or is_in_doubt or _DISCOUNT.search(scope.text()):
+        if not scope or is_in_doubt or _DISCOUNT.search(scope.text()) or scope.css_first(SALE_ICON):
             raise ShapeError(_UNREADABLE)
         _settle(product, Offer(price_final=stated, price_regular=stated), currency)
     elif (stated_text and stated is None) or _sells_unread(product, area, scope or page):
@@ -75,9 +75,11 @@ def _sells_unread(product: Product, area: PurchaseArea, scope: Node) -> bool:
 
 
 def _currency(product: Product, area: PurchaseArea, page: Node) -> str | None:
-    stated = attribute(page, "[itemprop=priceCurrency]", "content").upper()
+    stated = attribute(page, "[itemprop=priceCurrency]", "content").upper().replace("RMB", "CNY")
     if _CURRENCY_CODE.fullmatch(stated):
-        return "CNY" if stated == "RMB" else stated
+        if area.sample and area.sample.contradicts(stated):
+            raise ShapeError(f"the page's prices are not in {stated}, the currency that it names")
+        return stated
     if area.sample:
         return area.sample.currency(product.country)
     return currency_of(product.country) if product.country else None

@@ -2,36 +2,23 @@
 
 import re
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from steamstore.items import Kind, Offer, ProductKey
 from steamstore.steam.addresses import read_id
-from steamstore.steam.dates import read_timestamp
-from steamstore.steam.document import Node, attribute, json_object, text_of, tidy
-from steamstore.steam.headline import offer_name
-from steamstore.steam.money import (
-    MAX_AMOUNT,
-    Price,
-    bundle_regular_price,
-    less_percent,
-    read_amount,
-    read_price,
-)
+from steamstore.steam.bundles import BundleTerms, terms_from_parts, terms_from_total
+from steamstore.steam.document import Node, attribute, text_of, tidy, whole_attribute
+from steamstore.steam.headline import is_namesake, is_trial, offer_name
+from steamstore.steam.money import Price, likely_regular_price, read_amount, read_price, says_free
+from steamstore.steam.sale_ends import read_sale_end
 
 MAX_OFFERS = 1000
 
 _TRIALS = frozenset({"demo_above_purchase", "free_weekend", "master_sub_trial"})
 _CART_CALL = re.compile(r"(?i)add(bundle)?tocart\(\s*([0-9]+)")
 _OPTION_CALL = re.compile(r",\s*([0-9]+)\s*[,)]")
-_COUNTDOWN = re.compile(r"InitDailyDealTimer\([^,]{0,80},\s*([0-9]{1,12})")
 _PERCENT = re.compile(r"[0-9]{1,3}")
-_SAYS_FREE = re.compile(r"(?i)free|grat[iu]|kostenlos|бесплатно|免[费費]|無料|무료")
-
-
-@dataclass(slots=True)
-class BundleTerms:
-    price_of_parts: int | None = None
-    must_buy_together: bool | None = None
-    app_ids: list[int] = field(default_factory=list)
+SALE_ICON = ".generic_discount, .discount_icon"
 
 
 @dataclass(slots=True)
@@ -47,10 +34,14 @@ class PurchaseArea:
     has_blocks: bool = False
     has_unpriced_block: bool = False
     """A block, other than a trial, neither sells anything nor says that it is free."""
+    country: str | None = None
+    fetched_at: datetime | None = None
 
 
-def read_purchase_area(scope: Node, title: str) -> PurchaseArea:
-    area = PurchaseArea()
+def read_purchase_area(
+    scope: Node, title: str, country: str | None = None, fetched_at: datetime | None = None
+) -> PurchaseArea:
+    area = PurchaseArea(country=country, fetched_at=fetched_at)
     seen: set[ProductKey] = set()
     for block in scope.css(".game_area_purchase_game")[:MAX_OFFERS]:
         area.has_blocks = True
@@ -64,6 +55,10 @@ def read_purchase_area(scope: Node, title: str) -> PurchaseArea:
         elif key not in seen:
             _read_block(area, key, block, title)
             seen.update([key] if key else [])
+    # Where the app itself is sold, a free licence under another name is for something less.
+    licences = [offer for offer in area.offers if offer.price_regular == 0]
+    if licences and not any(is_namesake(offer, title) for offer in licences):
+        area.is_free &= not any(offer.price_regular and is_namesake(offer, title) for offer in area.offers)
     return area
 
 
@@ -97,8 +92,13 @@ def _read_block(area: PurchaseArea, key: ProductKey | None, block: Node, title: 
         shown = None
     # During a giveaway the attribute may keep the usual price.
     is_given_away = shown.amount == 0 if shown else percent_off == 100
-    final = 0 if is_given_away else _exact_price(action.css_first(".discount_block") or tag, shown)
+    discount = action.css_first(".discount_block")
+    exact = whole_attribute(discount or tag, "data-price-final")
+    # Older pages have the price only as text.
+    final = 0 if is_given_away else shown.amount if shown and not exact else exact
     if not final and not struck and (final == 0 or _is_free(block, text)):
+        if is_trial(_heading(block), title):
+            return
         area.is_free = True
         final = 0
     if not key and not final and not struck:
@@ -108,30 +108,40 @@ def _read_block(area: PurchaseArea, key: ProductKey | None, block: Node, title: 
     area.sample = area.sample or shown or read_price(struck)
     offer = Offer(name=offer_name(_heading(block), title))
     offer.kind, offer.id = key or (None, None)
-    regular = read_amount(struck) if struck else final
-    if offer.kind is Kind.BUNDLE and final is not None:
-        offer.standing_discount = _percent(action, ".bundle_base_discount") or 0
-        regular, area.bundle_terms[offer.id] = _read_bundle(block, offer.standing_discount, regular, final)
-    elif percent_off and not struck:
-        regular = None
-    if final is not None and regular is not None:
+    area.offers.append(offer)
+    if final is None:
+        return
+    if offer.kind is Kind.BUNDLE:
+        offer.standing_discount = _percent(action, ".bundle_base_discount") or min(
+            whole_attribute(discount, "data-bundlediscount") or 0, 100
+        )
+        terms = area.bundle_terms[offer.id] = _bundle_terms(
+            area, block, offer.standing_discount, struck, final
+        )
+        regular, offer.regular_margin = terms.price_regular, terms.regular_margin
+    elif struck:
+        regular = read_amount(struck)
+    elif final and (percent_off or whole_attribute(discount, "data-discount") or action.css_first(SALE_ICON)):
+        regular, offer.regular_margin = _unstruck_regular_price(block, discount, final)
+    else:
+        regular = final
+    if regular is not None:
         offer.price_final, offer.price_regular = final, max(regular, final)
         offer.is_free_to_keep = final == 0 < regular
-        if regular > final and (countdown := _COUNTDOWN.search(text_of(block, "script"))):
-            offer.sale_ends_at = read_timestamp(int(countdown[1]))
-    area.offers.append(offer)
+        if regular > final:
+            offer.sale_ends_at = read_sale_end(block, area.fetched_at)
 
 
-def _exact_price(holder: Node | None, shown: Price | None) -> int | None:
-    """The price in the attribute, which older pages lack, or else the one in the text."""
-    digits = holder.attrs.sget("data-price-final") if holder else ""
-    exact = int(digits) if digits.isdecimal() and len(digits) < len(str(MAX_AMOUNT)) else None
-    return shown.amount if shown and not exact else exact
+def _unstruck_regular_price(block: Node, discount: Node | None, final: int) -> tuple[int | None, int]:
+    """Some sales in the EU show an icon and no struck price. Gives the regular price and its margin."""
+    if (stated := read_amount(text_of(block, ".normal_price"))) and stated > final:
+        return stated, 0
+    return likely_regular_price(final, whole_attribute(discount, "data-discount") or 0) or (None, 0)
 
 
 def _is_free(block: Node, price_text: str) -> bool:
     launcher = block.css_first('a[href*="steam://run/"], form[action*=addfreelicense]')
-    return bool(launcher or _SAYS_FREE.search(price_text))
+    return bool(launcher or says_free(price_text))
 
 
 def _percent(scope: Node, selector: str) -> int | None:
@@ -139,29 +149,17 @@ def _percent(scope: Node, selector: str) -> int | None:
     return min(int(match[0]), 100) if match else None
 
 
-def _read_bundle(
-    block: Node, standing: int, struck: int | None, final: int
-) -> tuple[int | None, BundleTerms]:
-    """A bundle's regular price, from the list of its parts where the page has one."""
+def _bundle_terms(area: PurchaseArea, block: Node, standing: int, struck: str, final: int) -> BundleTerms:
+    """From the list of the bundle's parts where the page has one, or else from the prices shown."""
     name = "data-ds-bundle-data"
-    facts = json_object(block.attrs.sget(name) or (block.parent or block).attrs.sget(name)) or {}
-    try:
-        parts = facts["m_rgItems"]
-        bases = [int(part["m_nBasePriceInCents"] or 0) for part in parts]
-        savings = sum(
-            less_percent(base, standing) - int(part["m_nFinalPriceWithBundleDiscount"] or 0)
-            for base, part in zip(bases, parts, strict=True)
-            if base != int(part["m_nFinalPriceInCents"] or 0)
-        )
-        apps = [app for part in parts for app in part.get("m_rgIncludedAppIDs") or () if read_id(str(app))]
-        if 0 < sum(bases) <= MAX_AMOUNT and 0 <= savings <= MAX_AMOUNT:
-            together = bool(facts["m_bMustPurchaseAsSet"])
-            return final + savings, BundleTerms(sum(bases), together, list(map(int, apps)))
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-        pass
-    if struck is None or struck == final:
-        return struck, BundleTerms()
-    return bundle_regular_price(struck, standing, final), BundleTerms(struck)
+    data = block.attrs.sget(name) or (block.parent or block).attrs.sget(name)
+    currency = area.sample.currency(area.country) if area.sample else None
+    if terms := terms_from_parts(data, standing, final, currency):
+        return terms
+    if struck:
+        total = read_amount(struck)
+        return terms_from_total(total, standing, final, currency) if total else BundleTerms()
+    return BundleTerms(read_amount(text_of(block, ".normal_price")) if block.css_first(SALE_ICON) else final)
 
 
 def _read_dropdown(area: PurchaseArea, seen: set[ProductKey], block: Node, options: list[Node]) -> None:

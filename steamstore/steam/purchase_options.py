@@ -2,12 +2,13 @@
 
 from steamstore.errors import ShapeError
 from steamstore.items import Kind, Offer, Product
+from steamstore.steam.bundles import bundle_type, terms_from_total
 from steamstore.steam.countries import currency_of
 from steamstore.steam.dates import read_timestamp
 from steamstore.steam.document import tidy
 from steamstore.steam.fields import Fields, flag, number, objects, typed
-from steamstore.steam.headline import choose_headline, list_offers, offer_name, set_free, set_price
-from steamstore.steam.money import MAX_AMOUNT, bundle_regular_price, read_price
+from steamstore.steam.headline import choose_headline, is_trial, list_offers, offer_name, set_free, set_price
+from steamstore.steam.money import MAX_AMOUNT, likely_regular_price, read_price, reply_currency
 
 _SIDE_OFFER_MARKS = ("recurrence_info", "free_with_master_sub_appid", "is_commercial_license")
 
@@ -21,7 +22,7 @@ def price_item(product: Product, item: Fields, country: str) -> None:
     sources: dict[tuple[Kind | None, int | None], Fields] = {}
     named = None
     for option in options:
-        offer = _offer(option, product.title)
+        offer = _offer(option, product.title, country)
         # A free app's best option is an empty one that sells nothing.
         if (offer.id or offer.price_regular) and sources.setdefault((offer.kind, offer.id), option) is option:
             offers.append(offer)
@@ -36,19 +37,25 @@ def price_item(product: Product, item: Fields, country: str) -> None:
     else:
         chosen = next((each for each in offers if (each.kind, each.id) == product.key), named)
     source = sources[chosen.kind, chosen.id] if chosen else best
-    shown = read_price(typed(source, "formatted_final_price", str))
-    currency = (shown and shown.certain_currency) or currency_of(country)
+    is_paid = chosen and chosen.price_regular
+    currency = reply_currency(_written_price(source), country) if is_paid else currency_of(country)
 
-    is_free = flag(item, "is_free") and not flag(item, "is_free_temporarily")
+    has_trial = any(not each.price_regular and is_trial(each.name or "", product.title) for each in offers)
+    is_free = flag(item, "is_free") and not flag(item, "is_free_temporarily") and not (has_trial and is_paid)
     if chosen and (chosen.is_free_to_keep or not is_free):
         set_price(product, chosen, currency)
         if product.kind is Kind.BUNDLE:
             product.standing_discount = chosen.standing_discount
             product.price_of_parts = number(source, "price_before_bundle_discount", MAX_AMOUNT) or None
-            together = flag(source, "must_purchase_as_set")
-            product.bundle_type = "must_buy_together" if together else "complete_the_set"
+            product.bundle_type = bundle_type(flag(source, "must_purchase_as_set"))
     elif is_free and not product.is_coming_soon:
         set_free(product, currency)
+
+
+def _written_price(option: Fields) -> str:
+    """A price with its sign. During a giveaway the final one may be a word."""
+    final = typed(option, "formatted_final_price", str)
+    return final if read_price(final) else typed(option, "formatted_original_price", str) or final
 
 
 def _choose(product: Product, named: Offer | None, options: list[Fields]) -> Offer | None:
@@ -69,7 +76,7 @@ def _choose(product: Product, named: Offer | None, options: list[Fields]) -> Off
     return usual
 
 
-def _offer(option: Fields, title: str) -> Offer:
+def _offer(option: Fields, title: str, country: str) -> Offer:
     final = number(option, "final_price_in_cents", MAX_AMOUNT)
     regular = max(number(option, "original_price_in_cents", MAX_AMOUNT), final)
     name = typed(option, "purchase_option_name", str)
@@ -79,9 +86,15 @@ def _offer(option: Fields, title: str) -> Offer:
         offer.standing_discount = number(option, "bundle_discount_pct", 100)
         parts = number(option, "price_before_bundle_discount", MAX_AMOUNT)
         if parts and regular >= parts:
-            regular = bundle_regular_price(parts, offer.standing_discount, final)
+            terms = terms_from_total(parts, offer.standing_discount, final, currency_of(country))
+            regular, offer.regular_margin = terms.price_regular or final, terms.regular_margin
     elif sub_id := number(option, "packageid"):
         offer.kind, offer.id = Kind.SUB, sub_id
+        if final == regular > 0 and 0 < (percent_off := number(option, "discount_pct", 100)) < 100:
+            # As on its page, a sale in the EU may leave out the regular price.
+            if not (likely := likely_regular_price(final, percent_off)):
+                raise ShapeError("a discounted option has no original_price_in_cents")
+            regular, offer.regular_margin = likely
 
     if flag(option, "is_free_to_keep"):
         offer.is_free_to_keep, final = True, 0

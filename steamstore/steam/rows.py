@@ -9,7 +9,7 @@ from steamstore.steam.dates import read_date
 from steamstore.steam.details import platforms_among
 from steamstore.steam.document import Document, Node, tidy
 from steamstore.steam.mentions import read_item_key
-from steamstore.steam.ratings import read_rating
+from steamstore.steam.ratings import read_rating, tooltip
 from steamstore.steam.row_prices import PRICE_CELLS, price_row
 
 _ROW = "search_result_row"
@@ -77,8 +77,7 @@ def _read_row(
     if (released := cells.get("search_released")) and (text := tidy(released.text())):
         product.release_text, product.release_date = text, read_date(text)
     if rating := cells.get("search_review_summary"):
-        tooltip = rating.attrs.sget("data-tooltip-html") or rating.attrs.sget("data-store-tooltip")
-        summary, _, sentence = tooltip.partition("<br>")
+        summary, _, sentence = tooltip(rating).partition("<br>")
         product.review_percent, product.review_count = read_rating(sentence)
-        product.review_summary = tidy(summary) or None if sentence else None
+        product.review_summary = (tidy(summary) or None) if sentence else None
     return price_row(product, cells, row.sget("data-ds-bundle-data"))

@@ -3,11 +3,11 @@
 from datetime import date, datetime
 from html import unescape
 from urllib.parse import urljoin
-from zoneinfo import ZoneInfo
 
 from steamstore.errors import ShapeError
 from steamstore.items import Kind, Listing, Product, ProductKey
-from steamstore.steam.dates import LAST_TIMESTAMP
+from steamstore.steam.dates import LAST_TIMESTAMP, STORE_ZONE
+from steamstore.steam.details import real_companies
 from steamstore.steam.document import tidy
 from steamstore.steam.fields import Fields, flag, ids, number, objects, typed
 from steamstore.steam.purchase_options import price_item
@@ -18,7 +18,6 @@ _GOOD, _UNKNOWN = 1, 15
 _KINDS = {0: Kind.APP, 1: Kind.SUB, 2: Kind.BUNDLE}
 _TYPES = {0: "game", 1: "demo", 2: "mod", 4: "dlc", 6: "software", 7: "video", 10: "hardware", 11: "music"}
 _PLATFORMS = (("windows", "windows"), ("mac", "mac"), ("steamos_linux", "linux"))
-_STORE_ZONE = ZoneInfo("America/Los_Angeles")
 
 
 def read_store_item(item: object, country: str) -> Listing:
@@ -94,11 +93,7 @@ def _banner(item: Fields) -> str | None:
 
 
 def _companies(basics: Fields, role: str) -> list[str]:
-    found: dict[str, None] = {}
-    for company in objects(basics, role):
-        if name := tidy(typed(company, "name", str)):
-            found[name] = None
-    return list(found)
+    return real_companies(tidy(typed(company, "name", str)) for company in objects(basics, role))
 
 
 def _release_date(release: Fields) -> date | None:
@@ -106,4 +101,4 @@ def _release_date(release: Fields) -> date | None:
     if release.get("is_coming_soon") and release.get("coming_soon_display", "date_full") != "date_full":
         return None
     seconds = typed(release, "original_release_date", int) or typed(release, "steam_release_date", int)
-    return datetime.fromtimestamp(seconds, _STORE_ZONE).date() if 0 < seconds < LAST_TIMESTAMP else None
+    return datetime.fromtimestamp(seconds, STORE_ZONE).date() if 0 < seconds < LAST_TIMESTAMP else None

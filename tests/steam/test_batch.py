@@ -93,7 +93,7 @@ OPTIONS = [
     option(400, f"{TITLE} Deluxe", packageid=2),
     option(300, f"{TITLE} 2-Pack", packageid=3),
     option(200, packageid=4, recurrence_info={"renewal_time_period": 1}),
-    option(100, bundleid=5),
+    option(100, bundleid=5, purchase_option_name="Garden Set"),
 ]
 
 
@@ -146,7 +146,7 @@ def test_a_bundles_regular_price_includes_its_standing_discount(final, original,
 
 @pytest.mark.parametrize(
     ("country", "shown", "currency"),
-    [("JP", "¥ 5", "JPY"), ("CN", "¥ 5", "CNY"), ("DE", "$5.00", "EUR"), ("AL", "$5.00 USD", "USD")],
+    [("JP", "¥ 5", "JPY"), ("CN", "¥ 5", "CNY"), ("DE", "5,--€", "EUR"), ("AL", "$5.00 USD", "USD")],
 )
 def test_a_sign_of_one_currency_overrules_the_table(country, shown, currency):
     assert product(item(option(500, formatted_final_price=shown)), country).currency == currency
