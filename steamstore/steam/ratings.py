@@ -8,11 +8,12 @@ _PERCENT = re.compile(r"(?<![0-9])([0-9]{1,3})\s?%|%\s?([0-9]{1,3})(?![0-9])")
 _COUNT = re.compile(r"[0-9]{1,3}(?:[.,\s][0-9]{3}){1,2}(?![0-9])|[0-9]{1,9}")
 _SEPARATOR = re.compile("[^0-9]")
 _RECENT_DAYS = 30
+_TOOLTIPS = ("data-tooltip-html", "data-tooltip-text", "data-store-tooltip")
 
 
 def tooltip(node: Node) -> str:
-    """The sentence that explains a score. Its attribute had another name until 2018."""
-    return node.attrs.sget("data-tooltip-html") or node.attrs.sget("data-store-tooltip")
+    """The sentence that explains a score. Its attribute had other names until 2018."""
+    return next(filter(None, map(node.attrs.sget, _TOOLTIPS)), "")
 
 
 def read_count(text: str) -> int | None:
