@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 from steamstore.cli.data_options import AsJson, Country, Demo, Limit, OfKind, PageNumber, open_data
-from steamstore.cli.printing import amount, minute
+from steamstore.cli.printing import CHANGED_TEXT, amount, minute
 from steamstore.cli.results import print_page
 from steamstore.storage import queries
 from steamstore.storage.queries import Change, ChangeType
 
-COLUMNS = ("When", "Change", "Product", "Title", "In", "Was", "Price")
+COLUMNS = ("When", "Change", "Product", "Title", "In", "Was", "Price", CHANGED_TEXT)
 
 
 def changes(
@@ -27,7 +27,7 @@ def changes(
     as_json: AsJson = False,
     demo: Demo = False,
 ) -> None:
-    """List new, removed, returned and repriced products, the latest first."""
+    """List new, removed, returned, repriced, released, delayed and renamed products, the latest first."""
     with open_data(demo) as data:
         moment = queries.read_moment(since, data.config.clock.now())
         found = data.database.read(
@@ -45,5 +45,6 @@ def _row(change: Change) -> tuple[object, ...]:
     return (
         *(minute(change.happened_at), change.change, f"{change.kind}/{change.id}", change.title),
         change.country,
-        *(price or ("not sold" if change.country else "") for price in prices),
+        *([price or "not sold" for price in prices] if change.country else ["", ""]),
+        change.before and f"{change.before} -> {change.after}",
     )

@@ -1,21 +1,25 @@
 """`steamstore export`."""
 
 import sys
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from steamstore.cli.data_options import Data, with_filters
-from steamstore.cli.printing import note
+from steamstore.cli.printing import day, note
+from steamstore.config import read_words
 from steamstore.errors import InputError
 from steamstore.exports import Format, export_to
 from steamstore.exports.atomic import replacing
 from steamstore.exports.standard_output import standard_output
 from steamstore.items import Kind
+from steamstore.storage.field_history import known_since
 from steamstore.storage.queries import Filters, with_default_country
 from steamstore.storage.queries.countries import LATEST_PRICE_HELP
+from steamstore.storage.queries.streaming import read_period
 
 _SUFFIXES = {"": Format.CSV, ".ndjson": Format.JSONL, **{f".{each}": each for each in Format}}
 
@@ -34,9 +38,20 @@ def export(
     ] = None,
     history: Annotated[bool, typer.Option("--history", help="Export price history, not products.")] = False,
     latest_price: Annotated[bool, typer.Option("--latest-price", help=LATEST_PRICE_HELP)] = False,
+    as_of: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="As it stood at the end of this UTC day, or at this time."),
+    ] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="Only what has changed since 7d, yesterday or 2026-03-01."),
+    ] = None,
+    columns: Annotated[str, typer.Option(metavar="NAMES", help="Only these, such as id,title,tags.")] = "",
 ) -> None:
     """Write products or their price history as CSV, JSON Lines or Parquet. Apps, unless --kind is given."""
     filters = replace(filters, kind=filters.kind or Kind.APP)
+    period = read_period(since, as_of, data.config.clock.now())
+    options: dict[str, Any] = {"history": history, "columns": read_words(columns), "period": period}
     if not (history or latest_price):
         filters = data.database.read(with_default_country, data.config, filters)
     file_format = file_format or _SUFFIXES.get(output.suffix.lower() if output else "")
@@ -46,12 +61,26 @@ def export(
         if file_format is Format.PARQUET and sys.stdout.isatty():
             raise InputError("Parquet is not text: add --output FILE, or redirect the output")
         with standard_output() as file:
-            rows = export_to(file, file_format, data.database, data.config, filters, history=history)
+            rows = export_to(file, file_format, data.database, data.config, filters, **options)
     else:
         if output.resolve() == Path(data.database.engine.url.database or "").resolve():
             raise InputError(f"{output} is the database itself: choose another file")
         with replacing(output) as file:
-            rows = export_to(file, file_format, data.database, data.config, filters, history=history)
+            rows = export_to(file, file_format, data.database, data.config, filters, **options)
         note(f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} to {output}.")
     if not rows:
         data.explain_if_empty()
+    if as_of and not history:
+        _explain_history(data, filters.kind or Kind.APP)
+
+
+def _explain_history(data: Data, kind: Kind) -> None:
+    fields_by_day = defaultdict(list)
+    for name, moment in data.database.read(known_since, kind).items():
+        fields_by_day[day(moment)].append(name)
+    for first_day, names in sorted(fields_by_day.items()):
+        note(f"Known from {first_day} at the earliest: {', '.join(names)}.")
+    note(
+        "Prices, review counts and is_active are known from each product's first sighting. "
+        "The other columns, and the filters, go by today's values."
+    )

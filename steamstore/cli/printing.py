@@ -10,11 +10,12 @@ from steamstore.money import format_money
 from steamstore.storage.queries import ProductSummary
 from steamstore.text import printable
 
-# The last column of a table of prices. It is left out while they are all fresh.
+# Last columns that are left out when no row has anything in them.
 PRICE_SEEN = "Price seen"
+CHANGED_TEXT = "Before and after"
 
 _RIGHT_ALIGNED = {"Price", "Was", "Off", "Lowest", "Reviews", "Rating", "Regular", "Apps", "Parts", "Saving"}
-_WRAPPED = {"Title", "Rule", "Offer", "Seed", "Hours", ""}
+_WRAPPED = {"Title", "Rule", "Offer", "Seed", "Hours", CHANGED_TEXT, ""}
 # What a narrow terminal does without, so that no cell is cut.
 _WIDE_ONLY = {"Depth", "Created"}
 _WIDE_COLUMNS = 130
@@ -47,7 +48,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], headin
     cells = [["" if value is None else printable(str(value)) for value in row] for row in rows]
     if not cells:
         return
-    if columns[-1] == PRICE_SEEN and not any(row[-1] for row in cells):
+    if columns[-1] in {PRICE_SEEN, CHANGED_TEXT} and not any(row[-1] for row in cells):
         columns, cells = columns[:-1], [row[:-1] for row in cells]
     if heading:
         _write(f"\n{printable(heading)}")

@@ -7,6 +7,7 @@ import typer
 
 from steamstore.cli.data_options import AsJson, BareKind, Country, Demo, open_data
 from steamstore.cli.printing import (
+    CHANGED_TEXT,
     PRICE_SEEN,
     age_of,
     amount,
@@ -23,10 +24,23 @@ from steamstore.exports.jsonl_file import as_dict
 from steamstore.items import Kind, Status
 from steamstore.money import format_money
 from steamstore.steam.addresses import STORE_HOST, product_path, read_reference
+from steamstore.storage.field_history import FieldChange
 from steamstore.storage.queries import CountryPrice, Package, ProductDetails, product_details
 
 RECENT_PRICES = 20
 RELATED_PRODUCTS = 20
+
+_PAGE_FACTS = {
+    "deck_status": "Steam Deck",
+    "controller_support": "Controller",
+    "franchise": "Franchise",
+    "age_rating": "Age rating",
+    "content_notes": "Content",
+    "drm_notice": "DRM",
+    "account_notice": "Account",
+    "anti_cheat_notice": "Anti-cheat",
+    "website": "Website",
+}
 
 
 def show(
@@ -35,7 +49,7 @@ def show(
     ],
     kind: BareKind = Kind.APP,
     country: Country = None,
-    everything: Annotated[bool, typer.Option("--all", help="Do not shorten long lists.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Also the description, and whole lists.")] = False,
     as_json: AsJson = False,
     demo: Demo = False,
 ) -> None:
@@ -56,6 +70,7 @@ def show(
         print_table(("", ""), ((name, value) for name, value in _facts(details) if value))
         _print_prices(details, everything)
         _print_related(details, everything)
+        _print_page_texts(details, everything)
 
 
 def _facts(details: ProductDetails) -> Iterator[tuple[str, object]]:
@@ -90,6 +105,12 @@ def _facts(details: ProductDetails) -> Iterator[tuple[str, object]]:
     if product.review_count:
         share = "" if product.review_percent is None else f"{product.review_percent}% positive"
         yield "Reviews", ", ".join(filter(None, (f"{product.review_count:,}", share, product.review_summary)))
+    if product.review_positive is not None and product.review_negative is not None:
+        yield "Votes", f"{product.review_positive:,} positive, {product.review_negative:,} negative"
+    if product.recent_review_count:
+        yield "Last 30 days", f"{product.recent_review_count:,}, {product.recent_review_percent}% positive"
+    yield from ((label, getattr(product, name)) for name, label in _PAGE_FACTS.items())
+    yield "Like it", ", ".join(f"app/{app_id}" for app_id in product.similar_app_ids)
     yield "Metacritic", product.metacritic
     yield "About", product.short_description
     yield "Page read", day(product.read_at)
@@ -150,6 +171,31 @@ def _print_packages(packages: list[Package]) -> None:
         seen = age_of(each.product)
         if remarks := [*filter(None, (each.compared, seen and f"price seen {seen}"))]:
             print_line(f"{each.product.key}: {'; '.join(remarks)}")
+
+
+def _print_page_texts(details: ProductDetails, everything: bool) -> None:
+    shown = details.timeline if everything else details.timeline[-RECENT_PRICES:]
+    rows = [
+        (day(each.happened_at), each.change, each.field.replace("_", " "), _difference(each))
+        for each in shown
+    ]
+    print_table(("When", "Change", "Of", CHANGED_TEXT), rows, _counted("Timeline", shown, details.timeline))
+    if not everything:
+        return
+    product = details.product
+    levels = [(system, *level) for system, texts in product.requirements.items() for level in texts.items()]
+    print_table(("", "", ""), levels, "Requirements")
+    print_table(("Tag", "Votes"), product.tag_votes.items(), "Tags")
+    print_table(("",), ([address] for address in product.trailers), "Trailers")
+    print_table(("",), ([line] for line in (product.description or "").splitlines()), "Description")
+
+
+def _difference(change: FieldChange) -> str:
+    if not isinstance(change.after, list):
+        return " -> ".join("none" if each is None else str(each) for each in (change.before, change.after))
+    before, after = ([getattr(each, "name", each) for each in side] for side in (change.before, change.after))
+    added = [f"+{each}" for each in after if each not in before]
+    return ", ".join([*added, *(f"-{each}" for each in before if each not in after)])
 
 
 def _saving(package: Package) -> str:

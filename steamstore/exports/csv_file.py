@@ -5,9 +5,9 @@ import io
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
-from operator import attrgetter
 from typing import BinaryIO
 
+from steamstore.exports.batches import Batch, rows_of
 from steamstore.exports.jsonl_file import field_names, to_json
 from steamstore.text import printable
 
@@ -19,23 +19,22 @@ def guard(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def write(file: BinaryIO, shape: type, batches: Iterable[Sequence[object]]) -> int:
-    names, is_terminal = field_names(shape), file.isatty()
-    values_of = attrgetter(*names)
+def write(file: BinaryIO, shape: type, batches: Iterable[Batch], names: Sequence[str] = ()) -> int:
+    names, is_terminal = names or field_names(shape), file.isatty()
 
     def cell(value: object) -> object:
         if isinstance(value, str):
             return guard(printable(value) if is_terminal else value)
-        if isinstance(value, list):
-            return to_json(value) if value else "[]"
+        if isinstance(value, list | dict):
+            return to_json(value) if value else str(value)
         return value
 
     file.write((b"" if is_terminal else BOM_UTF8) + _encode([names]))
-    rows = 0
-    for batch in batches:
-        file.write(_encode(map(cell, values_of(record)) for record in batch))
-        rows += len(batch)
-    return rows
+    count = 0
+    for rows in rows_of(batches, names):
+        file.write(_encode(map(cell, row) for row in rows))
+        count += len(rows)
+    return count
 
 
 def _encode(rows: Iterable[Iterable[object]]) -> bytes:

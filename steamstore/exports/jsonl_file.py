@@ -3,20 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
 from datetime import date, datetime
-from functools import cache
 from typing import Any, BinaryIO
+
+from steamstore.exports.batches import Batch, rows_of
+from steamstore.storage.queries.records import field_names as field_names
 
 # What JSON may leave bare, although it can drive a terminal or pass for the end of a line.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
-@cache
-def field_names(shape: Any) -> tuple[str, ...]:
-    return tuple(
-        field.name for field in sorted(fields(shape), key=lambda each: "is_appended" in each.metadata)
-    )
 
 
 def as_dict(record: Any) -> dict[str, Any]:
@@ -37,9 +31,9 @@ def to_json(value: object) -> str:
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", _encode(value))
 
 
-def write(file: BinaryIO, _shape: type, batches: Iterable[Sequence[object]]) -> int:
-    rows = 0
-    for batch in batches:
-        file.write("".join(f"{to_json(record)}\n" for record in batch).encode())
-        rows += len(batch)
-    return rows
+def write(file: BinaryIO, shape: type, batches: Iterable[Batch], names: Sequence[str] = ()) -> int:
+    names, count = names or field_names(shape), 0
+    for rows in rows_of(batches, names):
+        file.write("".join(f"{to_json(dict(zip(names, row, strict=True)))}\n" for row in rows).encode())
+        count += len(rows)
+    return count

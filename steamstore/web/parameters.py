@@ -95,7 +95,7 @@ class SearchOfAnyKind(Search):
 
 class ChangeSearch(Paging):
     since: str = Field("7d", description="12h, 7d, 2w, today, yesterday, or an ISO date or time in UTC.")
-    change: list[Annotated[ChangeType, AnyCase]] = Field([], description="All four unless some are named.")
+    change: list[Annotated[ChangeType, AnyCase]] = Field([], description="All unless some are named.")
     kind: AnyKind | None = Field(None, description="All three unless one is named.")
     country: Country | None = Field(None, description="Whose repricings to list; all unless one is named.")
 

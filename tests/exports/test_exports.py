@@ -27,7 +27,7 @@ only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 @pytest.fixture(autouse=True)
 def _small_batches(monkeypatch):
-    for name, size in {"IDS_PER_READ": 3, "RECORDS_PER_BATCH": 2, "HISTORIES_PER_BATCH": 2}.items():
+    for name, size in {"RECORDS_PER_BATCH": 2, "HISTORIES_PER_BATCH": 2}.items():
         monkeypatch.setattr(streaming, name, size)
     monkeypatch.setattr(parquet_file, "ROW_GROUP_BYTES", 2000)
 

@@ -5,7 +5,7 @@ supplies the configured countries and the clock. Results are the dataclasses of 
 hundredths and times are UTC. A request that cannot be met as written raises InputError.
 """
 
-from steamstore.storage.queries.changes import changes, read_moment
+from steamstore.storage.queries.changes import changes
 from steamstore.storage.queries.countries import default_country, with_default_country
 from steamstore.storage.queries.facets import (
     SUGGESTED,
@@ -21,6 +21,7 @@ from steamstore.storage.queries.filter_values import read_day
 from steamstore.storage.queries.filters import FILTERS, PLATFORMS, TYPES, Filters
 from steamstore.storage.queries.listing import deals, search
 from steamstore.storage.queries.matching import matching_ids
+from steamstore.storage.queries.moments import read_moment
 from steamstore.storage.queries.paging import MAX_PER_PAGE, Page
 from steamstore.storage.queries.product import price_history, product_details, product_record
 from steamstore.storage.queries.records import (

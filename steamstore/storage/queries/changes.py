@@ -1,60 +1,37 @@
-"""What is new, removed, returned or repriced since some moment."""
+"""What is new, removed, returned, repriced, released, delayed or renamed since some moment."""
 
-import re
 from collections.abc import Collection, Iterator
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime
 from itertools import compress
 from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Table,
     cast,
     exists,
     func,
     literal,
     null,
-    or_,
     select,
-    true,
     union_all,
 )
 
-from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import Row
-from steamstore.storage.queries.filter_values import read_day
+from steamstore.storage.field_history import change_of, select_changes
+from steamstore.storage.lowest import discount_percent
+from steamstore.storage.queries.conditions import is_dead_link
 from steamstore.storage.queries.loading import Query, load_titles
 from steamstore.storage.queries.paging import Page, offset_of
 from steamstore.storage.queries.planning import using_index
 from steamstore.storage.queries.records import Change, ChangeType
-from steamstore.storage.schema.history import events, prices
+from steamstore.storage.schema.history import current_prices, events, field_history, prices
 from steamstore.storage.schema.products import PRODUCTS
-from steamstore.storage.writes.prices import discount_percent
 
-_AGO = re.compile(r"([0-9]{1,4}) ?(h|hours?|d|days?|w|weeks?)(?: ago)?")
-_YEAR_OR_MONTH = re.compile(r"[0-9]{4}(?:[-/][0-9]{1,2})?")
-_UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
-_DAYS_BACK = {"today": 0, "yesterday": 1}
-
-
-def read_moment(text: str, now: datetime) -> datetime:
-    """A typed `12h`, `7d`, `2w`, `today`, `yesterday`, or an ISO year, month, date or time (UTC)."""
-    word = text.strip().lower()
-    if match := _AGO.fullmatch(word):
-        return now - int(match[1]) * _UNITS[match[2][0]]
-    if word in _DAYS_BACK:
-        return datetime.combine(now.date() - timedelta(days=_DAYS_BACK[word]), time())
-    try:
-        if _YEAR_OR_MONTH.fullmatch(word):
-            return datetime.combine(read_day(word), time())
-        moment = datetime.fromisoformat(word.upper().replace("/", "-"))
-        return (moment.astimezone(UTC) if moment.tzinfo else moment).replace(tzinfo=None, microsecond=0)
-    except (ValueError, OverflowError):
-        raise InputError(
-            f"{text[:40]!r} is not a moment: write 12h, 7d, 2w, yesterday, 2026-03-01 or 2026-03-01T18:00"
-        ) from None
+_OF_FIELDS = (ChangeType.RELEASED, ChangeType.DELAYED, ChangeType.RENAMED)
 
 
 def changes(
@@ -73,8 +50,13 @@ def changes(
     """
     offset = offset_of(page, per_page)
     country = country_code(country) if country else None
-    sources = list(_sources(since, types or list(ChangeType), kind, country))
-    counts = [connection.scalar(select(func.count()).select_from(each.subquery())) or 0 for each in sources]
+    sources = dict(_sources(since, types or list(ChangeType), kind, country))
+    counts = [
+        _count_repricings(connection, query, since, kind, country)
+        if table is prices
+        else _count(connection, query)
+        for query, table in sources.items()
+    ]
     total = sum(counts)
     if total <= offset:
         return Page(items=[], total=total, page=page, per_page=per_page, country=country)
@@ -90,8 +72,7 @@ def changes(
         Change(
             change=ChangeType(row.change),
             happened_at=row.happened_at,
-            **key._asdict() | titles[key],
-            **(_repricing(connection, key, row.country, row.happened_at) if row.country else {}),
+            **key._asdict() | titles[key] | _particulars(connection, key, row),
         )
         for key, row in zip(keys, rows, strict=True)
     ]
@@ -114,21 +95,27 @@ def _source(*columns: ColumnElement[Any]) -> Query:
 
 def _sources(
     since: datetime, types: Collection[ChangeType], kind: Kind | None, country: str | None
-) -> Iterator[Query]:
+) -> Iterator[tuple[Query, Table]]:
+    """A query for each table that holds changes of the wanted types, with that table."""
     nowhere = cast(null(), prices.c.country.type)
     if ChangeType.NEW in types:
         for each in [kind] if kind else list(Kind):
             product = PRODUCTS[each].c
-            # A link that led nowhere was never a product.
-            is_real = or_(product.is_active == true(), product.read_at.is_not(None))
-            yield _source(
+            query = _source(
                 product.first_seen_at, _word(each.value), product.id, nowhere, _word(ChangeType.NEW.value)
-            ).where(product.first_seen_at >= since, is_real | product.listed_on.is_not(None))
+            )
+            yield query.where(product.first_seen_at >= since, ~is_dead_link(PRODUCTS[each])), PRODUCTS[each]
     if wanted := [each.value for each in (ChangeType.REMOVED, ChangeType.RETURNED) if each in types]:
         event = events.c
         query = _source(event.happened_at, event.kind, event.product_id, nowhere, event.event)
         query = query.where(event.happened_at >= since, event.event.in_(wanted))
-        yield query.where(event.kind == kind.value) if kind else query
+        yield query.where(event.kind == kind.value) if kind else query, events
+    if wanted := [each.value for each in _OF_FIELDS if each in types]:
+        past = field_history.c
+        query = _source(past.valid_from, past.kind, past.product_id, nowhere, past.change)
+        query = query.where(past.change.is_not(None), past.change.in_(wanted), past.valid_from >= since)
+        query = using_index(query, field_history, "ix_field_history_changes")
+        yield query.where(past.kind == kind.value) if kind else query, field_history
     if ChangeType.REPRICED in types:
         price, earlier = prices.c, prices.alias("earlier").c
         is_not_first = exists().where(
@@ -140,7 +127,34 @@ def _sources(
         ).where(price.valid_from >= since, is_not_first)
         query = using_index(query, prices, "ix_prices_valid_from")
         query = query.where(price.country == country) if country else query
-        yield query.where(price.kind == kind.value) if kind else query
+        yield query.where(price.kind == kind.value) if kind else query, prices
+
+
+def _count(connection: Connection, query: Query) -> int:
+    return connection.scalar(query.with_only_columns(func.count(), maintain_column_froms=True)) or 0
+
+
+def _count_repricings(
+    connection: Connection, query: Query, since: datetime, kind: Kind | None, country: str | None
+) -> int:
+    if connection.scalar(select(prices.c.valid_from).where(prices.c.valid_from < since).limit(1)):
+        return _count(connection, query)
+    # In a young database nearly every row is a first price, and there is one of those for each current price.
+    scope = {name: str(value) for name, value in (("kind", kind), ("country", country)) if value}
+    firsts = select(current_prices).filter_by(**scope).where(current_prices.c.valid_from.is_not(None))
+    return _count(connection, select(prices).filter_by(**scope)) - _count(connection, firsts)
+
+
+def _particulars(connection: Connection, key: ProductKey, row: Any) -> Row:
+    if row.change == ChangeType.REPRICED:
+        return _repricing(connection, key, row.country, row.happened_at)
+    if row.change not in (ChangeType.DELAYED, ChangeType.RENAMED):
+        return {}
+    query = select_changes(row.change).filter_by(
+        kind=key.kind.value, product_id=key.id, valid_from=row.happened_at
+    )
+    change = change_of(connection.execute(query).first())
+    return {"before": change.before, "after": change.after}
 
 
 def _repricing(connection: Connection, key: ProductKey, country: str, moment: datetime) -> Row:

@@ -31,14 +31,16 @@ from steamstore.storage.queries.filter_values import MAX_TEXT_LENGTH
 from steamstore.storage.schema.browsing import release_periods
 from steamstore.storage.schema.columns import fit
 from steamstore.storage.schema.history import current_prices, prices
-from steamstore.storage.schema.products import PRODUCTS, apps, subs
-from steamstore.text import fold
+from steamstore.storage.schema.products import PRODUCTS, app_details, apps, subs
+from steamstore.text import distinct_words, fold
 
 Condition = ColumnElement[bool]
 Moment = datetime | ColumnElement[datetime]
 
 ZERO: ColumnElement[int] = literal_column("0")
 _WILDCARD = re.compile(r"[/%_\[]")
+# Thai, and after it Chinese and Japanese.
+_FIRST_UNSPACED = "\u0e00"
 _price = current_prices.c
 
 
@@ -150,6 +152,28 @@ def has_reviews(_: Scope, least: int) -> Condition:
     return apps.c.review_count >= least if least else true()
 
 
+def has_deck_status(_: Scope, statuses: Collection[str]) -> Condition:
+    is_unread = [apps.c.deck_status.is_(None)] if "unknown" in statuses else []
+    return or_(apps.c.deck_status.in_(statuses), *is_unread)
+
+
+def has_drm(scope: Scope, name: str) -> Condition:
+    """`any`, `none`, or part of a notice. Only a page that has been read for it can show that there is none."""
+    notice = apps.c.drm_notice
+    if fold(name) == "none":
+        return and_(notice.is_(None), exists().where(app_details.c.app_id == apps.c.id))
+    notices = scope.connection.scalars(select(notice).where(notice.is_not(None)).distinct())
+    return notice.in_([each for each in notices if fold(name) == "any" or fold(name) in fold(each)])
+
+
+def is_described_by(_: Scope, text: str) -> AppList:
+    """Each word begins a word of the description. In a script without spaces it may be anywhere."""
+    column = app_details.c.search_description
+    words = distinct_words(text).split()
+    found = [like(column, "%{}%" if word[0] >= _FIRST_UNSPACED else "% {}%", word) for word in words]
+    return AppList(app_details, and_(*found) if found else column.in_([]))
+
+
 def is_released_from(scope: Scope, first: date) -> Condition:
     return or_(apps.c.release_date >= first, *_has_period(scope, release_periods.c.first_day >= first))
 
@@ -197,6 +221,7 @@ def is_lowest_now(now: Moment) -> Condition:
     was_dearer = exists().where(
         *(earlier[name] == _price[name] for name in ("kind", "product_id", "country", "currency")),
         earlier.final > _price.final,
+        or_(_price.lowest_since.is_(None), earlier.valid_from >= _price.lowest_since),
     )
     return and_(sale_is_on(now), _price.final == _price.lowest, was_dearer)
 

@@ -23,9 +23,10 @@ from steamstore.storage.queries.filter_values import (
     Value,
 )
 from steamstore.storage.schema import products as tables
+from steamstore.storage.schema.products import PLATFORMS as PLATFORMS
 from steamstore.storage.schema.products import apps
 
-PLATFORMS = ("windows", "mac", "linux")
+DECK_STATUSES = ("verified", "playable", "unsupported", "unknown")
 TYPES = ("game", "dlc", "demo", "mod", "software", "video", "hardware", "music", "other")
 MAX_IDS = 20_000
 
@@ -111,6 +112,14 @@ class Filters:
         "Coming soon", "Is not released yet.", Switch(), conditions.is_set(apps.c.is_coming_soon))
     early_access: bool | None = declare(
         "Early access", "Is in early access.", Switch(), conditions.is_set(apps.c.is_early_access))
+    deck: tuple[str, ...] = declare(
+        "Steam Deck", "Has one of these ratings for the Steam Deck.",
+        Choice("a Deck status", DECK_STATUSES), conditions.has_deck_status, repeats=Repeats.ANY)
+    drm: str | None = declare(
+        "DRM", "Its page names this third-party DRM, such as Denuvo; or `any`, or `none`.",
+        Name(), conditions.has_drm)
+    description: str | None = declare(
+        "Description", "Words of the description, in any order.", Value(), conditions.is_described_by)
     active: bool | None = declare(
         "On the store", "Is still on the store, or has been removed.",
         Switch("inactive"), conditions.is_active, about=About.PRODUCT)

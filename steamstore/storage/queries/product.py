@@ -10,6 +10,8 @@ from steamstore.config import Config
 from steamstore.items import MAX_ID, UNKNOWN_TITLE, Kind, ProductKey, Status
 from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import select_in
+from steamstore.storage.field_history import timeline
+from steamstore.storage.lowest import discount_percent
 from steamstore.storage.queries.loading import Query, country_order, load_records, load_summaries, members
 from steamstore.storage.queries.packages import compare_with_parts, container_keys
 from steamstore.storage.queries.price_state import price_state
@@ -24,7 +26,6 @@ from steamstore.storage.queries.records import (
 )
 from steamstore.storage.schema.history import current_prices, prices, reviews
 from steamstore.storage.schema.products import app_offers
-from steamstore.storage.writes.prices import discount_percent
 
 
 def product_record(
@@ -85,6 +86,7 @@ def product_details(
         contents=summaries(contents),
         package=None if is_app else compare_with_parts(connection, summaries([key]), country, config)[0],
         contained_in=compare_with_parts(connection, summaries(containers), country, config),
+        timeline=timeline(connection, key),
     )
 
 

@@ -1,16 +1,39 @@
 """What queries return. The field names are public: they are those of JSON output, exports and the API."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import date, datetime
 from enum import StrEnum
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
 from steamstore.items import Kind, Language, ProductKey
+from steamstore.storage.field_history import FieldChange
+from steamstore.storage.fields import FIELDS
+
+_APPENDED = {"is_appended": True}
+Shape = TypeVar("Shape", bound=type)
+
+
+@cache
+def field_names(shape: Any) -> tuple[str, ...]:
+    """In the order of an export's columns, where new fields come last so that no column moves."""
+    return tuple(each.name for each in sorted(fields(shape), key=lambda each: each.metadata == _APPENDED))
 
 
 def _appended(default: object) -> Any:
-    """A field that comes after those without this mark, so that no column of an export moves."""
-    return field(default=default, metadata={"is_appended": True})
+    return field(default=default, metadata=_APPENDED)
+
+
+def _with_stored_fields(shape: Shape) -> Shape:
+    """Adds each field that `schema.products` declares and the class lacks. Offers have a record of their own."""
+    present = {"offers", *get_type_hints(shape)}
+    for stored in (
+        each for of_kind in FIELDS.values() for each in of_kind.values() if each.name not in present
+    ):
+        shape.__annotations__[stored.name] = stored.annotation
+        # The type of None makes None.
+        setattr(shape, stored.name, field(default_factory=type(stored.empty), metadata=_APPENDED))
+    return shape
 
 
 @dataclass(slots=True, kw_only=True)
@@ -67,6 +90,7 @@ class ProductSummary:
 
 
 @dataclass(slots=True, kw_only=True)
+@_with_stored_fields
 class ProductRecord(ProductSummary):
     """All that is stored about a product, with one country's price."""
 
@@ -101,7 +125,11 @@ class ProductRecord(ProductSummary):
     read_at: datetime | None = None
     """When its page last showed the product: the age of tags, offers and the other details."""
     listed_on: date | None = None
-    """The price day on which a batch endpoint last described it."""
+    """The price day on which a sweep last described it."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, stored_field: str) -> Any: ...
 
 
 @dataclass(slots=True, kw_only=True)
@@ -202,6 +230,8 @@ class ProductDetails:
     package: Package | None
     """The saving of the product itself, if it is a bundle or sub."""
     contained_in: list[Package]
+    timeline: list[FieldChange] = field(default_factory=list)
+    """The changes of its title, release and other fields with a history, oldest first."""
 
 
 class ChangeType(StrEnum):
@@ -209,6 +239,9 @@ class ChangeType(StrEnum):
     REMOVED = "removed"
     RETURNED = "returned"
     REPRICED = "repriced"
+    RELEASED = "released"
+    DELAYED = "delayed"
+    RENAMED = "renamed"
 
 
 @dataclass(slots=True, kw_only=True)
@@ -229,6 +262,9 @@ class Change:
     earlier_currency: str | None = None
     earlier_final: int | None = None
     earlier_regular: int | None = None
+    before: str | None = None
+    """With `after`: the title of a renaming, or the release date of a delay."""
+    after: str | None = None
 
 
 @dataclass(slots=True, kw_only=True)

@@ -21,5 +21,5 @@ def list_deals(config: TheConfig, database: TheDatabase, asked: Annotated[Search
 
 @router.get("/changes", response_model=Page[Change])
 def list_changes(config: TheConfig, database: TheDatabase, asked: Annotated[ChangeSearch, Query()]) -> Reply:
-    """New, removed, returned and repriced products, newest first."""
+    """New, removed, returned, repriced, released, delayed and renamed products, newest first."""
     return Reply(database.read(asked.find, config))

@@ -1,0 +1,132 @@
+"""The fields of many products, a list of values for each field. Records and exports are both made from this."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import MISSING, fields
+from functools import cache, lru_cache
+from typing import Any
+
+from sqlalchemy import Connection, Table, select
+
+from steamstore.config import Config
+from steamstore.items import Kind
+from steamstore.storage.fields import FIELDS, Field
+from steamstore.storage.queries.id_ranges import Ids
+from steamstore.storage.queries.price_state import PRICE_FIELDS, chosen_prices, price_fields
+from steamstore.storage.queries.records import ProductRecord
+from steamstore.storage.schema.products import PLATFORMS, PRODUCTS, app_offers
+
+Columns = dict[str, list[Any]]
+
+_DECLARED = {field.name: field for field in fields(ProductRecord)}
+_OFFERED = {"bundle_ids": Kind.BUNDLE.value, "sub_ids": Kind.SUB.value}
+
+
+def load_columns(
+    connection: Connection,
+    config: Config,
+    kind: Kind,
+    ids: Collection[int],
+    country: str | None,
+    names: Sequence[str],
+) -> Columns:
+    """The named fields of `ProductRecord`, as JSON has them, for those products that exist, in order of id.
+
+    Prices are in `country`, or else where one was last seen.
+    """
+    table, wanted = PRODUCTS[kind], Ids.of(connection, PRODUCTS[kind], ids)
+    own_names = tuple(name for name in table.c.keys() if name in {"id", "is_active", *names})  # noqa: SIM118
+    own_names += tuple(f"on_{name}" for name in PLATFORMS if kind is Kind.APP and "platforms" in names)
+    rows = [row for row in wanted.rows(connection, _select(table, own_names)) if row[0] in wanted]
+    columns = _transposed(own_names, rows)
+    found = columns["id"]
+    columns["kind"] = [kind] * len(found)
+    if "on_windows" in columns:
+        flags = zip(*(columns[f"on_{name}"] for name in PLATFORMS), strict=True)
+        columns["platforms"] = [
+            [name for name, on in zip(PLATFORMS, each, strict=True) if on] for each in flags
+        ]
+    by_table = defaultdict(list)
+    for name in names:
+        if name in FIELDS[kind] and name not in columns:
+            by_table[FIELDS[kind][name].table].append(FIELDS[kind][name])
+    for stored in by_table.values():
+        columns |= (_lists if stored[0].is_list else _details)(connection, wanted, found, stored)
+    if kind is Kind.APP and _OFFERED.keys() & names:
+        columns |= _offered(connection, wanted, found)
+    if PRICE_FIELDS.intersection(names):
+        prices, now = chosen_prices(connection, config, kind, wanted, country), config.clock.now()
+        priced = [
+            price_fields(prices[each], is_active, now) if each in prices else {}
+            for each, is_active in zip(found, columns["is_active"], strict=True)
+        ]
+        for name in PRICE_FIELDS.intersection(names):
+            default = _DECLARED[name].default
+            columns[name] = [each.get(name, default) for each in priced]
+    return {name: columns[name] if name in columns else _unknown(name, len(found)) for name in names}
+
+
+def as_column_value(name: str, value: Any) -> Any:
+    """A plain value of `storage.fields` as a column holds it."""
+    return list(map(_language, map(tuple, value))) if name == "languages" else value
+
+
+@lru_cache(maxsize=1024)
+def _language(row: tuple[Any, ...]) -> dict[str, Any]:
+    return dict(zip(("name", "interface", "audio", "subtitles"), row, strict=True))
+
+
+def _unknown(name: str, count: int) -> list[Any]:
+    field = _DECLARED[name]
+    if field.default_factory is MISSING:
+        return [field.default] * count
+    return [field.default_factory() for _ in range(count)]
+
+
+def _lists(connection: Connection, wanted: Ids, found: list[int], stored: list[Field]) -> Columns:
+    (field,) = stored
+    names = (field.table.c[0].name, *(column.name for column in field.columns))
+    rows = wanted.rows(connection, _select(field.table, names))
+    if field.name == "languages":
+        return {field.name: _grouped(found, ((row[0], _language(row[1:])) for row in rows))}
+    return {field.name: _grouped(found, rows)}
+
+
+def _details(connection: Connection, wanted: Ids, found: list[int], stored: list[Field]) -> Columns:
+    table = stored[0].table
+    names = (table.c[0].name, *(field.name for field in stored))
+    rows = {row[0]: row._asdict() for row in wanted.rows(connection, _select(table, names))}
+    return {
+        field.name: [
+            field.of_cells(rows[each]) if each in rows else unknown
+            for each, unknown in zip(found, _unknown(field.name, len(found)), strict=True)
+        ]
+        for field in stored
+    }
+
+
+def _offered(connection: Connection, wanted: Ids, found: list[int]) -> Columns:
+    """The bundles and subs that each app's page offers, once each."""
+    rows = wanted.rows(connection, _select(app_offers, ("app_id", "offer_kind", "offer_id")))
+    offers = dict.fromkeys(map(tuple, rows))
+    return {
+        name: _grouped(found, ((app, offer) for app, of_kind, offer in offers if offer and of_kind == kind))
+        for name, kind in _OFFERED.items()
+    }
+
+
+def _grouped(owners: list[int], pairs: Iterable[Any]) -> list[list[Any]]:
+    members = defaultdict(list)
+    for owner, member in pairs:
+        members[owner].append(member)
+    return [members[owner] for owner in owners]
+
+
+def _transposed(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Columns:
+    values = zip(*rows, strict=True) if rows else [()] * len(names)
+    return dict(zip(names, map(list, values), strict=True))
+
+
+@cache
+def _select(table: Table, names: tuple[str, ...]) -> Any:
+    return select(*(table.c[name] for name in names)).order_by(*table.primary_key)
