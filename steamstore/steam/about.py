@@ -4,7 +4,7 @@ import re
 
 from steamstore.items import Product
 from steamstore.steam.details import PLATFORMS
-from steamstore.steam.document import Node, paragraphs
+from steamstore.steam.document import Node, paragraphs, tidy
 
 _LABEL = re.compile(r"(?i)[^:：\n]{1,30}[:：]\n|minim\w*: |(?:minimum|required|recommended)\n")
 _RECOMMENDED = re.compile(
@@ -31,7 +31,7 @@ def read_requirements(systems: list[Node]) -> dict[str, dict[str, str]]:
 def _below_heading(section: Node) -> str | None:
     first = next(section.iter(), None)
     text = paragraphs(section)
-    return (text.removeprefix(paragraphs(first)).lstrip() if first and first.tag == "h2" else text) or None
+    return (text.removeprefix(tidy(first.text())).lstrip() if first and first.tag == "h2" else text) or None
 
 
 def _levels(system: Node) -> dict[str, str]:

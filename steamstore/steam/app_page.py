@@ -50,19 +50,21 @@ def read_app(
     purchase = page.css_first("#game_area_purchase") or page.css_first(".game_area_purchase")
     around = purchase.parent if purchase else None
     main = around if around and "game_description_column" in around.attrs.sget("class") else page
+    # These come last on the page, and a query would walk through all the rest to find them.
+    sections = {child.attrs.sget("class"): child for child in page.iter()}
     systems = system_blocks(main)
 
     product.banner_url = read_banner(root, page, ".game_header_image_full")
     read_media(product, highlights)
     _read_glance(product, glance, root)
     read_tag_votes(product, source)
-    read_reviews(product, glance, page.css_first("#app_reviews_hash") or page)
+    read_reviews(product, glance, sections.get("review_ctn", page))
     read_details(product, column)
     read_sidebar(product, column, features)
     read_about(product, main)
     product.requirements = read_requirements(systems)
     product.deck_status = read_deck_status(root.css_first("#application_config"))
-    product.similar_app_ids = read_similar_apps(page, source)
+    product.similar_app_ids = read_similar_apps(sections.get("related_items_ctn", page), source)
     product.is_early_access = bool(main.css_first(".early_access_header"))
     product.is_coming_soon = bool((purchase or page).css_first(".game_area_comingsoon"))
     _read_type(product, purchase or page, page.css_first(".breadcrumbs"), features)

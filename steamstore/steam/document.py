@@ -83,7 +83,8 @@ def paragraphs(node: Node) -> str:
     """The node as plain text, with a line for each paragraph, heading or list entry."""
     markup = (node.html or "").replace("\n", " ").replace("&nbsp;", " ").replace("</td>", " ")
     text = unescape(_ANY_TAG.sub("", _BLOCK_TAG.sub("\n", _SCRIPT.sub("", markup))))
-    return "\n".join(filter(None, map(tidy, text.split("\n"))))
+    lines = filter(None, map(str.strip, text.split("\n")))
+    return "\n".join(filter(None, map(tidy, lines)))
 
 
 def attribute(scope: Node, selector: str, name: str) -> str:

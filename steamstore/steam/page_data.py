@@ -4,28 +4,31 @@ import re
 from contextlib import suppress
 
 from steamstore.errors import ShapeError
-from steamstore.items import Product
+from steamstore.items import MAX_ID, Product
 from steamstore.steam.addresses import read_ids
 from steamstore.steam.document import Node, attribute, json_object, tidy
-from steamstore.steam.fields import Fields, ids, json_array, number, typed
+from steamstore.steam.fields import Fields, ids, json_array
 from steamstore.steam.sidebar import unfiltered
 
 _DECK_STATUSES = ("unknown", "unsupported", "playable", "verified")
 _DECK_CATEGORY = re.compile(r'"resolved_category": ?([0-3])\b')
-_TAG_DIALOG = re.compile(rb"InitAppTagModal\(\s*[0-9]+,\s*(\[[^\]]{0,50000}\])")
+_TAG_DIALOG = re.compile(rb"InitAppTagModal\(\s*[0-9]+,\s*\[")
 _SIMILAR_CALL = re.compile(rb'RenderMoreLikeThisBlock\(\s*\[([0-9", ]*)\]')
 _VIDEO_SOURCES = ("data-mp4-hd-source", "data-mp4-source", "data-webm-hd-source", "data-webm-source")
 
 
 def read_tag_votes(product: Product, source: bytes) -> None:
     """The ids and votes of the product's tags, from the call that sets up the page's tag dialog."""
-    call = _call(source, b"InitAppTagModal(", _TAG_DIALOG)
-    with suppress(ShapeError):
-        entries = [entry for entry in json_array(call or b"[]") if type(entry) is dict]
-        tags = {tidy(typed(entry, "name", str)): entry for entry in entries}
-        product.tag_votes = {name: number(entry, "count") for name, entry in tags.items() if name}
-        tag_ids = [number(tags.get(name, {}), "tagid") for name in product.tags]
-        product.tag_ids = tag_ids if all(tag_ids) else []
+    # The call is near the end, after any text by a developer or a reviewer that could imitate it.
+    call = _TAG_DIALOG.match(source, max(source.rfind(b"InitAppTagModal("), 0))
+    if not call:
+        return
+    with suppress(AttributeError, LookupError, ShapeError, TypeError):
+        entries = json_array(source[call.end() - 1 : source.find(b"}]", call.end()) + 2])
+        tags = {tidy(entry["name"]): (entry["tagid"], entry["count"]) for entry in entries}
+        if all(type(value) is int and 0 <= value <= MAX_ID for pair in tags.values() for value in pair):
+            product.tag_votes = {name: votes for name, (_, votes) in tags.items()}
+            product.tag_ids = [tags[name][0] for name in product.tags]
 
 
 def read_deck_status(config: Node | None) -> str | None:
@@ -35,11 +38,13 @@ def read_deck_status(config: Node | None) -> str | None:
 
 def read_similar_apps(related: Node, source: bytes) -> list[int]:
     """Steam's "More like this". Other carousels list the developer's games, or the franchise's."""
-    if props := attribute(related, '[data-props*="morelike"]', "data-props"):
-        with suppress(ShapeError):
-            return ids(json_object(props) or {}, "appIDs")
-    listed = _call(source, b"RenderMoreLikeThisBlock(", _SIMILAR_CALL)
-    return list(dict.fromkeys(read_ids(listed.decode().replace('"', ""))))
+    for carousel in related.css("[data-featuretarget=storeitems-carousel]"):
+        props = carousel.attrs.sget("data-props")
+        if "morelike" in props:
+            with suppress(ShapeError):
+                return ids(json_object(props) or {}, "appIDs")
+    listed = _SIMILAR_CALL.match(source, max(source.find(b"RenderMoreLikeThisBlock("), 0))
+    return list(dict.fromkeys(read_ids(listed[1].decode().replace('"', "")))) if listed else []
 
 
 def read_media(product: Product, highlights: Node) -> None:
@@ -51,13 +56,6 @@ def read_media(product: Product, highlights: Node) -> None:
         links = highlights.css(".highlight_screenshot_link")
         product.screenshots = _distinct([unfiltered(link.attrs.sget("href")) for link in links])
         product.trailers = _distinct(list(map(_video_file, highlights.css(".highlight_movie"))))
-
-
-def _call(source: bytes, name: bytes, pattern: re.Pattern[bytes]) -> bytes:
-    """The list that a script passes to a function. The function may be named before it is called."""
-    start = source.find(name)
-    match = pattern.search(source, start) if start >= 0 else None
-    return match[1] if match else b""
 
 
 def _entries(fields: Fields, name: str) -> list[Fields]:

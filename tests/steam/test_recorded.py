@@ -56,14 +56,14 @@ def test_changed_markup_gives_the_same_price_or_none_at_all(recorded, renamed):
         assert not after or prices(after) == prices(before), name
 
 
-def test_listings_are_not_products_but_lead_to_them(recorded):
+def test_browse_pages_are_not_products_but_lead_to_them(recorded):
     extractor = LinkExtractor(STORE, settings.STEAMSTORE_ALLOWLIST.split(","))
     for name, body in (recorded("listing/hub-*") | recorded("listing/home-*")).items():
         document = parse_html(body)
         links = extractor.extract(document)
         assert read_page(document).outcome is Outcome.UNRECOGNIZED, name
         assert len(links.products) > 100, name
-        assert all(extractor.canonical(path) == path for path in links.listings), name
+        assert all(extractor.canonical(path) == path for path in links.browse_pages), name
         # A hub lists this bundle's id among its "appids".
         assert (Kind.APP, 232) not in links.products, name
 
