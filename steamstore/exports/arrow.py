@@ -21,7 +21,7 @@ _TYPES = {
 
 
 def arrow_reader(shape: type, batches: Iterable[Batch], names: Sequence[str] = ()) -> pa.RecordBatchReader:
-    """The batches, converted as they are read. `shape` is a dataclass, and `names` are by default all of its."""
+    """The batches, converted as they are read. `names` default to all fields of the dataclass `shape`."""
     hints, names = get_type_hints(shape), names or field_names(shape)
     schema = pa.schema({name: _type_of(hints[name]) for name in names})
     converted = (pa.record_batch(columns_of(batch, names), schema=schema) for batch in batches)

@@ -1,4 +1,4 @@
-"""The fields of many products, a list of values for each field. Records and exports are both made from this."""
+"""The fields of many products, as a list of values for each. Records and exports are made from this."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence

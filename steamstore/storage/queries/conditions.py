@@ -158,7 +158,7 @@ def has_deck_status(_: Scope, statuses: Collection[str]) -> Condition:
 
 
 def has_drm(scope: Scope, name: str) -> Condition:
-    """`any`, `none`, or part of a notice. Only a page that has been read for it can show that there is none."""
+    """`any`, `none`, or part of a notice. Only a page that was read can show that there is none."""
     notice = apps.c.drm_notice
     if fold(name) == "none":
         return and_(notice.is_(None), exists().where(app_details.c.app_id == apps.c.id))

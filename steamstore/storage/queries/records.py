@@ -25,7 +25,7 @@ def _appended(default: object) -> Any:
 
 
 def _with_stored_fields(shape: Shape) -> Shape:
-    """Adds each field that `schema.products` declares and the class lacks. Offers have a record of their own."""
+    """Adds each field that `schema.products` declares and the class lacks. Offers are kept apart."""
     present = {"offers", *get_type_hints(shape)}
     for stored in (
         each for of_kind in FIELDS.values() for each in of_kind.values() if each.name not in present
