@@ -9,16 +9,16 @@ from typing import Any, cast
 
 import psutil
 
-from benchmarks.harness import EXPLORE, STEAMSTORE, Workplace, measure, replay, show, workplace
+from benchmarks.harness import EXPLORE, STEAMSTORE, Workplace, measure, replay, show, size, workplace
 from steamstore.frontier.task_queue import TaskQueue
 from steamstore.frontier.tasks import Task
 from tests.support.postgres import PostgresServer
 
-LATENCY = 0.2
+LATENCY = size(0.2, tiny=0.01)
 CONCURRENCY = 4
-APPS = 2000
-ADDRESSES = 100_000
-DEFAULT_RATE = 0.6
+APPS = size(2000, tiny=10)
+ADDRESSES = size(100_000, tiny=1000)
+DEFAULT_RATE = size(0.6, tiny=60)
 
 
 def delivery(workers: int) -> tuple[float, float]:
@@ -44,9 +44,9 @@ def redis_info(place: Workplace) -> dict[str, Any]:
 
 def bytes_per_address() -> list[tuple[str, int]]:
     with workplace() as place:
-        ledger = TaskQueue(place.redis, "store", date(2026, 3, 2))
-        ledger.push([Task(f"/app/{10 * rank}/") for rank in range(ADDRESSES)])
-        queued, seen = (place.redis.memory_usage(ledger.keys[part], samples=0) for part in ("queue", "seen"))
+        queue = TaskQueue(place.redis, "store", date(2026, 3, 2))
+        queue.push([Task(f"/app/{10 * rank}/") for rank in range(ADDRESSES)])
+        queued, seen = (place.redis.memory_usage(queue.keys[part], samples=0) for part in ("queue", "seen"))
     return [
         ("queued, besides being seen", cast(int, queued) // ADDRESSES),
         ("seen", cast(int, seen) // ADDRESSES),
@@ -91,5 +91,5 @@ def main() -> None:
             "Workers a Redis",
             "Workers a PostgreSQL core",
         ),
-        [server_costs("no limit", 0, APPS), server_costs("default", DEFAULT_RATE, 30)],
+        [server_costs("no limit", 0, APPS), server_costs("default", DEFAULT_RATE, size(30, tiny=1))],
     )

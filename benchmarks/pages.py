@@ -1,4 +1,4 @@
-"""CPU per page: beside other crawlers, with other handlers, and as the crawl grows."""
+"""CPU per page: beside other crawlers, with Twisted's handler, and as the crawl grows."""
 
 import json
 import sqlite3
@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from benchmarks.harness import EXPLORE, TOOLS, Replay, Workplace, measure, replay, show, workplace
+from benchmarks.harness import EXPLORE, TOOLS, Replay, Workplace, measure, replay, show, size, workplace
 
-APPS = 2000
-ROUNDS = 5
+APPS = size(2000, tiny=10)
+ROUNDS = size(5, tiny=1)
 BASELINE = [sys.executable, TOOLS / "baseline_crawler.py"]
 Command = Callable[[Replay, Workplace], Sequence[object]]
 
@@ -25,18 +25,12 @@ def ours(**settings: object) -> Command:
     return lambda *_: [*EXPLORE, *(f"-s{name}={value}" for name, value in settings.items())]
 
 
-def handler(name: str) -> str:
-    return json.dumps({"http": f"benchmarks.handlers.{name}"})
-
-
 CRAWLERS: dict[str, Command] = {
     "stock scrapy-redis": lambda store, place: [*BASELINE, "stock", store.url, place.redis_url],
     "Crawlee ParselCrawler": lambda store, _: [sys.executable, "-m", "benchmarks.crawlee_crawler", store.url],
     "Scrapy, downloading only": lambda store, _: [*BASELINE, "floor", store.url, APPS],
     "steamstore": ours(),
-    "steamstore, asyncio's loop": ours(ASYNCIO_EVENT_LOOP="asyncio.SelectorEventLoop"),
-    "steamstore, Twisted's handler": ours(TWISTED_REACTOR_ENABLED=True, DOWNLOAD_HANDLERS=handler("Twisted")),
-    "steamstore, httpx handler": ours(DOWNLOAD_HANDLERS=handler("Httpx")),
+    "steamstore, Twisted's handler": ours(TWISTED_REACTOR_ENABLED=True),
 }
 
 

@@ -8,7 +8,7 @@ from statistics import median
 from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 
-from benchmarks.harness import Workplace, show, workplace
+from benchmarks.harness import Workplace, show, size, workplace
 from steamstore.frontier.reservations import Reservations
 from steamstore.items import Kind
 from steamstore.spiders.apps import AppsSpider
@@ -17,8 +17,8 @@ from steamstore.storage.database import Database
 from steamstore.storage.schema.products import apps
 
 DAY = date(2026, 3, 2)
-SIZES = (10_000, 1_000_000)
-HELD_BY_OTHERS = 5000
+SIZES = size((10_000, 1_000_000), tiny=(300, 600))
+HELD_BY_OTHERS = size(5000, tiny=100)
 
 
 def scanner(place: Workplace, database: Database) -> AppsSpider:
@@ -40,16 +40,16 @@ def batch_times(spider: AppsSpider) -> list[float]:
         requests = list(spider.start_requests())
         times.append(1000 * (time.perf_counter() - began))
         assert requests
-        spider.held.clear()
-        spider.downloading.clear()
+        spider.workload.held.clear()
+        spider.workload.downloading.clear()
     return times
 
 
 def main() -> None:
     rows = []
-    for size in SIZES:
+    for count in SIZES:
         with workplace() as place, closing(Database.open(f"sqlite:///{place.folder}/rows.db")) as database:
-            stale = [(rank, DAY - timedelta(1 + rank % 5)) for rank in range(1, size + 1)]
+            stale = [(rank, DAY - timedelta(1 + rank % 5)) for rank in range(1, count + 1)]
             database.write(insert_rows, apps, stale, ("id", "last_scanned_on"))
             batch_times(scanner(place, database))
             for held in (0, HELD_BY_OTHERS):
@@ -57,6 +57,6 @@ def main() -> None:
                 stalest = [rank for rank, _ in sorted(stale, key=lambda row: row[::-1])[:held]]
                 Reservations(place.redis, Kind.APP, DAY, worker="others", seconds=600).reserve(stalest, held)
                 times = batch_times(scanner(place, database))
-                rows.append((f"{size:,}", f"{held:,}", median(times), times[0]))
+                rows.append((f"{count:,}", f"{held:,}", median(times), times[0]))
     header = ("Rows", "Reserved by others", "ms a batch", "ms for a pass's first", "Ratio to the first line")
     show("Reserving a batch", header, [(*row, row[2] / rows[0][2]) for row in rows])
