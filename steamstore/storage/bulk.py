@@ -1,12 +1,24 @@
 """Many rows at a time, always under SQL Server's limit of 2,100 parameters a statement."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from typing import Any, TypeVar
 
-from sqlalchemy import Column, ColumnElement, Connection, Date, DateTime, Select, Table, Update, bindparam
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Date,
+    DateTime,
+    Select,
+    Table,
+    Update,
+    bindparam,
+)
+from sqlalchemy.engine import Dialect
+from sqlalchemy.types import UserDefinedType
 
 from steamstore.items import Kind, ProductKey
 
@@ -15,6 +27,18 @@ Row = dict[str, Any]
 
 IDS_PER_STATEMENT = 1000
 SQLITE_ROWS_PER_STATEMENT = (256, 32, 4, 1)
+
+
+class _IdList(UserDefinedType[Sequence[int]]):
+    cache_ok = True
+
+    def literal_processor(self, dialect: Dialect) -> Callable[[Sequence[int]], str]:
+        return lambda ids: "(" + ",".join(["%d"] * len(ids)) % tuple(ids) + ")"
+
+
+def is_among_ids(column: ColumnElement[int]) -> ColumnElement[bool]:
+    """Compares with the parameter `ids`, which is written into the statement: far cheaper than binding each."""
+    return column.bool_op("IN")(bindparam("ids", type_=_IdList(), literal_execute=True))
 
 
 def chunks(values: Sequence[T], size: int = IDS_PER_STATEMENT) -> Iterator[Sequence[T]]:
@@ -44,6 +68,15 @@ def select_in(
 def delete_in(connection: Connection, column: Column[Any], values: Iterable[Any], *where: Any) -> None:
     for chunk in chunks(sorted(values)):
         connection.execute(column.table.delete().where(column.in_(chunk), *where))
+
+
+def update_in(
+    connection: Connection, column: Column[int], ids: Iterable[int], values: Mapping[str, Any], **equal: Any
+) -> None:
+    """Set the same values on the rows that have one of the ids, and the `equal` values in other columns."""
+    for chunk in chunks(sorted(ids)):
+        statement = column.table.update().filter_by(**equal).where(is_among_ids(column))
+        connection.execute(statement.values(values), {"ids": chunk})
 
 
 def insert_rows(

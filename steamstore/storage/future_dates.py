@@ -1,20 +1,17 @@
 """Dates that a clock running ahead left in the database. Until they are repaired, they outrank all news."""
 
-import pkgutil
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
-from importlib import import_module
 from typing import Any
 
 from sqlalchemy import Column, Connection, Date, DateTime, Table, func, select
 
 from steamstore.clock import price_day_of
 from steamstore.errors import SteamstoreError
-from steamstore.storage import schema
 from steamstore.storage.bulk import delete_rows, insert_dicts
-from steamstore.storage.schema.columns import metadata
 from steamstore.storage.schema.crawling import crawl_days
+from steamstore.storage.schema.declared import declared_tables
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import PRODUCTS
 
@@ -85,9 +82,7 @@ def repair_future_dates(connection: Connection, now: datetime, *, force: bool = 
 
 
 def _clock_columns() -> Iterator[Column[Any]]:
-    for module in pkgutil.iter_modules(schema.__path__):
-        import_module(f"{schema.__name__}.{module.name}")
-    for table in metadata.sorted_tables:
+    for table in declared_tables():
         for column in table.c:
             if isinstance(column.type, Date | DateTime) and column.name not in STORE_DATES:
                 yield column

@@ -1,6 +1,6 @@
 """One transaction's worth of findings."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -50,10 +50,11 @@ def save(connection: Connection, batch: Sequence[Findings], now: datetime, polic
 
 def _rounds(observations: Iterable[Observation]) -> Iterator[tuple[Kind, list[Observation]]]:
     """Groups of one kind in which no product appears twice. A repeat comes in a later group."""
-    met: Counter[ProductKey] = Counter()
+    met: dict[ProductKey, int] = {}
     rounds = defaultdict(list)
     for observation in observations:
-        met[observation.key] += 1
-        rounds[met[observation.key], observation.key.kind].append(observation)
+        key = observation.key
+        met[key] = repeats = met.get(key, 0) + 1
+        rounds[repeats, key.kind].append(observation)
     for (_, kind), group in sorted(rounds.items(), key=lambda entry: entry[0]):
         yield kind, group

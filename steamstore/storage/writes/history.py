@@ -42,8 +42,8 @@ class HistoryBook:
             self._stored[product_id].setdefault(name, []).append(Statement(*statement))
         # These were stored by a release that kept no history.
         without_history = [each for each in described if each not in self._stored]
-        names = [field.name for field in fields_with(kind, Trait.HISTORY)]
-        self._unrecorded = load_fields(connection, kind, without_history, names) if without_history else {}
+        names = [field.name for field in fields_with(kind, Trait.HISTORY)] if without_history else []
+        self._unrecorded = load_fields(connection, kind, without_history, names)
         self._deleted: list[Row] = []
         self._added: list[tuple[object, ...]] = []
         self.changed: set[int] = set()

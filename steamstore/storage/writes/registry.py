@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, select
 
 from steamstore.items import Kind, ProductKey
-from steamstore.storage.bulk import Row, chunks, insert_rows, select_in, update_rows
+from steamstore.storage.bulk import Row, chunks, insert_rows, is_among_ids, select_in, update_in, update_rows
 from steamstore.storage.bulk import ids_by_kind as ids_by_kind
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.search_index import update_search_index
@@ -17,22 +17,29 @@ def register(connection: Connection, keys: Iterable[ProductKey], now: datetime) 
     added = 0
     for kind, ids in ids_by_kind(keys).items():
         table = PRODUCTS[kind]
-        known = {row["id"] for row in select_in(connection, select(table.c.id), table.c.id, ids)}
-        rows = [(product_id, now) for product_id in sorted(ids - known)]
+        known = select(table.c.id).where(is_among_ids(table.c.id))
+        for chunk in chunks(sorted(ids)):
+            ids.difference_update(connection.scalars(known, {"ids": chunk}).all())
+        rows = [(product_id, now) for product_id in sorted(ids)]
         insert_rows(connection, table, rows, ("id", "first_seen_at"))
         added += len(rows)
     return added
 
 
-def hold(connection: Connection, kind: Kind, ids: Collection[int]) -> dict[int, Row]:
-    """Read rows that no other worker can change before this transaction ends.
+def lock(connection: Connection, kind: Kind, ids: Iterable[int]) -> None:
+    """Keep other workers from changing these rows until this transaction ends.
 
     Raising the revision is the lock: unlike FOR UPDATE and lock hints, it works on every database.
-    Whoever writes a product's lists, prices or reviews holds its row first.
+    Whoever writes a product's lists, prices or reviews locks its row first.
     """
     table = PRODUCTS[kind]
-    for chunk in chunks(sorted(ids)):
-        connection.execute(table.update().where(table.c.id.in_(chunk)).values(revision=table.c.revision + 1))
+    update_in(connection, table.c.id, ids, {"revision": table.c.revision + 1})
+
+
+def hold(connection: Connection, kind: Kind, ids: Collection[int]) -> dict[int, Row]:
+    """Lock rows, and read them."""
+    lock(connection, kind, ids)
+    table = PRODUCTS[kind]
     return {row["id"]: row for row in select_in(connection, select(table), table.c.id, ids)}
 
 

@@ -12,7 +12,8 @@ from steamstore.storage.writes.listings import LISTING_COLUMNS, Description, des
 from steamstore.storage.writes.own_subs import mark_own_subs
 from steamstore.storage.writes.price_rules import refuse_mass_loss
 from steamstore.storage.writes.prices import PriceBook, PriceChange, restart_lowest
-from steamstore.storage.writes.registry import hold, update_products
+from steamstore.storage.writes.registry import hold, lock, update_products
+from steamstore.storage.writes.repeats import confirm_repeats
 from steamstore.storage.writes.reviews import ReviewBook
 
 # Documents do not hold these, so a change of them alone leaves a document as it is.
@@ -31,17 +32,23 @@ def save_listings(
     connection: Connection, kind: Kind, listings: Sequence[Listing], sweep: Sweep
 ) -> list[PriceChange]:
     """Save listings of distinct, registered products of one kind."""
-    rows = hold(connection, kind, [listing.key.id for listing in listings])
-    price_book = PriceBook(connection, kind, sweep.country, rows)
+    lock(connection, kind, [listing.key.id for listing in listings])
+    described = descriptions(connection, listings, sweep)
+    others = confirm_repeats(connection, kind, listings, described, sweep)
+    price_book = PriceBook(connection, kind, sweep.country, [listing.key.id for listing in others])
     refuse_mass_loss(listings, price_book.before)
-    source, described = stored_source(sweep.source), descriptions(connection, listings, sweep)
+    described = {each.key.id: described[each.key.id] for each in others if each.key.id in described}
+    rows = hold(connection, kind, [listing.key.id for listing in others])
+    source = stored_source(sweep.source)
     reworded = {
-        each: said for each, said in described.items() if not _is_repeat(rows[each], said, source, sweep)
+        each: said
+        for each, said in described.items()
+        if not _is_worded_as_before(rows[each], said, source, sweep)
     }
     details = DetailBook(connection, kind, [rows[each] for each in reworded])
     review_book = ReviewBook(source)
     updates = []
-    for listing in listings:
+    for listing in others:
         product_id = listing.key.id
         row = rows[product_id]
         price_book.read_listing(listing, sweep)
@@ -75,8 +82,7 @@ def save_listings(
     return restart_lowest(connection, kind, price_book.changes, details.history.regrouped)
 
 
-def _is_repeat(row: Row, said: Description, source: str, sweep: Sweep) -> bool:
-    """Whether a listing only repeats what its source last said, as most do."""
+def _is_worded_as_before(row: Row, said: Description, source: str, sweep: Sweep) -> bool:
     seen_column, digest_column = LISTING_COLUMNS[source]
     is_same = row[digest_column] == said.digest and row[seen_column] and row[seen_column] <= sweep.seen_at
     return bool(is_same and (said.product.type is None or row.get("type")))
