@@ -33,7 +33,13 @@ def main() -> None:
     with replay("--apps", APPS) as store:
         usages = {"released": sweep_twice(store, released_checkout()), "this": sweep_twice(store, CHECKOUT)}
     rows = [
-        (name, first.cpu, second.cpu, usages["released"][1].cpu / second.cpu, round(max(first.megabytes, second.megabytes)))
+        (
+            name,
+            first.cpu,
+            second.cpu,
+            usages["released"][1].cpu / second.cpu,
+            round(max(first.megabytes, second.megabytes)),
+        )
         for name, (first, second) in usages.items()
     ]
     header = ("Version", "First sweep, CPU s", "Unchanged sweep, CPU s", "Times cheaper", "Peak MB")

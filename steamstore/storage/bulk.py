@@ -37,7 +37,7 @@ class _IdList(UserDefinedType[Sequence[int]]):
 
 
 def is_among_ids(column: ColumnElement[int]) -> ColumnElement[bool]:
-    """Compares with the parameter `ids`, which is written into the statement: far cheaper than binding each."""
+    """Compares with the parameter `ids`, written into the statement: far cheaper than binding each."""
     return column.bool_op("IN")(bindparam("ids", type_=_IdList(), literal_execute=True))
 
 

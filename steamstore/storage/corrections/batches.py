@@ -14,11 +14,11 @@ from steamstore.storage.corrections.memory import Memory, SweepCalendar
 from steamstore.storage.corrections.prices import PastPrices
 from steamstore.storage.corrections.reviews import PastReviews
 from steamstore.storage.corrections.statuses import PastStatuses
+from steamstore.storage.lowest import recompute_lowest
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.sources import stored_source
 from steamstore.storage.writes.details import DetailBook
 from steamstore.storage.writes.listings import LISTING_COLUMNS, descriptions
-from steamstore.storage.writes.lowest import recompute_lowest
 from steamstore.storage.writes.own_subs import mark_own_subs
 from steamstore.storage.writes.prices import PriceBook
 from steamstore.storage.writes.registry import hold, ids_by_kind, update_products

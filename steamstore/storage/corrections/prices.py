@@ -10,10 +10,10 @@ from steamstore.items import NEVER, Kind, Listing, Product, Scan, Sweep
 from steamstore.storage.bulk import Row, replace_rows, select_in
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
 from steamstore.storage.corrections.timeline import Timeline
+from steamstore.storage.lowest import discount_percent, recompute_lowest
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.sources import BATCH, PAGE, stored_source, sweep_holds
 from steamstore.storage.writes import price_rules as rules
-from steamstore.storage.writes.lowest import recompute_lowest
 from steamstore.storage.writes.price_rules import OFFER, is_same_price, offer_label
 from steamstore.storage.writes.prices import PriceBook
 
@@ -113,7 +113,7 @@ class PastPrices(PriceBook):
         for product_id in self._revised:
             last = latest.get(product_id, _UNPRICED)
             self._after[product_id] |= {name: last[name] for name in _PRICE if name not in OFFER} | {
-                "discount_percent": rules.discount_percent(last["regular"], last["final"]),
+                "discount_percent": discount_percent(last["regular"], last["final"]),
                 **dict.fromkeys(("lowest", "lowest_at")),
             }
         changed = {

@@ -26,12 +26,6 @@ MAX_VANISHED_PRICES = 20
 OFFER = ("offer_kind", "offer_id")
 
 
-def discount_percent(regular: int | None, final: int | None) -> int | None:
-    if regular is None or final is None:
-        return None
-    return round(100 * (regular - final) / regular) if regular > final else 0
-
-
 def offer_label(kind: str | None, offer_id: int | None) -> str | None:
     return f"{kind}/{offer_id}" if offer_id else None
 

@@ -8,13 +8,13 @@ from sqlalchemy import Connection, select
 
 from steamstore.items import Kind, Listing, Offer, PriceClaim, ProductKey, Scan, Status, Sweep
 from steamstore.storage.bulk import Row, insert_dicts, replace_rows, select_in, update_rows
+from steamstore.storage.lowest import counts_as_lowest, recompute_lowest
+from steamstore.storage.lowest import discount_percent as discount_percent
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import app_offers
 from steamstore.storage.sources import PAGE as PAGE
 from steamstore.storage.sources import stored_source
 from steamstore.storage.writes import price_rules as rules
-from steamstore.storage.writes.lowest import counts_as_lowest, recompute_lowest
-from steamstore.storage.writes.price_rules import discount_percent as discount_percent
 from steamstore.storage.writes.price_rules import offer_label
 
 _KEY = ("kind", "product_id", "country")

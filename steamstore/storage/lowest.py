@@ -1,8 +1,8 @@
-"""The lowest recorded price. It begins again with a new currency, and when a bundle's contents change."""
+"""Discounts, and the lowest price, which begins again with a new currency or a bundle's new contents."""
 
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
@@ -13,27 +13,39 @@ from steamstore.storage.sources import SWEEP_HOLDS_DAYS
 from steamstore.storage.statements import CONTENTS
 
 
+def discount_percent(regular: int | None, final: int | None) -> int | None:
+    if regular is None or final is None:
+        return None
+    return round(100 * (regular - final) / regular) if regular > final else 0
+
+
 def counts_as_lowest(regular: int | None, final: int) -> bool:
     """A giveaway would be the lowest price for ever, and would hide every real one."""
     return final > 0 or not regular
 
 
 def recompute_lowest(connection: Connection, kind: Kind, ids: Collection[int]) -> None:
-    """Work it out from the history, in every country."""
+    update_rows(connection, current_prices, lowest_prices(connection, kind, ids))
+
+
+def lowest_prices(
+    connection: Connection, kind: Kind, ids: Collection[int], until: datetime | None = None
+) -> list[Row]:
+    """The `lowest` columns of `current_prices` for every country, from the history up to a moment."""
     is_new_contents = field_history.c.field.in_(CONTENTS), field_history.c.change.is_not(None)
     query = select(field_history).where(field_history.c.kind == kind.value, *is_new_contents)
     found = select_in(connection, query.order_by(field_history.c.valid_from), field_history.c.product_id, ids)
-    last_change = {row["product_id"]: row for row in found}
+    last_change = {row["product_id"]: row for row in found if not until or row["valid_from"] <= until}
     histories = defaultdict(list)
     query = select(prices).where(prices.c.kind == kind.value).order_by(prices.c.valid_from)
     for row in select_in(connection, query, prices.c.product_id, ids):
-        histories[row["product_id"], row["country"]].append(row)
-    updates = [
+        if not until or row["valid_from"] <= until:
+            histories[row["product_id"], row["country"]].append(row)
+    return [
         {"kind": kind.value, "product_id": product_id, "country": country}
         | _lowest(history, last_change.get(product_id))
         for (product_id, country), history in histories.items()
     ]
-    update_rows(connection, current_prices, updates)
 
 
 def _lowest(history: list[Row], change: Row | None) -> Row:
