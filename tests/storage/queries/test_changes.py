@@ -31,6 +31,33 @@ def test_changes_come_newest_first(small_catalogue):
     assert (drop.title, drop.earlier_final, drop.price_final, drop.country) == ("Pórtal™ 2", 1999, 499, "US")
 
 
+def test_releases_delays_and_renames_are_changes(database):
+    def coming(number, text, **fields):
+        return product(number, None, release_text=text, **{"is_coming_soon": True} | fields)
+
+    store(database, *(scanned(coming(number, "Q2 2026")) for number in (1, 2, 3)))
+    store(
+        database,
+        scanned(coming(1, "Q2 2026", is_coming_soon=False), at(1)),
+        scanned(coming(2, "Q4 2026"), at(2)),
+        scanned(coming(3, "Q2 2026", title="Better Name"), at(3)),
+    )
+    assert [
+        (each.change, each.id, each.before, each.after) for each in database.read(changes, at(1)).items
+    ] == [
+        ("renamed", 3, "Game 3", "Better Name"),
+        ("delayed", 2, "Q2 2026", "Q4 2026"),
+        ("released", 1, None, None),
+    ]
+    assert database.read(changes, at(1), types=[ChangeType.DELAYED]).total == 1
+
+
+def test_a_first_price_is_no_repricing_however_far_back_one_looks(small_catalogue):
+    for options, total in [({}, 2), ({"country": "DE"}, 0), ({"kind": Kind.APP, "country": "US"}, 2)]:
+        found = small_catalogue.read(changes, at(-1), types=[ChangeType.REPRICED], **options)
+        assert found.total == len(found.items) == total
+
+
 def test_moments_are_read_as_people_type_them():
     expected = {
         "2d": at(-2),
