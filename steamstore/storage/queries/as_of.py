@@ -10,13 +10,13 @@ from steamstore.config import Config
 from steamstore.items import Kind
 from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.field_history import values_as_of
+from steamstore.storage.lowest import discount_percent, lowest_prices
 from steamstore.storage.queries.columns import Columns, as_column_value, load_columns
 from steamstore.storage.queries.id_ranges import Ids
 from steamstore.storage.queries.price_state import PRICE_FIELDS, chosen_prices, price_fields
 from steamstore.storage.queries.records import ChangeType
 from steamstore.storage.schema.history import events, prices, reviews
 from steamstore.storage.schema.products import PRODUCTS
-from steamstore.storage.writes.price_rules import discount_percent
 
 _NO_PRICE: Row = {
     **dict.fromkeys(("currency", "regular", "final", "sale_ends_at", "valid_from")),

@@ -22,6 +22,7 @@ from steamstore.items import Kind, ProductKey
 from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import Row
 from steamstore.storage.field_history import change_of, select_changes
+from steamstore.storage.lowest import discount_percent
 from steamstore.storage.queries.conditions import is_dead_link
 from steamstore.storage.queries.loading import Query, load_titles
 from steamstore.storage.queries.paging import Page, offset_of
@@ -29,7 +30,6 @@ from steamstore.storage.queries.planning import using_index
 from steamstore.storage.queries.records import Change, ChangeType
 from steamstore.storage.schema.history import current_prices, events, field_history, prices
 from steamstore.storage.schema.products import PRODUCTS
-from steamstore.storage.writes.price_rules import discount_percent
 
 _OF_FIELDS = (ChangeType.RELEASED, ChangeType.DELAYED, ChangeType.RENAMED)
 

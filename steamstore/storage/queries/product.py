@@ -11,6 +11,7 @@ from steamstore.items import MAX_ID, UNKNOWN_TITLE, Kind, ProductKey, Status
 from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import select_in
 from steamstore.storage.field_history import timeline
+from steamstore.storage.lowest import discount_percent
 from steamstore.storage.queries.loading import Query, country_order, load_records, load_summaries, members
 from steamstore.storage.queries.packages import compare_with_parts, container_keys
 from steamstore.storage.queries.price_state import price_state
@@ -25,7 +26,6 @@ from steamstore.storage.queries.records import (
 )
 from steamstore.storage.schema.history import current_prices, prices, reviews
 from steamstore.storage.schema.products import app_offers
-from steamstore.storage.writes.price_rules import discount_percent
 
 
 def product_record(
