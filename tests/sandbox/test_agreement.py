@@ -6,6 +6,7 @@ import pytest
 
 from steamstore.items import Kind, Outcome, ProductKey, Status
 from steamstore.sandbox.banners import banner_url
+from steamstore.sandbox.reviews import ReviewHistory
 from steamstore.sandbox.store import Store
 from steamstore.steam.batch import items_path, read_items_reply
 from steamstore.steam.countries import COUNTRIES, currency_of
@@ -139,3 +140,31 @@ def test_gates_and_absences():
         for item in listings(store, [walled, locked, removed], "DE")
     ]
     assert found == [(True, False), (False, True), (False, False)]
+
+
+def test_the_details_that_only_an_app_s_page_has():
+    store = Store(48, today=DAY)
+    for key in store.readable(Kind.APP):
+        app, page = store.products[key], read(store, f"/{key}/").product
+        reviews, recent = store.reviews(key), ReviewHistory(store, app).recent()
+        expected = {
+            "description": "\n".join(app.paragraphs),
+            "tag_votes": app.tag_votes,
+            "review_positive": reviews and reviews.positive,
+            "review_negative": reviews and reviews.total - reviews.positive,
+            "recent_review_count": recent and recent.total,
+            "recent_review_percent": recent and recent.percent,
+            "deck_status": app.deck_status,
+            "controller_support": app.controller_support,
+            "website": app.website or None,
+            "franchise": next(iter(app.franchises), None),
+            "age_rating": app.pegi_age and f"PEGI {app.pegi_age}",
+            "content_notes": app.content_notes or None,
+            "drm_notice": app.drm or None,
+            "account_notice": app.account or None,
+            "anti_cheat_notice": app.anti_cheat or None,
+        }
+        assert {name: getattr(page, name) for name in expected} == expected
+        assert set(page.similar_app_ids) == {other.key.id for other in store.linked(app.similar, "US")}
+        assert (len(page.trailers), list(page.requirements)) == (app.trailer_count, app.platforms)
+        assert page.requirements["windows"]["recommended"].endswith(f"Memory: {2 * app.memory_gb} GB RAM")
