@@ -74,8 +74,12 @@ def similar_apps(visit: Visit, app: SandboxProduct) -> str:
     return _widget("storeitems-carousel", props) if ids else ""
 
 
+def below_features(app: SandboxProduct) -> str:
+    return _controller(app) + _third_party_notices(app)
+
+
 def sidebar(app: SandboxProduct) -> str:
-    return _controller(app) + _third_party_notices(app) + _age_rating(app) + _website(app)
+    return _age_rating(app) + _website(app)
 
 
 def _widget(name: str, props: object) -> str:

@@ -120,7 +120,7 @@ def _features(app: SandboxProduct) -> str:
         f'<a class="game_area_details_specs_ctn"><div class="label">{escape(name)}</div></a>'
         for name in app.features
     )
-    return f'<div class="block" id="category_block">{"".join(rows)}</div>'
+    return f'<div class="block" id="category_block">{"".join(rows)}{details.below_features(app)}</div>'
 
 
 def _languages(app: SandboxProduct) -> str:

@@ -4,12 +4,15 @@ from datetime import date, timedelta
 
 import pytest
 
-from steamstore.items import Kind, Outcome, ProductKey, Status
+from steamstore.items import Kind, Outcome, PriceClaim, ProductKey, Status
 from steamstore.sandbox.banners import banner_url
 from steamstore.sandbox.reviews import ReviewHistory
 from steamstore.sandbox.store import Store
 from steamstore.steam.batch import items_path, read_items_reply
 from steamstore.steam.countries import COUNTRIES, currency_of
+from steamstore.steam.resolved import read_resolved_bundles, read_resolved_subs
+from steamstore.steam.rows import read_rows
+from steamstore.steam.search import read_search_results
 from tests.sandbox.visiting import ask, read
 
 DAY = date(2026, 3, 2)
@@ -168,3 +171,29 @@ def test_the_details_that_only_an_app_s_page_has():
         assert set(page.similar_app_ids) == {other.key.id for other in store.linked(app.similar, "US")}
         assert (len(page.trailers), list(page.requirements)) == (app.trailer_count, app.platforms)
         assert page.requirements["windows"]["recommended"].endswith(f"Memory: {2 * app.memory_gb} GB RAM")
+
+
+@pytest.mark.parametrize("country", ["US", "DE", "JP"])
+def test_rows_and_resolved_packages_state_only_true_prices(country):
+    store, claims = Store(48), set()
+    for step in range(4):
+        store.today = DAY + timedelta(9 * step)
+        search = ask(store, f"/search/results/?count=100&category1=996&cc={country}")
+        found = read_rows(read_search_results(search.content).document, country)
+        for kind, name, read_reply in (
+            (Kind.BUNDLE, "bundle", read_resolved_bundles),
+            (Kind.SUB, "package", read_resolved_subs),
+        ):
+            ids = ",".join(str(key.id) for key in store.products if key.kind is kind)
+            reply = ask(store, f"/actions/ajaxresolve{name}s?{name}ids={ids}&cc={country}")
+            found += read_reply(reply.content, country)
+        for listing in found:
+            product, truth = listing.product, store.price(listing.key, country)
+            assert product.title == store.products[listing.key].title
+            claims.add(listing.price_claim)
+            if listing.price_claim is PriceClaim.STATED:
+                # During a sale, a bundle's regular price is worked out, and its parts are rounded one by one.
+                margin = product.headline_offer.regular_margin if listing.key.kind is Kind.BUNDLE else 0
+                assert product.price_final == truth.final, (listing.key, store.today)
+                assert abs(product.price_regular - truth.regular) <= margin, (listing.key, store.today)
+    assert claims >= {PriceClaim.STATED, PriceClaim.DOUBTFUL, PriceClaim.UNSTATED}

@@ -25,7 +25,7 @@ def explore(store):
         assert reply.status in {200, 302}, path
         links = extractor.extract(parse_html(reply.content))
         products.update(links.products)
-        paths += {*links.listings, *(f"/{key}/" for key in links.products)}.difference(paths)
+        paths += {*links.browse_pages, *(f"/{key}/" for key in links.products)}.difference(paths)
     return products
 
 
