@@ -9,6 +9,7 @@ BOT_NAME = "steamstore"
 USER_AGENT = Config.user_agent
 ROBOTSTXT_OBEY = True
 SPIDER_MODULES = ["steamstore.spiders"]
+NEWSPIDER_MODULE = "steamstore.spiders"
 COMMANDS_MODULE = "steamstore.commands"
 ADDONS = {"steamstore.extensions.addon.Addon": 0}
 SCHEDULER = "steamstore.worker.scheduler.DailyScheduler"

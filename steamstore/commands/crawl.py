@@ -22,7 +22,12 @@ from steamstore.worker.spider import WorkerSpider
 # Python would mistake these for parameters of the calls that a spider's arguments pass through.
 _PARAMETERS = {"self", "cls", "crawler", "crawler_or_spidercls"}
 _COMPONENT_LISTS = ("addons", "crawler", "middleware", "utils.log")
-_PROGRESS_LOGS = ("core.engine", "extensions.logstats", "statscollectors")
+_PROGRESS_LOGS = (
+    "scrapy.core.engine",
+    "scrapy.extensions.logstats",
+    "scrapy.statscollectors",
+    CrawlContext.__module__,
+)
 
 
 class Command(crawl.Command):
@@ -98,7 +103,7 @@ class _QuietStart(logging.Filter):
         self._crawler = crawler
         crawler.signals.connect(self._begin, signals.response_received)
         for name in _PROGRESS_LOGS:
-            logging.getLogger(f"scrapy.{name}").addFilter(self)
+            logging.getLogger(name).addFilter(self)
 
     def _begin(self) -> None:
         self.is_under_way = True

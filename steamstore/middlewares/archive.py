@@ -29,7 +29,7 @@ _KEPT = "unimported"
 
 
 class ArchiveMiddleware(Component):
-    """It stands nearest the spider: a kept page costs no budget, and a response has been decoded."""
+    """It comes early, so a kept page costs no budget, and a response has been decoded when it gets here."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)

@@ -11,7 +11,7 @@ from steamstore.worker.component import Component
 
 
 class UrlPolicyMiddleware(Component):
-    """It stands first, so not even robots.txt is asked of a host that is not listed."""
+    """It comes first, so not even robots.txt is asked of a host that is not listed."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)

@@ -35,7 +35,7 @@ class ItemProcessor(ItemPipelineManager):
         sql = next((each for each in self.middlewares if isinstance(each, SqlPipeline)), None)
         if not (sql and isinstance(item, Result)):
             return await super().process_item_async(item)
-        _on_its_way.set(item)
+        token = _on_its_way.set(item)
         try:
             return await super().process_item_async(item)
         except Exception as error:
@@ -43,6 +43,8 @@ class ItemProcessor(ItemPipelineManager):
                 verb = "dropped by" if isinstance(error, DropItem) else "an error in"
                 sql.add_dropped(item, f"{verb} a pipeline: {cause(error)}")
             raise
+        finally:
+            _on_its_way.reset(token)
 
 
 class SqlPipeline(Component):

@@ -99,6 +99,7 @@ class CrawlContext:
             logger.error("%s", error)
             self._opening_redis = None
         elif not self.lifecycle.is_over:
+            logger.info("Stopping: %s", error)
             self.error = error
             self.stop("error")
 

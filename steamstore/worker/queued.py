@@ -47,7 +47,10 @@ class QueuedTasks(WorkSource):
                 requests = [request_of(task, origin) for task in tasks[start : start + TASKS_PER_PUSH]]
                 for request in scheduler.df.unseen(requests):
                     scheduler.queue.push(request)
-            return scheduler.queue.flush(only_if_idle=only_if_idle)
+            added = scheduler.queue.flush(only_if_idle=only_if_idle)
+            self._spider.crawler.stats.inc_value("scheduler/enqueued", added)
+            self._spider.crawler.stats.inc_value("dupefilter/filtered", len(tasks) - added)
+            return added
 
     def flush(self) -> None:
         with self._pushing:

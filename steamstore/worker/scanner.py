@@ -26,11 +26,11 @@ class DueRows(WorkSource):
     candidates: DueCandidates | NamedCandidates
 
     def __init__(self, spider: "Scanner", ids: list[int] | None, *, force: bool) -> None:
-        self._spider, self._kind, self._ids, self._force = spider, spider.kind, ids, force
+        self._spider, self._ids, self._force = spider, ids, force
         self.candidates = NamedCandidates([])
 
     def open(self) -> None:
-        spider, kind, ids = self._spider, self._kind, self._ids
+        spider, kind, ids = self._spider, self._spider.kind, self._ids
         database, config = spider.database, spider.config
         if ids is None:
             self.candidates = DueCandidates(database, kind, spider.day, config.clock, config.lease_seconds)
@@ -84,7 +84,9 @@ class DueRows(WorkSource):
 
     def _claim(self, ids: Sequence[int], works: list[Work], total: int) -> Claim:
         has_one = self._spider.workload.holds_quarantined() or any(work.is_quarantined for work in works)
-        return self._spider.rows.claim(self._kind, ids, total - len(works), allow_quarantined=not has_one)
+        return self._spider.rows.claim(
+            self._spider.kind, ids, total - len(works), allow_quarantined=not has_one
+        )
 
 
 class Scanner(PageSpider):

@@ -4,6 +4,7 @@ from html import escape
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scrapy.http import HtmlResponse
 
 from steamstore import settings
 from steamstore.items import Kind, ProductKey
@@ -117,3 +118,19 @@ def test_a_hubs_json_gives_only_ids_of_a_known_kind():
     attributes = " ".join(f'data-{name}="{escape(json.dumps(value))}"' for name, value in data.items())
     found = met(f'<div id="application_config" {attributes}></div>')
     assert found == ["app/10", "bundle/3", "sub/7", "app/20", "bundle/4", "app/30"]
+
+
+def test_it_has_scrapys_interface():
+    hrefs = (
+        "/app/10/Name/?snr=1",
+        "/app/10/",
+        "/sub/7/",
+        "Indie/",
+        "/legal/",
+        "https://elsewhere.invalid/app/1/",
+    )
+    body = "".join(f'<a href="{href}">x</a>' for href in hrefs).encode()
+    extractor = LinkExtractor("http://store.test", ["app", "genre"])
+    links = extractor.extract_links(HtmlResponse("http://store.test/genre/", body=body))
+    assert [link.url for link in links] == ["http://store.test/app/10/", "http://store.test/genre/Indie/"]
+    assert [extractor.matches(f"http://store.test{path}") for path in ("/app/1", "/legal/")] == [True, False]
