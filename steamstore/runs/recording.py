@@ -17,6 +17,7 @@ from steamstore.runs.telling import deliver_waiting, tell_of_database
 from steamstore.storage import runs
 from steamstore.storage.data_origin import claim_database
 from steamstore.storage.database import Database
+from steamstore.storage.future_dates import TOLERANCE, future_dates, repair_future_dates
 from steamstore.storage.runs import Outcome
 from steamstore.storage.troubles import has_notices_since, report_trouble
 from steamstore.text import cause
@@ -43,7 +44,7 @@ def recorded_run(config: Config, command: str) -> Iterator["Recorder"]:
             ...
             run.ending = "limit"
 
-    It refuses to mix the demo's products with real ones.
+    It refuses to mix the demo's products with real ones, and first repairs any dates from the future.
     """
     try:
         database = Database.open(config.database_url)
@@ -51,7 +52,17 @@ def recorded_run(config: Config, command: str) -> Iterator["Recorder"]:
         tell_of_database(config, error)
         raise
     with closing(database), Recorder(config, database, command) as recorder:
+        _repair_dates(config, database)
         yield recorder
+
+
+def _repair_dates(config: Config, database: Database) -> None:
+    # The search reads every stored date, so it is made only if the record of runs gives cause.
+    if not database.read(runs.vouches_for_dates, config.clock.now() + TOLERANCE) and (
+        database.read(future_dates, config.clock.now())
+    ):
+        moved = sum(database.write(repair_future_dates, config.clock.now()).values())
+        logger.warning("A clock ran ahead: moved %s dates from the future back to now", f"{moved:,}")
 
 
 class Recorder:

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from steamstore.config import Config
 from steamstore.storage.schema.columns import NAME_LENGTH, REASON_LENGTH, fit
+from steamstore.storage.schema.crawling import crawl_days
 from steamstore.storage.schema.operating import COMMAND_LENGTH, runs
 
 DAILY_RUN = "run"
@@ -130,6 +131,14 @@ def last_success_at(connection: Connection) -> datetime | None:
     succeeded = runs.c.outcome.in_([outcome.value for outcome in SUCCESSES])
     query = select(func.max(runs.c.seen_at)).where(succeeded, runs.c.command != "jobs")
     return cast(datetime | None, connection.scalar(query))
+
+
+def vouches_for_dates(connection: Connection, latest: datetime) -> bool:
+    """Whether crawls have been recorded here, and none of them by a clock that was past `latest`."""
+    moments = (
+        connection.scalar(select(func.max(each))) for each in (runs.c.seen_at, crawl_days.c.started_at)
+    )
+    return bool(last_success_at(connection)) and all(moment <= latest for moment in moments if moment)
 
 
 def _select(connection: Connection, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Run]:

@@ -15,6 +15,8 @@ from steamstore.frontier.throttle import Throttle
 from steamstore.runs import trouble
 from steamstore.runs.recording import recorded_run
 from steamstore.storage import runs
+from steamstore.storage.future_dates import SlowClockError, future_dates
+from steamstore.storage.progress import note_crawl
 from steamstore.storage.schema.operating import data_origin
 from steamstore.storage.schema.watching import notifications
 from steamstore.storage.troubles import present_troubles
@@ -165,6 +167,24 @@ def test_a_lost_database_is_told_without_the_outbox(config, json_webhook, tmp_pa
     assert [each["title"] for each in json_webhook.received] == [
         *("steamstore cannot use its database", "All clear: steamstore cannot use its database")
     ]
+
+
+@sqlite_only
+def test_the_run_after_a_fast_clock_moves_its_dates_back(config, database, caplog):
+    run(later(config, days=30))
+    store(database, scanned(product(), at(30)), now=at(30))
+    run(config)
+    assert "A clock ran ahead" in caplog.text
+    assert database.read(future_dates, config.clock.now()) == {}
+
+
+@sqlite_only
+def test_a_run_under_a_slow_clock_fails_and_is_told(config, database):
+    for day in (30, 31):
+        database.write(note_crawl, "catalog", at(day).date(), at(day))
+    with pytest.raises(SlowClockError):
+        run(config)
+    assert titles(database) == ["steamstore's `run` fails"]
 
 
 @pytest.mark.parametrize("is_demo", [False, True])
