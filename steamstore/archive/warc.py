@@ -14,6 +14,7 @@ from steamstore.archive.pages import ArchiveError, Page, Purpose
 from steamstore.items import ProductKey
 from steamstore.steam.addresses import read_reference
 from steamstore.steam.countries import country_code
+from steamstore.steam.sources import SOURCES
 from steamstore.text import cause, printable
 
 # Cookies are nobody's business, and the others describe a body that has since been decoded.
@@ -24,13 +25,19 @@ def _read_keys(text: str) -> list[ProductKey]:
     return [read_reference(word) for word in text.split()]
 
 
+def _read_purpose(text: str) -> str:
+    return text if text in SOURCES.keys() - set(Purpose) else Purpose(text)
+
+
 # The attributes of a Page that WARC has no field for, and how each is read.
 _FIELDS: dict[str, Callable[[str], Any]] = {
-    "purpose": Purpose,
+    "purpose": _read_purpose,
     "day": date.fromisoformat,
     "price_day": date.fromisoformat,
     "country": country_code,
     "asked": _read_keys,
+    "is_recheck": "true".__eq__,
+    "controls": _read_keys,
     "spider": str,
     "worker": str,
     "guard_share": float,

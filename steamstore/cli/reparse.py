@@ -10,6 +10,7 @@ from steamstore.archive.folders import Folders
 from steamstore.cli.data_options import Demo, load_config
 from steamstore.cli.printing import note
 from steamstore.errors import InputError, SteamstoreError
+from steamstore.storage.data_origin import claim_database
 from steamstore.storage.database import Database
 from steamstore.storage.queries import read_moment
 
@@ -34,16 +35,17 @@ def reparse(
     """Run today's parsers over the archived pages, and correct what was misread."""
     from rich.console import Console
 
-    from steamstore.frontier.consumer import Consumer
+    from steamstore.feed.consumer import Consumer
+    from steamstore.frontier.connection import redis_for
     from steamstore.reparse.feed_list import reparse_list
     from steamstore.reparse.replay import Replay, reparse_archive
-    from steamstore.worker.backends import redis_for
 
     if since is not None and list_name is not None:
         raise InputError("--since is for the archive's zips: a list is always consumed whole")
     config = load_config(demo)
     start = datetime.min if since is None else read_moment(since, config.clock.now())  # noqa: DTZ901
     with closing(Database.open(config.database_url)) as database, Console(stderr=True).status("") as status:
+        database.write(claim_database, config)
         replay = Replay(database, config, note)
         tally = replay.tally
 
@@ -63,7 +65,7 @@ def reparse(
         if tally[name] or (name == "corrected" and tally["pages"]):
             print(f"{label}: {tally[name]:,}")
     if tally["set_aside"]:
-        print(f"Entries set aside on the list {consumer.aside}: {tally['set_aside']:,}")
+        print(f"Entries set aside on the list {consumer.dead_letters}: {tally['set_aside']:,}")
     if list_name is None and since is None and not tally["pages"] + tally["faults"]:
         note(
             f"{Folders(config.data_dir).zips} holds no pages. Workers keep them with STEAMSTORE_ARCHIVE=true."

@@ -9,7 +9,7 @@ from steamstore.archive.pages import ArchiveError
 from steamstore.archive.reader import Report
 from steamstore.archive.warc import decode
 from steamstore.errors import SteamstoreError
-from steamstore.frontier.consumer import Consumer
+from steamstore.feed.consumer import Consumer
 from steamstore.reparse.replay import BATCH_SIZE, Replay
 
 WAIT_SECONDS = 0.2

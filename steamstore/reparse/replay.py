@@ -8,9 +8,10 @@ from typing import cast
 from sqlalchemy import Connection
 
 from steamstore.archive.folders import Folders
-from steamstore.archive.pages import ArchiveError, Page, Purpose
+from steamstore.archive.pages import ArchiveError, Page
 from steamstore.archive.reader import Report, pages_in_order
 from steamstore.archive.writer import recover
+from steamstore.backoff import Halving
 from steamstore.config import Config
 from steamstore.errors import ShapeError, UnreachableError
 from steamstore.items import ProductKey
@@ -19,13 +20,13 @@ from steamstore.storage.corrections import Memory, Tally, correct_scans, correct
 from steamstore.storage.database import Database
 from steamstore.storage.progress import note_crawl
 from steamstore.storage.writes import register
+from steamstore.storage.writes.tags import save_tag_names
 from steamstore.text import cause, redact
 from steamstore.worker.work import Result, Work
 
 BATCH_SIZE = 100
 # A batch has one time for the products that it registers, and loads the history that lies between its pages.
 BATCH_SPAN = timedelta(minutes=5)
-_SWEEPERS = {Purpose.QUERY: "catalog", Purpose.ITEMS: "prices"}
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
@@ -93,20 +94,21 @@ class Replay:
 
     def _commit(self, batch: list[Result]) -> None:
         """Halves the batch until a result that the database refuses stands alone."""
-        try:
-            self.tally += self._database.write(self._write, batch)
-        except UnreachableError:
-            raise
-        except Exception as error:
-            if len(batch) > 1:
-                self._commit(batch[: len(batch) // 2])
-                self._commit(batch[len(batch) // 2 :])
-                return
-            work = _work_of(batch[0])
-            self.fault(f"{_name(work.page)}: cannot be stored: {cause(error)}")
-            self.settled[work.ticket] = False
-            return
-        for result in batch:
+        for part in (parts := Halving(batch)):
+            try:
+                self.tally += self._database.write(self._write, part)
+            except UnreachableError:
+                raise
+            except Exception as error:
+                if not parts.split(part):
+                    work = _work_of(part[0])
+                    self.fault(f"{_name(work.page)}: cannot be stored: {cause(error)}")
+                    self.settled[work.ticket] = False
+            else:
+                self._remember(part)
+
+    def _remember(self, committed: Sequence[Result]) -> None:
+        for result in committed:
             self._memory.note_scans(result.scans)
             for sweep in result.sweeps:
                 self._memory.note_sweep(sweep)
@@ -119,13 +121,12 @@ class Replay:
         keys.update(failure.key for result in batch for failure in result.failures)
         keys.update(each.key for result in batch for sweep in result.sweeps for each in sweep.listings)
         register(connection, keys, min(map(_time_of, batch)))
+        save_tag_names(connection, batch)
         tally = correct_scans(connection, scans, self._memory)
         for result in batch:
             for sweep in result.sweeps:
                 # Later corrections must know when sweeps ran, also in a database that was rebuilt.
-                note_crawl(
-                    connection, _SWEEPERS[_work_of(result).page.purpose], sweep.price_day, sweep.seen_at
-                )
+                note_crawl(connection, _work_of(result).page.spider, sweep.price_day, sweep.seen_at)
                 tally += correct_sweep(connection, sweep, self._memory)
         return tally
 

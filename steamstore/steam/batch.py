@@ -1,4 +1,4 @@
-"""The two keyless endpoints that describe many products at once: what to ask, and the shape of a reply."""
+"""Query and GetItems, on the API host: what to ask, and the shape of a reply."""
 
 import json
 from collections.abc import Iterable
@@ -10,6 +10,7 @@ from steamstore.errors import ShapeError
 from steamstore.items import Kind, Listing, ProductKey
 from steamstore.steam.countries import country_code
 from steamstore.steam.document import json_object
+from steamstore.steam.fields import read_entries
 from steamstore.steam.store_items import read_store_item
 
 QUERY_SIZE = 1000
@@ -26,6 +27,9 @@ class QueryReply:
     total: int
     """How many products match the query, over all its pages."""
     listings: list[Listing]
+    start: int | None = None
+    rows: int = 0
+    """The items in the reply, with those that cannot be read."""
 
 
 def query_path(*, country: str, language: str, start: int, count: int) -> str:
@@ -46,11 +50,12 @@ def read_query_reply(body: bytes, country: str) -> QueryReply:
         raise ShapeError("the reply has no response.metadata")
     # Zero and empty fields are left out, so a page past the end has neither ids nor items.
     has_rows = bool(response.get("ids") or metadata.get("count"))
-    listings = _listings(response.get("store_items", None if has_rows else []), country)
+    items = response.get("store_items", None if has_rows else [])
+    listings = _listings(items, country)
     total = metadata.get("total_matching_records", None if listings else 0)
     if type(total) is not int or total < 0:
         raise ShapeError("the reply has no count in response.metadata.total_matching_records")
-    return QueryReply(total, listings)
+    return QueryReply(total, listings, metadata.get("start"), len(items))
 
 
 def read_items_reply(body: bytes, country: str) -> list[Listing]:
@@ -80,14 +85,4 @@ def _listings(items: object, country: str) -> list[Listing]:
     if not isinstance(items, list):
         raise ShapeError("the reply has no list in response.store_items")
     country = country_code(country)
-    listings = []
-    faults = []
-    for item in items:
-        try:
-            listings.append(read_store_item(item, country))
-        except ShapeError as fault:
-            faults.append(str(fault))
-    # A few odd items are Steam's data. When most are odd, it is the format that has changed.
-    if len(faults) > len(listings):
-        raise ShapeError(f"{len(faults)} of the reply's {len(items)} items cannot be read: {faults[0]}")
-    return listings
+    return read_entries(items, lambda item: read_store_item(item, country))

@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from urllib.parse import urljoin, urlsplit
 
-from steamstore import settings
 from steamstore.items import Failure, Findings, Outcome, ProductKey, Reading, Scan, Status
-from steamstore.steam.addresses import product_key
+from steamstore.steam.addresses import STORE_HOST, product_key
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
-_STORE_HOST = urlsplit(settings.STEAMSTORE_STORE_URL).netloc
 _WALLS = {Outcome.REGION_LOCKED: Status.REGION_LOCKED, Outcome.LOGIN_REQUIRED: Status.LOGIN_REQUIRED}
 
 
@@ -30,7 +28,7 @@ def store_path(url: str, location: str) -> str | None:
         target = urlsplit(urljoin(url, location))
     except ValueError:
         return None
-    if not location or target.netloc.lower() not in (urlsplit(url).netloc, _STORE_HOST):
+    if not location or target.netloc.lower() not in (urlsplit(url).netloc, STORE_HOST):
         return None
     return "/" + target.path.lstrip("/") + (f"?{target.query}" if target.query else "")
 

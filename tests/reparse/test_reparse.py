@@ -11,7 +11,7 @@ from steamstore.archive.pages import Purpose
 from steamstore.archive.warc import encode
 from steamstore.config import Config
 from steamstore.errors import SteamstoreError
-from steamstore.frontier.consumer import Consumer
+from steamstore.feed.consumer import Consumer
 from steamstore.items import Kind
 from steamstore.reparse import guards as reparse_pages
 from steamstore.reparse import replay as reparse
