@@ -1,37 +1,83 @@
 """Which rows are due for a scan, and in what order."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import date, datetime
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
 from enum import IntEnum
 from functools import cache
+from operator import gt, lt
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, and_, case, exists, false, or_, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    and_,
+    asc,
+    case,
+    desc,
+    exists,
+    false,
+    or_,
+    select,
+    true,
+)
 
-from steamstore.items import NEVER, Kind, Status
+from steamstore.items import MAX_ID, NEVER, Kind, Status
 from steamstore.storage.bulk import chunks, select_in
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS
+from steamstore.storage.sources import PAGE
 from steamstore.storage.watches import watched_ids
-from steamstore.storage.writes.prices import PAGE
 
-OLDEST_AGE = 200
+# A page of this age goes ahead of changed ones, which bounds how stale any page gets.
+OVERDUE_DAYS = 30
+POPULAR_REVIEWS = 1000
+POPULAR_DAYS = 7
 
 
 class Urgency(IntEnum):
-    """Any other row's urgency is the days since its last scan, up to OLDEST_AGE."""
+    """Any other row's urgency is the days since its last scan. More reviews add to POPULAR and NEW."""
 
     WATCHED = 500
+    POPULAR = 450
+    NEW_ON_SALE = 440
     NEW = 400
+    OVERDUE = 350
     CHANGED = 300
+    OWN_SUB = 0
 
 
-def urgency_of(last_scanned_on: date, needs_scan: bool, day: date) -> int:
+def urgency_of(
+    last_scanned_on: date,
+    needs_scan: bool,
+    day: date,
+    review_count: int | None = None,
+    own_app_id: int | None = None,
+) -> int:
+    age, reviews = (day - last_scanned_on).days, review_count or 0
+    if own_app_id:
+        return Urgency.OWN_SUB.value
+    if reviews >= POPULAR_REVIEWS and (needs_scan or age >= POPULAR_DAYS):
+        return Urgency.POPULAR + reviews.bit_length()
     if last_scanned_on <= NEVER:
-        return Urgency.NEW.value
-    return Urgency.CHANGED.value if needs_scan else min((day - last_scanned_on).days, OLDEST_AGE)
+        return Urgency.NEW_ON_SALE.value if needs_scan else Urgency.NEW + reviews.bit_length()
+    if age >= OVERDUE_DAYS:
+        return Urgency.OVERDUE.value
+    return Urgency.CHANGED.value if needs_scan else age
+
+
+def _urgency(row: Mapping[Any, Any], day: date) -> int:
+    return urgency_of(
+        row["last_scanned_on"], row["needs_scan"], day, row.get("review_count"), row.get("own_app_id")
+    )
+
+
+def _ranking_columns(table: Table) -> list[ColumnElement[Any]]:
+    names = ("id", "last_scanned_on", "needs_scan", "review_count", "own_app_id")
+    return [table.c[name] for name in names if name in table.c]
 
 
 class DueRow(NamedTuple):
@@ -41,7 +87,7 @@ class DueRow(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ScanState:
-    """Where a row stands today."""
+    """What a worker needs to know of a row before it scans it."""
 
     urgency: int
     is_finished: bool
@@ -49,7 +95,7 @@ class ScanState:
     retry_in: float
     """Seconds until a failed row may be tried again."""
     was_read: bool
-    """Its last scan read its own page, and the batch endpoints have not dropped it since."""
+    """Its last scan read its own page, and no sweep has found it unknown since."""
     was_priced: bool
 
 
@@ -61,12 +107,14 @@ UNREGISTERED = ScanState(
 def scan_states(
     connection: Connection, kind: Kind, ids: Collection[int], day: date, now: datetime
 ) -> dict[int, ScanState]:
-    found = dict.fromkeys(ids, UNREGISTERED)
+    # A sub that an app's page has just named is most likely that app's own.
+    unknown = replace(UNREGISTERED, urgency=Urgency.OWN_SUB.value) if kind is Kind.SUB else UNREGISTERED
+    found = dict.fromkeys(ids, unknown)
     for row in select_in(connection, _scan_state_query(kind), PRODUCTS[kind].c.id, ids):
         failed_today = row["failed_on"] == day
         retry_at = row["retry_at"] if failed_today else None
         found[row["id"]] = ScanState(
-            urgency=urgency_of(row["last_scanned_on"], row["needs_scan"], day),
+            urgency=_urgency(row, day),
             is_finished=row["last_scanned_on"] >= day or (failed_today and retry_at is None),
             retry_in=max(0, (retry_at - now).total_seconds()) if retry_at else 0,
             was_read=row["status"] == Status.OK and not row["is_delisted"],
@@ -84,10 +132,12 @@ def _scan_state_query(kind: Kind) -> Select[*tuple[Any, ...]]:
     is_from_page = or_(current_prices.c.page_offer.is_not(None), current_prices.c.source == PAGE)
     is_priced = its_prices.where(is_from_page, current_prices.c.final.is_not(None))
     is_delisted = and_(
-        table.c.listed_on.is_not(None), ~its_prices.where(current_prices.c.is_listed == true())
+        its_prices.where(current_prices.c.swept_on.is_not(None)),
+        ~its_prices.where(current_prices.c.is_listed == true()),
     )
     return select(
-        *table.c["id", "last_scanned_on", "needs_scan", "status"],
+        *_ranking_columns(table),
+        table.c.status,
         *failures.c["failed_on", "retry_at"],
         case((is_priced, 1), else_=0).label("was_priced"),
         case((is_delisted, 1), else_=0).label("is_delisted"),
@@ -118,73 +168,97 @@ def has_retries(connection: Connection, kind: Kind, day: date) -> bool:
     return connection.scalar(_unfinished_failures(kind, day).limit(1)) is not None
 
 
-class DueCursor:
-    """Walks the due rows that have not failed: watched, never scanned, changed, and then the stalest.
+class _Group(NamedTuple):
+    """Rows that are read in the order of one index."""
 
-    A watched row is left out only on the day that it failed. Each step is a range read of one index, so its
-    cost does not depend on the size of the table.
+    condition: ColumnElement[bool]
+    first: Any
+    last: Any
+    column: str = "last_scanned_on"
+    """Runs from `first` to `last`, and ids run the same way among equals."""
+
+
+def _groups(table: Table, day: date) -> list[_Group]:
+    columns = table.c
+    is_changed, is_plain = columns.needs_scan == true(), columns.needs_scan == false()
+    yesterday, overdue_on = day - timedelta(1), day - timedelta(OVERDUE_DAYS)
+    groups = [
+        _Group(is_changed, NEVER, NEVER),
+        _Group(is_plain, NEVER, NEVER),
+        *(_Group(each, NEVER + timedelta(1), overdue_on) for each in (is_changed, is_plain)),
+        *(_Group(each, overdue_on + timedelta(1), yesterday) for each in (is_changed, is_plain)),
+    ]
+    if "review_count" in columns:
+        is_wanted = or_(
+            columns.last_scanned_on <= day - timedelta(POPULAR_DAYS),
+            and_(is_changed, columns.last_scanned_on < day),
+        )
+        groups.insert(0, _Group(is_wanted, MAX_ID, POPULAR_REVIEWS, "review_count"))
+        groups.insert(2, _Group(columns.last_scanned_on <= NEVER, POPULAR_REVIEWS - 1, 1, "review_count"))
+    if "own_app_id" in columns:
+        is_own = columns.own_app_id.is_not(None)
+        groups = [each._replace(condition=and_(each.condition, ~is_own)) for each in groups]
+        groups += [_Group(and_(each, is_own), NEVER, yesterday) for each in (is_changed, is_plain)]
+    return groups
+
+
+class DueCursor:
+    """Walks the due rows that have not failed, in the order of their urgency.
+
+    A watched row is left out only on the day that it failed. Each step is a range read of one index.
     """
 
     def __init__(self, kind: Kind, day: date) -> None:
         self._table: Table = PRODUCTS[kind]
         self._day = day
-        columns = self._table.c
-        rows = select(columns.id, columns.last_scanned_on, columns.needs_scan)
+        rows = select(*_ranking_columns(self._table))
         has_failed = exists().where(_its_failure(kind))
         self._query = rows.where(~has_failed)
         self._watched = rows.where(
-            columns.id.in_(watched_ids(kind)), ~has_failed.where(failures.c.failed_on == day)
+            self._table.c.id.in_(watched_ids(kind)), ~has_failed.where(failures.c.failed_on == day)
         )
-        is_due, is_plain = columns.last_scanned_on < day, columns.needs_scan == false()
-        self._lanes = [
-            self._query.where(is_plain, columns.last_scanned_on <= NEVER),
-            self._query.where(columns.needs_scan == true(), is_due),
-            self._query.where(is_plain, columns.last_scanned_on > NEVER, is_due),
-        ]
+        self._groups = _groups(self._table, day)
         self.rewind()
 
     def rewind(self) -> None:
-        self._lane = -1
-        self._after: tuple[date, int] | None = None
+        self._place = -1
+        self._after: Mapping[Any, Any] | None = None
 
     def next(self, connection: Connection, count: int) -> list[DueRow]:
-        """The next rows, and none once all were given. A watched row comes again in its own place."""
+        """The next rows, and none once all were given. A watched or reviewed row comes again further on."""
         due: list[DueRow] = []
-        if self._lane < 0:
+        if self._place < 0:
             watched = connection.execute(self._watched.order_by(self._table.c.id)).all()
             due += [
                 DueRow(row.id, Urgency.WATCHED.value) for row in watched if row.last_scanned_on < self._day
             ]
-            self._lane = 0
-        while len(due) < count and self._lane < len(self._lanes):
+            self._place = 0
+        while len(due) < count and self._place < len(self._groups):
             rows = self._step(connection, count - len(due))
-            due += [
-                DueRow(row.id, urgency_of(row.last_scanned_on, row.needs_scan, self._day)) for row in rows
-            ]
-            if rows:
-                self._after = rows[-1].last_scanned_on, rows[-1].id
-            else:
-                self._lane, self._after = self._lane + 1, None
+            due += [DueRow(row["id"], _urgency(row, self._day)) for row in rows]
+            self._place, self._after = (self._place, rows[-1]) if rows else (self._place + 1, None)
         return due
 
-    def _step(self, connection: Connection, count: int) -> Sequence[Any]:
+    def _step(self, connection: Connection, count: int) -> Sequence[Mapping[Any, Any]]:
         for query in self._ranges():
-            if rows := connection.execute(
-                query.order_by(self._table.c.last_scanned_on, self._table.c.id).limit(count)
-            ).all():
+            if rows := connection.execute(query.limit(count)).mappings().all():
                 return rows
         return []
 
     def _ranges(self) -> Iterator[Select[*tuple[Any, ...]]]:
-        """Two ranges, as SQL Server cannot compare (day, id) as a pair."""
-        lane, columns = self._lanes[self._lane], self._table.c
+        """Two ranges, as SQL Server cannot compare (value, id) as a pair."""
+        condition, first, last, name = self._groups[self._place]
+        column, ids = self._table.c[name], self._table.c.id
+        is_after, order = (lt, desc) if name == "review_count" else (gt, asc)
+        query = self._query.where(condition)
         if self._after is None:
-            yield lane
-            return
-        last_day, last_id = self._after
-        is_changed = columns.needs_scan == (true() if self._lane == 1 else false())
-        yield self._query.where(is_changed, columns.last_scanned_on == last_day, columns.id > last_id)
-        yield lane.where(columns.last_scanned_on > last_day)
+            yield query.where(column == first).order_by(order(ids))
+        else:
+            first = self._after[name]
+            yield query.where(column == first, is_after(ids, self._after["id"])).order_by(order(ids))
+        if first != last:
+            rest = query.where(is_after(column, first), ~is_after(column, last))
+            yield rest.order_by(order(column), order(ids))
 
 
 def make_due(connection: Connection, kind: Kind, ids: Sequence[int], day: date) -> None:
