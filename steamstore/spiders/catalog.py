@@ -1,50 +1,91 @@
-"""`scrapy crawl catalog`: sweep the Query endpoint for every app, in each country."""
+"""`scrapy crawl catalog`: walk the store's search, or the API's Query, for every app."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import Connection
 
 from steamstore.errors import ShapeError
-from steamstore.frontier.tasks import Task
-from steamstore.items import Listing
-from steamstore.steam.batch import QUERY_SIZE, query_path, read_query_reply
-from steamstore.worker.sweeper import Sweeper
+from steamstore.items import Findings, Kind, Sweep
+from steamstore.steam.sources import QUERY, Source
+from steamstore.storage.swept_ranges import SweptRange, note_range
+from steamstore.storage.writes import Saved
+from steamstore.sweeping.agenda import Agenda, Steps
+from steamstore.sweeping.batches import Batch
+from steamstore.sweeping.spider import Sweeper
+from steamstore.sweeping.walks import WALKS
+from steamstore.worker.work import Result
 
-MAX_CATALOGUE_SIZE = 20_000_000
+NO_MATCH = "it lists nothing where its other pages promise rows"
 
 
 class CatalogSpider(Sweeper):
     name = "catalog"
+    api_source = QUERY
 
-    def seed(self, *, is_recovery: bool) -> None:
-        self.ledger.push([self._task(country, 0, QUERY_SIZE) for country in self.config.countries])
+    def configure(self) -> None:
+        super().configure()
+        self._page_of: dict[tuple[str, str], dict[int, Batch]] = defaultdict(dict)
+        self._unmatched: set[tuple[str, str]] = set()
 
-    def path_for(self, task: Task) -> str:
-        return query_path(
-            language=self.config.language, **{name: task.data[name] for name in ("country", "start", "count")}
-        )
+    def steps(self, agenda: Agenda) -> Steps:
+        return agenda.catalogue()
 
-    def size_of(self, task: Task) -> int:
-        return int(task.data["count"])
+    def left(self, agenda: Agenda) -> Counter[Source]:
+        return Counter(batch.source for batch in agenda.catalogue_left())
 
-    def halves_of(self, task: Task) -> list[Task]:
-        country, start, count = task.data["country"], task.data["start"], task.data["count"]
-        half = count // 2
-        return [self._task(country, start, half), self._task(country, start + half, count - half)]
+    def conclude(self, agenda: Agenda, left: Counter[Source]) -> None:
+        """A list that stops short of its own count has met a limit on depth, which is no passing fault."""
+        pages = agenda.catalogue_left()
+        holes = {
+            page.source
+            for page in pages
+            if (page.walk, page.country) not in self._unmatched
+            or not agenda.progress(WALKS[page.walk], page.country).lacks_only_its_end()
+        }
+        self.error = self.error or self.health.error(self.name, left, also_missing=left.keys() - holes)
 
-    def listings_in(self, task: Task, body: bytes) -> list[Listing]:
-        country, start, count = task.data["country"], task.data["start"], task.data["count"]
-        reply = read_query_reply(body, country)
-        if not 0 < reply.total <= MAX_CATALOGUE_SIZE or (start == 0 and not reply.listings):
-            raise ShapeError(f"the reply lists {len(reply.listings)} of {reply.total} products")
-        end = start + len(reply.listings)
-        if start < end < min(start + count, reply.total):
-            # The endpoint gives fewer than were asked for.
-            self.offer(self._task(country, end, start + count - end))
-        # Every reply says how long the list is, and it can grow during a sweep.
-        for page_start in range(QUERY_SIZE, reply.total, QUERY_SIZE):
-            if self.scheduler.df.is_news((country, page_start)):
-                self.offer(self._task(country, page_start, QUERY_SIZE))
-        self.crawler.stats.max_value(f"batch/total/{country}", reply.total)
-        return reply.listings
+    def accept(self, batch: Batch, findings: Findings) -> bool:
+        if not findings.sweeps:
+            return True
+        [sweep] = findings.sweeps
+        if sweep.total is None:
+            return False
+        if sweep.total == 0:
+            self._check_empty(batch, sweep)
+        elif not batch.is_recheck and (other := self._page_repeated(batch, sweep)):
+            # The list came in another order this time or that, so both pages may lack their own rows.
+            self._recheck(sweep, batch, other)
+        return True
 
-    def _task(self, country: str, start: int, count: int) -> Task:
-        # The first country is finished first, so that a new user soon has one whole catalogue.
-        priority = -self.config.countries.index(country) if country in self.config.countries else -1
-        return Task("Query", {"country": country, "start": start, "count": count}, priority)
+    def _check_empty(self, batch: Batch, sweep: Sweep) -> None:
+        if batch.start > 0:
+            self._unmatched.add((batch.walk, batch.country))
+        if batch.start > 0 or WALKS[batch.walk].is_never_empty or (batch.last_total or 0) > batch.source.size:
+            raise ShapeError(NO_MATCH)
+        if batch.last_total != 0 and not batch.is_recheck:
+            self._recheck(sweep, batch)
+
+    def _page_repeated(self, batch: Batch, sweep: Sweep) -> Batch | None:
+        """Another page that had a good part of these rows. A list that drifts repeats only one or two."""
+        page_of = self._page_of[batch.walk, batch.country]
+        ids = [listing.key.id for listing in sweep.listings if listing.key.kind is Kind.APP]
+        earlier = [page for each in ids if (page := page_of.get(each)) and not page.overlaps(batch)]
+        page_of.update(dict.fromkeys(ids, batch))
+        return earlier[0] if len(earlier) > max(2, batch.count // 10) else None
+
+    def _recheck(self, sweep: Sweep, *batches: Batch) -> None:
+        sweep.total = None
+        for batch in batches:
+            self.offer(replace(batch, is_recheck=True).task(priority=1))
+
+    def commit(self, connection: Connection, results: Sequence[Result]) -> Saved:
+        for result in results:
+            assert result.work.task
+            batch = Batch.of(result.work.task)
+            total = result.sweeps[0].total if result.sweeps else int(bool(result.tag_names)) or None
+            if total is not None:
+                swept = SweptRange(batch.start, batch.count, total, self.day, self.seen_at(result.work))
+                note_range(connection, batch.walk, batch.country, swept)
+        return super().commit(connection, results)

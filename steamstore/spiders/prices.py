@@ -1,60 +1,49 @@
-"""`scrapy crawl prices`: ask GetItems about the known products that today's sweep did not cover."""
+"""`scrapy crawl prices`: ask by id for the prices that today's walks did not give."""
 
-from collections.abc import Sequence
+from collections import Counter
 
 from steamstore.errors import ShapeError
 from steamstore.frontier.fleet import Fleet
-from steamstore.frontier.tasks import Task
-from steamstore.items import Kind, Listing, ProductKey
-from steamstore.steam.batch import ITEMS_SIZE, items_path, read_items_reply
-from steamstore.storage.bulk import chunks
-from steamstore.storage.progress import unswept_ids
-from steamstore.worker.sweeper import Sweeper
+from steamstore.items import Findings
+from steamstore.steam.sources import ITEMS, Source
+from steamstore.storage.progress import count_products
+from steamstore.sweeping.agenda import Agenda, Part, Steps
+from steamstore.sweeping.batches import Batch
+from steamstore.sweeping.spider import Sweeper
+
+# A product that Steam never answers for must not fail every day's sweep.
+TOLERATED_SHARE = 0.001
 
 
 class PricesSpider(Sweeper):
     name = "prices"
-
-    def seed(self, *, is_recovery: bool) -> None:
-        """The work is planned from SQL whenever the queue is empty."""
+    api_source = ITEMS
 
     def refill(self) -> bool:
-        if any(worker["spider"] == "catalog" for worker in Fleet(self.redis).workers()):
-            return True
-        for country in self.config.countries:
-            tasks = [
-                _task(country, kind, ids)
-                for kind in Kind
-                for ids in chunks(self.database.read(unswept_ids, kind, country, self.day), ITEMS_SIZE)
-            ]
-            # Workers that plan at different moments cut different batches, so only one plan may be taken.
-            if tasks and self.ledger.push(tasks, only_if_idle=True):
+        """A running catalogue sweep is waited for, as its rows price most apps at no further cost."""
+        if self.agenda and self.agenda.part.includes(Part.MAIN):
+            workers = Fleet(self.redis).workers()
+            if any(worker["spider"] == "catalog" for worker in workers):
                 return True
-        return self.work_left() > 0
+        return super().refill()
 
-    def path_for(self, task: Task) -> str:
-        return items_path(_keys(task), country=task.data["country"], language=self.config.language)
+    def steps(self, agenda: Agenda) -> Steps:
+        return agenda.prices()
 
-    def size_of(self, task: Task) -> int:
-        return len(task.data["ids"])
+    def left(self, agenda: Agenda) -> Counter[Source]:
+        return agenda.prices_left()
 
-    def halves_of(self, task: Task) -> list[Task]:
-        ids = task.data["ids"]
-        halves = (ids[: len(ids) // 2], ids[len(ids) // 2 :])
-        return [_task(task.data["country"], task.data["kind"], half) for half in halves]
+    def conclude(self, agenda: Agenda, left: Counter[Source]) -> None:
+        is_answering = all(
+            self.health.is_usable(source) and not self.health.is_missing(source) for source in left
+        )
+        if is_answering and left.total() <= TOLERATED_SHARE * self.database.read(count_products):
+            self.logger.warning("%d prices stay due, as the store gives no answer for them", left.total())
+        else:
+            super().conclude(agenda, left)
 
-    def listings_in(self, task: Task, body: bytes) -> list[Listing]:
-        found = {listing.key: listing for listing in read_items_reply(body, task.data["country"])}
-        keys = _keys(task)
-        if found and not any(key in found for key in keys):
-            raise ShapeError("the reply is about other products than were asked for")
-        # A product that the reply leaves out is unknown to the endpoint, and is not asked about again today.
-        return [found.get(key) or Listing(key=key) for key in keys]
-
-
-def _task(country: str, kind: str, ids: Sequence[int]) -> Task:
-    return Task("GetItems", {"country": country, "kind": str(kind), "ids": list(ids)})
-
-
-def _keys(task: Task) -> list[ProductKey]:
-    return [ProductKey(Kind(task.data["kind"]), each) for each in task.data["ids"]]
+    def accept(self, batch: Batch, findings: Findings) -> bool:
+        answered = {listing.key.id for sweep in findings.sweeps for listing in sweep.listings}
+        if batch.is_recheck and answered.isdisjoint(batch.ids):
+            raise ShapeError("the reply has no answer for any product")
+        return True

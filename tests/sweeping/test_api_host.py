@@ -1,17 +1,23 @@
+"""Sweeps of the API host, where its robots.txt allows them."""
+
 import json
 
 import pytest
 
-from steamstore.errors import EndpointError
 from steamstore.items import NEVER, Findings
 from steamstore.sandbox.messages import Reply
 from steamstore.storage.schema.history import current_prices, prices, reviews
-from steamstore.storage.schema.products import PRODUCTS, apps
+from steamstore.storage.schema.products import PRODUCTS
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import app, rows, store
 
 QUERY, ITEMS = "/IStoreQueryService/Query/v1/", "/IStoreBrowseService/GetItems/v1/"
 COUNTRIES = ("US", "JP")
+
+
+@pytest.fixture
+def site(open_site):
+    return open_site(two_hosts=False)
 
 
 def sweep(site):
@@ -67,7 +73,7 @@ def test_pages_and_sweeps_together_add_a_row_only_when_the_price_changes(site):
 @sqlite_only
 class TestOnSqlite:
     def test_prices_asks_only_about_what_the_catalogue_missed(self, open_site):
-        site = open_site(apps=2300, plain=True)
+        site = open_site(apps=2300, plain=True, two_hosts=False)
         site.sandbox.products[app(50)].hidden_from_query = True
         store(site.database, Findings(discovered=[app(50)]))
         site.crawl("catalog")
@@ -78,43 +84,29 @@ class TestOnSqlite:
 
     @pytest.mark.parametrize("spider", ["catalog", "prices"])
     def test_a_batch_refused_as_too_large_is_split(self, open_site, spider):
-        site = open_site(apps=250, plain=True)
+        site = open_site(apps=250, plain=True, two_hosts=False)
         site.sandbox.max_batch = 70
         store(site.database, Findings(discovered=list(site.sandbox.products)))
         site.crawl(spider)
         assert len(rows(site.database, prices)) == 250
 
     def test_a_size_that_is_always_refused_is_soon_not_asked_for(self, open_site):
-        site = open_site(apps=4000, plain=True)
+        site = open_site(apps=4000, plain=True, two_hosts=False)
         site.sandbox.max_batch = 100
         store(site.database, Findings(discovered=list(site.sandbox.products)))
         assert site.crawl("prices").crawler.stats.get_value("batch/split") < 10
         assert len(rows(site.database, prices)) == 4000
 
-    @pytest.mark.parametrize(
-        "answer", [Reply(404), Reply(403), Reply(400), Reply(500), Reply(200, '{"items": []}')]
-    )
-    def test_a_broken_endpoint_is_reported_and_tried_again_by_the_next_run(self, open_site, answer):
-        site = open_site(apps=3, plain=True)
-        site.sandbox.override(QUERY, answer)
-        error = site.crawl("catalog", fails=True).error
-        assert isinstance(error, EndpointError)
-        assert "pages can still be crawled" in str(error)
-        assert site.sandbox.hits[QUERY] < 30
-        site.sandbox.clear_overrides()
-        site.crawl("catalog")
-        assert rows(site.database, apps, "id") == [10, 20, 30]
-
     def test_robots_txt_binds_the_endpoints_unless_the_operator_says_otherwise(self, site):
         site.sandbox.override("/robots.txt", Reply(200, "User-agent: *\nDisallow: /\n"))
-        assert "STEAMSTORE_API_OBEY_ROBOTS" in str(site.crawl("catalog", fails=True).error)
-        assert site.sandbox.hits[QUERY] == 0
+        assert "forbidden by robots.txt" in str(site.crawl("catalog", fails=True).error)
+        assert site.sandbox.hits.keys() == {"/robots.txt"}
         site.crawl("catalog", API_OBEY_ROBOTS="false")
         site.crawl("apps", API_OBEY_ROBOTS="false", limit=3)
         assert (site.sandbox.hits[QUERY], site.page_hits()) == (1, {})
 
     def test_new_and_changed_pages_go_before_the_stalest(self, open_site):
-        site = open_site(apps=9, plain=True)
+        site = open_site(apps=9, plain=True, two_hosts=False)
         site.sandbox.products[app(90)].removed = True
         site.crawl("catalog")
         site.crawl("apps")

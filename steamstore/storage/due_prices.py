@@ -1,0 +1,115 @@
+"""Which prices a country still lacks on a price day."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Select,
+    and_,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+    true,
+)
+
+from steamstore.items import NEVER, Kind
+from steamstore.storage.schema.history import current_prices
+from steamstore.storage.schema.products import PRODUCTS, bundle_apps
+from steamstore.storage.watches import watched_ids
+
+# How often an app's own sub and a removed product are asked about when nothing says that they have changed.
+RECHECK_DAYS = 14
+
+_price = current_prices.alias("price")
+_other = current_prices.alias("other_price")
+
+
+@dataclass(frozen=True, slots=True)
+class DuePrices:
+    kind: Kind
+    country: str
+    day: date
+    first_country: str | None = None
+    """If given, what is free there, apps' own subs and removed products are mostly left out."""
+
+    def count_by_day(self, connection: Connection) -> dict[date, int]:
+        """How many are due, by the price day of their last sweep."""
+        counts = self._select(_price.c.swept_on, func.count()).group_by(_price.c.swept_on)
+        return {day or NEVER: count for day, count in connection.execute(counts)}
+
+    def stalest(self, connection: Connection, count: int) -> Sequence[int]:
+        ids = PRODUCTS[self.kind].c.id
+        query = self._select(ids).order_by(func.coalesce(_price.c.swept_on, NEVER), ids)
+        return connection.scalars(query.limit(count)).all()
+
+    def watched(self, connection: Connection) -> Sequence[int]:
+        return self._ids(connection, PRODUCTS[self.kind].c.id.in_(watched_ids(self.kind)))
+
+    def about_sales(self, connection: Connection) -> Sequence[int]:
+        """Prices in doubt, sales that today's list of sales lacks, and packages whose apps have changed."""
+        is_wanted = or_(
+            _price.c.needs_check == true(), _price.c.discount_percent > 0, self._has_changed_app()
+        )
+        return self._ids(connection, is_wanted)
+
+    def control(self, connection: Connection) -> int | None:
+        """A paid product that a sweep has listed in this country today."""
+        listed = select(_price.c.product_id).filter_by(kind=self.kind.value, country=self.country)
+        return connection.scalar(
+            listed.where(_price.c.swept_on == self.day, _price.c.is_listed == true(), _price.c.final > 0)
+            .order_by(_price.c.product_id)
+            .limit(1)
+        )
+
+    def _ids(self, connection: Connection, condition: ColumnElement[bool]) -> Sequence[int]:
+        ids = PRODUCTS[self.kind].c.id
+        return connection.scalars(self._select(ids).where(condition).order_by(ids)).all()
+
+    def _select(self, *columns: Any) -> Select[*tuple[Any, ...]]:
+        table = PRODUCTS[self.kind]
+        query = select(*columns).select_from(
+            table.outerjoin(_price, _of(_price, self.kind, table.c.id, self.country))
+        )
+        query = query.where(_is_swept_before(self.day))
+        if self.first_country is None:
+            return query
+        is_routine = table.c.is_active == true()
+        if self.kind is Kind.SUB:
+            is_routine = and_(is_routine, or_(table.c.own_app_id.is_(None), self._has_changed_app()))
+        query = query.where(or_(is_routine, _is_swept_before(self.day - timedelta(RECHECK_DAYS - 1))))
+        if self.kind is not Kind.APP or self.country == self.first_country:
+            return query
+        is_unpaid_at_first = exists().where(
+            _of(_other, Kind.APP, table.c.id, self.first_country),
+            _other.c.is_listed == true(),
+            _other.c.needs_check == false(),
+            or_(_other.c.is_available.is_(None), _other.c.is_available == true()),
+            func.coalesce(_other.c.regular, 0) == 0,
+        )
+        return query.where(or_(_price.c.regular > 0, _price.c.needs_check == true(), ~is_unpaid_at_first))
+
+    def _has_changed_app(self) -> ColumnElement[bool]:
+        table = PRODUCTS[self.kind]
+        if self.kind is Kind.APP:
+            return false()
+        changed = exists().where(_other.c.valid_from > _price.c.checked_at)
+        if self.kind is Kind.SUB:
+            return changed.where(_of(_other, Kind.APP, table.c.own_app_id, self.country))
+        return changed.where(
+            bundle_apps.c.bundle_id == table.c.id, _of(_other, Kind.APP, bundle_apps.c.app_id, self.country)
+        )
+
+
+def _of(prices: FromClause, kind: Kind, product_id: ColumnElement[Any], country: str) -> ColumnElement[bool]:
+    return and_(prices.c.kind == kind.value, prices.c.product_id == product_id, prices.c.country == country)
+
+
+def _is_swept_before(day: date) -> ColumnElement[bool]:
+    return or_(_price.c.swept_on.is_(None), _price.c.swept_on < day)

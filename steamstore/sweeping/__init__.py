@@ -1,0 +1,1 @@
+"""Sweeps: the requests that describe many products at once, planned from what the database still lacks."""
