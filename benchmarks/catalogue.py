@@ -1,11 +1,11 @@
-"""The whole catalogue through the batch endpoints, on a first day and on the next, in a sale."""
+"""The whole catalogue through the API host, on a first day and on the next, in a sale."""
 
 import sqlite3
 from contextlib import closing
 
-from benchmarks.harness import STEAMSTORE, measure, replay, show, workplace
+from benchmarks.harness import STEAMSTORE, measure, replay, show, size, workplace
 
-APPS = 260_000
+APPS = size(260_000, tiny=500)
 
 
 def main() -> None:
@@ -23,7 +23,7 @@ def main() -> None:
             )
             store.get("/__sale")
     show(
-        f"Catalogue of {APPS:,} apps, one country",
+        f"Catalogue of {APPS:,} apps from the API host, one country",
         ("Day", "Requests", "Price rows", "Seconds", "Peak MB"),
         rows,
     )

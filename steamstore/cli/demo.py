@@ -1,12 +1,14 @@
 """`steamstore run --demo`: the real spiders, on the sandbox store, over some weeks of simulated days."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from datetime import date, timedelta
 
 from steamstore.cli.demo_data import demo_overrides
 from steamstore.cli.progress import ProgressDisplay
 from steamstore.config import Config
-from steamstore.daily.job import PAGES, SWEEPS, DailyJob
+from steamstore.daily.job import DailyJob
+from steamstore.daily.steps import CATALOGUE, PAGES, PRICES
 from steamstore.sandbox import Sandbox
 from steamstore.storage.database import Database
 from steamstore.storage.progress import crawled_days
@@ -14,15 +16,20 @@ from steamstore.storage.progress import crawled_days
 # Every third day for six weeks, and then daily: enough for a chart, and quick.
 DAYS_AGO = (*range(42, 2, -3), 2, 1)
 DAYS_AGO_WITH_PAGES = (42, 15)
+_SWEEPS = (CATALOGUE.given(part="main"), PRICES)
 
 
-async def run_demo(job: DailyJob, display: ProgressDisplay, limit: int | None) -> None:
-    config = Config.load(demo_overrides())
+async def run_demo(
+    job: DailyJob, display: ProgressDisplay, limit: int | None, settings: Mapping[str, str] | None = None
+) -> None:
+    settings = settings or demo_overrides()
+    config = Config.load(settings)
     today = config.clock.today()
-    with Sandbox(today=today) as sandbox:
+    with Sandbox(today=today, two_hosts=True) as sandbox:
         overrides = {
-            **demo_overrides(),
-            **dict.fromkeys(("STEAMSTORE_STORE_URL", "STEAMSTORE_API_URL"), sandbox.url),
+            **settings,
+            "STEAMSTORE_STORE_URL": sandbox.url,
+            "STEAMSTORE_API_URL": sandbox.api_url,
             "STEAMSTORE_RATE": 0,
             "HTTPPROXY_ENABLED": False,
         }
@@ -30,7 +37,7 @@ async def run_demo(job: DailyJob, display: ProgressDisplay, limit: int | None) -
         for done, day in enumerate(past):
             display.history(done, len(past))
             sandbox.today = day
-            steps = SWEEPS + PAGES[:1] if (today - day).days in DAYS_AGO_WITH_PAGES else SWEEPS
+            steps = (*_SWEEPS, PAGES[0], PRICES) if (today - day).days in DAYS_AGO_WITH_PAGES else _SWEEPS
             await job.run({**overrides, "STEAMSTORE_TODAY": day.isoformat()}, steps=steps)
         if past:
             display.history(len(past), len(past))

@@ -1,8 +1,10 @@
-"""Progress bars for `steamstore run`, or a line a step when the output is not a terminal."""
+"""Progress bars for `steamstore run`. Without a terminal, a line for each step and one every minute."""
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
+from itertools import count
 from types import TracebackType
 from typing import Self
 
@@ -10,13 +12,14 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 from scrapy.crawler import Crawler
 
-from steamstore.daily.job import Step
+from steamstore.daily.steps import Step
 from steamstore.errors import UnreachableError
 from steamstore.text import printable
 from steamstore.worker.spider import WorkerSpider
 
 REFRESH_SECONDS = 0.5
 ESTIMATE_EVERY = 6
+LINE_SECONDS = 60
 
 
 class ProgressDisplay(logging.Handler):
@@ -26,7 +29,7 @@ class ProgressDisplay(logging.Handler):
         super().__init__(logging.WARNING)
         self._console = console
         columns = (
-            TextColumn("{task.description:<14}"),
+            TextColumn("{task.description:<15}"),
             BarColumn(),
             MofNCompleteColumn(),
             TimeElapsedColumn(),
@@ -35,7 +38,7 @@ class ProgressDisplay(logging.Handler):
             *columns, console=console, disable=not console.is_terminal, refresh_per_second=4
         )
         self._warned: set[str] = set()
-        self._following: tuple[TaskID, asyncio.Task[None]] | None = None
+        self._following: dict[Crawler, tuple[TaskID, asyncio.Task[None]]] = {}
         self._history: TaskID | None = None
 
     def __enter__(self) -> Self:
@@ -68,31 +71,29 @@ class ProgressDisplay(logging.Handler):
     def began(self, step: Step, crawler: Crawler) -> None:
         if self._history is None:
             bar = self._bars.add_task(step.title, total=None, visible=False)
-            self._following = bar, asyncio.create_task(self._follow(bar, crawler))
+            self._following[crawler] = bar, asyncio.create_task(self._follow(bar, step, crawler))
 
     def ended(self, step: Step, crawler: Crawler) -> None:
-        if self._following:
-            bar, task = self._following
-            self._following = None
+        if crawler in self._following:
+            bar, task = self._following.pop(crawler)
             task.cancel()
             done = _done(crawler)
             self._bars.update(bar, completed=done, total=done, visible=done > 0)
             if done:
                 self._summarize(step.title, f"{done:,} {'request' if done == 1 else 'requests'}")
 
-    async def _follow(self, bar: TaskID, crawler: Crawler) -> None:
-        while True:
-            for tick in range(ESTIMATE_EVERY):
-                await asyncio.sleep(REFRESH_SECONDS)
-                spider = crawler.spider
-                if not isinstance(spider, WorkerSpider) or not spider.quota.taken:
-                    break
-                self._bars.update(bar, completed=_done(crawler), visible=True)
-                if tick == 0 and self._console.is_terminal:
-                    with suppress(UnreachableError):
-                        left = await asyncio.to_thread(spider.work_left)
-                        total = min(_done(crawler) + left, spider.quota.taken + spider.quota.left)
-                        self._bars.update(bar, total=max(total, spider.quota.taken))
+    async def _follow(self, bar: TaskID, step: Step, crawler: Crawler) -> None:
+        next_line = time.monotonic() + LINE_SECONDS
+        for tick in count():
+            await asyncio.sleep(REFRESH_SECONDS)
+            done = _done(crawler) if crawler.spider else 0
+            if self._console.is_terminal and done:
+                self._bars.update(bar, completed=done, visible=True)
+                if tick % ESTIMATE_EVERY == 0:
+                    self._bars.update(bar, total=done + await _left(crawler))
+            elif time.monotonic() >= next_line:
+                next_line += LINE_SECONDS
+                self._summarize(step.title, f"{done:,} requests so far, about {await _left(crawler):,} to go")
 
     def _summarize(self, title: str, outcome: str) -> None:
         if not self._console.is_terminal:
@@ -105,3 +106,12 @@ class ProgressDisplay(logging.Handler):
 
 def _done(crawler: Crawler) -> int:
     return int(crawler.stats.get_value("work/done", 0) + crawler.stats.get_value("work/failed", 0))
+
+
+async def _left(crawler: Crawler) -> int:
+    spider = crawler.spider
+    assert isinstance(spider, WorkerSpider)
+    with suppress(UnreachableError):
+        allowed = spider.quota.taken + spider.quota.left - _done(crawler)
+        return int(min(await asyncio.to_thread(spider.work_left), allowed))
+    return 0

@@ -1,4 +1,4 @@
-"""`steamstore run`: the day's whole job."""
+"""`steamstore run`: the day's whole work."""
 
 import asyncio
 import signal
@@ -12,6 +12,7 @@ from rich.console import Console
 
 from steamstore.cli.demo_data import demo_overrides
 from steamstore.config import Config
+from steamstore.errors import InputError
 from steamstore.items import Kind
 from steamstore.storage.database import Database
 from steamstore.storage.progress import scan_counts
@@ -26,6 +27,8 @@ _ENDINGS = {
     "interrupted": "Stopped. Run it again to resume.",
     "limit": "Reached the limit. Run it again to go on.",
     "day_ended": "The day has ended. The next run begins with what is left.",
+    "incomplete": "Finished all that the store answers.",
+    "failed": "A sweep has failed. Run it again to retry.",
 }
 
 
@@ -34,31 +37,62 @@ def run(
         bool, typer.Option("--demo", help="Crawl an offline store of invented products.")
     ] = False,
     limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Make at most N requests.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", "-s", metavar="NAME=VALUE", help="Set one of Scrapy's or steamstore's settings."
+        ),
+    ] = None,
 ) -> None:
-    """Do the day's job: the catalogue, prices, then pages. Ctrl-C stops it, and it resumes."""
-    config = Config.load(demo_overrides() if demo else None)
+    """Do the day's work: sales, the catalogue, prices, then pages. Ctrl-C stops it, and it resumes."""
     # Scrapy takes a second to import, which `steamstore --help` need not wait for.
-    from scrapy.utils.reactor import set_asyncio_event_loop
+    from scrapy.utils.log import configure_logging
 
     from steamstore.cli.demo import run_demo
     from steamstore.cli.progress import ProgressDisplay
+    from steamstore.commands.checks import check_scrapy_settings
+    from steamstore.commands.tuning import tune_process
+    from steamstore.daily.crawls import project_settings
     from steamstore.daily.job import DailyJob
-    from steamstore.settings import ASYNCIO_EVENT_LOOP
-    from steamstore.worker.tuning import tune_process
+    from steamstore.runs.recording import recorded_run
 
+    overrides = _read_settings(settings or [])
+    if demo:
+        overrides = demo_overrides() | overrides | _never_in_a_demo()
+    config, scrapy_settings = Config.load(overrides), project_settings(overrides)
+    check_scrapy_settings(scrapy_settings)
+    wants_log = bool(overrides.keys() & {"LOG_LEVEL", "LOG_FILE"})
+    if wants_log:
+        overrides["LOG_LEVEL"] = scrapy_settings["LOG_LEVEL"]
+        configure_logging(scrapy_settings)
+    tune_process(scrapy_settings["LOG_LEVEL"] if wants_log else "WARNING")
     console = Console()
-    tune_process("WARNING")
-    with (
-        ProgressDisplay(console) as display,
-        asyncio.Runner(loop_factory=lambda: set_asyncio_event_loop(ASYNCIO_EVENT_LOOP)) as runner,
-    ):
-        job = DailyJob(display)
+    job = DailyJob(display := ProgressDisplay(console))
+    with recorded_run(config, "run") as record:
+        record.stats = job.stats_so_far
         _stop_on_signals(job)
-        runner.run(run_demo(job, display, limit) if demo else job.run({}, limit=limit))
-    for line in _summary(job, config, " --demo" if demo else ""):
-        console.print(printable(line), markup=False, highlight=False, soft_wrap=True)
+        with display, asyncio.Runner() as runner:
+            runner.run(run_demo(job, display, limit, overrides) if demo else job.run(overrides, limit=limit))
+        record.ending, record.remark = job.ending, _what_is_left(job)
+        for line in _summary(job, config, " --demo" if demo else ""):
+            console.print(printable(line), markup=False, highlight=False, soft_wrap=True)
+        if job.failure:
+            raise job.failure
     if job.ending == "interrupted":
         raise typer.Exit(INTERRUPTED)
+
+
+def _read_settings(pairs: list[str]) -> dict[str, str]:
+    if not all(name and equals for name, equals, _ in (pair.partition("=") for pair in pairs)):
+        # The value is not echoed, as it may be a password.
+        raise InputError("-s takes NAME=VALUE, as in -s STEAMSTORE_COUNTRIES=US,DE")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _never_in_a_demo() -> dict[str, str]:
+    """The demo chooses a folder and countries, which `-s` may change. The rest keeps real servers out."""
+    chosen = ("STEAMSTORE_DATA_DIR", "STEAMSTORE_COUNTRIES")
+    return {name: value for name, value in demo_overrides().items() if name not in chosen}
 
 
 def _stop_on_signals(job: "DailyJob") -> None:
@@ -71,13 +105,18 @@ def _stop_on_signals(job: "DailyJob") -> None:
         signal.signal(number, stop)
 
 
+def _what_is_left(job: "DailyJob") -> str | None:
+    parts = [f"{count:,} {name}{'' if count == 1 else 's'}" for name, count in job.left.items()]
+    return f"Still due: {', '.join(parts)}." if parts else None
+
+
 def _summary(job: "DailyJob", config: Config, flag: str) -> list[str]:
     day = config.clock.today() - timedelta(days=job.ending == "day_ended")
     with closing(Database.open(config.database_url)) as database:
         counts = {kind: database.read(scan_counts, kind, day) for kind in Kind}
     scans = sum(count for name, count in job.stats.items() if name.startswith("scans/"))
     return [
-        _ENDINGS[job.ending],
+        " ".join(filter(None, (_ENDINGS[job.ending], _what_is_left(job)))),
         f"This run: {scans:,} pages scanned, {job.stats['products/registered']:,} new products, "
         f"{job.stats['prices/changed']:,} new prices.",
         *(

@@ -19,6 +19,7 @@ from steamstore.storage.database import Database
 from steamstore.text import printable
 
 IGNORED_SHOWN = 8
+RUNS_SHOWN = 5
 _KIND_COLUMNS = ("total", "due", "reserved", "done", "failed", "inactive")
 _QUEUE_COLUMNS = ("queued", "leased", "seen", "set_aside")
 _WORKER_COLUMNS = ("spider", "state", "requests", "rate")
@@ -28,7 +29,7 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     demo: Annotated[bool, typer.Option("--demo", help="Show the demo's data.")] = False,
 ) -> None:
-    """Show what is due and done, the queues, the live workers and the request budget."""
+    """Show what is due and done, how fresh the prices are, the workers and the last runs."""
     config = Config.load(demo_overrides() if demo else None)
     with closing(Database.open(config.database_url)) as database:
         state = read_status(config, database)
@@ -38,10 +39,31 @@ def status(
     console = Console(highlight=False, markup=False, emoji=False)
     console.print(f"Day {state['day']} (UTC), price day {state['price_day']}\n")
     _table(console, "kind", state["kinds"].items(), _KIND_COLUMNS)
+    countries = ((code, _freshness(prices)) for code, prices in state["countries"].items())
+    _table(console, "country", countries, ("prices", "from_today", "oldest"))
     _table(console, "queue", state["queues"].items(), _QUEUE_COLUMNS)
     _table(console, "worker", ((worker["id"], worker) for worker in state["workers"]), _WORKER_COLUMNS)
     for line in _remarks(state):
         console.print(printable(line), soft_wrap=True)
+    if state["runs"]:
+        console.print("\nLast runs (UTC)")
+    for run in state["runs"][:RUNS_SHOWN]:
+        began = run["started_at"][:16].replace("T", " ")
+        line = f"  {began}  {run['command']:<8} {run['outcome']:<12}{run['requests']:>7,} requests"
+        line += f"  {run['reason'] or ''}"
+        console.print(printable(line.rstrip()), soft_wrap=True)
+
+
+def _freshness(prices: dict[str, Any]) -> dict[str, Any]:
+    if not prices["prices"]:
+        return {"prices": 0, "from_today": "-", "oldest": "-"}
+    # Rounded down, so that 100% means all of them.
+    share = f"{100 * prices['today'] // prices['prices']}%"
+    return {
+        "prices": prices["prices"],
+        "from_today": share,
+        "oldest": _duration(prices["oldest_age_seconds"]),
+    }
 
 
 def _table(
@@ -61,6 +83,8 @@ def _cell(value: object) -> str:
 
 def _remarks(state: dict[str, Any]) -> Iterable[str]:
     budget = state["budget"]
+    for trouble in state["troubles"]:
+        yield f"Trouble: {trouble['summary']}"
     if state["redis"]["error"]:
         yield f"Queues and workers are unknown: {state['redis']['error']}"
     elif not state["workers"]:

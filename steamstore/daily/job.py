@@ -1,37 +1,39 @@
-"""The day's whole job: the catalogue, prices, and then pages with what is left of the budget."""
+"""The daily run: watched products, sales, the catalogue and prices, and then pages."""
 
+import asyncio
+import math
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
 
-from scrapy.crawler import AsyncCrawlerRunner, Crawler
-from scrapy.settings import Settings
+from scrapy.crawler import Crawler
 
-from steamstore.errors import EndpointError, StoreUnreachableError
-from steamstore.worker.spider import WorkerSpider
-
-
-class Step(NamedTuple):
-    title: str
-    spider: str
-    arguments: Mapping[str, str] = {}
-
-
-SWEEPS = (Step("Catalogue", "catalog"), Step("Prices", "prices"))
-PAGES = (
-    Step("Pages", "store", {"due": "true"}),
-    # For rows that are off the allowlist, or were in other workers' hands when the explorer met them.
-    *(Step(f"Other {name}", name) for name in ("apps", "bundles", "subs")),
+from steamstore.daily.crawls import Crawls
+from steamstore.daily.plan import LEAST_FULL_SWEEP_SHARE, SWEEP_SHARE, Plan, plan_for
+from steamstore.daily.steps import (
+    CATALOGUE,
+    PAGES,
+    PRICES,
+    SALE_PRICES,
+    SALES,
+    SWEEPS,
+    WATCHED_PRICES,
+    Observer,
+    Step,
 )
+from steamstore.errors import SteamstoreError
+from steamstore.items import Kind
+from steamstore.storage.due import DueCursor, Urgency
+from steamstore.storage.progress import scan_counts
+from steamstore.sweeping.health import MissingRouteError
 
+__all__ = ["PAGES", "SWEEPS", "DailyJob", "Observer", "Step"]
 
-class Observer(Protocol):
-    def began(self, step: Step, crawler: Crawler) -> None: ...
-
-    def ended(self, step: Step, crawler: Crawler) -> None: ...
-
-    def warn(self, message: str) -> None: ...
+# A long watch list must not keep the sales waiting. The rest of it leads the other pages.
+FIRST_WATCHED_PAGES = 100
+# Of what a tight limit leaves, the lists of sales get this much, and the prices in doubt the rest.
+SALES_LIST_SHARE = 0.75
 
 
 @dataclass
@@ -39,57 +41,128 @@ class DailyJob:
     observer: Observer
     stats: Counter[str] = field(default_factory=Counter)
     ending: str | None = None
-    """Why it stopped early: `interrupted`, `limit` or `day_ended`."""
-    _crawler: Crawler | None = None
+    """Why something is left: `interrupted`, `limit`, `day_ended`, `failed` or `incomplete`."""
+    left: dict[str, int] = field(default_factory=dict)
+    """How many of each `catalogue request`, `price` and `page` are still due."""
+    failure: SteamstoreError | None = None
+    """Of a sweep that failed for good. Pages were read all the same."""
+    _crawls: Crawls | None = None
 
     async def run(
         self,
         overrides: Mapping[str, object],
         *,
-        steps: tuple[Step, ...] = SWEEPS + PAGES,
+        steps: tuple[Step, ...] | None = None,
         limit: int | None = None,
     ) -> None:
-        """Of a limit, the sweeps get half at most, so that a short trial shows both."""
-        settings = Settings()
-        settings.setmodule("steamstore.settings", priority="project")
-        settings.setdict(dict(overrides), priority="cmdline")
-        runner = AsyncCrawlerRunner(settings)
-        taken = 0
-        is_cut_short = False
-        for step in steps:
-            allowed = None if limit is None else (limit // 2 if step in SWEEPS else limit) - taken
-            if self.ending:
+        """Follow the day's plan, or else run just `steps`, whose sweeps get half of a limit at most."""
+        if self.ending:
+            return
+        with closing(Crawls(overrides, self.observer, self.stats, limit)) as crawls:
+            self._crawls = crawls
+            if steps is not None:
+                for step in steps:
+                    await crawls.run(
+                        step, SWEEP_SHARE * crawls.limit - crawls.taken if step.is_sweep else math.inf
+                    )
+                self.ending = crawls.ending or (None if crawls.left else "limit")
+                crawls.report()
                 return
-            if allowed != 0:
-                spider = await self._crawl(runner, step, allowed)
-                taken += spider.quota.taken
-                allowed = None if allowed is None else allowed - spider.quota.taken
-            is_cut_short |= allowed == 0
-        if is_cut_short:
-            self.ending = self.ending or "limit"
+            await _follow_plan(crawls)
+            # New prices are worth more than any page.
+            while not crawls.ending and crawls.begin_new_price_day():
+                await _follow_plan(crawls)
+            self._conclude(crawls)
 
     def interrupt(self) -> None:
         self.ending = "interrupted"
-        if self._crawler:
-            # What Scrapy's own signal handler does first. The worker's heartbeat does the rest.
-            self._crawler.crawling = False
+        if self._crawls:
+            self._crawls.interrupt()
 
-    async def _crawl(self, runner: AsyncCrawlerRunner, step: Step, limit: int | None) -> WorkerSpider:
-        crawler = self._crawler = runner.create_crawler(step.spider)
-        self.observer.began(step, crawler)
-        await crawler.crawl_async(limit=limit, **step.arguments)
-        self.observer.ended(step, crawler)
-        spider = crawler.spider
-        assert isinstance(spider, WorkerSpider)
-        stats = crawler.stats.get_stats()
-        self.stats.update({name: value for name, value in stats.items() if isinstance(value, int)})
-        if stats.get("finish_reason") == "day_ended" and step not in SWEEPS:
-            self.ending = self.ending or "day_ended"
-        is_api_down = (
-            isinstance(spider.error, StoreUnreachableError) and spider.origin != spider.config.store_url
-        )
-        if isinstance(spider.error, EndpointError) or is_api_down:
-            self.observer.warn(str(spider.error))
-        elif spider.error:
-            raise spider.error
-        return spider
+    def stats_so_far(self) -> Counter[str]:
+        """With those of the crawls that are running."""
+        running: list[Crawler] = list(self._crawls.running) if self._crawls else []
+        return sum(map(Crawls.counts_of, running), self.stats.copy())
+
+    def _conclude(self, crawls: Crawls) -> None:
+        left = {
+            "catalogue request": _due(crawls, CATALOGUE),
+            "price": _due(crawls, PRICES),
+            "page": sum(_due(crawls, step) for step in PAGES[1:]),
+        }
+        self.left = {name: count for name, count in left.items() if count}
+        errors = [error for name, error in crawls.errors.items() if _due(crawls, Step("", name))]
+        self.failure = next((error for error in errors if not isinstance(error, MissingRouteError)), None)
+        crawls.report()
+        if crawls.ending == "interrupted":
+            self.ending, self.failure = crawls.ending, None
+        elif self.failure:
+            self.ending = "failed"
+        elif self.left:
+            self.ending = crawls.ending or ("incomplete" if crawls.left else "limit")
+
+
+async def _follow_plan(crawls: Crawls) -> None:
+    swept_before, limit = crawls.swept, crawls.left
+    await _watched_products(crawls)
+    await _sales(crawls)
+    plan = await asyncio.to_thread(plan_for, crawls.agenda(), None if limit == math.inf else int(limit))
+    room = max(SWEEP_SHARE * limit - (crawls.swept - swept_before), LEAST_FULL_SWEEP_SHARE * limit)
+    await _full_sweeps(crawls, plan, room)
+    crawls.report()
+    await crawls.run(PAGES[0])
+    # With the pages read, what is left of the budget goes to new finds and to sweeps that were cut short.
+    crawls.health.forgive()
+    for step in (*PAGES[1:], *SWEEPS, *PAGES[1:], PRICES):
+        is_hopeless = isinstance(crawls.errors.get(step.spider), MissingRouteError) and step is CATALOGUE
+        if crawls.may_go_on() and not is_hopeless and await asyncio.to_thread(_due, crawls, step):
+            await crawls.run(step)
+
+
+async def _watched_products(crawls: Crawls) -> None:
+    for kind in Kind:
+        rows = crawls.database.read(DueCursor(kind, crawls.config.clock.today()).next, 0)
+        if ids := [row.id for row in rows if row.urgency == Urgency.WATCHED][:FIRST_WATCHED_PAGES]:
+            step = Step("Watched pages", f"{kind}s").given(ids=",".join(map(str, ids)))
+            await crawls.run(step, max(1, SWEEP_SHARE * crawls.left))
+    await crawls.run(WATCHED_PRICES)
+
+
+async def _sales(crawls: Crawls) -> None:
+    """The first country's are complete before the others' begin, so that there is soon something to see."""
+    first, *others = crawls.config.countries
+    for countries in filter(None, (first, ",".join(others))):
+        if not crawls.uses_api:
+            await crawls.run(
+                SALES.given(countries=countries),
+                SALES_LIST_SHARE * crawls.left,
+                with_pages=countries != first,
+            )
+            await crawls.run(SALE_PRICES.given(countries=countries))
+
+
+async def _full_sweeps(crawls: Crawls, plan: Plan, room: float) -> None:
+    """When they do not fit, each gets the same share of its cost, and what one leaves goes to the next."""
+    end = crawls.swept + room
+    rotation = plan.coverage * plan.rotation_cost
+    catalogue, prices = CATALOGUE, PRICES
+    if plan.coverage < 1 and room == math.inf:
+        # Without a limit, the day's shares are kept by all workers together.
+        catalogue = CATALOGUE.given(share=(plan.coverage * plan.catalogue_cost + rotation) / plan.budget)
+        prices = PRICES.given(share=plan.coverage * plan.prices_cost / plan.budget)
+    first_turn = room if plan.coverage == 1 else min(room, math.ceil(plan.coverage * plan.catalogue_cost))
+    await crawls.run(
+        catalogue.given(part="main"), math.inf if room == math.inf else first_turn, with_pages=True
+    )
+    await crawls.run(prices, end - crawls.swept - math.floor(rotation))
+    if "catalog" not in crawls.errors and await asyncio.to_thread(_due, crawls, CATALOGUE):
+        await crawls.run(catalogue, end - crawls.swept, with_pages=True)
+        await crawls.run(prices, end - crawls.swept)
+
+
+def _due(crawls: Crawls, step: Step) -> int:
+    if step.spider == CATALOGUE.spider:
+        return len(crawls.agenda().catalogue_left())
+    if step.spider == PRICES.spider:
+        return crawls.agenda().prices_left().total()
+    return crawls.database.read(scan_counts, Kind(step.spider.removesuffix("s")), crawls.day).due
