@@ -202,6 +202,8 @@ class Listing:
     price_claim: PriceClaim = PriceClaim.STATED
     unconfirmed_price: tuple[int, str] | None = None
     """The final price and currency of a DOUBTFUL row that lacks only its regular price."""
+    has_partial_reviews: bool = False
+    """The review figures may leave out other languages, so they do not compare with those of a page."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""Release dates in the store's languages, and its timestamps."""
+"""Dates in the store's languages, and its timestamps."""
 
 import re
 from datetime import UTC, date, datetime
@@ -42,10 +42,14 @@ _MAX_TEXT_LENGTH = 80
 _MAX_SENTENCE_LENGTH = 300
 
 
-@lru_cache(maxsize=16384)
 def read_date(text: str) -> date | None:
     """The date, if the text names a day. `Nov 2018` and `Q4 2021` do not."""
-    plain = fold(text[:_MAX_TEXT_LENGTH])
+    return _read_short_date(text[:_MAX_TEXT_LENGTH])
+
+
+@lru_cache(maxsize=16384)
+def _read_short_date(text: str) -> date | None:
+    plain = fold(text)
     if match := _YEAR_FIRST.search(plain):
         return _date(*map(int, match.groups()))
     if match := _DAY_FIRST.search(plain):

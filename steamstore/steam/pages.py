@@ -54,7 +54,7 @@ def read_page(
         else:
             product = read_package(key, served or country, root, page, fetched_at)
         if country:
-            served = _country_by_currency(product, served) or served
+            served = _checked_country(product, served)
         product.country = served
     except ShapeError as error:
         return Reading(outcome=Outcome.UNRECOGNIZED, key=key, country=served, reason=str(error))
@@ -67,15 +67,17 @@ def served_at(document: Document) -> datetime | None:
     return read_timestamp(int(match[1])) if match else None
 
 
-def _country_by_currency(product: Product, served: str | None) -> str | None:
-    """Where an old page, which names no country, was served if it cannot be the one that was asked for."""
-    if not (product.country and product.currency) or product.currency in currencies_of(product.country):
-        return None
-    owners = (region for region in PRICE_REGIONS if currency_of(region) == product.currency)
-    if served or not (owner := next(owners, None)):
-        raise ShapeError(
-            f"the price is in {product.currency}, which is not the currency of {product.country}"
-        )
+def _checked_country(product: Product, served: str | None) -> str | None:
+    """The country that the price belongs to. `product.country` is the one served, or else the one asked for.
+
+    Only an old page names no country. If its currency is another region's, it was served for that region.
+    """
+    country, currency = product.country, product.currency
+    if not (country and currency) or currency in currencies_of(country):
+        return served
+    owner = next((region for region in PRICE_REGIONS if currency_of(region) == currency), None)
+    if served or not owner:
+        raise ShapeError(f"the price is in {currency}, which is not the currency of {country}")
     return owner
 
 

@@ -35,6 +35,7 @@ class PurchaseArea:
     has_unpriced_block: bool = False
     """A block, other than a trial, neither sells anything nor says that it is free."""
     country: str | None = None
+    """With `fetched_at`, what is known of the page before its blocks are read."""
     fetched_at: datetime | None = None
 
 
@@ -95,7 +96,8 @@ def _read_block(area: PurchaseArea, key: ProductKey | None, block: Node, title: 
     discount = action.css_first(".discount_block")
     exact = whole_attribute(discount or tag, "data-price-final")
     # Older pages have the price only as text.
-    final = 0 if is_given_away else shown.amount if shown and not exact else exact
+    listed = shown.amount if shown and not exact else exact
+    final = 0 if is_given_away else listed
     if not final and not struck and (final == 0 or _is_free(block, text)):
         if is_trial(_heading(block), title):
             return
@@ -112,12 +114,8 @@ def _read_block(area: PurchaseArea, key: ProductKey | None, block: Node, title: 
     if final is None:
         return
     if offer.kind is Kind.BUNDLE:
-        offer.standing_discount = _percent(action, ".bundle_base_discount") or min(
-            whole_attribute(discount, "data-bundlediscount") or 0, 100
-        )
-        terms = area.bundle_terms[offer.id] = _bundle_terms(
-            area, block, offer.standing_discount, struck, final
-        )
+        offer.standing_discount = standing = _standing_discount(action, discount)
+        terms = area.bundle_terms[offer.id] = _bundle_terms(area, block, standing, struck, final)
         regular, offer.regular_margin = terms.price_regular, terms.regular_margin
     elif struck:
         regular = read_amount(struck)
@@ -129,7 +127,13 @@ def _read_block(area: PurchaseArea, key: ProductKey | None, block: Node, title: 
         offer.price_final, offer.price_regular = final, max(regular, final)
         offer.is_free_to_keep = final == 0 < regular
         if regular > final:
-            offer.sale_ends_at = read_sale_end(block, area.fetched_at)
+            offer.sale_ends_at = read_sale_end(block, area.fetched_at, is_giveaway=offer.is_free_to_keep)
+
+
+def _standing_discount(action: Node, discount: Node | None) -> int:
+    """A sale that shows an icon has the percentage only in an attribute."""
+    stated = whole_attribute(discount, "data-bundlediscount") or 0
+    return _percent(action, ".bundle_base_discount") or min(stated, 100)
 
 
 def _unstruck_regular_price(block: Node, discount: Node | None, final: int) -> tuple[int | None, int]:

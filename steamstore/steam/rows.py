@@ -12,8 +12,7 @@ from steamstore.steam.mentions import read_item_key
 from steamstore.steam.ratings import read_rating, tooltip
 from steamstore.steam.row_prices import PRICE_CELLS, price_row
 
-_ROW = "search_result_row"
-_CELLS = frozenset({_ROW, "title", "search_released", "search_review_summary", *PRICE_CELLS})
+_CELLS = frozenset({"title", "search_released", "search_review_summary", *PRICE_CELLS})
 _SELECTOR = ", ".join(f".{name}" for name in (*_CELLS, "platform_img"))
 
 
@@ -24,8 +23,8 @@ def read_rows(document: Document, country: str | None, *, app_type: str | None =
     """
     if document.refusal:
         raise ShapeError(f"the rows cannot be read: {document.refusal}")
-    rows = _split_into_rows(document.root)
-    listings = [listing for row in rows if (listing := _read_row(*row, country, app_type))]
+    rows = document.root.css(".search_result_row")
+    listings = [listing for row in rows if (listing := _read_row(row, country, app_type))]
     # A few odd rows are Steam's data. When most are odd, it is the markup that has changed.
     if len(listings) * 2 < len(rows):
         raise ShapeError(f"{len(rows) - len(listings)} of the {len(rows)} rows have no id or no title")
@@ -34,25 +33,17 @@ def read_rows(document: Document, country: str | None, *, app_type: str | None =
     return listings
 
 
-def _split_into_rows(root: Node) -> list[tuple[dict[str, Node], set[str]]]:
-    """Each row's cells by class, and its icons' classes. One query is far cheaper than several a row."""
-    rows: list[tuple[dict[str, Node], set[str]]] = []
-    for node in root.css(_SELECTOR):
+def _read_cells(row: Node) -> tuple[dict[str, Node], set[str]]:
+    """The row's cells by class, and its icons' classes. One query is far cheaper than one for each."""
+    cells: dict[str, Node] = {}
+    icons: set[str] = set()
+    for node in row.css(_SELECTOR):
         classes = node.attrs.sget("class")
-        name = _cell_name(classes)
-        if name == _ROW:
-            rows.append(({_ROW: node}, set()))
-        elif rows and name:
-            rows[-1][0].setdefault(name, node)
-        elif rows:
-            rows[-1][1].update(classes.split())
-    if rows:
-        # The last row has also collected whatever follows it on the page.
-        own = {node.mem_id for node in rows[-1][0][_ROW].css(_SELECTOR)}
-        cells = {name: node for name, node in rows[-1][0].items() if name == _ROW or node.mem_id in own}
-        icons = " ".join(icon.attrs.sget("class") for icon in cells[_ROW].css(".platform_img"))
-        rows[-1] = cells, set(icons.split())
-    return rows
+        if name := _cell_name(classes):
+            cells.setdefault(name, node)
+        else:
+            icons.update(classes.split())
+    return cells, icons
 
 
 @lru_cache(maxsize=256)
@@ -60,10 +51,9 @@ def _cell_name(classes: str) -> str | None:
     return next((name for name in classes.split() if name in _CELLS), None)
 
 
-def _read_row(
-    cells: dict[str, Node], icons: set[str], country: str | None, app_type: str | None
-) -> Listing | None:
-    row = cells[_ROW].attrs
+def _read_row(node: Node, country: str | None, app_type: str | None) -> Listing | None:
+    row = node.attrs
+    cells, icons = _read_cells(node)
     key = read_item_key(row.sget("data-ds-itemkey")) or product_key(row.sget("href"))
     if not (key and "title" in cells and (title := tidy(cells["title"].text()))):
         return None
@@ -76,8 +66,12 @@ def _read_row(
     product.platforms = [] if product.type == "music" else platforms_among(icons)
     if (released := cells.get("search_released")) and (text := tidy(released.text())):
         product.release_text, product.release_date = text, read_date(text)
+    sentence = ""
     if rating := cells.get("search_review_summary"):
         summary, _, sentence = tooltip(rating).partition("<br>")
         product.review_percent, product.review_count = read_rating(sentence)
         product.review_summary = (tidy(summary) or None) if sentence else None
-    return price_row(product, cells, row.sget("data-ds-bundle-data"))
+    listing = price_row(product, cells, row.sget("data-ds-bundle-data"))
+    # A note below the sentence says which reviews were left out.
+    listing.has_partial_reviews = "<br>" in sentence
+    return listing

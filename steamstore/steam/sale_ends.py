@@ -7,17 +7,19 @@ from steamstore.steam.dates import STORE_ZONE, read_date, read_day_of_year, read
 from steamstore.steam.document import Node, text_of
 
 _COUNTDOWN = re.compile(r"InitDailyDealTimer\([^,]{0,80},\s*([0-9]{1,12})")
-_SENTENCE = ".game_purchase_discount_countdown, .game_purchase_discount_quantity"
+_SALE_SENTENCE = ".game_purchase_discount_countdown"
+_GIVEAWAY_SENTENCE = f"{_SALE_SENTENCE}, .game_purchase_discount_quantity"
 _CLOCK = re.compile(r"(?i)@\s*([01]?[0-9]|2[0-3])[:.h]([0-5][0-9])\s*([ap]m)?")
 _USUAL_END = time(10)
 # A page can show a sale for a while after its end. That does not put the end in the next year.
 _GRACE = timedelta(days=2)
 
 
-def read_sale_end(block: Node, fetched_at: datetime | None) -> datetime | None:
+def read_sale_end(block: Node, fetched_at: datetime | None, *, is_giveaway: bool) -> datetime | None:
     if countdown := _COUNTDOWN.search(text_of(block, "script")):
         return read_timestamp(int(countdown[1]))
-    return read_end_sentence(text_of(block, _SENTENCE), fetched_at) if fetched_at else None
+    sentence = text_of(block, _GIVEAWAY_SENTENCE if is_giveaway else _SALE_SENTENCE)
+    return read_end_sentence(sentence, fetched_at) if fetched_at else None
 
 
 def read_end_sentence(text: str, fetched_at: datetime) -> datetime | None:

@@ -11,10 +11,8 @@ def read_tag_names(body: bytes) -> dict[int, str]:
 
 
 def _read_tag(entry: object) -> tuple[int, str]:
-    if (
-        type(entry) is dict
-        and (tag_id := number(entry, "tagid"))
-        and (name := tidy(typed(entry, "name", str)))
-    ):
-        return tag_id, name
-    raise ShapeError("a tag has no tagid or no name")
+    fields = entry if type(entry) is dict else {}
+    tag_id, name = number(fields, "tagid"), tidy(typed(fields, "name", str))
+    if not (tag_id and name):
+        raise ShapeError("a tag has no tagid or no name")
+    return tag_id, name

@@ -53,11 +53,29 @@ def tag(text, exact=None):
 def sale(struck, final, *, exact=None, standing=None):
     attribute = "" if exact is None else f'data-price-final="{exact}"'
     return (
-        f'<div class="discount_block" {attribute}>'
+        f'<div class="discount_block" {attribute} data-bundlediscount="{standing or 0}">'
         + (f'<div class="bundle_base_discount">-{standing}%</div>' if standing else "")
         + ('<div class="discount_pct">-50%</div>' if struck else "")
         + (f'<div class="discount_original_price">{struck}</div>' if struck else "")
         + f'<div class="discount_final_price">{final}</div></div>'
+    )
+
+
+def sale_icon(final, percent):
+    """A sale as the EU may see it: no percentage and no struck price."""
+    return (
+        f'<div class="discount_block" data-discount="{percent}"><div class="discount_icon"></div>'
+        f'<div class="discount_prices generic_discount"><div class="discount_final_price">{final}</div>'
+        "</div></div>"
+    )
+
+
+def row(price="", *, key="App_10", own=None, cells="", attributes=""):
+    outer = "" if own is None else f'data-price-final="{own}"'
+    return (
+        f'<a class="search_result_row" data-ds-itemkey="{key}" {attributes}>'
+        f'<span class="title">{TITLE}</span>{cells}'
+        f'<div class="search_price_discount_combined" {outer}>{price}</div></a>'
     )
 
 
@@ -84,12 +102,12 @@ def bundle_data(standing, *parts, together=False):
     return f'data-ds-bundle-data="{escape(json.dumps(facts))}"'
 
 
-def read(html):
-    return read_page(parse_html(html.encode()))
+def read(html, **request):
+    return read_page(parse_html(html.encode()), **request)
 
 
-def product(html):
-    reading = read(html)
+def product(html, **request):
+    reading = read(html, **request)
     assert reading.product, reading.reason
     return reading.product
 

@@ -151,3 +151,40 @@ def test_screenshots_in_a_carousel(props, expected):
 def test_screenshots_as_links_lose_the_link_filter():
     top = '<a class="highlight_screenshot_link" href="https://c.test/linkfilter/?url=https://cdn.test/1.jpg"></a>'
     assert product(app(top=top)).screenshots == ["https://cdn.test/1.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("category", "trail", "icon", "expected"),
+    [
+        ("", '<a href="/app/20/"></a><a href="/dlc/20/"></a>', "", ("dlc", 20)),
+        ("category1=994", '<a href="/dlc/20/"></a>', "", ("dlc", 20)),
+        ("", '<a href="/app/20/"></a>', "ico_dlc", ("dlc", 20)),
+        ("category1=990", '<a href="/dlc/20/"></a>', "ico_dlc", ("music", 20)),
+        ("category1=997", '<a href="/app/20/"></a>', "", ("mod", 20)),
+        ("", "", "ico_coop", ("game", None)),
+    ],
+)
+def test_a_withdrawn_add_on_keeps_its_type_and_base_game(category, trail, icon, expected):
+    top = f'<div class="breadcrumbs"><a href="/search/?{category}"></a>{trail}<a href="/app/10/"></a></div>'
+    found = product(app(top=top, column=f'<img src="/ico/{icon}.png">'))
+    assert (found.type, found.base_game_id) == expected
+
+
+def test_placeholders_are_not_companies():
+    placeholders = ("N/A", "n.a.", "(none)", "TBD", "-", "???", "Unknown", "无")
+    real = ["Unknown Ferns", "None Such", "NAN", "+"]
+    found = product(
+        app(
+            glance=company_row("Developer:", *placeholders, *real, css_id='id="developers_list"'),
+            column='<div class="details_block"><b>Publisher:</b><a href="/publisher/x">N/A</a></div>',
+        )
+    )
+    assert (found.developers, found.publishers) == (real, [])
+
+
+@pytest.mark.parametrize(
+    ("score", "expected"),
+    [("<span>81</span><span>/</span><span>100</span>", 81), ("7/100", 7), ("<span>NA</span>/100", None)],
+)
+def test_metacritic_on_older_pages(score, expected):
+    assert product(app(column=f'<div id="game_area_metascore">{score}</div>')).metacritic == expected

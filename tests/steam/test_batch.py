@@ -227,3 +227,27 @@ def test_wrong_types_raise_nothing_but_a_shape_error(fields, option_fields):
     with suppress(ShapeError):
         found = product(item(option(5) | option_fields, OPTIONS[4]) | fields)
         assert 0 <= (found.price_final or 0) <= (found.price_regular or 0)
+
+
+@pytest.mark.parametrize(
+    ("country", "shown"), [("JP", "$20.00"), ("DE", "$5"), ("US", "5,--€"), ("PL", "5 ¤")]
+)
+def test_a_sign_that_contradicts_the_country_is_refused(country, shown):
+    with pytest.raises(ShapeError, match="not in the currency of"):
+        product(item(option(500, formatted_final_price=shown)), country)
+
+
+def test_an_error_code_is_no_delisting():
+    failed = {"id": 1, "success": 2}
+    assert [each.key.id for each in read_items_reply(reply(store_items=[failed, item()]), "US")] == [10]
+    with pytest.raises(ShapeError, match="the error 2"):
+        read_items_reply(reply(store_items=[failed, failed, item()]), "US")
+
+
+def test_the_rules_of_a_page_hold_in_a_reply():
+    saga = option(7999, "Moss Garden Saga")
+    assert product(item(saga, option(5999, bundleid=5))).price_final == 5999
+    trial = option(0, "Moss Garden Free Trial", packageid=9)
+    assert prices(product(item(trial, option(900), is_free=True))) == (900, 900, False)
+    assert prices(product(item(option(599, discount_pct=70)))) == (599, 1999, False)
+    assert product(item(basic_info={"developers": [{"name": "N/A"}]})).developers == []

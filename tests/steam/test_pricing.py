@@ -5,7 +5,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steamstore.items import Kind, Offer, Outcome
-from tests.steam.markup import app, block, bundle_data, dropdown, package, prices, product, read, sale, tag
+from tests.steam.markup import (
+    app,
+    block,
+    bundle_data,
+    dropdown,
+    package,
+    prices,
+    product,
+    read,
+    sale,
+    sale_icon,
+    tag,
+)
 
 OWN = block("Buy Moss Garden", sale("$20.00", "$10.00", exact=1000), sub=1)
 PLAY = "<a href=\"javascript:ShowGotSteamModal('steam://run/10')\">Play</a>"
@@ -200,3 +212,76 @@ def test_a_subs_price_is_that_of_its_own_block():
 def test_a_sub_that_is_no_longer_sold():
     found = product(package("/sub/8/", '<div class="tab_item" data-ds-appid="10"></div>'))
     assert prices(found) == (None, None, False)
+
+
+@pytest.mark.parametrize(
+    ("table", "final", "expected"),
+    [
+        ('<table><tr><td class="normal_price">19,98€</td></tr></table>', "5,99€", (1998, 0)),
+        ("", "5,99€", (1999, 4)),
+        ("", "6,--€", None),
+    ],
+)
+def test_a_sale_that_shows_an_icon_is_no_price_cut(table, final, expected):
+    offer = block("Buy Moss Garden", sale_icon(final, 70), sub=1, extra=table)
+    for html in (app(offer, country="DE"), package("/sub/1/", offer, country="DE")):
+        found = read(html).product
+        assert (found and (found.price_regular, found.headline_offer.regular_margin)) == expected
+
+
+@pytest.mark.parametrize(
+    "free",
+    [
+        block("Play Moss Garden Free Trial", tag("Free"), sub=9),
+        block("Play Moss Garden Demo", PLAY),
+        block("Moss Garden – Testversion spielen", tag("Kostenlos")),
+        block("Moss Garden 試玩", PLAY),
+        block("Get Moss Garden Character Creator", tag("Free"), sub=9),
+    ],
+    ids=range(5),
+)
+@pytest.mark.parametrize("stated", ["0.00", None])
+def test_a_trial_does_not_make_a_paid_game_free(free, stated):
+    assert prices(product(app(free, OWN, stated=stated))) == (1000, 2000, False)
+
+
+def test_a_free_game_may_have_trial_in_its_title():
+    assert product(app(block("Play Time Trial", PLAY), title="Time Trial", stated="0")).is_free
+
+
+@pytest.mark.parametrize(("other", "expected"), [("79.99", 3), ("19.99", 4)])
+def test_a_bundle_named_like_the_app_beats_any_sub_but_a_cheaper_one_that_steam_names(other, expected):
+    blocks = (
+        block("Buy Moss Garden Art", tag("$2.00"), sub=6),
+        block("Buy Moss Garden Saga", tag(f"${other}"), sub=4),
+        block("Buy Moss Garden", tag("$59.99"), bundle=3),
+    )
+    assert product(app(*blocks, stated=other)).headline_offer.id == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "served", "asked", "expected"),
+    [
+        ("¥ 58", "", "CN", (None, "CNY")),
+        ("¥ 58", "JP", "CN", ("JP", "JPY")),
+        ("£5.00", "", "US", ("GB", "GBP")),
+        ("$20.00", "JP", "JP", None),
+        ("$20.00", "JP", None, None),
+        ("$20.00", "", "JP", None),
+        ("20,--€", "JP", "JP", None),
+        ("20 ¤", "PL", "PL", None),
+    ],
+)
+def test_the_sign_and_the_country_must_agree(text, served, asked, expected):
+    found = read(package("/sub/1/", block("Buy", tag(text), sub=1), country=served), country=asked).product
+    assert (found and (found.country, found.currency)) == expected
+
+
+def test_the_sign_and_the_currency_that_the_page_names_must_agree():
+    assert "not in JPY" in read(app(OWN, stated="10.00", currency="JPY", country="JP")).reason
+
+
+def test_a_sum_of_discounted_parts_is_not_the_price_of_the_parts():
+    totals = '<div class="package_totals_area"><div class="price">$15</div><div class="price">$9</div></div>'
+    part = f'<div class="tab_item" data-ds-appid="10">{sale("$20", "$10")}</div>'
+    assert product(package("/sub/8/", block("Buy", tag("$9"), sub=8), part, totals)).price_of_parts is None
