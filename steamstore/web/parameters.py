@@ -102,4 +102,4 @@ class ChangeSearch(Paging):
     def find(self, connection: Connection, config: Config) -> Page[Change]:
         since = queries.read_moment(self.since, config.clock.now())
         options = self.model_dump(include={"kind", "country", "page", "per_page"})
-        return queries.changes(connection, since, types=self.change, **options)
+        return queries.changes(connection, since, types=self.change or list(ChangeType), **options)

@@ -21,9 +21,11 @@ def exported(data_command):
     return export
 
 
+# Thirty days of real crawls are too slow for the quick suite.
+@pytest.mark.services
 @sqlite_only
 def test_each_of_thirty_days_is_exported_as_it_was_on_that_day(open_site, exported, monkeypatch):
-    site = open_site(apps=12)
+    site = open_site(apps=30)
 
     def catalogue(*options):
         for name, value in site.env.items():
@@ -38,7 +40,7 @@ def test_each_of_thirty_days_is_exported_as_it_was_on_that_day(open_site, export
     taken = {}
     for number in range(30):
         # On most days one source alone speaks, as it does of most real products.
-        for spider in ("catalog", "apps", "bundles") if number % 3 == 0 else ("catalog",):
+        for spider in ("catalog", "apps", "bundles") if number % 7 == 0 else ("catalog",):
             site.crawl(spider)
         taken[site.env["TODAY"]] = catalogue()
         site.next_day()

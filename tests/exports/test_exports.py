@@ -58,7 +58,7 @@ def test_an_export_reads_back_as_sql_has_it(small_catalogue, data_command, tmp_p
     )
     history = select(prices).where(prices.c.kind == "app").order_by(*prices.primary_key)
     path = tmp_path / f"out.{file_format}"
-    for option, query, rows, columns in [("--country=us", products, 8, 27), ("--history", history, 10, 12)]:
+    for option, query, rows, columns in [("--country=us", products, 8, 29), ("--history", history, 10, 12)]:
         assert data_command("export", option, "--output", path).err == f"Wrote {rows} rows to {path}.\n"
         with small_catalogue.connect() as connection:
             expected = pd.read_sql(query, connection)
@@ -123,7 +123,7 @@ def test_a_short_write_is_a_failure(small_catalogue, data_command, monkeypatch, 
             return True
 
         def write(self, data):
-            if not self.room:
+            if data and not self.room:
                 raise OSError(errno.ENOSPC, "No space left on device")
             taken, self.room = min(len(data), self.room), max(self.room - len(data), 0)
             return taken

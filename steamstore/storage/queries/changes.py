@@ -31,6 +31,7 @@ from steamstore.storage.queries.records import Change, ChangeType
 from steamstore.storage.schema.history import current_prices, events, field_history, prices
 from steamstore.storage.schema.products import PRODUCTS
 
+_OF_PRODUCTS = (ChangeType.NEW, ChangeType.REMOVED, ChangeType.RETURNED, ChangeType.REPRICED)
 _OF_FIELDS = (ChangeType.RELEASED, ChangeType.DELAYED, ChangeType.RENAMED)
 
 
@@ -44,13 +45,14 @@ def changes(
     page: int = 1,
     per_page: int = 25,
 ) -> Page[Change]:
-    """Changes at or after `since`, newest first; of all types and in all countries unless some are named.
+    """Changes at or after `since`, newest first, in all countries unless one is named.
 
+    Releases, delays and renames are listed only if `types` names them, as `list(ChangeType)` does.
     A product is new when it is first seen, and its first price in a country is not a repricing.
     """
     offset = offset_of(page, per_page)
     country = country_code(country) if country else None
-    sources = dict(_sources(since, types or list(ChangeType), kind, country))
+    sources = dict(_sources(since, types or _OF_PRODUCTS, kind, country))
     counts = [
         _count_repricings(connection, query, since, kind, country)
         if table is prices

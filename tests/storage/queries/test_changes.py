@@ -43,7 +43,7 @@ def test_releases_delays_and_renames_are_changes(database):
         scanned(coming(3, "Q2 2026", title="Better Name"), at(3)),
     )
     assert [
-        (each.change, each.id, each.before, each.after) for each in database.read(changes, at(1)).items
+        (each.change, each.id, each.before, each.after) for each in database.read(changes, at(1), types=list(ChangeType)).items
     ] == [
         ("renamed", 3, "Game 3", "Better Name"),
         ("delayed", 2, "Q2 2026", "Q4 2026"),
