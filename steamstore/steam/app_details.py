@@ -15,7 +15,7 @@ def read_app_details(body: bytes, country: str) -> list[Listing]:
     reply = json_object(body)
     if reply is None:
         raise ShapeError("the reply is not a JSON object")
-    return read_entries(reply.items(), lambda pair: _read_entry(*pair, country))
+    return read_entries(reply.items(), lambda pair: _read_entry(pair[0], pair[1], country))
 
 
 def _read_entry(name: str, entry: object, country: str) -> Listing:

@@ -20,7 +20,7 @@ _FEW_TAGS = 15_000
 _TAG = re.compile(rb"<(/?)([a-z][a-z0-9]*)(?:[^<>]*/(>))?")
 _NEVER_NESTED = frozenset(b"br col dd dt hr img input li link meta option p source td th tr wbr".split())
 _INVISIBLE = re.compile("[\x00-\x1f\x7f\u200e\u200f\ud800-\udfff\ufeff]")
-_SCRIPT = re.compile(r"<(script|style)\b.*?</\1>", re.S)
+_UNSEEN = re.compile(r"<(?:(script|style)\b.*?(?:</\1>|$)|!--.*?(?:-->|$))", re.S)
 _BLOCK_TAG = re.compile(r"</?(?:br|p|div|li|[uo]l|h[1-6r]|tr|blockquote|pre)\b[^>]*>")
 _ANY_TAG = re.compile(r"<[^>]*>")
 
@@ -82,7 +82,7 @@ def text_of(scope: Node, selector: str) -> str:
 def paragraphs(node: Node) -> str:
     """The node as plain text, with a line for each paragraph, heading or list entry."""
     markup = (node.html or "").replace("\n", " ").replace("&nbsp;", " ").replace("</td>", " ")
-    text = unescape(_ANY_TAG.sub("", _BLOCK_TAG.sub("\n", _SCRIPT.sub("", markup))))
+    text = unescape(_ANY_TAG.sub("", _BLOCK_TAG.sub("\n", _UNSEEN.sub("", markup))))
     lines = filter(None, map(str.strip, text.split("\n")))
     return "\n".join(filter(None, map(tidy, lines)))
 

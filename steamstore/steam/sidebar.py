@@ -12,7 +12,8 @@ _LINK_FILTER = re.compile(r"[^?]*/linkfilter/?\?(u|url)=")
 _SCORE = re.compile(r"\s*(100|[1-9]?[0-9])(?![0-9])")
 _RATING_ICON = re.compile(r"ratings/([\w/+-]{1,40})\.\w+(?:\?|$)")
 _SEPARATORS = re.compile("[/_]")
-_COLON = re.compile("[:：]")
+_LABELLED = re.compile("([^:：]*)[:：](.*)", re.S)
+_OTHER_NOTICE = 'a[href*="eula"], .anticheat_name'
 
 # Only their words tell these links and notices from others of the same markup.
 _SAYS_WEBSITE = re.compile(
@@ -100,16 +101,18 @@ def _controller_support(features: Node) -> str | None:
 
 
 def _read_notices(product: Product, features: Node) -> None:
-    drm, accounts, anti_cheats = [], [], []
+    drm: list[str] = []
+    accounts: list[str] = []
+    anti_cheats: list[str] = []
     for notice in features.css(".DRM_notice, .anticheat_name"):
         if "anticheat_name" in notice.attrs.sget("class"):
             anti_cheats.append(tidy(notice.text(deep=False)))
-        elif _COLON.search(notice.text()) and not notice.css_first('a[href*="eula"], .anticheat_name'):
-            label, named = _COLON.split(paragraphs(notice), maxsplit=1)
-            if _SAYS_ACCOUNT.search(fold(label)):
-                accounts += named.splitlines()
-            elif _SAYS_DRM.search(fold(label)):
-                drm += named.splitlines()
+        elif not notice.css_first(_OTHER_NOTICE) and (parts := _LABELLED.match(paragraphs(notice))):
+            label, named = fold(parts[1]), parts[2].splitlines()
+            if _SAYS_ACCOUNT.search(label):
+                accounts += named
+            elif _SAYS_DRM.search(label):
+                drm += named
     product.drm_notice, product.account_notice = _joined(drm), _joined(accounts)
     product.anti_cheat_notice = _joined(anti_cheats)
 

@@ -22,7 +22,7 @@ def test_long_texts_are_plain_with_a_line_for_each_paragraph():
         app(
             main='<div id="game_area_description"><h2>Über das Spiel</h2>Grow\n <b>moss</b>.<br><br>'
             '<h2>More</h2><img alt="a>b"><ul><li>&lt;b&gt;&nbsp;&amp; ferns</li></ul>'
-            "<script>x()</script></div>"
+            "<script>x()</script><!-- a > b --></div>"
             '<div id="game_area_content_descriptors"><h2>Mature</h2><p>They say:</p><p><i>Slugs</i></p></div>'
         )
     )
@@ -137,6 +137,7 @@ def test_third_party_notices_the_rating_and_the_franchise(drm, account):
             column=f'<div class="DRM_notice"><div>{drm}Padlock</div><div>5 machines</div></div>'
             f'<div class="DRM_notice">{account}Fern ID</div>'
             '<div class="DRM_notice">Agree to <a href="/eula/10">Moss DRM: EULA</a></div>'
+            '<div class="DRM_notice"><script>drm:1</script></div>'
             '<div class="anticheat_section DRM_notice"><div>Uses anti-cheat</div>'
             '<div class="anticheat_name">Otter<span> - stays installed</span></div></div>'
             '<img src="/game_ratings/PEGI/16.png?v=3">'
