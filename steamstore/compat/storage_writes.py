@@ -21,7 +21,8 @@ Lists = dict[Table, list[tuple[Any, ...]]]
 
 
 def columns_of(product: Product) -> Row:
-    fields, columns = FIELDS[product.kind], {}
+    fields = FIELDS[product.kind]
+    columns: Row = {}
     for name, value in stated_values(product, fields.values()).items():
         if fields[name].table is PRODUCTS[product.kind] and name not in ("review_count", "review_percent"):
             columns |= fields[name].cells(value)

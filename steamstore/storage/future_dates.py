@@ -108,7 +108,7 @@ def _repair_history(connection: Connection, column: Column[datetime], latest: da
     histories = defaultdict(list)
     recent = select(table).where(column > latest - TOLERANCE).order_by(column.desc())
     for row in connection.execute(recent).mappings():
-        histories[tuple(row[name] for name in owner)].append(row)
+        histories[tuple(row[name] for name in owner)].append(dict(row))
     old, new = [], []
     for rows in histories.values():
         for place, moment in enumerate(dict.fromkeys(row[column.name] for row in rows)):

@@ -103,7 +103,8 @@ def settle(name: str, statements: Iterable[Statement], first_seen: Mapping[str, 
     """
     settled = []
     latest: dict[str, Statement] = {}
-    shown = changed_to = None
+    shown: Statement | None = None
+    changed_to = None
     for new in in_order(statements):
         own = latest.get(new.source)
         if _is_ignored(name, new, own, shown):
@@ -111,14 +112,10 @@ def settle(name: str, statements: Iterable[Statement], first_seen: Mapping[str, 
         is_news = not own or not is_same(name, own.value, new.value)
         is_first = not own and new.valid_from <= first_seen.get(new.source, new.valid_from)
         is_shown = _replaces(name, new, shown, is_news=is_news, is_first=is_first)
-        if (
-            own
-            and not is_news
-            and own.language == new.language
-            and (not is_shown or new.value == shown.value)
-        ):
+        is_repeat = own and not is_news and own.language == new.language
+        if is_repeat and shown and (not is_shown or new.value == shown.value):
             continue
-        change = (own and is_news and _change(name, own, new)) or None
+        change = _change(name, own, new) if own and is_news else None
         if change and changed_to and is_same(name, changed_to, new.value):
             # Another source has already told of it.
             change = None

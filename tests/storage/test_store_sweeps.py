@@ -204,6 +204,9 @@ def test_an_apps_own_sub_is_marked_until_it_is_known_to_hold_other_apps(database
     assert rows(database, subs, "own_app_id") == [10, None, 30, None]
     store(database, swept([sub(11, 10, 99), sub(31, 30)], at(1), source="subs"))
     assert rows(database, subs, "own_app_id") == [None, None, 30, None]
+    store(database, scanned(product(10, offers=[offer(77, 500)]), at(2)))
+    store(database, scanned(product(30, offers=[offer(32, 500), offer(31, 999)]), at(2)))
+    assert rows(database, subs, "own_app_id") == [None, None, None, 10]
 
 
 @only_sqlite

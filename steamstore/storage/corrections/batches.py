@@ -7,7 +7,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from steamstore.items import NEVER, Kind, Listing, Product, Scan, Sweep
+from steamstore.items import NEVER, Kind, Listing, Scan, Sweep
 from steamstore.storage.bulk import Row, delete_in
 from steamstore.storage.corrections.details import CorrectingDetailBook
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
@@ -110,7 +110,8 @@ def _mend_scans(
     reviews.write()
     has_ended = failures.c.kind == kind.value, failures.c.failed_at <= max(times)
     delete_in(connection, failures.c.product_id, ids, *has_ended)
-    changed = _write(connection, kind, details, prices, [scan.product for scan in scans if scan.product])
+    changed = _write(connection, kind, details, prices)
+    mark_own_subs(connection, rows, [(scan.product, scan.seen_at) for scan in scans if scan.product])
     return _update(connection, kind, rows, updates, changed)
 
 
@@ -137,16 +138,14 @@ def _mend_listings(
             if kind is Kind.APP and memory.is_first_of_day(listing.key, sweep):
                 updates[row["id"]] |= reviews.mend_listing(row, said.product, sweep)
     reviews.write()
-    changed = _write(connection, kind, details, prices, [said.product for said in described.values()])
+    changed = _write(connection, kind, details, prices)
+    mark_own_subs(connection, rows, [(said.product, None) for said in described.values()])
     return _update(connection, kind, rows, updates, changed)
 
 
-def _write(
-    connection: Connection, kind: Kind, details: DetailBook, prices: PastPrices, products: list[Product]
-) -> set[int]:
+def _write(connection: Connection, kind: Kind, details: DetailBook, prices: PastPrices) -> set[int]:
     """Returns the ids of the products that changed."""
     details.write()
-    mark_own_subs(connection, products)
     changed = prices.write_past() | details.changed | details.history.changed
     recompute_lowest(connection, kind, details.history.regrouped)
     return changed

@@ -70,7 +70,7 @@ class PriceBook:
             row["page_offer"] = offer_label(offer.kind, offer.id) if offer else None
             row["price_of_parts"] = product.price_of_parts
         if not rules.page_yields_to_sweep(row, scan):
-            seen = product and rules.quote(product, offer, product.currency or row["currency"])
+            seen = rules.quote(product, offer, product.currency or row["currency"]) if product else None
             self._observe(row, seen, scan.seen_at, PAGE)
         elif product:
             row |= rules.with_terms_of_page(row, product)

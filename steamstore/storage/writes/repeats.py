@@ -32,11 +32,12 @@ def confirm_repeats(
 ) -> list[Listing]:
     """Takes listings of locked products, and returns those that are not repeats."""
     source, at = stored_source(sweep.source), sweep.seen_at
-    query, stored = _query(kind, source), {}
+    query = _query(kind, source)
+    stored: dict[int, tuple[Any, ...]] = {}
     for chunk in chunks(sorted(listing.key.id for listing in listings)):
         given = {"ids": chunk, "country": sweep.country, "at": at, "day": sweep.price_day}
         stored |= {row[0]: tuple(row) for row in connection.execute(query, given).all()}
-    others, counted, uncounted, priced = [], [], [], []
+    others, priced, counted, uncounted = list[Listing](), list[int](), list[int](), list[int]()
     for listing in listings:
         product, row = listing.product, stored.get(listing.key.id)
         said = product and described.get(product.id)

@@ -48,7 +48,7 @@ def save_scans(
             update |= review_book.read(row, scan.product, scan.price_day, scan.seen_at)
     update_products(connection, kind, rows, updates)
     details.write()
-    mark_own_subs(connection, [scan.product for scan in scans if scan.product])
+    mark_own_subs(connection, rows, [(scan.product, scan.seen_at) for scan in scans if scan.product])
     review_book.write(connection)
     replace_rows(connection, events, new_events)
     latest = max(scan.seen_at for scan in scans)

@@ -32,7 +32,9 @@ def save_listings(
     connection: Connection, kind: Kind, listings: Sequence[Listing], sweep: Sweep
 ) -> list[PriceChange]:
     """Save listings of distinct, registered products of one kind."""
-    lock(connection, kind, [listing.key.id for listing in listings])
+    if connection.dialect.name != "sqlite":
+        # SQLite's one writer holds every row already.
+        lock(connection, kind, [listing.key.id for listing in listings])
     described = descriptions(connection, listings, sweep)
     others = confirm_repeats(connection, kind, listings, described, sweep)
     price_book = PriceBook(connection, kind, sweep.country, [listing.key.id for listing in others])
@@ -76,7 +78,9 @@ def save_listings(
     update_products(connection, kind, rows, updates)
     details.write()
     changed = reworded.keys() | {change.key.id for change in price_book.changes}
-    mark_own_subs(connection, [said.product for each, said in described.items() if each in changed])
+    mark_own_subs(
+        connection, rows, [(said.product, None) for each, said in described.items() if each in changed]
+    )
     review_book.write(connection)
     price_book.write()
     return restart_lowest(connection, kind, price_book.changes, details.history.regrouped)
