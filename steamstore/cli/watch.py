@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from steamstore.cli.data_options import AsJson, BareKind, Country, Data, Demo, load_config, open_data
+from steamstore.cli.notifying import warn_of_silence
 from steamstore.cli.printing import amount, note, percent, price_of, print_json, print_line, print_table
 from steamstore.errors import InputError
 from steamstore.items import UNKNOWN_TITLE, Kind, ProductKey
@@ -16,6 +17,7 @@ from steamstore.steam.countries import country_code
 from steamstore.storage import watches
 from steamstore.storage.watches import Rule, Watch
 from steamstore.watching.notifier import targets_of
+from steamstore.watching.wishlists import advice_to_save, steam_id_in
 
 watch = typer.Typer(no_args_is_help=True, help="Hear when a product gets cheap.")
 
@@ -56,7 +58,7 @@ def add(
             name = key if title == UNKNOWN_TITLE else f"{title} ({key})"
             already = f" It is {price_of(each.product)} already." if each.is_met else ""
             print_line(f"Watching {name} in {country} for {rule}.{already}")
-    _warn_of_silence(data, {country})
+    warn_of_silence(data, {country})
 
 
 @watch.command("list")
@@ -70,6 +72,8 @@ def list_(as_json: AsJson = False, demo: Demo = False) -> None:
         print_table(("Product", "Title", "In", "Rule", "Price", "Off", "Lowest", "Met"), map(_row, found))
     if not found:
         note("Nothing is watched yet. Try `steamstore watch add 620 --below 5`.")
+    elif warning := watches.country_warning(data.config, (each.country for each in found)):
+        note(warning)
 
 
 @watch.command()
@@ -92,39 +96,34 @@ def remove(
 
 @watch.command("import")
 def import_(
-    file: Annotated[Path, typer.Argument(readable=False, help="Text or CSV; - for standard input.")],
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="SOURCE",
+            help="A text, CSV or JSON file; - for standard input; or a SteamID or a wishlist's address.",
+        ),
+    ],
     below: Below = None,
     discount: Discount = None,
     lowest: Lowest = False,
     country: Country = None,
     demo: Demo = False,
 ) -> None:
-    """Watch every product in a file of ids or store addresses. A line's own rule beats the options."""
+    """Watch every product in a list or a Steam wishlist. A line's own rule beats the options."""
+    from steamstore.watching.importing import import_entries
     from steamstore.watching.watch_files import MAX_BYTES, read_watch_file
 
     with open_data(demo) as data:
         country = country_code(country) if country else data.config.country
         common = _rule(country, below, discount, lowest)
-        found = read_watch_file(_read(file, MAX_BYTES + 1), country)
-        if below and any(entry.country != country and not entry.rule for entry in found.entries):
-            raise InputError(f"--below is a price in {country}, and the file also names other countries")
-        # A line with no rule does not undo one that was set before.
-        watched = data.database.read(watches.watched_pairs)
-        wanted = {
-            (key, where): common or Rule()
-            for key, where, _ in found.entries
-            if common or (key, where) not in watched
-        }
-        wanted |= {(key, where): rule for key, where, rule in found.entries if rule}
-        changed = [(key, where, rule) for (key, where), rule in wanted.items()]
-        data.database.write(watches.add_watches, changed, data.config.clock.now())
+        found = read_watch_file(_read(data, str(file), MAX_BYTES + 1), country)
+        imported = data.database.write(import_entries, data.config, found.entries, country, common)
     for problem in found.problems:
         note(f"{file}: {problem}")
-    named = {(entry.key, entry.country) for entry in found.entries}
-    if not named:
+    if not found.entries:
         raise InputError(f"{file} names no product: give one id or store address a line")
-    print_line(f"Added {len(named - watched):,} to the watch list; {len(named & watched):,} already on it.")
-    _warn_of_silence(data, {where for _, where in named})
+    print_line(str(imported))
+    warn_of_silence(data, imported.countries)
     if found.problems:
         raise InputError(f"{len(found.problems):,} of the lines could not be read; the others were imported")
 
@@ -154,27 +153,26 @@ def _rule(country: str, below: str | None, discount: str | None, lowest: bool) -
     return watches.read_rule(country, below=below, discount=discount) if below or discount or lowest else None
 
 
-def _read(file: Path, most: int) -> bytes:
-    if file == Path("-"):
+def _read(data: Data, source: str, most: int) -> bytes:
+    if source == "-":
         return sys.stdin.buffer.read(most)
+    if steam_id := steam_id_in(source):
+        from steamstore.watching.wishlist_download import download_wishlist
+
+        if data.is_demo:
+            raise InputError(f"the demo does not fetch wishlists: {advice_to_save(data.config, steam_id)}")
+        return download_wishlist(data.config, steam_id)
     try:
-        with file.open("rb") as opened:
+        with Path(source).open("rb") as opened:
             return opened.read(most)
     except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from None
-
-
-def _warn_of_silence(data: Data, countries: set[str]) -> None:
-    if others := sorted(countries - set(data.config.countries)):
-        note(f"Prices in {', '.join(others)} are fetched only if STEAMSTORE_COUNTRIES includes them.")
-    if not (data.config.notify_urls or data.is_demo):
-        note("To be notified, set STEAMSTORE_NOTIFY_URLS where the crawl runs.")
+        raise InputError(f"cannot read {source}: {error.strerror}") from None
 
 
 def _row(each: Watch) -> tuple[object, ...]:
     product = each.product
     return (
         *(product.key, product.title, each.country, each.rule, price_of(product)),
-        *(percent(product.discount_percent), amount(product.price_lowest, product.currency)),
+        *(percent(product.discount_now), amount(product.price_lowest, product.currency)),
         "yes" if each.is_met else "",
     )

@@ -20,8 +20,8 @@ from steamstore.storage.writes.registry import register
 from steamstore.text import fold
 
 __all__ = [
-    "Rule", "RuleType", "Watch", "WatchRecord", "add_watch", "add_watches", "list_watches", "read_rule",
-    "remove_watch", "watched_ids", "watched_pairs",
+    "Rule", "RuleType", "Watch", "WatchRecord", "add_watch", "add_watches", "country_warning", "list_watches",
+    "read_rule", "remove_watch", "watched_ids", "watched_pairs",
 ]  # fmt: skip
 
 
@@ -34,6 +34,8 @@ class WatchRecord(ProductSummary):
     threshold_currency: str | None
     is_met: bool
     created_at: datetime
+    warning: str | None = None
+    """Why it cannot notify, if its country is not crawled."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -46,6 +48,8 @@ class Watch:
     is_met: bool
     """The price is within the threshold now, or is a sale at the lowest recorded price."""
     created_at: datetime
+    warning: str | None = None
+    """Why it cannot notify, if its country is not crawled."""
 
     def record(self) -> WatchRecord:
         """As `--json` and the API give it."""
@@ -56,6 +60,7 @@ class Watch:
             threshold_currency=self.rule.currency,
             is_met=self.is_met,
             created_at=self.created_at,
+            warning=self.warning,
         )
 
 
@@ -96,22 +101,28 @@ def list_watches(connection: Connection, config: Config, key: ProductKey | None 
     by_country = defaultdict(list)
     for row in connection.execute(query).all():
         by_country[row.country].append((ProductKey(Kind(row.kind), row.product_id), row))
-    found, now = [], config.clock.now()
+    found = []
     for country, rows in by_country.items():
         products = load_summaries(connection, config, [each for each, _ in rows], country)
         for each, row in rows:
             rule = Rule(RuleType(row.rule), row.threshold, row.currency)
-            is_met = _is_met(rule, products[each], now)
             found.append(
                 Watch(
                     product=products[each],
                     country=country,
                     rule=rule,
-                    is_met=is_met,
+                    is_met=_is_met(rule, products[each]),
                     created_at=row.created_at,
+                    warning=country_warning(config, [country]),
                 )
             )
     return sorted(found, key=lambda watch: (fold(watch.product.title), watch.product.key, watch.country))
+
+
+def country_warning(config: Config, countries: Iterable[str]) -> str | None:
+    """What to tell someone who waits for prices in countries that are not crawled."""
+    others = ", ".join(sorted(set(countries) - set(config.countries)))
+    return f"Prices in {others} are not crawled: add {others} to STEAMSTORE_COUNTRIES." if others else None
 
 
 def watched_ids(kind: Kind) -> Select[int]:
@@ -125,10 +136,7 @@ def watched_pairs(connection: Connection) -> set[tuple[ProductKey, str]]:
     return {(ProductKey(Kind(kind), product_id), country) for kind, product_id, country in rows}
 
 
-def _is_met(rule: Rule, product: ProductSummary, now: datetime) -> bool:
-    has_ended = product.sale_ends_at is not None and product.sale_ends_at <= now
-    if product.price_final is None or has_ended or not (product.is_active and product.is_available):
-        return False
+def _is_met(rule: Rule, product: ProductSummary) -> bool:
     if rule.type is RuleType.LOWEST:
-        return bool(product.discount_percent) and product.price_final <= (product.price_lowest or 0)
-    return rule.accepts(product.currency, product.price_final, product.discount_percent)
+        return product.is_lowest_now
+    return rule.accepts(product.currency, product.price_now, product.discount_now)

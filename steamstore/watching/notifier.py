@@ -8,10 +8,10 @@ from functools import cached_property
 from hashlib import pbkdf2_hmac
 from typing import TYPE_CHECKING
 
+from steamstore.backoff import backoff
 from steamstore.config import Config
 from steamstore.storage import deliveries
 from steamstore.storage.database import Database
-from steamstore.storage.writes.failures import BACKOFF_FACTOR
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -20,8 +20,9 @@ logger = logging.getLogger(__name__)
 
 SEND_SECONDS = 45
 MAX_BACKOFF_SECONDS = 3600
+SHORT_REST_SECONDS = 3
 
-# Apprise would take such a list as one target, and each retry would tell the sound ones again.
+# Apprise would take a list of URLs as one target, and a retry would notify the working ones again.
 _BETWEEN_URLS = re.compile(r"[,;]+(?=[A-Za-z0-9]+://|$)")
 _HTTP_STATUS = re.compile(r"error=([0-9]{3})\b")
 # Chat services turn these into a call to everyone in the room.
@@ -106,13 +107,25 @@ class Notifier:
             database.write(deliveries.mark_delivered, target, notification, now())
             logger.info("Told %s: %s", self._target.name, notification.title)
             return True
-        retry_at = now() + timedelta(seconds=int(self._backoff(notification.attempts)))
-        self._rests_until = time.monotonic() + self._backoff(self.failures_in_a_row)
         self.failures_in_a_row += 1
+        self._rests_until = time.monotonic() + self._backoff(self.failures_in_a_row)
+        retry_at = now() + timedelta(seconds=int(self._backoff(notification.attempts + 1)))
         database.write(deliveries.mark_failed, target, notification, error, retry_at)
         logger.warning("Could not tell %s, and will try again: %s", self._target.name, error)
         return True
 
-    def _backoff(self, earlier_failures: int) -> float:
-        first = max(self._config.retry_seconds, 0.1)
-        return min(first * float(BACKOFF_FACTOR ** min(earlier_failures, 10)), MAX_BACKOFF_SECONDS)
+    def finish(self) -> None:
+        """Send all that waits. The next run may be a day away, so a first failure gets its retry now."""
+        while self.deliver_next() or self.wait_for_first_retry():
+            pass
+
+    def wait_for_first_retry(self) -> bool:
+        """Sleep until then, if the target has just failed once and its retry is near. Says whether it did."""
+        rest = self.rest_left
+        is_near = self.failures_in_a_row == 1 and 0 < rest <= SHORT_REST_SECONDS
+        if is_near:
+            time.sleep(rest)
+        return is_near
+
+    def _backoff(self, failures: int) -> float:
+        return backoff(failures, max(self._config.retry_seconds, 0.1), longest=MAX_BACKOFF_SECONDS)

@@ -3,6 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steamstore.errors import InputError
+from steamstore.steam import addresses
+from steamstore.watching import watch_files
 from steamstore.watching.watch_files import MAX_BYTES, MAX_LINES, read_watch_file
 
 STORE = "https://store.steampowered.com"
@@ -86,3 +88,89 @@ def test_any_text_gives_products_or_named_problems(pieces):
 def test_utf_8_is_never_misread_whatever_the_titles(title, encoding):
     found = read_watch_file(f"id;name;country;below\n620;{title};DE;9,99€\n".encode(encoding), "US")
     assert ([str(entry.rule) for entry in found.entries], found.problems) == (["9,99€ or less"], [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"ID,Game,Steam Store\n1,Portal 2,{STORE}/app/620/\n2,Ring,{STORE}/app/1245620/",
+        f"ID;Where\n17;see {STORE}/app/620/\n42;store.steampowered.com/app/1245620",
+        f"1,{STORE}/app/620\n2,{STORE}/app/1245620",
+        f"1 {STORE}/app/620 20\n2 {STORE}/app/1245620 60",
+        "App ID,Link\n620,https://example.com/review\n1245620,",
+        "620,4.99\n1245620,10.00",
+        "620;4,99\n1245620;10,00",
+        "620\n1,245,620",
+        "620\n1 245 620",
+        '{"response": {"items": [{"appid": 620, "priority": 7}, {"appid": 1245620, "date_added": 5}]}}',
+        '{"rgOwnedApps": [10, 20],\r\n "rgWishlist": [620, 1245620], "rgIgnoredApps": {"30": 0}}',
+        "[620, 1245620]",
+        f'["620", "{STORE}/app/1245620"]',
+        '[{"kind": "app", "id": 620, "price_final": 999}, {"kind": "app", "id": 1245620}]',
+        f"[Portal 2]({STORE}/app/620)\n[1942]({STORE}/app/1245620)",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_no_rank_price_or_owned_game_is_taken_for_a_product(text, encoding):
+    assert read(text, encoding) == (["app/620", "app/1245620"], [])
+
+
+def test_several_ids_on_every_line_are_a_list():
+    assert read("620 400\n730, 440")[0] == ["app/620", "app/400", "app/730", "app/440"]
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("620,400", "one id or two: write 620400, or 620, 400"),
+        ("Portal 2,10.00", "not a product"),
+        ("ID,Game\n1,Portal 2\n2,Portal\n3,Ring", "counts 1, 2, 3"),
+        (f"id,a,b\n7,{STORE}/app/620,{STORE}/app/400", "several products"),
+        ('[{"appid": true}]', "item 1: 'True' is not a product"),
+    ],
+)
+def test_a_doubtful_line_is_named_and_adds_nothing(text, reason):
+    keys, problems = read(text)
+    assert (keys, reason in problems[0]) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("620,5\n400,10", "column 2 .5, 10. may hold ranks or prices"),
+        ("620,20\n400,4.99", "column 2"),
+        ("1\t620\n2\t400", "column 1"),
+        ("1,Portal 2\n2,Portal", "column 1"),
+        ('{"response": {}}', "empty or private"),
+        ('{"rgWishlist": [], "rgOwnedApps": [10]}', "not signed in"),
+        ('{"rgOwnedApps": [10]}', "not a wishlist"),
+        ('{"rgOwnedApps": [10, 20], "rgWishlist": [620,', "cut short"),
+        ('{"a":' * 100_000, "nested too deeply"),
+        ("<!DOCTYPE html>\n<p>620", "web page"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_doubtful_file_is_refused_with_the_reason(text, reason):
+    with pytest.raises(InputError, match=reason):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1," * 10**6,
+        "1 " * 10**6,
+        "620,400,730\n" * 90_000,
+        "id\n" + "7\n" * 90_000,
+        "x1\n" * 90_000,
+        str([7] * 10**5),
+    ],
+    ids=lambda text: text[:8],
+)
+def test_reading_stops_as_soon_as_a_limit_is_passed(text, monkeypatch):
+    monkeypatch.setattr(watch_files, "MAX_PRODUCTS", 100)
+    made = []
+    monkeypatch.setattr(addresses, "read_id", lambda digits: made.append(digits) or int(digits))
+    with pytest.raises(InputError, match=r"100 products|cannot be read"):
+        read(text)
+    assert len(made) < 2000

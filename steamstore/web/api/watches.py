@@ -1,6 +1,6 @@
 """/api/watches."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
@@ -14,10 +14,11 @@ from steamstore.storage import watches
 from steamstore.storage.queries import Page
 from steamstore.storage.watches import Watch, WatchRecord
 from steamstore.web.api.replies import Reply
+from steamstore.web.api.unknown_parameters import WarningRoute
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
 from steamstore.web.parameters import AnyKind, Country, Paging
 
-router = APIRouter(prefix="/watches", tags=["watches"])
+router = APIRouter(prefix="/watches", tags=["watches"], route_class=WarningRoute)
 
 
 class NewWatch(BaseModel):
@@ -31,11 +32,19 @@ class NewWatch(BaseModel):
     discount: str | None = Field(default=None, description="A percentage from 1 to 100.")
 
     def save(self, connection: Connection, config: Config) -> Watch:
-        key = read_reference(self.product)
-        country = country_code(self.country or config.country)
+        key, country = self._key_and_country(config)
         rule = watches.read_rule(country, below=self.below, discount=self.discount)
         watches.add_watch(connection, key, country, rule, config.clock.now())
-        return next(each for each in watches.list_watches(connection, config, key) if each.country == country)
+        return cast(Watch, self.find(connection, config))
+
+    def find(self, connection: Connection, config: Config) -> Watch | None:
+        """The watch that this one would replace."""
+        key, country = self._key_and_country(config)
+        found = watches.list_watches(connection, config, key)
+        return next((each for each in found if each.country == country), None)
+
+    def _key_and_country(self, config: Config) -> tuple[ProductKey, str]:
+        return read_reference(self.product), country_code(self.country or config.country)
 
 
 @router.get("", response_model=Page[WatchRecord])
@@ -46,7 +55,7 @@ def list_watches(config: TheConfig, database: TheDatabase, paging: Annotated[Pag
 
 @router.post("", response_model=WatchRecord, status_code=201)
 def add_watch(config: TheConfig, database: TheDatabase, wanted: NewWatch) -> Reply:
-    """Watch a product, in place of any earlier rule for that country."""
+    """Watch a product, in place of any earlier rule for that country. `warning` says if it cannot notify."""
     return Reply(database.write(wanted.save, config).record(), 201)
 
 

@@ -1,0 +1,98 @@
+"""A line of an imported list that has no header. A title or a price may be a number, so doubt is an error."""
+
+import re
+from itertools import islice
+
+from steamstore.errors import InputError
+from steamstore.items import Kind, ProductKey
+from steamstore.steam.addresses import read_reference
+from steamstore.watching.list_cells import (
+    KIND_WORDS,
+    SEPARATORS,
+    addresses_in,
+    counts_rows,
+    product_in,
+    read_product,
+    split_cells,
+)
+
+_REMARK = re.compile(r"(?:^|\s)#(?![0-9]).*")
+# 1,245,620 or 271,590. No id has eight digits yet, and "620 400" is how a shell gives two ids.
+_GROUPED_NUMBER = re.compile(r"[1-9](?:[, ][0-9]{3}){1,2}|[1-9][0-9]{1,2}(?:,[0-9]| 0)[0-9]{2}")
+_PRICE = re.compile(r"[0-9]+[.,][0-9]{2}")
+_SAMPLED_LINES = 100
+_LONGEST_ROW = 1000
+_ADD_HEADER = "add a header line that names the columns, such as id,below"
+
+
+def _without_remark(line: str) -> str:
+    return _REMARK.sub("", line).strip()
+
+
+def read_loose_line(line: str, *, is_above_header: bool) -> list[ProductKey]:
+    """Several products, or one among other words. Above a header, a line with words is a title."""
+    line = _without_remark(line)
+    if _GROUPED_NUMBER.fullmatch(line):
+        return [_read_grouped_number(line)]
+    cells = _cells_of(line)
+    named = [cell for cell in cells if product_in(cell)]
+    if is_above_header and len(named) < len(cells):
+        return []
+    # An address is sure to be a product, where a number beside it may be a row's number or a price.
+    addresses = addresses_in(cells)
+    if addresses and (len(named) < len(cells) or any("." in address for address in addresses)):
+        return [read_reference(address) for address in addresses]
+    if len(cells) > 1:
+        named = [cell for cell in named if not _PRICE.fullmatch(cell)]
+    if len(named) > 1 and len(named) < len(cells):
+        raise InputError(f"it mixes several numbers with text: {_ADD_HEADER}")
+    if cells and not named:
+        return [read_reference(line)]
+    kind = next((KIND_WORDS[cell.lower()] for cell in cells if cell.lower() in KIND_WORDS), Kind.APP)
+    return [read_product(cell, kind) for cell in named]
+
+
+def check_not_columns(lines: list[str]) -> None:
+    """Refuse a table of ids with their ranks or prices, which line by line looks like lists of ids."""
+    filled = (line for line in map(_without_remark, lines) if line and not _GROUPED_NUMBER.fullmatch(line))
+    rows = [
+        cells
+        for line in islice(filled, _SAMPLED_LINES)
+        if len(line) < _LONGEST_ROW and (cells := _cells_of(line))
+    ]
+    if (
+        len(rows) < 2
+        or len(rows[0]) < 2
+        or any(len(row) != len(rows[0]) or addresses_in(row) for row in rows)
+    ):
+        return
+    has_several_numbers = any(all(map(str.isdecimal, row)) for row in rows)
+    for place, column in enumerate(map(list, zip(*rows, strict=True)), 1):
+        unlike_ids = [cell for cell in column if not _is_usual_id(cell)]
+        if counts_rows(column) or (has_several_numbers and 2 * len(unlike_ids) >= len(column)):
+            raise InputError(
+                f"column {place} ({', '.join(cell[:20] for cell in column[:3])}) may hold ranks or prices, "
+                f"and not ids: {_ADD_HEADER}, or write one id a line"
+            )
+
+
+def _is_usual_id(cell: str) -> bool:
+    """Nearly every game's id is a multiple of ten, and larger than a percentage."""
+    key = product_in(cell)
+    return key is not None and key.id > 100 and key.id % 10 == 0
+
+
+def _cells_of(line: str) -> list[str]:
+    cells = list(filter(None, split_cells(line, next((each for each in SEPARATORS if each in line), ","))))
+    if len(cells) == 1 and len(words := cells[0].replace(",", " , ").split()) > 1:
+        is_list = all(word.isdigit() for word in words) or not product_in(cells[0])
+        return words if is_list and all(map(product_in, words)) else cells
+    return cells
+
+
+def _read_grouped_number(line: str) -> ProductKey:
+    groups = re.split("[, ]", line)
+    # No id begins with 0, and no list of three with an id of one digit.
+    if len(groups) == 3 or groups[1].startswith("0"):
+        return read_product(line)
+    raise InputError(f"{line!r} may be one id or two: write {''.join(groups)}, or {', '.join(groups)}")
