@@ -16,7 +16,6 @@ class Consumer:
     def __init__(self, server: Server, name: str, lease_seconds: float) -> None:
         self.name = list_name(name)
         self.dead_letters = f"{self.name}:aside"
-        self.aside = self.dead_letters  # until its caller has moved
         self.lease_seconds = lease_seconds
         self._server = server
         self._keys = [

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
 from functools import partial
 
 from scrapy import Request, signals
@@ -14,9 +13,8 @@ from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 
 from steamstore.archive.folders import Folders
-from steamstore.archive.pages import ArchiveError, Page, Purpose
+from steamstore.archive.pages import ArchiveError, Page
 from steamstore.archive.unimported import Unimported, remove_stale
-from steamstore.items import Kind, ProductKey
 from steamstore.worker.component import Component
 from steamstore.worker.lifecycle import StoppedError
 from steamstore.worker.work import WORK, Result, Work
@@ -65,8 +63,7 @@ class ArchiveMiddleware(Component):
     async def process_response(self, request: Request, response: Response) -> Response:
         work: Work | None = request.meta.get(WORK)
         if work and not {_KEPT, "cached"} & set(response.flags) and response.status not in REFUSALS:
-            described = request.meta.get("archive") or _of_batch(request, self.spider.day)
-            work.page = self.spider.page_of(work, response, **described)
+            work.page = self.spider.page_of(work, response, **request.meta.get("archive", {}))
             if self._recorder:
                 await self._recorder.record(work.page)
         return response
@@ -81,20 +78,6 @@ class ArchiveMiddleware(Component):
                 self._unimported.keep(work.first_url, work.page)
             elif work.page and work.page.imports:
                 self._unimported.forget(work.first_url)
-
-
-def _of_batch(request: Request, day: date) -> dict[str, object]:
-    """For a sweep that does not describe its own requests."""
-    task = request.meta[WORK].task
-    if not (request.meta.get("is_batch") and task):
-        return {}
-    asked = [ProductKey(Kind(task.data["kind"]), each) for each in task.data.get("ids", ())]
-    return {
-        "purpose": Purpose.ITEMS if asked else Purpose.QUERY,
-        "asked": asked,
-        "country": task.data["country"],
-        "price_day": day,
-    }
 
 
 class _Recorder:

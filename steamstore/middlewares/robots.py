@@ -14,7 +14,7 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.httpobj import urlparse_cached
 
 from steamstore import redirects
-from steamstore.errors import EndpointError, StoreUnreachableError
+from steamstore.errors import StoreUnreachableError
 from steamstore.steam.verdict import REDIRECTS
 from steamstore.text import cause
 from steamstore.worker.component import ContextComponent
@@ -51,14 +51,6 @@ class RobotsMiddleware(ContextComponent):
         if await self.allows(request):
             return
         self.crawler.stats.inc_value("robotstxt/forbidden")
-        if is_batch and "archive" not in request.meta:
-            self.context.fail(
-                EndpointError(
-                    f"{self.config.api_url}/robots.txt forbids the batch endpoints; pages can still be "
-                    "crawled. If you hold that it does not apply, set STEAMSTORE_API_OBEY_ROBOTS=false"
-                )
-            )
-            raise StoppedError
         if WORK not in request.meta:
             logger.info("Forbidden by robots.txt: %s", request)
         raise DisallowedError("forbidden by robots.txt")
@@ -70,11 +62,12 @@ class RobotsMiddleware(ContextComponent):
         origin = f"{address.scheme}://{address.netloc}"
         if origin not in self._rules:
             await self._learn(
-                origin, is_needed="archive" not in request.meta or not request.meta.get("is_batch")
+                origin, is_needed=origin == self.context.origin and not request.meta.get("is_batch")
             )
         return bool(self._rules[origin].can_fetch(request.url, self._agent))
 
     async def _learn(self, origin: str, *, is_needed: bool) -> None:
+        """If the file cannot be read, the request fails, and so does a crawl that needs this host."""
         async with self._fetching[origin]:
             if self.context.lifecycle.is_over:
                 raise StoppedError
@@ -86,7 +79,7 @@ class RobotsMiddleware(ContextComponent):
                 raise
             except Exception as error:
                 problem = StoreUnreachableError(f"cannot read {origin}/robots.txt: {cause(error)}")
-                if origin != self.context.origin or not is_needed:
+                if not is_needed:
                     raise problem from error
                 self.context.fail(problem)
                 raise StoppedError from error

@@ -112,17 +112,23 @@ class CrawlContext:
         engine = self.crawler.engine
         if engine.spider is not None:
             await engine.close_spider_async(reason=reason)
+        while engine.spider is not None:
+            # It was closing already.
+            await asyncio.sleep(WATCH_SECONDS)
         if engine.running:
-            # A signal that comes while the spider opens stops the crawler, but not the engine.
+            # A stop that comes while the spider opens or closes reaches the crawler, but not the engine.
             await engine.stop_async()
 
     def _begin_watching(self) -> None:
         if self.error is None:
             self._watching = asyncio.create_task(self._watch_for_shutdown())
+            self.crawler.signals.connect(self._end_watching, signals.engine_stopped)
+
+    def _end_watching(self) -> None:
+        self._watching.cancel()
 
     async def _watch_for_shutdown(self) -> None:
         """Scrapy sends no signal when it is told to stop, only after the last download has ended."""
-        while not self.lifecycle.is_over:
-            if not self.crawler.crawling:
-                self.stop("shutdown")
-            await self.lifecycle.sleep(WATCH_SECONDS)
+        while self.crawler.crawling:
+            await asyncio.sleep(WATCH_SECONDS)
+        self.stop("shutdown")

@@ -62,8 +62,6 @@ class Guard:
         held, self._held = self._held, {}
         return list(held.values())
 
-    release_kept = take_held
-
     def alarm(self, folder: Path) -> GuardError:
         """Save sample pages, and say what happened."""
         samples = list(self._bad.values())[-SAMPLES:]

@@ -8,11 +8,10 @@ from scrapy.http import Response
 from steamstore import redirects
 from steamstore.archive.pages import Purpose
 from steamstore.frontier.tasks import Task
-from steamstore.items import Kind, Product, ProductKey
+from steamstore.items import ProductKey
 from steamstore.steam.addresses import localized, product_key
-from steamstore.steam.document import Document, parse_html
-from steamstore.steam.pages import read_page
-from steamstore.steam.verdict import REDIRECTS, Verdict, findings_of, judge_page, judge_redirect
+from steamstore.steam.document import Document
+from steamstore.steam.interpreter import interpret
 from steamstore.worker.guard import Guard
 from steamstore.worker.rows import RowClaims
 from steamstore.worker.spider import WorkerSpider
@@ -24,8 +23,6 @@ AGE_COOKIES = {
     "wants_mature_content": "1",
     "mature_content": "1",
 }
-MAX_REDIRECTS = redirects.MAX_REDIRECTS
-cookie_header = redirects.cookie_header
 _AGE_HEADER = redirects.cookie_header(AGE_COOKIES)
 
 
@@ -53,21 +50,8 @@ class PageSpider(WorkerSpider):
     def scan(
         self, work: Work, key: ProductKey, response: Response, document: Document | None = None
     ) -> Result | Request:
-        page = self.page_of(work, response, purpose=Purpose.SCAN, asked=[key])
-        if page.status in REDIRECTS:
-            verdict = judge_redirect(key, page.url, page.location)
-        elif page.status == 200:
-            verdict = judge_page(key, read_page(document or parse_html(page.body)))
-        else:
-            verdict = Verdict(reason=f"HTTP {page.status}")
-        if verdict.follow:
-            return self.follow(work, response, verdict.follow)
-        days = {"day": page.day, "price_day": page.price_day}
-        findings = findings_of(key, verdict, country=page.country, seen_at=page.fetched_at, **days)
-        findings.discovered += [
-            each for scan in findings.scans if scan.product for each in packages_of(scan.product)
-        ]
-        return Result.of(work, findings)
+        findings, path = interpret(self.page_of(work, response, purpose=Purpose.SCAN, asked=[key]), document)
+        return self.follow(work, response, path) if path else Result.of(work, findings)
 
     def let_through(self, result: Result, response: Response | None) -> list[Result]:
         passed = self._guard.review(result, response)
@@ -86,10 +70,3 @@ class PageSpider(WorkerSpider):
         return self.request(
             work, localized(url, self.config.country, self.config.language), headers=_AGE_HEADER
         )
-
-
-def packages_of(product: Product) -> list[ProductKey]:
-    """Only kinds that are scanned later, so that apps, bundles and subs, in that order, leave nothing due."""
-    bundles = product.bundle_ids if product.kind is Kind.APP else []
-    subs = product.sub_ids if product.kind is not Kind.SUB else []
-    return [ProductKey(Kind.BUNDLE, each) for each in bundles] + [ProductKey(Kind.SUB, each) for each in subs]

@@ -191,12 +191,3 @@ class QueueSpider(WorkerSpider):
     def work_left(self) -> int:
         counts = self.task_queue.counts()
         return counts.queued + counts.leased
-
-    # Until the callers have moved
-
-    @property
-    def ledger(self) -> TaskQueue:
-        return self.task_queue
-
-    def before_commit(self) -> None:
-        self.work_source.flush()

@@ -15,7 +15,6 @@ from steamstore.storage.progress import scan_counts
 from steamstore.storage.writes import register
 from steamstore.worker.arguments import read_ids
 from steamstore.worker.pages import PageSpider
-from steamstore.worker.pages import packages_of as packages_of
 from steamstore.worker.rows import Claim, DueCandidates, NamedCandidates
 from steamstore.worker.work import Result, Work, WorkSource
 

@@ -10,9 +10,9 @@ from steamstore.clock import Clock
 from steamstore.sandbox import faults
 from steamstore.spiders.apps import AppsSpider
 from steamstore.spiders.catalog import CatalogSpider
+from steamstore.steam import interpreter
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.products import apps
-from steamstore.worker import pages
 from tests.archive.keeping import archived
 from tests.support.crawl_fixtures import DAY, sqlite_only
 from tests.support.findings import rows
@@ -28,15 +28,15 @@ def game(site):
 
 
 def break_parser(monkeypatch, times):
-    calls, read_page = [], pages.read_page
+    calls, read_page = [], interpreter.read_page
 
-    def flaky(document):
+    def flaky(document, *args, **options):
         calls.append(document)
         if len(calls) <= times:
             raise KeyError("a parser's bug")
-        return read_page(document)
+        return read_page(document, *args, **options)
 
-    monkeypatch.setattr(pages, "read_page", flaky)
+    monkeypatch.setattr(interpreter, "read_page", flaky)
     return calls
 
 

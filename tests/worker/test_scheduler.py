@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from scrapy import signals
 
 from steamstore.clock import Clock
 from steamstore.frontier.fleet import Fleet
@@ -76,3 +77,17 @@ def test_a_start_page_that_is_only_a_notice_is_tried_again_by_the_next_run(site)
     site.sandbox.clear_overrides()
     site.crawl("store", start="/genre/Indie/", limit=1)
     assert rows(site.database, apps)
+
+
+@pytest.mark.parametrize("moment", ["spider_opened", "engine_started", "spider_closed"])
+@pytest.mark.timeout(60)
+def test_a_stop_that_comes_as_the_crawl_opens_or_closes_ends_it(site, moment):
+    class Interrupted(AppsSpider):
+        def configure(self):
+            super().configure()
+            self.crawler.signals.connect(self.interrupt, getattr(signals, moment))
+
+        def interrupt(self):
+            self.crawler.crawling = False
+
+    assert not site.crawl(Interrupted).crawler.engine.running
