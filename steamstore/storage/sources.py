@@ -8,6 +8,8 @@ BATCH = "batch"
 SEARCH = "search"
 APPDETAILS = "appdetails"
 RESOLVE = "resolve"
+PARTIAL = "partial"
+"""A search row whose review figures may count only one language."""
 
 SWEEP_HOLDS_DAYS = 2
 

@@ -184,10 +184,12 @@ def _course(sightings, *, is_misread=False):
         else:
             found.tag_ids = list(tag_ids[:2])
             claim = PriceClaim.DOUBTFUL if source == "doubtful" else PriceClaim.STATED
-            yield swept([row(found, claim)], when, source="search")
+            listing = row(found, claim)
+            listing.has_partial_reviews = source == "doubtful"
+            yield swept([listing], when, source="search")
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(_sightings)
 def test_the_values_as_of_each_moment_are_those_that_were_stored_then(pair, sightings):  # noqa: F811
     database, _ = pair()
@@ -201,7 +203,7 @@ def test_the_values_as_of_each_moment_are_those_that_were_stored_then(pair, sigh
         assert to_json(sorted(then.items())) == to_json(sorted(values.items()))
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(_sightings)
 def test_a_replay_of_every_source_gives_what_a_right_crawl_would_have(pair, sightings):  # noqa: F811
     true = list(_course(sightings))

@@ -179,6 +179,16 @@ def test_one_source_counts_the_reviews(database):
     assert rows(database, reviews, "valid_from", "review_count") == [(at(0), 100), (at(4, 60), 90)]
 
 
+@only_sqlite
+def test_a_count_of_one_languages_reviews_only_fills_an_unknown_one(database):
+    for day in range(3):
+        findings = searched(product(review_count=40 + day), at(day))
+        findings.sweeps[0].listings[0].has_partial_reviews = True
+        store(database, findings, *([scanned(product(review_count=900), at(1, 60))] if day == 1 else []))
+    assert rows(database, reviews, "review_count", "source") == [(40, "partial"), (900, "page")]
+    assert rows(database, apps, "review_count") == [900]
+
+
 def test_a_tag_named_later_is_resolved_by_a_later_sweep_in_its_language(database):
     listed = product(tag_ids=[2, 1])
     store(database, Findings(tag_names={1: "Puzzle"}), searched(listed, at(0)))

@@ -135,7 +135,9 @@ def _mend_listings(
         prices.mend_listing(listing, sweep, row, memory)
         if said := described.get(row["id"]):
             updates[row["id"]] = details.read_listing(row, said, sweep)
-            if kind is Kind.APP and memory.is_first_of_day(listing.key, sweep):
+            if listing.has_partial_reviews:
+                updates[row["id"]] |= reviews.mend_partial(row, said.product, sweep.seen_at)
+            elif kind is Kind.APP and memory.is_first_of_day(listing.key, sweep):
                 updates[row["id"]] |= reviews.mend_listing(row, said.product, sweep)
     reviews.write()
     changed = _write(connection, kind, details, prices)

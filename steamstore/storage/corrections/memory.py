@@ -54,7 +54,8 @@ class Memory:
                     name for name in SWEPT[product.kind] if getattr(product, name) is not None
                 }
                 counted = earlier.counted_by, earlier.counted_on
-                if product.review_count is not None and self.is_first_of_day(listing.key, sweep):
+                is_counted = product.review_count is not None and not listing.has_partial_reviews
+                if is_counted and self.is_first_of_day(listing.key, sweep):
                     counted = stored_source(sweep.source), sweep.price_day
                 self.listed[listing.key] = _shared(Listed(sweep.price_day, names, *counted))
 

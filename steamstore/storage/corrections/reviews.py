@@ -10,7 +10,7 @@ from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.corrections.memory import SweepCalendar
 from steamstore.storage.corrections.timeline import Timeline
 from steamstore.storage.schema.history import current_prices, reviews
-from steamstore.storage.sources import BATCH, PAGE, stored_source, sweep_holds
+from steamstore.storage.sources import BATCH, PAGE, PARTIAL, stored_source, sweep_holds
 from steamstore.storage.writes.reviews import summary_of
 
 _FIGURES = ("review_count", "review_percent")
@@ -59,6 +59,14 @@ class PastReviews:
         if is_latest and product.review_count is not None:
             update["reviews_counted_on"] = sweep.price_day
         return update
+
+    def mend_partial(self, row: Row, product: Product, at: datetime) -> Row:
+        """Figures that may count only one language stand only where none were known."""
+        before, own, after = self._timeline.around(row["id"], at)
+        if before or (own and own["source"] == PAGE) or product.review_count is None:
+            return {}
+        is_latest = not after and row["review_source"] in (None, PARTIAL)
+        return self._settle(row, product, at, PARTIAL, is_latest=is_latest)
 
     def write(self) -> None:
         self._timeline.write()

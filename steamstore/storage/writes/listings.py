@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from steamstore.items import Kind, Listing, Product, Sweep
 from steamstore.storage.fields import fields_with
 from steamstore.storage.schema.products import Trait
-from steamstore.storage.sources import BATCH, RESOLVE, SEARCH, stored_source
+from steamstore.storage.sources import BATCH, PARTIAL, RESOLVE, SEARCH, stored_source
 from steamstore.storage.writes.tags import load_tag_names
 
 LISTING_COLUMNS = {
@@ -33,6 +33,7 @@ class Description(NamedTuple):
     tags: list[str]
     """The names of its `tag_ids`, as far as they are known."""
     digest: int
+    review_source: str
 
 
 def digest(value: object) -> int:
@@ -41,14 +42,17 @@ def digest(value: object) -> int:
 
 def descriptions(connection: Connection, listings: Sequence[Listing], sweep: Sweep) -> dict[int, Description]:
     """By id, for the listings that give more than a price."""
-    if stored_source(sweep.source) not in LISTING_COLUMNS:
+    source = stored_source(sweep.source)
+    if source not in LISTING_COLUMNS:
         return {}
-    products = [listing.product for listing in listings if listing.product and listing.product.title]
-    names = load_tag_names(connection, sweep.language) if any(each.tag_ids for each in products) else {}
+    has_tags = any(listing.product and listing.product.tag_ids for listing in listings)
+    names = load_tag_names(connection, sweep.language) if has_tags else {}
     described = {}
-    for product in products:
-        tags = [names[each] for each in product.tag_ids if each in names]
-        release = product.release_date is None and product.release_text
-        wording = digest((_WORDING[product.kind](product), tags, release, sweep.language))
-        described[product.id] = Description(product, tags, wording)
+    for listing in listings:
+        if (product := listing.product) and product.title:
+            tags = [names[each] for each in product.tag_ids if each in names] if has_tags else []
+            release = product.release_date is None and product.release_text
+            wording = digest((_WORDING[product.kind](product), tags, release, sweep.language))
+            review_source = PARTIAL if listing.has_partial_reviews else source
+            described[product.id] = Description(product, tags, wording, review_source)
     return described

@@ -14,7 +14,7 @@ from steamstore.items import Kind, Listing, PriceClaim, Product, Sweep
 from steamstore.storage.bulk import chunks, is_among_ids, update_in
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS
-from steamstore.storage.sources import stored_source
+from steamstore.storage.sources import PARTIAL, stored_source
 from steamstore.storage.writes.listings import LISTING_COLUMNS, Description
 from steamstore.storage.writes.price_rules import UNPAID, is_answer
 
@@ -42,13 +42,14 @@ def confirm_repeats(
         product, row = listing.product, stored.get(listing.key.id)
         said = product and described.get(product.id)
         if not (product and row and _repeats_price(listing, product, source, *row[1:8])) or (
-            said and not _repeats_details(said, source, *row[8:])
+            said and not _repeats_details(said, *row[8:])
         ):
             others.append(listing)
             continue
         priced.append(product.id)
         if said:
-            (uncounted if product.review_count is None else counted).append(product.id)
+            is_counted = product.review_count is not None and said.review_source != PARTIAL
+            (counted if is_counted else uncounted).append(product.id)
     confirmed = {"swept_on": sweep.price_day, "checked_at": at, "seen_at": at}
     update_in(connection, _price.product_id, priced, confirmed, kind=kind.value, country=sweep.country)
     if described:
@@ -95,14 +96,17 @@ def _repeats_price(listing: Listing, product: Product, source: str, *stored: Any
     )
 
 
-def _repeats_details(said: Description, source: str, *stored: Any) -> bool:
+def _repeats_details(said: Description, *stored: Any) -> bool:
     digest, app_type, counted_by, count, percent, summary = stored
     product = said.product
-    if (
-        digest != said.digest
-        or (product.type and not app_type)
-        or product.review_summary not in (None, summary)
-    ):
+    if digest != said.digest or (product.type and not app_type):
         return False
-    figures = (source, product.review_count, product.review_percent)
-    return product.review_count is None or figures == (counted_by, count, percent)
+    if product.review_count is None or (said.review_source == PARTIAL and counted_by):
+        return bool(summary or not product.review_summary)
+    figures = (
+        said.review_source,
+        product.review_count,
+        product.review_percent,
+        product.review_summary or summary,
+    )
+    return figures == (counted_by, count, percent, summary)

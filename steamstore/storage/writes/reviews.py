@@ -8,12 +8,14 @@ from steamstore.items import Product
 from steamstore.storage.bulk import Row, replace_rows
 from steamstore.storage.schema.columns import NAME_LENGTH, fit
 from steamstore.storage.schema.history import reviews
-from steamstore.storage.sources import BATCH, PAGE, sweep_holds
+from steamstore.storage.sources import BATCH, PAGE, PARTIAL, sweep_holds
 
 
 def may_count(source: str, price_day: date, counted_by: str | None, counted_on: date | None) -> bool:
     """A sweep speaks once a price day. Search yields to the API, and pages to both, while they run."""
-    if counted_by in (None, PAGE) or counted_on is None:
+    if source == PARTIAL:
+        return counted_by is None
+    if counted_by in (None, PAGE, PARTIAL) or counted_on is None:
         return True
     if source == counted_by:
         return price_day > counted_on
@@ -29,21 +31,22 @@ class ReviewBook:
         self._source = source
         self._additions: list[Row] = []
 
-    def read(self, row: Row, product: Product, price_day: date, seen_at: datetime) -> Row:
-        """Note any change, and return the columns to set on the app's held `row`."""
+    def read(self, row: Row, product: Product, price_day: date, seen_at: datetime, source: str = "") -> Row:
+        """Note any change, and return the columns to set on the app's held `row`.
+
+        `source` stands in for the book's own.
+        """
         if "review_count" not in row:
             return {}
-        counted_by = row["review_source"]
-        speaks = may_count(self._source, price_day, counted_by, row["reviews_counted_on"])
+        source, counted_by = source or self._source, row["review_source"]
+        speaks = may_count(source, price_day, counted_by, row["reviews_counted_on"])
         if product.review_count is None or not speaks or (counted_by == PAGE and seen_at < row["read_at"]):
             return {} if row["review_summary"] else summary_of(product)
         figures = {"review_count": product.review_count, "review_percent": product.review_percent}
         if (row["review_count"], row["review_percent"]) != (product.review_count, product.review_percent):
-            self._additions.append(
-                {"app_id": product.id, "valid_from": seen_at, **figures, "source": self._source}
-            )
-        day = {} if self._source == PAGE else {"reviews_counted_on": price_day}
-        return {**figures, **summary_of(product), "review_source": self._source, **day}
+            self._additions.append({"app_id": product.id, "valid_from": seen_at, **figures, "source": source})
+        day = {} if source in (PAGE, PARTIAL) else {"reviews_counted_on": price_day}
+        return {**figures, **summary_of(product), "review_source": source, **day}
 
     def write(self, connection: Connection) -> None:
         replace_rows(connection, reviews, self._additions)

@@ -1,5 +1,6 @@
 """What a sweep's reply listed. It never marks a page as scanned, and never makes a product inactive."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from sqlalchemy import Connection
@@ -17,7 +18,7 @@ from steamstore.storage.writes.repeats import confirm_repeats
 from steamstore.storage.writes.reviews import ReviewBook
 
 # Documents do not hold these, so a change of them alone leaves a document as it is.
-BOOKKEEPING = frozenset(
+_BOOKKEEPING = frozenset(
     (
         "listed_on",
         "reviews_counted_on",
@@ -39,57 +40,55 @@ def save_listings(
     others = confirm_repeats(connection, kind, listings, described, sweep)
     price_book = PriceBook(connection, kind, sweep.country, [listing.key.id for listing in others])
     refuse_mass_loss(listings, price_book.before)
-    described = {each.key.id: described[each.key.id] for each in others if each.key.id in described}
     rows = hold(connection, kind, [listing.key.id for listing in others])
-    source = stored_source(sweep.source)
-    reworded = {
-        each: said
-        for each, said in described.items()
-        if not _is_worded_as_before(rows[each], said, source, sweep)
-    }
-    details = DetailBook(connection, kind, [rows[each] for each in reworded])
-    review_book = ReviewBook(source)
-    updates = []
     for listing in others:
-        product_id = listing.key.id
-        row = rows[product_id]
         price_book.read_listing(listing, sweep)
-        update: Row = {}
-        if said := described.get(product_id):
-            if product_id in reworded:
-                update = details.read_listing(row, said, sweep)
-            else:
-                update = {
-                    "listed_on": max(sweep.price_day, row["listed_on"]),
-                    LISTING_COLUMNS[source][0]: sweep.seen_at,
-                }
-            update |= review_book.read(row, said.product, sweep.price_day, sweep.seen_at)
-        if update.keys() - BOOKKEEPING:
-            update = {
-                name: value for name, value in update.items() if value != row[name] or name in BOOKKEEPING
-            }
-        is_changed = update.keys() - BOOKKEEPING or product_id in details.changed
+    described = {each: described[each] for each in rows if each in described}
+    details, updates = _save_descriptions(connection, kind, rows, described, sweep)
+    for product_id, row in rows.items():
+        update = updates[product_id]
+        is_changed = update.keys() - _BOOKKEEPING or product_id in details.changed
         if is_changed or price_book.has_changed(product_id, *_DOCUMENTED):
             update["document_is_stale"] = True
         if not row["needs_scan"] and _is_page_due(row, price_book, details):
             update["needs_scan"] = True
-        if update:
-            updates.append({"id": product_id, **update})
-    update_products(connection, kind, rows, updates)
-    details.write()
-    changed = reworded.keys() | {change.key.id for change in price_book.changes}
-    mark_own_subs(
-        connection, rows, [(said.product, None) for each, said in described.items() if each in changed]
+    update_products(
+        connection, kind, rows, [{"id": each, **update} for each, update in updates.items() if update]
     )
-    review_book.write(connection)
+    mark_own_subs(connection, rows, [(said.product, None) for said in described.values()])
     price_book.write()
     return restart_lowest(connection, kind, price_book.changes, details.history.regrouped)
 
 
-def _is_worded_as_before(row: Row, said: Description, source: str, sweep: Sweep) -> bool:
-    seen_column, digest_column = LISTING_COLUMNS[source]
-    is_same = row[digest_column] == said.digest and row[seen_column] and row[seen_column] <= sweep.seen_at
-    return bool(is_same and (said.product.type is None or row.get("type")))
+def _save_descriptions(
+    connection: Connection, kind: Kind, rows: dict[int, Row], described: dict[int, Description], sweep: Sweep
+) -> tuple[DetailBook, dict[int, Row]]:
+    """Write all but the products' own rows, and return the columns to set on each of those."""
+    source = stored_source(sweep.source)
+    reworded = {each for each, said in described.items() if _is_reworded(rows[each], said, source, sweep)}
+    details, reviews = DetailBook(connection, kind, [rows[each] for each in reworded]), ReviewBook(source)
+    updates: dict[int, Row] = defaultdict(dict)
+    for product_id, said in described.items():
+        row = rows[product_id]
+        if product_id in reworded:
+            update = details.read_listing(row, said, sweep)
+        else:
+            update = {
+                "listed_on": max(sweep.price_day, row["listed_on"]),
+                LISTING_COLUMNS[source][0]: sweep.seen_at,
+            }
+        update |= reviews.read(row, said.product, sweep.price_day, sweep.seen_at, said.review_source)
+        updates[product_id] = {name: value for name, value in update.items() if value != row[name]}
+    details.write()
+    reviews.write(connection)
+    return details, updates
+
+
+def _is_reworded(row: Row, said: Description, source: str, sweep: Sweep) -> bool:
+    """False if the listing is its source's latest, and says what the one before it did."""
+    last_seen, digest = (row[column] for column in LISTING_COLUMNS[source])
+    adds_type = said.product.type and not row.get("type")
+    return bool(digest != said.digest or not last_seen or last_seen > sweep.seen_at or adds_type)
 
 
 def _is_page_due(row: Row, prices: PriceBook, details: DetailBook) -> bool:
