@@ -13,13 +13,13 @@ from filelock import FileLock
 from steamstore.config import Config
 from steamstore.errors import DamagedDatabaseError, InputError, SteamstoreError, UnreachableError
 from steamstore.runs import trouble
-from steamstore.runs.telling import deliver_waiting, tell_of_database
+from steamstore.runs.lost_database import tell_of_database
 from steamstore.storage import runs
 from steamstore.storage.data_origin import claim_database
 from steamstore.storage.database import Database
 from steamstore.storage.future_dates import TOLERANCE, future_dates, repair_future_dates
 from steamstore.storage.runs import Outcome
-from steamstore.storage.troubles import has_notices_since, report_trouble
+from steamstore.storage.troubles import report_trouble
 from steamstore.text import cause
 from steamstore.watching.notifier import Notifier, targets_of
 
@@ -141,9 +141,8 @@ class Recorder:
             # What stopped the run may stop a check, and its notice must still go out.
             with suppress(SteamstoreError, OSError):
                 check(config, database)
-        if error or database.read(has_notices_since, self._started_at):
-            for target in targets_of(config):
-                deliver_waiting(Notifier(database, config, target))
+        for target in targets_of(config):
+            Notifier(database, config, target).finish()
 
     def _save(self, outcome: Outcome, reason: str | None) -> bool:
         """Says whether the run has stored anything."""

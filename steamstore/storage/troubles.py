@@ -10,7 +10,6 @@ from steamstore.storage.alerts import queue_notification
 from steamstore.storage.schema.columns import NAME_LENGTH, REASON_LENGTH, fit
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.operating import troubles
-from steamstore.storage.schema.watching import notifications
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +46,6 @@ def clear_troubles(connection: Connection, now: datetime, *conditions: ColumnEle
             queue_notification(
                 connection, f"trouble/{row.notice}/passed", f"All clear: {row.summary}", body, now
             )
-
-
-def has_notices_since(connection: Connection, moment: datetime) -> bool:
-    query = select(notifications.c.key).where(notifications.c.created_at >= moment)
-    return connection.scalar(query.where(notifications.c.key.like("trouble/%")).limit(1)) is not None
 
 
 def present_troubles(connection: Connection) -> list[dict[str, str]]:

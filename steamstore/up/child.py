@@ -14,6 +14,7 @@ from steamstore.text import cause, printable
 
 logger = logging.getLogger(__name__)
 
+COMMAND = (sys.executable, "-u", "-m", "steamstore.cli.supervised")
 FIRST_WAIT_SECONDS = 5
 LONGEST_WAIT_SECONDS = 1800
 STOP_SECONDS = 30
@@ -47,7 +48,7 @@ class Child:
             self._logs.mkdir(parents=True, exist_ok=True)
             with self.log.open("ab") as log:
                 self.process = subprocess.Popen(
-                    [sys.executable, "-u", "-m", "steamstore.cli.supervised", *arguments],
+                    [*COMMAND, *arguments],
                     env={**os.environ, **self._settings, **_clock_setting(self._clock, self.started_at)},
                     stdin=subprocess.PIPE,
                     stdout=log,

@@ -12,7 +12,6 @@ from steamstore.clock import Clock
 from steamstore.config import Config
 from steamstore.errors import SteamstoreError
 from steamstore.runs import trouble
-from steamstore.runs.telling import deliver_waiting
 from steamstore.storage.database import Database
 from steamstore.text import cause
 from steamstore.up import folders
@@ -53,7 +52,7 @@ def housekeeping(config: Config, database: Database) -> list[Periodic]:
         Periodic("look for a block", partial(trouble.check_block, config, database), MINUTE),
         Periodic("check the disk", partial(trouble.check_disk, config, database), MINUTE),
         Periodic("check the prices' age", partial(trouble.check_prices, config, database), 15 * MINUTE),
-        *(Periodic("notify", partial(deliver_waiting, notifier)) for notifier in notifiers),
+        *(Periodic("notify", notifier.finish) for notifier in notifiers),
         Periodic("remove old logs", partial(folders.prune_logs, config), 60 * MINUTE),
         Periodic("prune the archive", partial(_prune_archive, config), 60 * MINUTE),
     ]

@@ -2,8 +2,7 @@
 
 import sys
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from datetime import UTC, datetime
 
 from sqlalchemy import select
 
@@ -21,7 +20,16 @@ class ShiftedUp:
         self._offset, self._sandbox = folder / "clock-offset", sandbox
         self.database = Database.open(f"sqlite:///{folder}/steamstore.db")
         self.go_to(start)
-        command = [sys.executable, "-u", "-m", __name__, self._offset]
+        command = [
+            sys.executable,
+            "-u",
+            "-m",
+            "tests.support.shifted_clock",
+            self._offset,
+            "up",
+            "--port",
+            "0",
+        ]
         environment = environment | {"STEAMSTORE_TODAY": start.isoformat()}
         self.process = Process(command, folder / "up.log", cwd=CHECKOUT, env=environment)
         self.url = self.wait_for(lambda: self.process.output().partition("Serving on ")[2]).split()[0]
@@ -52,25 +60,3 @@ class ShiftedUp:
         with closing(self.database):
             self.process.terminate()
             return self.process.wait(60)
-
-
-class _FileClock(Clock):
-    whole_days = False
-
-    def __init__(self, file):
-        object.__setattr__(self, "_file", file)
-
-    @property
-    def offset(self):
-        return timedelta(seconds=float(self._file.read_text()))
-
-
-if __name__ == "__main__":
-    from steamstore.cli import main
-    from steamstore.up import service
-
-    clock = _FileClock(Path(sys.argv[1]))
-    Clock.starting = lambda _: clock
-    service.TICK_SECONDS, service.HOUSEKEEPING_SECONDS = 0.1, 0.5
-    sys.argv[1:] = ["up", "--port", "0"]
-    main()

@@ -12,6 +12,7 @@ from steamstore.items import Kind
 from steamstore.sandbox import Reply, Sandbox, faults
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.operating import runs
+from steamstore.storage.schema.watching import deliveries
 from tests.support.findings import rows
 from tests.support.shifted_up import ShiftedUp
 from tests.support.waiting import wait_until
@@ -75,8 +76,10 @@ def test_a_week_with_a_kill_an_outage_and_a_sleep(up, store, json_webhook, tmp_p
     for tries, hours in enumerate((0, 1), 2):
         up.go_to(at(2, hours))
         up.wait_for(lambda tries=tries: up.process.output().count("run failed") >= tries)
+        up.wait_for(lambda: all(rows(up.database, deliveries, "delivered_at")))
     store.clear_overrides()
     finish(at(2, hours=2))
+    up.wait_for(lambda: all(rows(up.database, deliveries, "delivered_at")))
 
     # The day turns at midnight, and the price day at 18:00 UTC. Each starts a run.
     up.finish_day(at(3, hours=-18))

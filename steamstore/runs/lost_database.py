@@ -1,22 +1,16 @@
-"""Gets trouble notices to the targets when no spider is there to deliver them."""
+"""Tells the targets that the database is lost, which the outbox in it cannot."""
 
 from contextlib import suppress
 
 from steamstore.config import Config
 from steamstore.text import cause
-from steamstore.watching.notifier import Notifier, targets_of
+from steamstore.watching.notifier import targets_of
 
 _SUMMARY = "steamstore cannot use its database"
 
 
-def deliver_waiting(notifier: Notifier) -> None:
-    """Send what is in the outbox. What the target refuses stays there for later."""
-    while notifier.deliver_next():
-        pass
-
-
 def tell_of_database(config: Config, error: Exception | None) -> None:
-    """The outbox is in the database, so this trouble is sent directly, and a file says that it was."""
+    """`error` is None once the database works. A file remembers that the targets were told."""
     told = config.data_dir / "database-trouble"
     if told.exists() == bool(error):
         return
