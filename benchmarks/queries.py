@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from random import Random
 from statistics import median, quantiles
@@ -102,13 +103,19 @@ def requests(products, rounds):
         yield "changes", f"{chance.choice(('/changes', '/api/changes'))}?{urlencode(asked)}"
 
 
+def cpu_seconds(pid):
+    # The clock that Linux's clock_getcpuclockid(3) gives for a process.
+    return time.clock_gettime(~pid << 3 | 2)
+
+
 @contextmanager
 def serving(version):
     command = [*STEAMSTORE, "serve", "--port", "0"]
     options = {"env": version.environment, "cwd": version.checkout, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **options) as server:
         try:
-            yield next(word for word in server.stdout.readline().split() if "://" in word).rstrip("/")
+            origin = next(word for word in server.stdout.readline().split() if "://" in word).rstrip("/")
+            yield origin, partial(cpu_seconds, server.pid) if sys.platform == "linux" else time.perf_counter
         finally:
             server.terminate()
 
@@ -117,14 +124,14 @@ def compare_requests(versions, products, rounds):
     """The two servers take turns, so that a busy moment of the machine falls on both."""
     times, opener = defaultdict(lambda: ([], [])), build_opener(ProxyHandler({}))
     with ExitStack() as servers:
-        origins = [servers.enter_context(serving(version)) for version in versions]
+        started = [servers.enter_context(serving(version)) for version in versions]
         for name, path in requests(products, rounds):
             replies = []
-            for origin, taken in zip(origins, times[name], strict=True):
-                start = time.perf_counter()
+            for (origin, clock), taken in zip(started, times[name], strict=True):
+                start = clock()
                 with opener.open(origin + path, timeout=120) as response:
                     replies.append(response.read())
-                taken.append(1000 * (time.perf_counter() - start))
+                taken.append(1000 * (clock() - start))
             # The first release let removed products and ended sales pass a price ceiling.
             if path.startswith("/api/apps?") and "max_price" not in path:
                 assert len({json.loads(reply)["total"] for reply in replies}) == 1, path
@@ -141,7 +148,7 @@ def compare_requests(versions, products, rounds):
         "95th, now",
         "Times faster",
     )
-    show("Requests, in ms", header, rows)
+    show("Requests, in ms of the server's CPU (elapsed time outside Linux)", header, rows)
 
 
 def compare_parquet(versions, folder):

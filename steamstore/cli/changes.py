@@ -31,7 +31,13 @@ def changes(
     with open_data(demo) as data:
         moment = queries.read_moment(since, data.config.clock.now())
         found = data.database.read(
-            queries.changes, moment, types=only or list(ChangeType), kind=kind, country=country, page=page, per_page=limit
+            queries.changes,
+            moment,
+            types=only or list(ChangeType),
+            kind=kind,
+            country=country,
+            page=page,
+            per_page=limit,
         )
         nothing = f"Nothing has changed since {minute(moment)} UTC."
         print_page(data, found, COLUMNS, _row, as_json=as_json, if_none=nothing)

@@ -25,7 +25,7 @@ def exported(data_command):
 @pytest.mark.services
 @sqlite_only
 def test_each_of_thirty_days_is_exported_as_it_was_on_that_day(open_site, exported, monkeypatch):
-    site = open_site(apps=30)
+    site = open_site(apps=48)
 
     def catalogue(*options):
         for name, value in site.env.items():

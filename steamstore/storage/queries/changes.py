@@ -9,11 +9,14 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Table,
+    and_,
     cast,
     exists,
+    false,
     func,
     literal,
     null,
+    or_,
     select,
     union_all,
 )
@@ -25,6 +28,7 @@ from steamstore.storage.field_history import change_of, select_changes
 from steamstore.storage.lowest import discount_percent
 from steamstore.storage.queries.conditions import is_dead_link
 from steamstore.storage.queries.loading import Query, load_titles
+from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.queries.paging import Page, offset_of
 from steamstore.storage.queries.planning import using_index
 from steamstore.storage.queries.records import Change, ChangeType
@@ -44,18 +48,22 @@ def changes(
     country: str | None = None,
     page: int = 1,
     per_page: int = 25,
+    matcher: Matcher | None = None,
 ) -> Page[Change]:
     """Changes at or after `since`, newest first, in all countries unless one is named.
 
     Releases, delays and renames are listed only if `types` names them, as `list(ChangeType)` does.
+    With a `matcher`, only changes of the products that match now are listed.
     A product is new when it is first seen, and its first price in a country is not a repricing.
     """
     offset = offset_of(page, per_page)
     country = country_code(country) if country else None
     sources = dict(_sources(since, types or _OF_PRODUCTS, kind, country))
+    if matcher:
+        sources = {_of_matches(query, matcher): table for query, table in sources.items()}
     counts = [
         _count_repricings(connection, query, since, kind, country)
-        if table is prices
+        if table is prices and not matcher
         else _count(connection, query)
         for query, table in sources.items()
     ]
@@ -130,6 +138,15 @@ def _sources(
         query = using_index(query, prices, "ix_prices_valid_from")
         query = query.where(price.country == country) if country else query
         yield query.where(price.kind == kind.value) if kind else query, prices
+
+
+def _of_matches(source: Query, matcher: Matcher) -> Query:
+    found = source.selected_columns
+    of_kinds = (
+        and_(found.kind == kind.value, found.id.in_(matcher.select(kind, PRODUCTS[kind].c.id)))
+        for kind in matcher.kinds
+    )
+    return source.where(or_(false(), *of_kinds))
 
 
 def _count(connection: Connection, query: Query) -> int:

@@ -1,5 +1,6 @@
 """The fields of many products, as a list of values for each. Records and exports are made from this."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import MISSING, fields
@@ -86,10 +87,21 @@ def _unknown(name: str, count: int) -> list[Any]:
 def _lists(connection: Connection, wanted: Ids, found: list[int], stored: list[Field]) -> Columns:
     (field,) = stored
     names = (field.table.c[0].name, *(column.name for column in field.columns))
+    if wanted.is_dense and len(field.columns) == 1 and connection.dialect.name == "sqlite":
+        lists = _lists_as_json(connection, field.table.name, names[0], names[1], wanted)
+        return {field.name: [lists.get(str(owner)) or [] for owner in found]}
     rows = wanted.rows(connection, _select(field.table, names))
     if field.name == "languages":
         return {field.name: _grouped(found, ((row[0], _language(row[1:])) for row in rows))}
     return {field.name: _grouped(found, rows)}
+
+
+def _lists_as_json(connection: Connection, table: str, owner: str, member: str, ids: Ids) -> Any:
+    """One value in place of a row for each member, which saves much of an export's time."""
+    rows = f"SELECT {owner}, {member} FROM {table} WHERE {owner} BETWEEN ? AND ? ORDER BY {owner}, position"
+    lists = f"SELECT {owner}, json_group_array({member}) AS members FROM ({rows}) GROUP BY {owner}"
+    statement = f"""SELECT group_concat('"' || {owner} || '":' || members) FROM ({lists})"""
+    return json.loads(f"{{{connection.exec_driver_sql(statement, ids.bounds).scalar() or ''}}}")
 
 
 def _details(connection: Connection, wanted: Ids, found: list[int], stored: list[Field]) -> Columns:

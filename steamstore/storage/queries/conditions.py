@@ -80,8 +80,8 @@ class Candidates:
 
 
 @dataclass(frozen=True, slots=True)
-class UnlessGone:
-    """A condition that only a product that `is_gone` can fail."""
+class Unless:
+    """Leaves out the products that meet a condition. They are few, and an index of `apps` finds them."""
 
     condition: Condition
 
@@ -94,7 +94,7 @@ class OnSale:
 
 
 # A plain condition is always right. The others let `Selection` find the matches sooner.
-Part = Condition | AppList | Candidates | UnlessGone | OnSale
+Part = Condition | AppList | Candidates | Unless | OnSale
 
 
 def equals(column: ColumnElement[Any]) -> Callable[[Scope, Any], Condition]:
@@ -111,8 +111,8 @@ def is_set(column: ColumnElement[bool]) -> Callable[[Scope, bool], Condition]:
 
 
 def is_active(scope: Scope, wanted: bool) -> Part:
-    column = scope.table.c.is_active
-    return UnlessGone(column == true()) if wanted else column == false()
+    is_removed = scope.table.c.is_active == false()
+    return Unless(is_removed) if wanted else is_removed
 
 
 def has_id(scope: Scope, ids: Collection[int]) -> list[Part]:
@@ -130,18 +130,13 @@ def hides_own_subs(scope: Scope, hides: bool) -> list[Part]:
 
 
 def hides_dead_links(scope: Scope, hides: bool) -> list[Part]:
-    return [UnlessGone(~is_dead_link(scope.table))] if hides else []
-
-
-def is_gone(table: FromClause) -> Condition:
-    """Removed, or its page leads to another's."""
-    is_redirected = and_(table.c.is_active == true(), table.c.status == Status.REDIRECTED.value)
-    return or_(table.c.is_active == false(), is_redirected)
+    return [Unless(is_dead_link(scope.table))] if hides else []
 
 
 def is_dead_link(table: FromClause) -> Condition:
-    """Gone without ever having had a title."""
-    return and_(table.c.search_title.is_(None), is_gone(table))
+    """It never had a title, and its page is gone or leads to another's."""
+    is_gone = table.c.status.in_([Status.REMOVED.value, Status.REDIRECTED.value])
+    return and_(table.c.search_title.is_(None), is_gone)
 
 
 def runs_on(_: Scope, platform: str) -> Condition:

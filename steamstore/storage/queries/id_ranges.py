@@ -27,6 +27,10 @@ class Ids:
         in_range = connection.scalar(select(func.count()).where(products.c.id.between(min(ids), max(ids))))
         return cls(frozenset(ids), (in_range or 0) <= 1.5 * len(ids))
 
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return min(self.ids), max(self.ids)
+
     def __contains__(self, product_id: int) -> bool:
         return product_id in self.ids
 
@@ -34,7 +38,7 @@ class Ids:
         """The rows whose first column is one of the ids, and perhaps some of other ids."""
         restricted = _restricted(query, self.is_dense)
         if self.is_dense:
-            bounds = {"first": min(self.ids), "last": max(self.ids)}
+            bounds = dict(zip(("first", "last"), self.bounds, strict=True))
             return list(connection.execute(restricted, parameters | bounds).all())
         parts = (
             connection.execute(restricted, parameters | {"ids": part}) for part in chunks(sorted(self.ids))

@@ -16,7 +16,7 @@ from steamstore.storage.queries.conditions import (
     OnSale,
     Part,
     Scope,
-    UnlessGone,
+    Unless,
     is_active,
 )
 from steamstore.storage.queries.countries import default_country, usual_currency
@@ -71,8 +71,8 @@ class Matcher:
                     selection.lists.append(part)
                 case Candidates():
                     selection.candidates.append(part)
-                case UnlessGone():
-                    selection.unless_gone.append(part.condition)
+                case Unless():
+                    selection.left_out.append(part.condition)
                 case OnSale():
                     selection = replace(selection, is_of_sales=True)
                     selection.of_price.append(part.condition)

@@ -5,13 +5,15 @@ A statement starts from the smallest set of ids that it can get cheaply, and loo
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from math import prod
+from operator import sub
 from typing import Any, Self
 
-from sqlalchemy import ColumnElement, Connection, FromClause, and_, case, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, FromClause, and_, case, func, literal_column, or_, select
 
 from steamstore.items import Kind
-from steamstore.storage.queries.conditions import ZERO, AppList, Candidates, Condition, is_gone
+from steamstore.storage.queries.conditions import ZERO, AppList, Candidates, Condition
 from steamstore.storage.queries.loading import Query
 from steamstore.storage.queries.planning import JoinInOrder, using_index
 from steamstore.storage.schema.history import current_prices
@@ -42,7 +44,7 @@ class Selection:
     has_price: Condition
     """Picks the rows of `current_prices` that can be compared."""
     of_product: list[Condition] = field(default_factory=list)
-    unless_gone: list[Condition] = field(default_factory=list)
+    left_out: list[Condition] = field(default_factory=list)
     of_price: list[Condition] = field(default_factory=list)
     lists: list[AppList] = field(default_factory=list)
     candidates: list[Candidates] = field(default_factory=list)
@@ -92,13 +94,14 @@ class Selection:
     def count(self) -> ColumnElement[int]:
         if self.of_product or self.kind is not Kind.APP:
             return self.select(func.count()).scalar_subquery()
-        # Few apps are gone. Subtracting them saves looking up all the others.
-        everything = replace(self, unless_gone=[])._select([func.count()], with_products=False)
-        if not self.unless_gone:
-            return everything.scalar_subquery()
-        left_out = replace(self, unless_gone=[~and_(*self.unless_gone)])
-        left_out = left_out.starting_from(select(apps.c.id).where(is_gone(apps)))
-        return everything.scalar_subquery() - left_out.select(func.count()).scalar_subquery()
+        # Subtracting the few apps that are left out saves looking up all the others.
+        plain = replace(self, left_out=[])
+        counts = [plain]
+        if self.left_out:
+            counts.append(plain.starting_from(select(apps.c.id).where(or_(*self.left_out))))
+        return reduce(
+            sub, (each._select([func.count()], with_products=False).scalar_subquery() for each in counts)
+        )
 
     def _select(
         self, columns: Sequence[ColumnElement[Any]], *, with_products: bool, with_prices: bool = False
@@ -106,7 +109,7 @@ class Selection:
         table = PRODUCTS[self.kind]
         needed = [each for each in self.sources if with_products or each.rows is not table]
         first, *others = needed or self.sources
-        query = select(*columns).where(*self.of_product, *self.unless_gone).correlate(None)
+        query = select(*columns).where(*self.of_product, *(~each for each in self.left_out)).correlate(None)
         joined = first.rows
         for source in sorted(others, key=lambda each: each.share):
             if source.covers:

@@ -101,7 +101,7 @@ def _ids(connection: Connection, matcher: Matcher, kind: Kind, period: Period) -
         query = query.where(or_(product.first_seen_at <= period.as_of, product.first_seen_at.is_(None)))
     if period.since:
         query = query.where(_has_changed(kind, matcher.filters.country, period.since, period.as_of))
-    return sorted(connection.scalars(query))
+    return sorted(connection.scalars(query).all())
 
 
 def _has_changed(kind: Kind, country: str | None, since: datetime, until: datetime | None) -> Condition:

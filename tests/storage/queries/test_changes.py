@@ -4,7 +4,8 @@ import pytest
 
 from steamstore.errors import InputError
 from steamstore.items import Kind, Status
-from steamstore.storage.queries import ChangeType, changes, read_moment
+from steamstore.storage.queries import ChangeType, Filters, changes, read_moment
+from steamstore.storage.queries.matching import Matcher
 from tests.support.findings import app, at, product, scanned, store
 
 
@@ -43,7 +44,8 @@ def test_releases_delays_and_renames_are_changes(database):
         scanned(coming(3, "Q2 2026", title="Better Name"), at(3)),
     )
     assert [
-        (each.change, each.id, each.before, each.after) for each in database.read(changes, at(1), types=list(ChangeType)).items
+        (each.change, each.id, each.before, each.after)
+        for each in database.read(changes, at(1), types=list(ChangeType)).items
     ] == [
         ("renamed", 3, "Game 3", "Better Name"),
         ("delayed", 2, "Q2 2026", "Q4 2026"),
@@ -56,6 +58,15 @@ def test_a_first_price_is_no_repricing_however_far_back_one_looks(small_catalogu
     for options, total in [({}, 2), ({"country": "DE"}, 0), ({"kind": Kind.APP, "country": "US"}, 2)]:
         found = small_catalogue.read(changes, at(-1), types=[ChangeType.REPRICED], **options)
         assert found.total == len(found.items) == total
+
+
+def test_changes_can_be_kept_to_the_matches_of_a_search(small_catalogue, data_config):
+    matcher = small_catalogue.read(Matcher, data_config, Filters(genres=("rpg",)))
+    found = small_catalogue.read(changes, at(-1), matcher=matcher)
+    assert (found.total, [(each.change, each.id) for each in found.items]) == (
+        2,
+        [("repriced", 20), ("new", 20)],
+    )
 
 
 def test_moments_are_read_as_people_type_them():
