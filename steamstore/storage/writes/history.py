@@ -18,6 +18,7 @@ from steamstore.storage.statements import (
     Statement,
     decode,
     encode,
+    history_name,
     in_order,
     is_same,
     settle,
@@ -64,6 +65,8 @@ class HistoryBook:
         product_id, (at, source, _, language, country, *_) = row["id"], sighting
         stated, stored = encode(self._kind, values), self._stored.get(product_id, {})
         first = self._first_statements(row, language) if product_id in self._unrecorded else {}
+        if not (stored or first):
+            return self._begin(product_id, values, stated, sighting)
         last_seen_by = {PAGE: row["read_at"], source: last_seen}
         # Every source states the title.
         first_seen = {each.source: each.valid_from for each in reversed(in_order(stored.get("title", ())))}
@@ -83,6 +86,16 @@ class HistoryBook:
     def write(self) -> None:
         delete_rows(self._connection, field_history, self._deleted)
         insert_rows(self._connection, field_history, self._added, _COLUMNS)
+
+    def _begin(self, product_id: int, values: Row, stated: dict[str, str], sighting: Statement) -> Row:
+        """All that a product's first sighting states is shown, and none of it is a change."""
+        (at, source, _, language, country, *_), kind = sighting, self._kind.value
+        is_translated = HISTORIES[self._kind]
+        for name, value in stated.items():
+            asked = (language if is_translated[name] else None, country)
+            self._added.append((kind, product_id, name, at, source, value, *asked, True, None, None))
+        self.changed.add(product_id)
+        return {name: value for name, value in values.items() if history_name(name) in stated}
 
     def _first_statements(self, row: Row, language: str | None) -> Histories:
         """The stored values begin the history, as of when they were last confirmed."""
@@ -117,6 +130,14 @@ def _with_statement(
     """The history with `new` in place of what its source said at that moment; `old` itself if the same."""
     if not old:
         return [Statement(*new[:5], True)]
+    last = old[-1]
+    if (
+        last.valid_from < new.valid_from
+        and (last.source, last.value, last.language) == new[1:4]
+        and last.is_shown
+    ):
+        # The commonest case by far: the source that spoke last says the same again.
+        return old
     own = next((each for each in old if each[:2] == new[:2]), None)
     if own and new.value and new.source != PAGE and is_same(name, own.value, new.value):
         # Several countries can reply within one second.
