@@ -1,4 +1,11 @@
+import asyncio
 import json
+import re
+from io import StringIO
+from rich.console import Console
+from steamstore.cli import progress
+from steamstore.daily.job import DailyJob
+from steamstore.daily.steps import PAGES
 import signal
 import sqlite3
 from contextlib import closing
@@ -55,11 +62,38 @@ def test_a_limit_and_ctrl_c_both_resume_and_no_page_is_downloaded_twice(site, st
 
 
 @sqlite_only
-def test_pages_go_on_when_the_endpoints_fail(site, steamstore):
+def test_a_failing_api_is_warned_of_and_a_failing_store_sweep_exits_1(site, steamstore):
     site.sandbox.override("/IStore", Reply(404))
-    result = steamstore("run", **site.env, check=True)
+    site.sandbox.override("/search/results/", Reply.json({"success": 2}))
+    result = steamstore("run", "-s", "STEAMSTORE_API_OBEY_ROBOTS=false", "-s", "USER_AGENT=me", **site.env)
     assert "the catalog endpoint" in result.stderr
+    assert (result.returncode, "did not finish" in result.stderr.splitlines()[-1]) == (1, True)
+    assert ("Done for today" in result.stdout, "Still due" in result.stdout) == (False, True)
+    assert {request.headers["user-agent"] for request in site.sandbox.requests} == {"me"}
     assert len(rows(site.database, apps, status="ok")) > 20
+
+
+@sqlite_only
+def test_a_store_with_no_price_routes_is_warned_of_once_and_its_pages_are_stored(site, replay, shared, steamstore):
+    url = replay().url
+    settings = {"STORE_URL": url, "API_URL": url, "ALLOWLIST": "app,bundle"}
+    result = steamstore("run", **site.env | settings, check=True)
+    assert (len(result.stderr.splitlines()), "Done for today" in result.stdout) == (1, False)
+    lines = (shared / "steam-pages" / "expected.jsonl").read_bytes().splitlines()
+    for page in (json.loads(line)["expect"] for line in lines):
+        if page["outcome"] == "ok":
+            assert rows(site.database, PRODUCTS[page["kind"]], "status", id=page["id"]) == ["ok"]
+
+
+@sqlite_only
+def test_without_a_terminal_a_long_step_reports_its_progress(site, monkeypatch):
+    monkeypatch.setattr(progress, "LINE_SECONDS", 0.2)
+    monkeypatch.setattr(progress, "REFRESH_SECONDS", 0.05)
+    output = StringIO()
+    job = DailyJob(progress.ProgressDisplay(Console(file=output)))
+    settings = {f"STEAMSTORE_{name}": value for name, value in (site.env | {"RATE": 10}).items()}
+    asyncio.run(job.run(settings, steps=PAGES[:1], limit=8))
+    assert re.search(r"^Pages: \d requests so far, about \d to go$", output.getvalue(), re.M)
 
 
 @pytest.mark.parametrize("command", [("run",), ("crawl", "store")])

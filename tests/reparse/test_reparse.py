@@ -74,8 +74,10 @@ def test_recorded_pages_rebuild_the_database_with_the_store_stopped(site, replay
     assert_same(contents(empty), contents(site.database))
 
 
-def test_pages_and_sweeps_rebuild_the_database_and_a_second_time_changes_nothing(site, empty):
-    site.env |= {"ARCHIVE": True, "COUNTRIES": "US,DE"}
+@pytest.mark.parametrize("uses_api", [False, True], ids=["store", "api"])
+def test_pages_and_sweeps_rebuild_the_database_and_a_second_time_changes_nothing(open_site, empty, uses_api):
+    site = open_site(two_hosts=True)
+    site.env |= {"ARCHIVE": True, "COUNTRIES": "US,DE", "API_OBEY_ROBOTS": not uses_api}
     for spiders in (SPIDERS, ("apps", "catalog")):
         for spider in spiders:
             site.crawl(spider)

@@ -47,7 +47,7 @@ def test_explore_then_scan_on_two_days(site, replay, shared):
 
 def test_a_sale_adds_exactly_the_changed_prices_in_each_country(site, replay):
     store = replay("--apps", "120")
-    site.env |= {"STORE_URL": store.url, "COUNTRIES": "US,JP"}
+    site.env |= {"STORE_URL": store.url, "API_URL": store.url, "COUNTRIES": "US,JP"}
     site.crawl("catalog")
     before = rows(site.database, prices, "product_id", "country", "currency", "final")
     assert {(10, "US", "USD", 199), (10, "JP", "JPY", 20_000)} <= set(before)

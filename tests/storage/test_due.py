@@ -1,4 +1,4 @@
-from steamstore.items import Findings, Kind
+from steamstore.items import Findings, Kind, ProductKey
 from steamstore.storage.due import DueCursor, due_retries, has_retries, scan_states
 from steamstore.storage.progress import ScanCounts, scan_counts, unswept_ids
 from tests.support.findings import app, at, failed, product, scanned, store, swept
@@ -41,3 +41,25 @@ def test_unswept_rows_are_those_of_one_country_and_day(database):
     fill(database)
     assert database.read(unswept_ids, Kind.APP, "US", TODAY) == [1, 2, 4, 5, 6, 7, 8]
     assert len(database.read(unswept_ids, Kind.APP, "DE", TODAY)) == 8
+
+
+def test_pages_go_by_worth_and_none_is_passed_over_for_more_than_a_month(database):
+    """1 is overdue, 2 changed, 3 and 4 popular, 5 on sale, 6 and 7 reviewed, 8 new, and 9 just read."""
+    read = {1: (-25, None), 2: (8, None), 3: (1, 5000), 9: (8, 90_000)}
+    store(database, *(scanned(product(each, review_count=count), at(day)) for each, (day, count) in read.items()))
+    store(database, swept([product(2)], at(8)))
+    listed = [product(2, 1), product(4, review_count=70_000), product(5, 499, 999), product(8)]
+    store(database, swept([*listed, product(6, review_count=12), product(7, review_count=900)], at(9)))
+    for size in (1, 50):
+        cursor, seen = DueCursor(Kind.APP, TODAY), []
+        while found := database.read(cursor.next, size):
+            seen += found
+        first_places = list(dict.fromkeys(seen))
+        assert [row.id for row in first_places] == [4, 3, 5, 7, 6, 8, 1, 2, 9]
+        assert first_places == sorted(first_places, key=lambda row: -row.urgency)
+
+
+def test_an_apps_own_sub_comes_after_all_other_pages(database):
+    own, other = ProductKey(Kind.SUB, 11), ProductKey(Kind.SUB, 99)
+    store(database, Findings(discovered=[own, other]), scanned(product(10), at(8)))
+    assert database.read(DueCursor(Kind.SUB, TODAY).next, 9) == [(99, 400), (11, 0)]

@@ -83,3 +83,19 @@ def test_a_store_that_goes_away_costs_no_attempts(site, comes_back):
         if comes_back
         else "gave up after 0.5 s" in str(error)
     )
+
+
+@pytest.mark.parametrize("answer", [faults.maintenance(), faults.site_error()], ids=["maintenance", "error"])
+def test_a_page_about_the_store_itself_is_an_outage(site, answer):
+    fail_after_one_page(site, answer, lambda: site.sandbox.hits["/app/10/"] > 3)
+    site.crawl("apps", MAX_ATTEMPTS=2, settings=ONE_AT_A_TIME)
+    assert len(rows(site.database, apps, status="ok")) == APPS
+
+
+def test_maintenance_from_the_start_stops_the_run_and_leaves_the_day_its_attempts(site):
+    site.sandbox.override("/app/", faults.maintenance())
+    error = site.crawl("apps", fails=True, MAX_ATTEMPTS=3, RETRY_SECONDS=1, OUTAGE_SECONDS=0.3).error
+    assert "maintenance" in str(error)
+    site.sandbox.clear_overrides()
+    site.crawl("apps", MAX_ATTEMPTS=3)
+    assert len(rows(site.database, apps, status="ok")) == APPS
