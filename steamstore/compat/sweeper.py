@@ -1,4 +1,4 @@
-"""The base of the spiders that read the batch endpoints."""
+"""The first release's base for spiders that read the API host. Today's is steamstore.sweeping.spider."""
 
 from collections import Counter
 from datetime import date
@@ -8,9 +8,10 @@ from scrapy import Request
 from scrapy.http import Response
 
 from steamstore.errors import EndpointError, ShapeError
-from steamstore.frontier.ledger import Action
+from steamstore.frontier.task_queue import Action
 from steamstore.frontier.tasks import Task
 from steamstore.items import Kind, Listing, ProductKey, Sweep
+from steamstore.steam.sources import packages_in
 from steamstore.worker.queued import QueueSpider
 from steamstore.worker.work import Result, Work
 
@@ -66,7 +67,7 @@ class Sweeper(QueueSpider):
             assert work.task
             self._split(work.task)
         if doomed:
-            self.before_commit()
+            self.work_source.flush()
             self.settle_all(Action.DONE, doomed)
         return [work for work in works if work not in doomed]
 
@@ -82,11 +83,18 @@ class Sweeper(QueueSpider):
 
     def prepare(self) -> None:
         # A day of prices cannot be fetched later, so each run tries again what the last gave up on.
-        self.ledger.revive()
+        self.task_queue.revive()
         super().prepare()
 
     def request_for(self, work: Work, task: Task) -> Request:
-        return self.request(work, self.origin + self.path_for(task), meta={"is_batch": True})
+        archive = {
+            "purpose": "items" if "ids" in task.data else "query",
+            "asked": [ProductKey(Kind(task.data["kind"]), each) for each in task.data.get("ids", ())],
+            "country": task.data["country"],
+            "price_day": self.day,
+        }
+        meta = {"is_batch": True, "archive": archive}
+        return self.request(work, self.origin + self.path_for(task), meta=meta)
 
     def read(self, work: Work, response: Response) -> Result:
         task = work.task
@@ -113,7 +121,7 @@ class Sweeper(QueueSpider):
         )
         return Result(work=work, sweeps=[sweep], discovered=packages_in(listings))
 
-    def release(self, result: Result, response: Response | None) -> list[Result]:
+    def let_through(self, result: Result, response: Response | None) -> list[Result]:
         self._fruitless = 0 if result.sweeps else self._fruitless + 1
         if self._fruitless >= MAX_FRUITLESS_REPLIES:
             self.fail(self._broken(result.error or "every batch is refused as too large"))
@@ -130,9 +138,3 @@ class Sweeper(QueueSpider):
         return EndpointError(
             f"the {self.name} endpoint at {self.origin} failed ({why}); pages can still be crawled"
         )
-
-
-def packages_in(listings: list[Listing]) -> list[ProductKey]:
-    products = [listing.product for listing in listings if listing.product]
-    keys = [ProductKey(Kind.BUNDLE, each) for product in products for each in product.bundle_ids]
-    return keys + [ProductKey(Kind.SUB, each) for product in products for each in product.sub_ids]

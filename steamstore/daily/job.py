@@ -46,7 +46,7 @@ class DailyJob:
     """How many of each `catalogue request`, `price` and `page` are still due."""
     failure: SteamstoreError | None = None
     """Of a sweep that failed for good. Pages were read all the same."""
-    _crawls: Crawls | None = None
+    _crawls: Crawls | None = field(default=None, init=False)
 
     async def run(
         self,

@@ -10,8 +10,8 @@ from steamstore.storage.due_prices import RECHECK_DAYS
 from steamstore.storage.progress import count_catalogue
 from steamstore.sweeping.agenda import ROTATION_PAGES, Agenda
 from steamstore.sweeping.walks import API_CATALOGUE, CATALOGUE, TOP_SELLERS
+from steamstore.worker.work import SECONDS_A_DAY
 
-SECONDS_A_DAY = 86_400
 SWEEP_SHARE = 0.5
 # Left to the full sweeps even when the sales alone take more than the sweeps' share.
 LEAST_FULL_SWEEP_SHARE = 0.1

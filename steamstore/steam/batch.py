@@ -52,10 +52,11 @@ def read_query_reply(body: bytes, country: str) -> QueryReply:
     has_rows = bool(response.get("ids") or metadata.get("count"))
     items = response.get("store_items", None if has_rows else [])
     listings = _listings(items, country)
+    rows = len(items or ())
     total = metadata.get("total_matching_records", None if listings else 0)
     if type(total) is not int or total < 0:
         raise ShapeError("the reply has no count in response.metadata.total_matching_records")
-    return QueryReply(total, listings, metadata.get("start"), len(items))
+    return QueryReply(total, listings, metadata.get("start"), rows)
 
 
 def read_items_reply(body: bytes, country: str) -> list[Listing]:

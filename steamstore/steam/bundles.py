@@ -9,11 +9,11 @@ from steamstore.steam.money import MAX_AMOUNT, bundle_regular_price, less_percen
 
 @dataclass(slots=True)
 class BundleTerms:
-    price_regular: int | None = None
-    regular_margin: int = 0
     price_of_parts: int | None = None
     must_buy_together: bool | None = None
     app_ids: list[int] = field(default_factory=list)
+    price_regular: int | None = None
+    regular_margin: int = 0
 
 
 def terms_from_parts(data: str, standing: int, final: int, currency: str | None) -> BundleTerms | None:
@@ -34,7 +34,7 @@ def terms_from_parts(data: str, standing: int, final: int, currency: str | None)
     if not (0 < sum(bases) <= MAX_AMOUNT and 0 <= sum(savings) <= MAX_AMOUNT):
         return None
     margin = len(savings) * rounding_step(currency)
-    return BundleTerms(final + sum(savings), margin, sum(bases), together, list(filter(None, apps)))
+    return BundleTerms(sum(bases), together, list(filter(None, apps)), final + sum(savings), margin)
 
 
 def terms_from_total(
@@ -43,9 +43,9 @@ def terms_from_total(
     """From the sum of the parts' regular prices. Steam rounds part by part, so a near miss is no sale."""
     if total <= final and standing:
         # The figure already has the standing discount in it, so it is not the sum.
-        return BundleTerms(final)
+        return BundleTerms(price_regular=final)
     if not standing:
-        return BundleTerms(max(total, final), 0, max(total, final))
+        return BundleTerms(max(total, final), price_regular=max(total, final))
     if part_count:
         margin = part_count * rounding_step(currency)
         # Most prices end in 99, and a sum that fits this shows how each part was rounded.
@@ -54,7 +54,7 @@ def terms_from_total(
         regular = regular if regular - final > margin else final
     else:
         margin, regular = total // 200, bundle_regular_price(total, standing, final)
-    return BundleTerms(regular, margin if regular > final else 0, total)
+    return BundleTerms(total, price_regular=regular, regular_margin=margin if regular > final else 0)
 
 
 def bundle_type(must_buy_together: bool | None) -> str | None:

@@ -163,7 +163,8 @@ def _bundle_terms(area: PurchaseArea, block: Node, standing: int, struck: str, f
     if struck:
         total = read_amount(struck)
         return terms_from_total(total, standing, final, currency) if total else BundleTerms()
-    return BundleTerms(read_amount(text_of(block, ".normal_price")) if block.css_first(SALE_ICON) else final)
+    regular = read_amount(text_of(block, ".normal_price")) if block.css_first(SALE_ICON) else final
+    return BundleTerms(price_regular=regular)
 
 
 def _read_dropdown(area: PurchaseArea, seen: set[ProductKey], block: Node, options: list[Node]) -> None:

@@ -1,17 +1,17 @@
 import asyncio
 import json
 import re
-from io import StringIO
-from rich.console import Console
-from steamstore.cli import progress
-from steamstore.daily.job import DailyJob
-from steamstore.daily.steps import PAGES
 import signal
 import sqlite3
 from contextlib import closing
+from io import StringIO
 
 import pytest
+from rich.console import Console
 
+from steamstore.cli import progress
+from steamstore.daily.job import DailyJob
+from steamstore.daily.steps import PAGES
 from steamstore.sandbox.messages import Reply
 from steamstore.storage.schema.products import PRODUCTS, apps
 from tests.support.crawl_fixtures import sqlite_only
@@ -74,7 +74,9 @@ def test_a_failing_api_is_warned_of_and_a_failing_store_sweep_exits_1(site, stea
 
 
 @sqlite_only
-def test_a_store_with_no_price_routes_is_warned_of_once_and_its_pages_are_stored(site, replay, shared, steamstore):
+def test_a_store_with_no_price_routes_is_warned_of_once_and_its_pages_are_stored(
+    site, replay, shared, steamstore
+):
     url = replay().url
     settings = {"STORE_URL": url, "API_URL": url, "ALLOWLIST": "app,bundle"}
     result = steamstore("run", **site.env | settings, check=True)

@@ -94,6 +94,8 @@ def signature_breaks(old, new, renamed):
     keywords = {name for name, kind, _ in new if "KEYWORD" in kind}
     given = set()
     for place, (name, kind, is_required) in enumerate(old):
+        if name.startswith("_") and not is_required:
+            continue
         now = renamed.get(name, name)
         if kind.startswith("VAR_"):
             if kind not in kinds:
@@ -116,7 +118,9 @@ def _renamed_keywords(function):
     renamed = {}
     for each in (function.__init__, function.__new__) if is_class else (function,):
         start = f"{getattr(each, '__qualname__', '')}("
-        for old, new in table().get(getattr(each, "__module__", None), {}).items():
+        # A named tuple's constructor is generated, and has no module of its own.
+        home = function if is_class and issubclass(function, tuple) else each
+        for old, new in table().get(getattr(home, "__module__", None), {}).items():
             if old.startswith(start):
                 renamed[old[len(start) : -1]] = new
     return renamed

@@ -18,13 +18,13 @@ from steamstore.reparse import replay as reparse
 from steamstore.reparse.feed_list import reparse_list
 from steamstore.reparse.replay import Replay, reparse_archive
 from steamstore.sandbox.messages import Reply
+from steamstore.steam import interpreter
 from steamstore.storage.database import Database
 from steamstore.storage.schema.history import current_prices, events, prices
 from steamstore.storage.schema.products import apps
 from steamstore.storage.schema.watching import notifications
 from steamstore.storage.watch_rules import Rule
 from steamstore.storage.watches import add_watch
-from steamstore.worker import pages
 from tests.archive.keeping import archived
 from tests.support.contents import assert_same, contents
 from tests.support.crawl_fixtures import sqlite_only
@@ -94,13 +94,13 @@ def test_pages_and_sweeps_rebuild_the_database_and_a_second_time_changes_nothing
 @sqlite_only
 def test_the_parser_was_wrong_for_a_week(site, empty, monkeypatch):
     site.env["ARCHIVE"] = True
-    read_page = pages.read_page
+    read_page = interpreter.read_page
     ids = ",".join(str(key.id) for key in site.sandbox.products if key.kind is Kind.APP)
     game = site.sandbox.products[site.sandbox.cases["ordinary"]]
 
-    def misread(document):
+    def misread(document, **context):
         """It misses sales, takes the footer for a genre, and drops a digit of the review count."""
-        reading = read_page(document)
+        reading = read_page(document, **context)
         if product := reading.product:
             product.price_final = product.price_regular and product.price_regular // 10
             product.genres, product.title = [*product.genres, "Privacy Policy"], f"{product.title} on Steam"
@@ -109,7 +109,7 @@ def test_the_parser_was_wrong_for_a_week(site, empty, monkeypatch):
         return reading
 
     for day, percent_off in enumerate((0, 0, 0, 50, 50, 0, 0, 25, 25)):
-        monkeypatch.setattr(pages, "read_page", misread if 1 <= day <= 7 else read_page)
+        monkeypatch.setattr(interpreter, "read_page", misread if 1 <= day <= 7 else read_page)
         game.fix_price(2000, percent_off=percent_off)
         site.crawl("apps", ids=ids)
         site.next_day()

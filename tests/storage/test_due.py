@@ -46,7 +46,10 @@ def test_unswept_rows_are_those_of_one_country_and_day(database):
 def test_pages_go_by_worth_and_none_is_passed_over_for_more_than_a_month(database):
     """1 is overdue, 2 changed, 3 and 4 popular, 5 on sale, 6 and 7 reviewed, 8 new, and 9 just read."""
     read = {1: (-25, None), 2: (8, None), 3: (1, 5000), 9: (8, 90_000)}
-    store(database, *(scanned(product(each, review_count=count), at(day)) for each, (day, count) in read.items()))
+    store(
+        database,
+        *(scanned(product(each, review_count=count), at(day)) for each, (day, count) in read.items()),
+    )
     store(database, swept([product(2)], at(8)))
     listed = [product(2, 1), product(4, review_count=70_000), product(5, 499, 999), product(8)]
     store(database, swept([*listed, product(6, review_count=12), product(7, review_count=900)], at(9)))
