@@ -42,7 +42,9 @@ def _unless_punctuation(match: re.Match[str]) -> str:
 
 def distinct_words(text: str) -> str:
     """A long text as it is searched: each of its folded words once, with a space before it."""
-    return "".join(f" {word}" for word in dict.fromkeys(_WORD.findall(fold(text))))
+    # This runs for every page, and folding only the few pieces that need it is faster.
+    pieces = (piece.lower() if piece.isascii() else fold(piece) for piece in dict.fromkeys(text.split()))
+    return " ".join(["", *dict.fromkeys(_WORD.findall(" ".join(pieces).replace("'", "")))])
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -1,100 +1,48 @@
 """The SQL of the filters. Each function takes a scope and a filter's value, or makes such a function."""
 
-import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
 from datetime import date, datetime
 from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
-    Connection,
     FromClause,
     Integer,
-    Select,
-    SelectBase,
     Table,
     and_,
     bindparam,
     case,
     exists,
     false,
-    func,
-    literal_column,
     or_,
     select,
     true,
 )
 
 from steamstore.items import Kind, Status
-from steamstore.storage.queries.filter_values import MAX_TEXT_LENGTH
+from steamstore.storage.queries.parts import (
+    ZERO,
+    AppList,
+    Candidates,
+    Condition,
+    OnSale,
+    Part,
+    Scope,
+    Unless,
+    distinct,
+    folded,
+    like,
+)
 from steamstore.storage.schema.browsing import release_periods
-from steamstore.storage.schema.columns import fit
 from steamstore.storage.schema.history import current_prices, prices
-from steamstore.storage.schema.products import PRODUCTS, app_details, apps, subs
+from steamstore.storage.schema.products import app_details, apps, subs
 from steamstore.text import distinct_words, fold
 
-Condition = ColumnElement[bool]
 Moment = datetime | ColumnElement[datetime]
 
-ZERO: ColumnElement[int] = literal_column("0")
-_WILDCARD = re.compile(r"[/%_\[]")
 # Thai, and after it Chinese and Japanese.
 _FIRST_UNSPACED = "\u0e00"
 _price = current_prices.c
-
-
-@dataclass(frozen=True, slots=True)
-class Scope:
-    """What a condition is built for. It may read the database, to look a name up."""
-
-    connection: Connection
-    kind: Kind
-    now: datetime
-
-    @property
-    def table(self) -> Table:
-        return PRODUCTS[self.kind]
-
-
-@dataclass(frozen=True, slots=True)
-class AppList:
-    """The apps that have a row of `table` that meets `condition`."""
-
-    table: Table
-    condition: Condition
-
-    def ids(self) -> Select[int]:
-        return select(self.table.c.app_id).where(self.condition)
-
-    def holds(self, app_id: ColumnElement[int]) -> Condition:
-        return self.ids().where(self.table.c.app_id == app_id).correlate_except(self.table).exists()
-
-
-@dataclass(frozen=True, slots=True)
-class Candidates:
-    """Distinct ids among which every match is. They add no condition, but may shorten the search."""
-
-    ids: SelectBase
-    size: int
-
-
-@dataclass(frozen=True, slots=True)
-class Unless:
-    """Leaves out the products that meet a condition. They are few, and an index of `apps` finds them."""
-
-    condition: Condition
-
-
-@dataclass(frozen=True, slots=True)
-class OnSale:
-    """A condition on a price that includes `sale_is_on`."""
-
-    condition: Condition
-
-
-# A plain condition is always right. The others let `Selection` find the matches sooner.
-Part = Condition | AppList | Candidates | Unless | OnSale
 
 
 def equals(column: ColumnElement[Any]) -> Callable[[Scope, Any], Condition]:
@@ -154,19 +102,23 @@ def has_deck_status(_: Scope, statuses: Collection[str]) -> Condition:
 
 def has_drm(scope: Scope, name: str) -> Condition:
     """`any`, `none`, or part of a notice. Only a page that was read can show that there is none."""
-    notice = apps.c.drm_notice
+    protected = apps.alias().c
+    with_notice = select(protected.id).where(protected.drm_notice.is_not(None))
     if fold(name) == "none":
-        return and_(notice.is_(None), exists().where(app_details.c.app_id == apps.c.id))
-    notices = scope.connection.scalars(select(notice).where(notice.is_not(None)).distinct())
-    return notice.in_([each for each in notices if fold(name) == "any" or fold(name) in fold(each)])
+        return and_(apps.c.id.not_in(with_notice), exists().where(app_details.c.app_id == apps.c.id))
+    notices = scope.connection.scalars(with_notice.with_only_columns(protected.drm_notice).distinct())
+    named = [each for each in notices if fold(name) in fold(each)]
+    return apps.c.id.in_(
+        with_notice if fold(name) == "any" else with_notice.where(protected.drm_notice.in_(named))
+    )
 
 
-def is_described_by(_: Scope, text: str) -> AppList:
+def is_described_by(_: Scope, text: str) -> Condition:
     """Each word begins a word of the description. In a script without spaces it may be anywhere."""
     column = app_details.c.search_description
     words = distinct_words(text).split()
     found = [like(column, "%{}%" if word[0] >= _FIRST_UNSPACED else "% {}%", word) for word in words]
-    return AppList(app_details, and_(*found) if found else column.in_([]))
+    return exists().where(app_details.c.app_id == apps.c.id, *found) if found else false()
 
 
 def is_released_from(scope: Scope, first: date) -> Condition:
@@ -210,6 +162,10 @@ def is_giveaway(scope: Scope, _: bool) -> OnSale:
     return OnSale(sale_is_on(scope.now) & (_price.final == ZERO))
 
 
+def is_at_lowest(scope: Scope, _: bool) -> OnSale:
+    return OnSale(is_lowest_now(scope.now))
+
+
 def is_lowest_now(now: Moment) -> Condition:
     """A price is the lowest only beside a higher one, so a first sighting never is."""
     earlier = prices.alias("dearer").c
@@ -251,21 +207,3 @@ def has_company(table: Table) -> Callable[[Scope, str], AppList]:
         return AppList(table, like(table.c.search_name, "%{}%", name))
 
     return where
-
-
-def distinct(connection: Connection, column: ColumnElement[str]) -> Iterator[str]:
-    """The few values of an indexed column, at one step down the index each. DISTINCT would read every row."""
-    following = select(func.min(column)).where(column > bindparam("last"))
-    value: str | None = ""
-    while value := connection.scalar(following, {"last": value}):
-        yield value
-
-
-def folded(text: str) -> str:
-    return fit(fold(text), 2 * MAX_TEXT_LENGTH)
-
-
-def like(column: ColumnElement[str], pattern: str, text: str) -> Condition:
-    # SQLAlchemy's autoescape leaves out the bracket, which opens a set of characters on SQL Server.
-    escaped = _WILDCARD.sub(r"/\g<0>", text)
-    return column.like(pattern.format(escaped), escape=None if escaped == text else "/")

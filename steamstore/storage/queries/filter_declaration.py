@@ -6,8 +6,8 @@ from enum import Enum, auto
 from typing import Any
 
 from steamstore.errors import InputError
-from steamstore.storage.queries.conditions import Part, Scope
 from steamstore.storage.queries.filter_values import Choice, Value
+from steamstore.storage.queries.parts import Part, Scope
 
 MAX_NAMES = 20
 

@@ -63,8 +63,7 @@ class Filters:
         Number("a discount", 100), conditions.is_discounted, about=About.PRICE)
     at_lowest: bool = declare(
         "At its lowest", "Is on sale at its lowest recorded price, and has been seen dearer.",
-        Flag(), lambda scope, _: conditions.OnSale(conditions.is_lowest_now(scope.now)),
-        about=About.PRICE, default=False)
+        Flag(), conditions.is_at_lowest, about=About.PRICE, default=False)
     giveaway: bool = declare(
         "Giveaway", "Usually costs money, and is free now.",
         Flag(), conditions.is_giveaway, about=About.PRICE, default=False)

@@ -18,11 +18,11 @@ from sqlalchemy import (
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.queries import titles
-from steamstore.storage.queries.conditions import ZERO
 from steamstore.storage.queries.filters import Filters
 from steamstore.storage.queries.loading import Query, load_records
 from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.queries.paging import Page, offset_of
+from steamstore.storage.queries.parts import ZERO
 from steamstore.storage.queries.records import ProductRecord
 from steamstore.storage.queries.selection import Selection
 from steamstore.storage.queries.sorting import Sort, column_of, sort_value, start_of_order

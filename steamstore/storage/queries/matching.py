@@ -9,20 +9,12 @@ from sqlalchemy import ColumnElement, Connection, and_, or_, select, true
 from steamstore.config import Config
 from steamstore.items import Kind
 from steamstore.storage.bulk import chunks
-from steamstore.storage.queries.conditions import (
-    ZERO,
-    AppList,
-    Candidates,
-    OnSale,
-    Part,
-    Scope,
-    Unless,
-    is_active,
-)
+from steamstore.storage.queries.conditions import is_active
 from steamstore.storage.queries.countries import default_country, usual_currency
 from steamstore.storage.queries.filter_declaration import About, Repeats
 from steamstore.storage.queries.filters import MAX_IDS, Filters
 from steamstore.storage.queries.loading import Query
+from steamstore.storage.queries.parts import ZERO, AppList, Candidates, OnSale, Part, Scope, Unless
 from steamstore.storage.queries.selection import Selection
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS
@@ -32,8 +24,15 @@ class Matcher:
     """The conditions that one set of filters puts on each kind of product and on its price."""
 
     def __init__(
-        self, connection: Connection, config: Config, filters: Filters, *, compares_prices: bool = False
+        self,
+        connection: Connection,
+        config: Config,
+        filters: Filters,
+        *,
+        compares_prices: bool = False,
+        start: object = None,
     ) -> None:
+        """`start` is accepted and ignored: `Selection` finds where to start."""
         self.now = config.clock.now()
         self.filters = filters
         self.country = filters.country

@@ -13,8 +13,8 @@ from typing import Any, Self
 from sqlalchemy import ColumnElement, Connection, FromClause, and_, case, func, literal_column, or_, select
 
 from steamstore.items import Kind
-from steamstore.storage.queries.conditions import ZERO, AppList, Candidates, Condition
 from steamstore.storage.queries.loading import Query
+from steamstore.storage.queries.parts import ZERO, AppList, Candidates, Condition
 from steamstore.storage.queries.planning import JoinInOrder, using_index
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS, apps
@@ -62,7 +62,7 @@ class Selection:
         """With its `sources`, whose sizes are counted or sampled."""
         table = PRODUCTS[self.kind]
         count = connection.scalar(select(func.count()).select_from(table)) or 1
-        share = _share(connection, select().select_from(table), self.of_product) if self.has_choice else 1
+        share = _share(connection, select().select_from(table), self.of_product)
         sources = [Source(table, table.c.id, count * (SCAN_COST + share), 1 if self.candidates else share)]
         if self.of_price:
             priced = using_index(select().where(self.has_price), current_prices, "ix_current_prices_search")
@@ -77,11 +77,6 @@ class Selection:
             ids = found.ids.subquery()
             sources.append(Source(ids, ids.c[0], found.size, min(found.size / count, 1)))
         return replace(self, sources=sorted(sources, key=lambda source: source.cost), product_count=count)
-
-    @property
-    def has_choice(self) -> bool:
-        """Whether there is anything to start from but the products' table."""
-        return bool(self.of_price or self.lists)
 
     def starting_from(self, ids: Query) -> Self:
         """Only among these distinct ids."""

@@ -6,9 +6,10 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, case, cast, null, select, true
 
 from steamstore.items import Kind
-from steamstore.storage.queries.conditions import ZERO, price_now, sale_runs
+from steamstore.storage.queries.conditions import price_now, sale_runs
 from steamstore.storage.queries.loading import Query
 from steamstore.storage.queries.matching import Matcher
+from steamstore.storage.queries.parts import ZERO
 from steamstore.storage.queries.planning import using_index
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS, apps

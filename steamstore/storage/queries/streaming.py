@@ -14,11 +14,11 @@ from steamstore.storage.database import Database
 from steamstore.storage.field_history import changed_since
 from steamstore.storage.queries.as_of import load_columns_as_of
 from steamstore.storage.queries.columns import Columns, load_columns
-from steamstore.storage.queries.conditions import Condition
 from steamstore.storage.queries.filters import Filters
 from steamstore.storage.queries.loading import load_records
 from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.queries.moments import read_moment
+from steamstore.storage.queries.parts import Condition
 from steamstore.storage.queries.product import price_histories
 from steamstore.storage.queries.records import PricePoint, ProductRecord
 from steamstore.storage.schema.history import events, prices, reviews

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, and_, case, false, func, literal_column, o
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import read_reference
-from steamstore.storage.queries.conditions import Candidates, Condition, Part, Scope, folded, like
+from steamstore.storage.queries.parts import Candidates, Condition, Part, Scope, folded, like
 from steamstore.storage.schema.browsing import known_words, title_words
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.text import without_punctuation

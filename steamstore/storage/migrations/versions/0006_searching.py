@@ -35,10 +35,12 @@ INDEXES = {
         "final": "country kind final product_id",
     },
 }
-INDEXES_OF_SALES = {
-    "discount": "country kind discount_percent product_id",
-    "sales": f"country kind product_id discount_percent final {PRICE_FACTS}",
-}
+ON_SALE = "discount_percent > 0"
+PARTIAL_INDEXES = (
+    ("current_prices", "discount", "country kind discount_percent product_id", ON_SALE),
+    ("current_prices", "sales", f"country kind product_id discount_percent final {PRICE_FACTS}", ON_SALE),
+    ("apps", "drm_notice", "drm_notice", "drm_notice IS NOT NULL"),
+)
 
 
 def upgrade() -> None:
@@ -65,16 +67,9 @@ def upgrade() -> None:
     for table, indexes in INDEXES.items():
         for name, columns in indexes.items():
             op.create_index(f"ix_{table}_{name}", table, columns.split())
-    on_sale = sa.text("discount_percent > 0")
-    for name, columns in INDEXES_OF_SALES.items():
-        op.create_index(
-            f"ix_current_prices_{name}",
-            "current_prices",
-            columns.split(),
-            sqlite_where=on_sale,
-            postgresql_where=on_sale,
-            mssql_where=on_sale,
-        )
+    for table, name, columns, condition in PARTIAL_INDEXES:
+        only: dict[str, Any] = {f"{op.get_context().dialect.name}_where": sa.text(condition)}
+        op.create_index(f"ix_{table}_{name}", table, columns.split(), **only)
 
 
 def collate_folded_columns() -> None:
