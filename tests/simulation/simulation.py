@@ -52,7 +52,9 @@ class Simulation:
         settings = self._begin_day(drawn)
         for name in drawn:
             if name in BAD_REPLIES:
-                first, length = self._dice.randrange(1, 12), self._dice.choice((1, 2, 5, 40))
+                first, length = self._dice.randrange(1, 20), self._dice.choice((1, 2, 5, 40))
+                # The crawler's pause doubles with each refusal, so a long row of them takes hours.
+                length = min(length, 5) if name == "refusal" else length
                 self._on_requests(range(first, first + length), BAD_REPLIES[name])
                 self.diary.append(f"  {name} for {length} from request {first}")
         if "fast clock" in drawn or "slow clock" in drawn:

@@ -71,11 +71,14 @@ class Site:
 
 @pytest.fixture
 def open_site(database_url, redis_url):
-    """`open_site(apps=200, plain=True, two_hosts=True)` takes the sandbox's options."""
+    """`open_site(apps=200, plain=True)` takes the sandbox's options.
+
+    The API has a host of its own that robots.txt forbids, as on Steam, unless `two_hosts=False`.
+    """
     opened = []
 
     def open_one(*, redis_url=redis_url, database_url=database_url, **options):
-        sandbox = Sandbox(**{"apps": 30, "today": DAY} | options)
+        sandbox = Sandbox(**{"apps": 30, "today": DAY, "two_hosts": True} | options)
         sandbox.start()
         opened.append(Site(sandbox, database_url, redis_url))
         return opened[-1]
