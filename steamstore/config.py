@@ -71,7 +71,7 @@ class Config:
     keep_log_days: types.Count = 14
     keep_archive_days: types.Count = 0
 
-    copies_per_review: types.Range = (20.0, 60.0)
+    copies_per_review: types.Range = (20.0, 55.0)
 
     @property
     def country(self) -> str:
