@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, select
 
+from steamstore.items import ProductKey
 from steamstore.money import format_money
 from steamstore.steam.addresses import STORE_HOST, product_path
 from steamstore.storage.bulk import Row, select_in
@@ -19,21 +20,48 @@ from steamstore.text import printable
 if TYPE_CHECKING:
     from steamstore.storage.writes.prices import PriceChange
 
+FOLLOW_KEYS = "follow/"
+"""How the key of a followed search's notification begins."""
+
 _ANY_WATCH = select(watches.c.product_id).limit(1)
 
 
-def queue_notification(connection: Connection, key: str, title: str, body: str, now: datetime) -> bool:
-    """Have every target notified in plain text, unless `key` was queued before. Says whether it is new."""
-    if fit(key, KEY_LENGTH) != key:
-        key = blake2b(key.encode(errors="replace")).hexdigest()
-    if connection.scalar(select(notifications.c.created_at).where(notifications.c.key == key)):
+def queue_notification(
+    connection: Connection, key: str, title: str, body: str, now: datetime, *, hold: bool = False
+) -> bool:
+    """Have every target notified in plain text, unless `key` was queued before. Says whether it is new.
+
+    With `hold` it waits for the end of the crawl or for the digest, and may be sent as a line of a summary.
+    """
+    row = notification_row(key, title, body, now) | {"is_held": hold}
+    if is_queued(connection, row["key"]):
         return False
-    subject = fit(printable(title), SUBJECT_LENGTH)
-    text = fit("\n".join(map(printable, body.split("\n"))), DESCRIPTION_LENGTH)
-    connection.execute(
-        notifications.insert(), {"key": key, "title": subject, "body": text, "created_at": now}
-    )
+    connection.execute(notifications.insert(), row)
     return True
+
+
+def is_queued(connection: Connection, key: str) -> bool:
+    return bool(connection.scalar(select(notifications.c.created_at).where(notifications.c.key == key)))
+
+
+def notification_row(key: str, title: str, body: str, now: datetime) -> Row:
+    return {
+        "key": key if fit(key, KEY_LENGTH) == key else blake2b(key.encode(errors="replace")).hexdigest(),
+        "title": fit(printable(title), SUBJECT_LENGTH),
+        "body": fit("\n".join(map(printable, body.split("\n"))), DESCRIPTION_LENGTH),
+        "created_at": now,
+    }
+
+
+def price_in_words(final: int | None, currency: str | None, discount: int | None = None) -> str:
+    """What follows "Portal 2 is"."""
+    if final is None:
+        return "not for sale"
+    return (format_money(final, currency) if final else "free") + (f" ({discount}% off)" if discount else "")
+
+
+def store_address(key: ProductKey) -> str:
+    return f"https://{STORE_HOST}{product_path(key)}"
 
 
 def queue_alerts(connection: Connection, changes: Sequence["PriceChange"]) -> int:
@@ -52,7 +80,7 @@ def queue_alerts(connection: Connection, changes: Sequence["PriceChange"]) -> in
 
 
 def _is_drop(change: "PriceChange") -> bool:
-    """Going on sale at all counts, as at a release."""
+    """A first price counts too, as at a product's release."""
     return change.final is not None and (change.earlier_final is None or change.final < change.earlier_final)
 
 
@@ -70,13 +98,12 @@ def _alert(connection: Connection, change: "PriceChange", watch: Row) -> bool:
 
     table = PRODUCTS[change.key.kind]
     title = printable(connection.execute(select(table.c.title).filter_by(id=change.key.id)).scalar_one())
-    price = format_money(change.final, change.currency) if change.final else "free"
-    headline = f"{title} is {price}" + (f" ({discount}% off)" if discount else "")
+    headline = f"{title} is {price_in_words(change.final, change.currency, discount)}"
     lines = [f"{headline} in {change.country}."]
     if change.earlier_final is not None:
         lines.append(f"It was {format_money(change.earlier_final, change.currency)}.")
     if change.earlier_lowest is not None:
         lines.append(f"The lowest price before was {format_money(change.earlier_lowest, change.currency)}.")
-    lines += [f"You asked to hear of {rule}.", f"https://{STORE_HOST}{product_path(change.key)}"]
+    lines += [f"You asked to hear of {rule}.", store_address(change.key)]
     key = f"price/{change.key}/{change.country}/{change.valid_from.isoformat()}/{change.final}"
-    return queue_notification(connection, key, headline, "\n".join(lines), change.valid_from)
+    return queue_notification(connection, key, headline, "\n".join(lines), change.valid_from, hold=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Connection, and_, func, literal_column, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, false, func, literal_column, or_, select
 
 from steamstore.storage.schema.columns import REASON_LENGTH, fit
 from steamstore.storage.schema.watching import deliveries, notifications, notify_targets
@@ -25,13 +25,19 @@ class Notification:
 
 
 def open_target(connection: Connection, target: str, now: datetime) -> datetime:
-    """Begin a run, in which what failed earlier is due at once. Returns when the target's news begins."""
+    """Begin a run, in which failed deliveries are due at once. Returns when the target's news begins."""
     first_seen = connection.scalar(select(notify_targets.c.first_seen_at).filter_by(target=target))
     if first_seen is None:
         connection.execute(notify_targets.insert().values(target=target, first_seen_at=now))
     failed = deliveries.update().filter_by(target=target).where(deliveries.c.retry_at.is_not(None))
     connection.execute(failed.values(retry_at=None))
     return (first_seen or now) - NEW_TARGET_HEARS
+
+
+def wanted_since(connection: Connection, now: datetime) -> datetime:
+    """No target would be sent a notification that is older."""
+    first_seen = connection.scalar(select(func.min(notify_targets.c.first_seen_at)))
+    return max((first_seen or now) - NEW_TARGET_HEARS, now - KEPT_TRYING)
 
 
 def next_notification(
@@ -43,7 +49,7 @@ def next_notification(
     query = (
         select(note.key, note.title, note.body, attempts)
         .outerjoin_from(notifications, deliveries, _is_of(target, note.key))
-        .where(note.created_at >= max(since, now - KEPT_TRYING), _is_due(now))
+        .where(note.created_at >= max(since, now - KEPT_TRYING), note.is_held == false(), _is_due(now))
         .order_by(attempts, note.created_at, note.key)
     )
     row = connection.execute(query.limit(1)).first()

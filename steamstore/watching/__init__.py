@@ -1,1 +1,1 @@
-"""Watch lists, and the notifications that they cause."""
+"""Watch lists and followed searches, and the notifications that they cause."""

@@ -12,6 +12,7 @@ from steamstore.backoff import backoff
 from steamstore.config import Config
 from steamstore.storage import deliveries
 from steamstore.storage.database import Database
+from steamstore.watching.gathering import gather_news
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -83,6 +84,7 @@ class Notifier:
         self._config = config
         self._target = target
         self._since: datetime | None = None
+        self._has_gathered = False
         self._rests_until = 0.0
         self.failures_in_a_row = 0
 
@@ -91,14 +93,14 @@ class Notifier:
         return max(0.0, self._rests_until - time.monotonic())
 
     def deliver_next(self) -> bool:
-        """Try the next notification, and say whether there was one."""
+        """Try the next notification, or release those that were held. Says whether there may be more."""
         if self.rest_left:
             return False
         database, target, now = self._database, self._target.fingerprint, self._config.clock.now
         self._since = self._since or database.write(deliveries.open_target, target, now())
         notification = database.read(deliveries.next_notification, target, self._since, now())
         if notification is None:
-            return False
+            return self._gather()
         if not database.write(deliveries.claim, target, notification, now()):
             return True
         error = self._target.send(notification.title, notification.body)
@@ -126,6 +128,11 @@ class Notifier:
         if is_near:
             time.sleep(rest)
         return is_near
+
+    def _gather(self) -> bool:
+        # A run makes a new Notifier as it ends, to send what it found.
+        at_once, self._has_gathered = not self._has_gathered, True
+        return gather_news(self._database, self._config, at_once=at_once)
 
     def _backoff(self, failures: int) -> float:
         return backoff(failures, max(self._config.retry_seconds, 0.1), longest=MAX_BACKOFF_SECONDS)

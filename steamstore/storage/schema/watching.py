@@ -1,8 +1,16 @@
-"""Watch lists, and the outbox through which every notification passes."""
+"""Watch lists, followed searches, and the outbox through which every notification passes."""
 
-from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, Table, Unicode
+from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Index, Integer, Table, Unicode, false
 
-from steamstore.storage.schema.columns import DESCRIPTION_LENGTH, MOMENT, REASON_LENGTH, metadata
+from steamstore.storage.schema.columns import (
+    DESCRIPTION_LENGTH,
+    LONG_TEXT,
+    MOMENT,
+    NAME_LENGTH,
+    REASON_LENGTH,
+    folded_text,
+    metadata,
+)
 from steamstore.storage.schema.history import product_key
 
 KEY_LENGTH = 200
@@ -20,6 +28,29 @@ watches = Table(
     sqlite_with_rowid=False,
 )
 
+follows = Table(
+    "follows",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Unicode(NAME_LENGTH), nullable=False),
+    Column("search_name", folded_text(NAME_LENGTH), nullable=False, unique=True),
+    Column("filters", LONG_TEXT, nullable=False),
+    Column("created_at", MOMENT, nullable=False),
+    Column("checked_at", MOMENT, nullable=False),
+    Column("matched_at", MOMENT, nullable=False),
+    Column("waiting", Integer, nullable=False),
+    Column("notified_at", MOMENT),
+)
+
+follow_matches = Table(
+    "follow_matches",
+    metadata,
+    Column("follow_id", Integer, ForeignKey("follows.id"), primary_key=True, autoincrement=False),
+    *product_key(),
+    Column("left_at", MOMENT),
+    sqlite_with_rowid=False,
+)
+
 notifications = Table(
     "notifications",
     metadata,
@@ -27,7 +58,9 @@ notifications = Table(
     Column("title", Unicode(SUBJECT_LENGTH), nullable=False),
     Column("body", Unicode(DESCRIPTION_LENGTH), nullable=False),
     Column("created_at", MOMENT, nullable=False),
+    Column("is_held", Boolean, nullable=False, server_default=false()),
     Index(None, "created_at"),
+    Index(None, "is_held", "created_at"),
 )
 
 notify_targets = Table(

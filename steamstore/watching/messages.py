@@ -1,0 +1,80 @@
+"""The wording of notifications about several products. All of it is plain text."""
+
+from typing import NamedTuple
+
+from steamstore.storage.alerts import price_in_words, store_address
+from steamstore.storage.queries import ProductSummary
+from steamstore.storage.schema.columns import DESCRIPTION_LENGTH, fit
+from steamstore.text import printable
+
+LISTED_PRODUCTS = 10
+LISTED_IN_SUMMARY = 3
+
+_TITLE_LENGTH = 80
+_LINE_LENGTH = 200
+_ROOM_FOR_LAST_LINE = 40
+
+
+class Message(NamedTuple):
+    title: str
+    body: str
+
+
+def _headline(product: ProductSummary) -> str:
+    """Its title, and its price if it has one."""
+    title = _shortened(printable(product.title), _TITLE_LENGTH)
+    if product.price_now is None:
+        return title
+    return f"{title} is {price_in_words(product.price_now, product.currency, product.discount_now)}"
+
+
+def matches_message(name: str, listed: list[ProductSummary], count: int) -> Message:
+    """Of a followed search that has `count` new matches."""
+    title = f"{name}: {_headline(listed[0]) if count == 1 else f'{count:,} new matches'}"
+    lines = [f"{_headline(product)} {store_address(product.key)}" for product in listed]
+    return Message(title, _as_many_as_fit(lines, count))
+
+
+def summary_message(searches: list[Message], prices: list[Message], *, is_digest: bool) -> Message:
+    """One message in place of these notifications of followed searches and of watched prices."""
+    said = []
+    if prices:
+        said.append(f"{len(prices):,} watched {'price' if len(prices) == 1 else 'prices'} dropped")
+    if searches:
+        said.append(
+            f"{len(searches):,} followed {'search has' if len(searches) == 1 else 'searches have'} news"
+        )
+    entries = [_search_entry(each) for each in sorted(searches)] + [
+        _price_entry(each) for each in sorted(prices)
+    ]
+    return Message(
+        ("Daily digest: " if is_digest else "") + ", and ".join(said), _as_many_as_fit(entries, len(entries))
+    )
+
+
+def _search_entry(search: Message) -> str:
+    lines = search.body.split("\n")
+    if len(lines) == 1:
+        return f"{search.title} {lines[0].rpartition(' ')[2]}"
+    return "\n  ".join([search.title, *lines[:LISTED_IN_SUMMARY]])
+
+
+def _price_entry(alert: Message) -> str:
+    """An alert's first line has the price and the country, and its last is the address."""
+    lines = alert.body.split("\n")
+    return f"{_shortened(lines[0], _LINE_LENGTH)} {lines[-1]}"
+
+
+def _as_many_as_fit(entries: list[str], count: int) -> str:
+    """The last line says how many of `count` are left out."""
+    kept: list[str] = []
+    for entry in entries:
+        text = "\n".join([*kept, entry])
+        if fit(text, DESCRIPTION_LENGTH - _ROOM_FOR_LAST_LINE) != text:
+            break
+        kept.append(entry)
+    return "\n".join([*kept, f"and {count - len(kept):,} more"] if count > len(kept) else kept)
+
+
+def _shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
