@@ -14,8 +14,11 @@ from steamstore.text import printable
 PRICE_SEEN = "Price seen"
 CHANGED_TEXT = "Before and after"
 
-_RIGHT_ALIGNED = {"Price", "Was", "Off", "Lowest", "Reviews", "Rating", "Regular", "Apps", "Parts", "Saving"}
-_WRAPPED = {"Title", "Rule", "Offer", "Seed", "Hours", CHANGED_TEXT, ""}
+_RIGHT_ALIGNED = {
+    *("Price", "Was", "Off", "Lowest", "Reviews", "Rating", "Regular", "Apps", "Parts", "Saving", "Votes"),
+    *("Match", "Count", "Share", "Copies sold"),
+}
+_WRAPPED = {"Title", "Rule", "Offer", "Seed", "Hours", "Why", CHANGED_TEXT, ""}
 # What a narrow terminal does without, so that no cell is cut.
 _WIDE_ONLY = {"Depth", "Created"}
 _WIDE_COLUMNS = 130

@@ -49,17 +49,24 @@ def _field(declared: Filter) -> tuple[Any, Any]:
     return typed | None if declared.default is None else typed, Field(declared.default, **described)
 
 
+class _Filtering(BaseModel):
+    def filters(self, config: Config, kind: Kind | None) -> Filters:
+        typed = {each.parameter: getattr(self, each.parameter, None) for each in FILTERS}
+        return queries.read_filters(typed | {"kind": kind}, config.country)
+
+
 if TYPE_CHECKING:
 
-    class FilterParameters(Paging):
+    class FilterFields(_Filtering):
         q: str
         country: str | None
 else:
-    FilterParameters = create_model(
-        "FilterParameters",
-        __base__=Paging,
-        **{each.parameter: _field(each) for each in FILTERS if each.name != "kind"},
-    )
+    _fields = {each.parameter: _field(each) for each in FILTERS if each.name != "kind"}
+    FilterFields = create_model("FilterFields", __base__=_Filtering, **_fields)
+
+
+class FilterParameters(FilterFields, Paging):
+    """Every filter but the kind, which is often in the path, and a page."""
 
 
 class Search(FilterParameters):
@@ -68,10 +75,6 @@ class Search(FilterParameters):
     )
     reverse: bool = Field(False, description="Turns the order round.")
     latest_price: bool = Field(False, description=LATEST_PRICE_HELP)
-
-    def filters(self, config: Config, kind: Kind | None) -> Filters:
-        typed = {each.parameter: getattr(self, each.parameter, None) for each in FILTERS}
-        return queries.read_filters(typed | {"kind": kind}, config.country)
 
     def find(
         self,
