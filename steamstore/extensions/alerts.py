@@ -1,6 +1,5 @@
 """Delivers the outbox while a spider runs."""
 
-import time
 from functools import cached_property
 
 from scrapy.crawler import Crawler
@@ -9,8 +8,6 @@ from scrapy.exceptions import NotConfigured
 from steamstore.watching.notifier import Notifier, targets_of
 from steamstore.worker.component import BackgroundTask
 from steamstore.worker.context import CrawlContext
-
-SHORT_REST_SECONDS = 3
 
 
 class AlertDelivery(BackgroundTask):
@@ -22,12 +19,7 @@ class AlertDelivery(BackgroundTask):
     def step(self) -> bool:
         if sum(notifier.deliver_next() for notifier in self._notifiers):
             return True
-        # The next run may be a day away, so one failure just before closing gets its second try now.
-        rests = [notifier.rest_left for notifier in self._notifiers if notifier.failures_in_a_row == 1]
-        if any(0 < rest <= SHORT_REST_SECONDS for rest in rests):
-            time.sleep(min(filter(None, rests)))
-            return True
-        return False
+        return any(notifier.wait_for_first_retry() for notifier in self._notifiers)
 
     @cached_property
     def _notifiers(self) -> list[Notifier]:

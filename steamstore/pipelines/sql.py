@@ -22,7 +22,7 @@ from steamstore.worker.items import PRODUCT_FIELDS, ProductItem, has_other_pipel
 from steamstore.worker.lifecycle import wait_for
 from steamstore.worker.work import Result, Work
 
-LINGER_SECONDS = 0.5
+LINGER_SECONDS = 1.0
 
 _on_its_way: ContextVar[Result | None] = ContextVar("on_its_way")
 """The result that the pipelines are working on, until it reaches SqlPipeline."""

@@ -21,12 +21,11 @@ from steamstore.steam.search import read_search_results, search_path
 from steamstore.steam.verdict import REDIRECTS, store_path
 from steamstore.storage.due import Urgency
 from steamstore.worker.arguments import read_count
-from steamstore.worker.work import SECONDS_A_DAY, Result, Work
+from steamstore.worker.work import BROWSE_SHARE, SECONDS_A_DAY, Result, Work
 
 SEARCH = "/search/"
 MAX_SEARCH_ROWS = 2_000_000
 MAX_IGNORED_PREFIXES = 200
-BROWSE_SHARE = 0.02
 FEWEST_BROWSE_PAGES = 25
 # The day's budget at the default rate, which stands in when the rate is unlimited.
 USUAL_BUDGET = 50_000

@@ -91,6 +91,8 @@ class CrawlContext:
 
     def fail(self, error: Exception) -> None:
         """End the crawl with an error, unless it is ending anyway."""
+        if isinstance(error, StoppedError):
+            return
         if not isinstance(error, SteamstoreError):
             logger.error("Unexpected error", exc_info=error)
             error = SteamstoreError(f"unexpected {type(error).__name__}: {cause(error)}")

@@ -16,6 +16,8 @@ from steamstore.storage.due import UNREGISTERED, ScanState
 WORK = "steamstore_work"
 """The key in `Request.meta` of the work that a request is made for."""
 SECONDS_A_DAY = 86_400
+BROWSE_SHARE = 0.02
+"""The part of the budget that browse pages get while due pages wait."""
 
 _FINDINGS = [each.name for each in fields(Findings)]
 

@@ -48,7 +48,7 @@ def test_pages_redirects_and_batch_replies_are_kept_but_not_refusals(site, game,
     removed = site.sandbox.cases["removed"]
     site.sandbox.override(f"/{game}/", faults.too_many_requests(retry_after=0), times=1)
     site.crawl("apps", ids=f"{game.id},{removed.id}")
-    site.crawl("catalog")
+    site.crawl("catalog", API_OBEY_ROBOTS=False)
     found = {(page.purpose, *page.asked, page.status): page for page in archived(tmp_path)}
     assert found.keys() == {(Purpose.SCAN, game, 200), (Purpose.SCAN, removed, 302), (Purpose.QUERY, 200)}
     page = found[Purpose.SCAN, game, 200]
@@ -121,7 +121,7 @@ def test_a_result_that_the_database_refuses_is_retried_without_a_download(site, 
         return commit(self, connection, results)
 
     monkeypatch.setattr(CatalogSpider, "commit", refuse_twice)
-    site.crawl("catalog", MAX_ATTEMPTS=1)
+    site.crawl("catalog", MAX_ATTEMPTS=1, API_OBEY_ROBOTS=False)
     assert (len(refused), site.sandbox.hits["/IStoreQueryService/Query/v1/"]) == (2, 1)
     assert rows(site.database, apps, "listed_on", id=game.id) == [DAY]
 

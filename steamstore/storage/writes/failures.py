@@ -6,7 +6,6 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, select
 
-from steamstore.backoff import BACKOFF_FACTOR as BACKOFF_FACTOR
 from steamstore.backoff import backoff
 from steamstore.items import Failure, Kind
 from steamstore.storage.bulk import replace_rows, select_in
