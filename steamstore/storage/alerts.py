@@ -33,10 +33,10 @@ def queue_notification(
 
     With `hold` it waits for the end of the crawl or for the digest, and may be sent as a line of a summary.
     """
-    row = notification_row(key, title, body, now) | {"is_held": hold}
+    row = notification_row(key, title, body, now)
     if is_queued(connection, row["key"]):
         return False
-    connection.execute(notifications.insert(), row)
+    connection.execute(notifications.insert(), row | {"is_held": hold})
     return True
 
 

@@ -54,17 +54,15 @@ def read_loose_line(line: str, *, is_above_header: bool) -> list[ProductKey]:
 
 def check_not_columns(lines: list[str]) -> None:
     """Refuse a table of ids with their ranks or prices, which line by line looks like lists of ids."""
-    filled = (line for line in map(_without_remark, lines) if line and not _GROUPED_NUMBER.fullmatch(line))
-    rows = [
-        cells
-        for line in islice(filled, _SAMPLED_LINES)
-        if len(line) < _LONGEST_ROW and (cells := _cells_of(line))
+    sampled = map(_without_remark, islice(filter(str.strip, lines), _SAMPLED_LINES))
+    split = [
+        _cells_of(line)
+        for line in sampled
+        if len(line) < _LONGEST_ROW and not _GROUPED_NUMBER.fullmatch(line)
     ]
-    if (
-        len(rows) < 2
-        or len(rows[0]) < 2
-        or any(len(row) != len(rows[0]) or addresses_in(row) for row in rows)
-    ):
+    rows = [cells for cells in split if any(map(product_in, cells))]
+    widths = set(map(len, rows))
+    if len(rows) < 2 or len(widths) > 1 or widths == {1} or any(map(addresses_in, rows)):
         return
     has_several_numbers = any(all(map(str.isdecimal, row)) for row in rows)
     for place, column in enumerate(map(list, zip(*rows, strict=True)), 1):

@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 
-from scrapy.http import TextResponse
-
 from steamstore.errors import InputError
-from steamstore.steam.addresses import read_reference
 from steamstore.watching import wishlists
+from steamstore.watching.list_cells import read_product
 from steamstore.watching.list_lines import check_not_columns, read_loose_line
 from steamstore.watching.list_tables import Entry, find_header, read_row, rows_under
 
@@ -23,6 +21,8 @@ MAX_PROBLEMS = 1000
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _WORD = re.compile(r"[^\s,;|]+")
+# The lines around a Markdown code block, and the hint that Excel reads.
+_NO_CONTENT = re.compile(r"^(?:```\w*|sep=.)(?=\r?$)", re.M)
 
 # Where a part of the file is, such as "line 3", and how to read that part.
 _Part = tuple[str, Callable[[], list[Entry]]]
@@ -52,6 +52,9 @@ def read_watch_file(data: bytes, country: str) -> WatchFile:
 
 
 def _decode(data: bytes) -> str:
+    # Scrapy takes a second to import, which the web server need not wait for at its start.
+    from scrapy.http import TextResponse
+
     if len(data) > MAX_BYTES:
         raise InputError(f"the file is larger than {MAX_BYTES >> 20} MB")
     if data.startswith(_WORKBOOKS):
@@ -60,12 +63,12 @@ def _decode(data: bytes) -> str:
     text = TextResponse("file:///", body=data).text
     if "\0" in text:
         raise InputError("the file is not text: save it as CSV or plain text, in UTF-8")
-    return text.lstrip("\ufeff").rstrip("\x1a")
+    return _NO_CONTENT.sub("", text.lstrip("\ufeff").rstrip("\x1a"))
 
 
 def _json_items(text: str, country: str) -> Iterator[_Part]:
     def read(reference: str) -> list[Entry]:
-        return [Entry(read_reference(reference), country, None)]
+        return [Entry(read_product(reference), country, None)]
 
     for number, reference in enumerate(wishlists.wished_for(text), 1):
         yield f"item {number}", partial(read, reference)

@@ -43,7 +43,8 @@ def advice_to_save(config: Config, steam_id: str) -> str:
 
 
 def is_json(text: str) -> bool:
-    return bool(_JSON_START.match(text))
+    # Read as loose text, damaged userdata.json would give every owned game.
+    return bool(_JSON_START.match(text)) or "rgWishlist" in text or '"appid":' in text
 
 
 def wished_for(text: str) -> Iterator[str]:
