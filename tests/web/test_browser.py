@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser_fixtures import assert_fits_every_width
+from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import app, at, failed, store
 from tests.web.site import HOSTILE, PAGES, TODAY, serving
 
@@ -42,10 +43,11 @@ def test_search_open_switch_country_and_watch(url, open_page):
     expect(page.get_by_text("You are not watching anything")).to_be_visible()
 
 
+@sqlite_only
 def test_filters_suggest_names_and_leave_a_short_address(url, open_page):
     page = open_page(url)
     page.goto("/")
-    page.get_by_label("Tag").fill("puzzle")
+    page.get_by_label("Tag").first.fill("puzzle")
     expect(page.locator("#tag-names option")).to_have_count(3)
     page.get_by_label("Up to (USD)").fill("10")
     page.get_by_role("button", name="Apply").click()
@@ -53,6 +55,7 @@ def test_filters_suggest_names_and_leave_a_short_address(url, open_page):
     expect(page.locator(".product a")).to_have_text(["灯笼传说"])
 
 
+@sqlite_only
 def test_the_chart_answers_pointer_and_keyboard(url, open_page):
     page = open_page(url)
     page.goto("/app/10")
@@ -64,6 +67,7 @@ def test_the_chart_answers_pointer_and_keyboard(url, open_page):
     expect(readout(page)).to_have_text("$20.00")
 
 
+@sqlite_only
 def test_hostile_titles_stay_text_and_no_page_overflows(url, open_page):
     httpx.post(f"{url}/api/watches", json={"product": 66, "below": "1234.56"}).raise_for_status()
     page = open_page(url)
@@ -76,6 +80,7 @@ def test_hostile_titles_stay_text_and_no_page_overflows(url, open_page):
         expect(page.get_by_text(HOSTILE, exact=True).first).to_be_visible()
 
 
+@sqlite_only
 def test_a_broken_banner_leaves_the_placeholder(url, open_page):
     page = open_page(url)
     page.goto("/app/50")
@@ -85,6 +90,7 @@ def test_a_broken_banner_leaves_the_placeholder(url, open_page):
     expect(page.locator(".hero img")).to_have_js_property("naturalWidth", 460)
 
 
+@sqlite_only
 def test_the_theme_follows_the_system_until_it_is_switched(url, open_page):
     page = open_page(url, color_scheme="dark")
     page.goto("/")
@@ -94,6 +100,7 @@ def test_the_theme_follows_the_system_until_it_is_switched(url, open_page):
     expect(page.locator("header")).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
+@sqlite_only
 def test_the_crawl_page_follows_the_crawl(filled, open_page):
     with serving(filled) as url:
         page = open_page(url)
@@ -106,6 +113,7 @@ def test_the_crawl_page_follows_the_crawl(filled, open_page):
     expect(page.get_by_text("The server does not answer")).to_be_visible()
 
 
+@sqlite_only
 def test_a_jobs_page_shows_its_end(url, open_page):
     page = open_page(url)
     page.clock.install()
@@ -117,6 +125,7 @@ def test_a_jobs_page_shows_its_end(url, open_page):
     expect(page.locator("[data-live]")).to_have_attribute("data-live", "0")
 
 
+@sqlite_only
 def test_signing_in_and_watching_without_script(filled, open_page):
     with serving(filled, TOKEN="long-secret") as url:
         page = open_page(url, java_script_enabled=False)

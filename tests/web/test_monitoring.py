@@ -2,10 +2,12 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from steamstore.frontier.connection import Server
 from steamstore.frontier.fleet import Fleet
+from steamstore.frontier.throttle import Throttle
 from steamstore.storage.database import Database
 from steamstore.storage.schema.products import apps
 from steamstore.web.api.status import CrawlStatus
-from tests.web.site import PAGES, WORKER, client_of, texts
+from tests.support.crawl_fixtures import sqlite_only
+from tests.web.site import PAGES, WORKER, client_of, configure, texts
 
 
 def metrics(client):
@@ -69,3 +71,19 @@ def test_a_database_outage_is_a_clear_503(closed_url, caplog):
         assert "The database does not answer" in response.text
     assert "cannot use the database" in caplog.text
     assert "hunter2" not in caplog.text
+
+
+@sqlite_only
+def test_the_crawl_page_claims_no_progress_that_is_not_made(filled, redis_url, closed_url):
+    def tiles(url=redis_url):
+        state, _, budget, left = texts(client_of(filled, REDIS_URL=url).get("/crawl"), ".tiles dt + dd")
+        return state, budget != "–", left != "–"
+
+    assert tiles(closed_url.replace("http", "redis")) == ("Not known", False, False)
+    assert tiles() == ("Idle", False, False)
+    with Server.at(redis_url) as server:
+        for state, shown in {"outage": "Outage", "waiting": "Waiting", "working": "Running"}.items():
+            Fleet(server).report("shelf-1", WORKER | {"state": state}, 60)
+            assert tiles() == (shown, True, state == "working")
+        Throttle(server, configure()).pause(600)
+        assert tiles()[0] == "Paused"

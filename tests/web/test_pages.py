@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import pytest
 
+from steamstore.storage.queries import FILTERS
 from steamstore.web import wording
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import at, product, scanned, store
@@ -64,6 +65,20 @@ def test_the_catalogue_says_why_there_is_no_price(reader):
     assert price("q=77") == ["Not seen"]
 
 
+def test_the_form_has_every_declared_filter_and_keeps_what_was_typed(reader):
+    page = reader.get("/?not_tag=a&not_tag=b&coming_soon=no&platform=macos&ids=10,20")
+    assert {*attributes(page, ".filters [name]", "name"), "country"} >= {each.parameter for each in FILTERS}
+    assert attributes(page, ".more[open] [name=not_tag]", "value") == ["a", "b", ""]
+    assert attributes(page, ".filters [selected]", "value") == ["mac", "false"]
+    assert "/?coming_soon=no&platform=macos&ids=10%2C20&not_tag=b" in attributes(page, ".chips a", "href")
+    assert not texts(reader.get("/?tag=Puzzle"), ".more[open]")
+
+
+def test_a_price_limit_stays_only_in_its_own_currency(reader):
+    links = attributes(reader.get("/?min_price=1&max_price=40&country=EC"), "[aria-label=Country] a", "href")
+    assert links[:2] == ["/?min_price=1&max_price=40&country=US", "/?country=DE"]
+
+
 def test_a_bad_filter_keeps_the_form(reader):
     page = reader.get("/?q=lantern&max_price=cheap")
     assert page.status_code == 422
@@ -77,6 +92,9 @@ def test_a_bad_filter_keeps_the_form(reader):
         ("/app/999", 404, "app/999 is not in the catalogue"),
         ("/sub/99999999999", 422, "2147483647"),
         ("/deals?country=Germany", 422, "did you mean DE"),
+        ("/app/portal", 422, "The “id” in this address must be a whole number, not “portal”."),
+        ("/?sort=best", 422, "The “sort” in this address must be 'relevance', "),
+        ("/?min_discount=lots", 422, "a discount must be a whole number"),
         ("/static/nothing.css", 404, "No page"),
         ("/banners/app/20.svg", 404, "No page"),
     ],

@@ -1,5 +1,6 @@
 """The catalogue and the deals: one form and one table."""
 
+import os
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
@@ -80,6 +81,7 @@ def _results(
         error=error,
         countries=countries,
         status=status,
+        is_data_dir_set=bool(os.environ.get("STEAMSTORE_DATA_DIR")),
         activity=status and activity_of(status),
         follow_address="/follows" in served and links.with_filters("/follows", **shown, **on_sale),
         atom_address=atom in served and links.atom(atom, **shown),
