@@ -11,8 +11,6 @@ from steamstore.jobs.url_policy import UrlPolicy
 from steamstore.services.embedded_redis import EmbeddedRedis
 from steamstore.storage.jobs.records import Job, JobState, Scope
 
-NO_WORKER = "No worker is running for jobs. `steamstore up` or `steamstore crawl jobs` starts one."
-
 
 def notice_of(config: Config, job: Job) -> str | None:
     if job.is_finished:
@@ -24,20 +22,21 @@ def obstacle(config: Config, url: str | None = None) -> str | None:
     """What stops all jobs, or those on the host of `url`. It never starts the embedded Redis."""
     embedded = EmbeddedRedis(config.data_dir)
     if not (config.redis_url or embedded.is_running()):
-        return NO_WORKER
+        return _worker_trouble(config, set())
     try:
         with Server.at(config.redis_url or embedded.url) as server:
             states = {each["state"] for each in Fleet(server).workers() if each["spider"] == "jobs"}
-            found = [_worker_trouble(states), url and _pause(config, server, url)]
+            found = [_worker_trouble(config, states), url and _pause(config, server, url)]
     except UnreachableError:
         return "Redis does not answer, and no worker can go on without it."
     return " ".join(filter(None, found)) or None
 
 
-def _worker_trouble(states: set[str]) -> str | None:
+def _worker_trouble(config: Config, states: set[str]) -> str | None:
     if states == {"outage"}:
         return "The workers are waiting for an outage to end."
-    return None if states else NO_WORKER
+    commands = "`steamstore up --demo`" if config.is_demo else "`steamstore up` or `steamstore crawl jobs`"
+    return None if states else f"No worker is running for jobs. {commands} starts one."
 
 
 def _pause(config: Config, server: Server, url: str) -> str | None:

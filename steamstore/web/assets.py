@@ -19,7 +19,7 @@ _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 @cache
 def static_address(name: str) -> str:
-    """An address that changes with the file, so that browsers may keep it."""
+    """An address that changes with the file, so that browsers may cache it for good."""
     return f"/static/{name}?v={crc32(_static_files()[name]):08x}"
 
 

@@ -78,7 +78,7 @@ def step_chart(
         return None
     start, last = points[0].start, points[-1].start
     end = max(end, last)
-    # The newest value is the one that matters most, and it may have held for no time at all.
+    # The newest value may be only seconds old, so it gets at least a thirtieth of the width.
     edge = max(end, last + (last - start) / 30, start + timedelta(seconds=1))
     levels = round_levels(0 if from_zero else min(values), max(values), least_gap)
 

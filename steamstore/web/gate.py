@@ -1,4 +1,4 @@
-"""What every request passes on its way in, and every response on its way out."""
+"""Middleware that checks access and cleans the query of each request, and adds security headers."""
 
 from urllib.parse import parse_qsl, urlencode
 

@@ -14,9 +14,9 @@ MAX_REVIEW_STEPS = 120
 
 
 def price_points(details: ProductDetails, presence: dict[datetime, bool]) -> tuple[list[Point], datetime]:
-    """The price over time, with gaps where it could not be bought, and the moment when knowledge ends."""
+    """The price over time, with gaps where it could not be bought, and when it was last checked."""
     product = details.product
-    # Amounts in a currency that the country has since given up do not fit on the same axis.
+    # Amounts in a currency that the country no longer uses do not fit on the same axis.
     comparable = takewhile(
         lambda row: not row.regular or row.currency == product.currency, details.history[::-1]
     )

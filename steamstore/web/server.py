@@ -35,7 +35,7 @@ def address_of(listener: socket.socket) -> str:
 
 
 def create_server(app: FastAPI) -> uvicorn.Server:
-    # No access log: addresses are the client's to write, and may hold anything.
+    # No access log: an address may hold the feed key, or a token put there by mistake.
     options = uvicorn.Config(
         app,
         log_level="warning",

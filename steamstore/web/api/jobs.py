@@ -17,13 +17,13 @@ from steamstore.web.submissions import Submitting, TheJobs
 router = APIRouter(tags=["jobs"], route_class=WarningRoute)
 
 
-def _no_switch(value: object) -> object:
+def _refuse_bool(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("must be a whole number")
     return value
 
 
-Whole = Annotated[int, BeforeValidator(_no_switch)]
+Whole = Annotated[int, BeforeValidator(_refuse_bool)]
 JobId = Annotated[int, Path(description="The job's id.")]
 
 

@@ -1,4 +1,4 @@
-"""Trading the token for a cookie, so that a browser need not send a header."""
+"""Signing in: the token is exchanged for a cookie, so that a browser need not send a header."""
 
 from typing import Annotated
 
