@@ -17,7 +17,7 @@ from steamstore.web.api.status import crawl_status
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.pages.countries import country_choices
 from steamstore.web.parameters import SearchOfAnyKind
-from steamstore.web.rendering import Links, render
+from steamstore.web.rendering import render
 
 router = APIRouter()
 
@@ -65,10 +65,6 @@ def _results(
         error = str(refusal)
     is_empty = not (found and found.total) and database.read(queries.is_empty)
     status = crawl_status(config, database) if is_empty else None
-    links, shown = Links(request), {"kind": asked.kind, "country": asked.country}
-    on_sale = {"min_discount": links.query.get("min_discount", 1)} if only_deals else {}
-    served = {route.path for module in request.app.state.pages for route in module.router.routes}
-    atom = "/deals.atom" if only_deals else "/changes.atom"
     return render(
         request,
         "catalogue.html",
@@ -83,6 +79,4 @@ def _results(
         status=status,
         is_data_dir_set=bool(os.environ.get("STEAMSTORE_DATA_DIR")),
         activity=status and activity_of(status),
-        follow_address="/follows" in served and links.with_filters("/follows", **shown, **on_sale),
-        atom_address=atom in served and links.atom(atom, **shown),
     )
