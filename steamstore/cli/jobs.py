@@ -11,8 +11,8 @@ from steamstore.cli.printing import minute, note, print_json, print_line, print_
 from steamstore.errors import InputError
 from steamstore.exports.jsonl_file import to_json
 from steamstore.jobs import Job, Jobs, Scope
-from steamstore.jobs.classes import DEFAULT_CLASS, Classes
 from steamstore.jobs.service import DEFAULT_DEPTH, DEFAULT_PAGES
+from steamstore.priority.classes import DEFAULT_CLASS, Classes
 
 jobs = typer.Typer(no_args_is_help=True, help="Crawl an address on demand.")
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self
 
 from steamstore.config import Config
 from steamstore.errors import InputError
-from steamstore.jobs.classes import DEFAULT_CLASS, Classes
-from steamstore.jobs.hours import read_zone
 from steamstore.jobs.metadata import checked_metadata
 from steamstore.jobs.notices import notice_of
 from steamstore.jobs.schedule import Slot, next_slot, plan
 from steamstore.jobs.url_policy import UrlPolicy
+from steamstore.priority.classes import DEFAULT_CLASS, Classes
+from steamstore.priority.hours import read_zone
 from steamstore.storage.database import Database
 from steamstore.storage.jobs import lifecycle, queries
 from steamstore.storage.jobs.records import Job, JobReport, Order, Scope

@@ -24,10 +24,14 @@ def static_address(name: str) -> str:
 
 
 def banner_address(product: ProductSummary | Change) -> str | None:
-    url = product.banner_url or ""
     if is_invented(product):
         return f"/banners/{product.kind}/{product.id}.svg"
-    return url if url.lower().startswith(("https://", "http://")) else None
+    return product.banner_url if is_web_address(product.banner_url) else None
+
+
+def is_web_address(url: str | None) -> bool:
+    """Whether a stored address is safe to link to. A `javascript:` one is not."""
+    return (url or "").lower().startswith(("https://", "http://"))
 
 
 def is_invented(product: ProductSummary | Change) -> bool:

@@ -16,7 +16,7 @@ from steamstore.storage.queries.filter_values import Price
 from steamstore.text import printable
 from steamstore.web import wording
 from steamstore.web.access import FEED_KEY_PARAMETER
-from steamstore.web.assets import banner_address, static_address
+from steamstore.web.assets import banner_address, is_web_address, static_address
 from steamstore.web.credentials import feed_key
 from steamstore.web.filter_form import PRICE_PARAMETERS, form_fields
 
@@ -97,6 +97,7 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.globals.update(form_fields=form_fields, sorts=Sort, static=static_address, version=__version__)
+_templates.tests.update(web_address=is_web_address)
 _templates.filters.update(
     banner_address=banner_address,
     clock_time=wording.clock_time,

@@ -56,6 +56,9 @@ def fill(database):
 
     names = {name: [HOSTILE] for name in ("tags", "genres", "developers", "publishers", "features")}
     texts = dict.fromkeys(("title", "short_description", "release_text", "review_summary"), HOSTILE)
+    texts |= dict.fromkeys(("description", "content_notes", "franchise", "age_rating", "drm_notice"), HOSTILE)
+    texts |= {"requirements": {"windows": {"minimum": HOSTILE}}, "website": "javascript:window.ran=1"}
+    texts |= {"trailers": ["javascript:window.ran=1"], "similar_app_ids": [10]}
     history = [
         scanned(lantern(2000), at(0)),
         scanned(product(10, 1800, title="Lantern™ Café", currency="EUR"), at(0, -9), country="DE"),

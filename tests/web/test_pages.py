@@ -18,7 +18,9 @@ def test_every_page_stands_alone_and_keeps_text_as_text(reader, path):
     page = reader.get(path)
     assert page.status_code == 200
     assert len(texts(page, "h1")) == 1
-    assert not texts(page, "script:not([src]), style, [style], [onerror], [src^='javascript']")
+    assert not texts(
+        page, "script:not([src]), style, [style], [onerror], [src^='javascript'], [href^='javascript']"
+    )
     for address in [*attributes(page, "script", "src"), *attributes(page, "link", "href")]:
         assert address.startswith("/static/")
         assert reader.get(address).status_code == 200
@@ -123,6 +125,69 @@ def test_a_product_page(reader):
     assert texts(page, TITLES) == ["Lantern Pack", "Single Copy"]
     assert texts(reader.get("/app/10?country=DE"), "#history .value") == ["18,00€"]
     assert "No crawl has looked" in texts(reader.get("/app/10?country=FR"), "#history p")[0]
+
+
+def test_a_product_page_has_what_the_store_said_and_what_changed(database):
+    details = {
+        "description": "One.\nTwo.\nThree.\nFour.",
+        "requirements": {"mac": {"minimum": "OS: 12\nMemory: 4 GB", "recommended": "Memory: 8 GB"}},
+        "tag_votes": {"Cozy": 1200},
+        "website": "https://wick.invalid/",
+        "trailers": ["https://wick.invalid/1.mp4"],
+        "similar_app_ids": [20],
+        "review_positive": 90,
+        "review_negative": 10,
+        "recent_review_count": 12,
+        "recent_review_percent": 75,
+        "controller_support": "full",
+    }
+    early = {"title": "Lamp", "is_coming_soon": True, "tags": ["Puzzle"], "deck_status": "playable"}
+    late = {"title": "Lantern", "is_coming_soon": False, "tags": ["Cozy"], "deck_status": "verified"}
+    for findings in (
+        scanned(product(20), at(30)),
+        scanned(product(10, None, release_text="Q1 2026", **early), at(30)),
+        scanned(product(10, None, release_text="Q2 2026", **early | {"drm_notice": "Denuvo"}), at(35)),
+        scanned(
+            product(10, release_text="8 Apr, 2026", release_date=at(38).date(), **late, **details), at(38)
+        ),
+    ):
+        store(database, findings, now=findings.scans[0].seen_at)
+    client = client_of(database)
+    page = client.get("/app/10")
+    assert texts(page, "#about p") == ["One.", "Two.", "Three.", "Four."]
+    assert texts(page, "#requirements :is(b, h3, p)") == [
+        *("macOS", "Minimum", "OS: 12", "Memory: 4 GB", "Recommended", "Memory: 8 GB")
+    ]
+    assert texts(page, ".chips a") == ["Cozy 1,200", "Trailer 1"]
+    assert (texts(page, "h2:has(+ table)")[-1], texts(page, TITLES)[-1]) == ("Steam suggests", "Game 20")
+    facts = dict(zip(texts(page, ".facts dt"), texts(page, ".facts dd"), strict=True))
+    assert (
+        facts.items()
+        >= {
+            "Website": "wick.invalid",
+            "Steam Deck": "Verified",
+            "Controller": "Full support",
+            "Reviews": "90 positive, 10 negative",
+            "Last 30 days": "75% positive, of 12",
+        }.items()
+    )
+    assert {
+        "Renamed 8 Apr 2026 Lamp → Lantern",
+        "Released 8 Apr 2026",
+        "Tags 8 Apr 2026 Added Cozy Removed Puzzle",
+        "Steam Deck 8 Apr 2026 Playable → Verified",
+        "Delayed 5 Apr 2026 Q1 2026 → Q2 2026",
+        "DRM 5 Apr 2026 none → Denuvo",
+        "Changes are known from 31 Mar 2026",
+    } <= set(texts(page, "#timeline li"))
+    for change, told in {
+        "renamed": "was Lamp",
+        "delayed": "from Q1 2026 to Q2 2026",
+        "released": "8 Apr",
+    }.items():
+        listed = client.get(f"/changes?change={change}")
+        assert texts(listed, "td.wide-only .badge") == [change.capitalize()]
+        assert texts(listed, ".product small")[0].endswith(told)
 
 
 def test_packages_show_their_contents_and_real_saving(reader):

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Body, HTTPException, Path, Query
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from steamstore.jobs import Job, JobReport, Scope
-from steamstore.jobs.classes import DEFAULT_CLASS
 from steamstore.jobs.service import DEFAULT_DEPTH, DEFAULT_PAGES, MAX_DEPTH, MAX_PAGES
+from steamstore.priority.classes import DEFAULT_CLASS
 from steamstore.storage.queries import Page
 from steamstore.web.api.replies import Reply
 from steamstore.web.api.unknown_parameters import WarningRoute

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from steamstore.items import Kind
+from steamstore.storage.queries import ChangeType
 from steamstore.web.additions import NavigationEntry
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.pages.countries import country_choices
@@ -14,6 +15,7 @@ from steamstore.web.rendering import render
 router = APIRouter()
 
 NAVIGATION = [NavigationEntry("/changes", "Changes", order=30)]
+CHANGE_TYPES = {"": "All"} | {each.value: each.capitalize() for each in ChangeType}
 
 
 @router.get("/changes")
@@ -23,4 +25,6 @@ def changes(
     countries, asked.country = database.read(country_choices, config, asked.country)
     asked.kind = asked.kind or Kind.APP
     found = database.read(asked.find, config)
-    return render(request, "changes.html", asked=asked, found=found, countries=countries)
+    return render(
+        request, "changes.html", asked=asked, found=found, countries=countries, change_types=CHANGE_TYPES
+    )

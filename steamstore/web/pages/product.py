@@ -8,8 +8,9 @@ from sqlalchemy import Connection
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import product_path
-from steamstore.storage.queries import ProductDetails, product_details
+from steamstore.storage.queries import ProductDetails, ProductSummary, product_details
 from steamstore.storage.queries.absences import removals_and_returns
+from steamstore.storage.queries.loading import load_summaries
 from steamstore.storage.watches import list_watches
 from steamstore.web import histories
 from steamstore.web.additions import Panel
@@ -19,6 +20,7 @@ from steamstore.web.pages.countries import country_choices
 from steamstore.web.parameters import Country
 from steamstore.web.problems import unknown_product
 from steamstore.web.rendering import render
+from steamstore.web.timeline import read_timeline
 
 router = APIRouter()
 
@@ -74,6 +76,19 @@ def _panels(
     read = ((panel, panel.read(connection, config, details)) for panel in panels)
     return [(panel, content) for panel, content in read if content is not None]
 
+
+def _suggested(
+    connection: Connection, config: Config, details: ProductDetails
+) -> list[ProductSummary] | None:
+    keys = [ProductKey(Kind.APP, app_id) for app_id in details.product.similar_app_ids or ()]
+    known = load_summaries(connection, config, keys, details.country)
+    return [known[key] for key in keys if key in known] or None
+
+
+PANELS = [
+    Panel("aside", "product/timeline.html", read_timeline, order=10),
+    Panel("main", "product/suggested.html", _suggested, order=90),
+]
 
 for _kind in Kind:
     _add_routes(_kind)
