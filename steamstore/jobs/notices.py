@@ -1,5 +1,6 @@
 """What a job's state does not tell: why nothing is happening to it, or why it read so little."""
 
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from steamstore.config import Config
@@ -25,8 +26,12 @@ def obstacle(config: Config, url: str | None = None) -> str | None:
         return _worker_trouble(config, set())
     try:
         with Server.at(config.redis_url or embedded.url) as server:
-            states = {each["state"] for each in Fleet(server).workers() if each["spider"] == "jobs"}
-            found = [_worker_trouble(config, states), url and _pause(config, server, url)]
+            workers = [each for each in Fleet(server).workers() if each["spider"] == "jobs"]
+            egress = workers[0].get("egress", config.egress) if workers else config.egress
+            found = [
+                _worker_trouble(config, {each["state"] for each in workers}),
+                url and _pause(replace(config, egress=egress), server, url),
+            ]
     except UnreachableError:
         return "Redis does not answer, and no worker can go on without it."
     return " ".join(filter(None, found)) or None

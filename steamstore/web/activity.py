@@ -17,7 +17,8 @@ class Activity:
 
 
 def activity_of(status: CrawlStatus) -> Activity:
-    states = [worker.state for worker in status.workers]
+    # Under `steamstore up`, a worker waits for jobs all day.
+    states = [each.state for each in status.workers if (each.spider, each.state) != ("jobs", "waiting")]
     if status.redis.state == "down":
         consequence = "so workers and queues are not known. Stored data is not affected."
         return Activity(

@@ -40,9 +40,9 @@ class Panel:
 class Additions:
     def __init__(self, modules: Sequence[ModuleType]) -> None:
         declared = [vars(module) for module in modules]
-        entries = {entry.path: entry for names in declared for entry in names.get("NAVIGATION", ())}
+        entries = [entry for names in declared for entry in names.get("NAVIGATION", ())]
         panels = [panel for names in declared for panel in names.get("PANELS", ())]
-        self.navigation: list[NavigationEntry] = sorted(entries.values(), key=attrgetter("order"))
+        self.navigation: list[NavigationEntry] = sorted(entries, key=attrgetter("order"))
         self.panels: list[Panel] = sorted(panels, key=attrgetter("order"))
         self.paths = {route.path for module in modules for route in module.router.routes}
         self.stylesheets: list[str] = [names["STYLESHEET"] for names in declared if "STYLESHEET" in names]

@@ -77,8 +77,9 @@ class _Gauges(Collector):
             ("prices_today_ratio", "share_today", "The share of prices that are from today."),
             ("oldest_price_age_seconds", "oldest_age_seconds", "The age of the oldest price."),
         ):
-            countries = status.get("countries", {}).items()
-            yield _gauge(name, meaning, {(code,): each[field] for code, each in countries}, "country")
+            yield _gauge(
+                name, meaning, {(code,): each[field] for code, each in status["countries"].items()}, "country"
+            )
 
 
 def _gauge(name: str, meaning: str, samples: dict[Any, Any], *labels: str) -> GaugeMetricFamily:

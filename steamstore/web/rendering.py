@@ -111,5 +111,6 @@ _templates.filters.update(
     money=format_money,
     number=wording.number,
     price=wording.price,
+    release=wording.release,
     typed_price=Price().write,
 )

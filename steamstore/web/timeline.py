@@ -13,7 +13,7 @@ from steamstore.config import Config
 from steamstore.storage.field_history import FieldChange, known_since
 from steamstore.storage.queries import ProductDetails
 from steamstore.storage.queries.absences import removals_and_returns
-from steamstore.web.wording import label
+from steamstore.web.wording import label, release
 
 _FIELD_LABELS = {
     "release": "Release date",
@@ -82,4 +82,6 @@ def _text(field: str, value: Any) -> str:
         return f"{field.removesuffix('_ids')}/{value}"
     if value is None:
         return "none"
+    if field == "release":
+        return release(value)
     return label(value) if field in {"platforms", "deck_status"} else str(value)

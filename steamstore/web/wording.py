@@ -12,6 +12,14 @@ def day(value: date, *, year: bool = True) -> str:
     return f"{value.day} {value:%b %Y}" if year else f"{value.day} {value:%b}"
 
 
+def release(text: str) -> str:
+    """A release as it is stored: the store's own words, or an ISO date."""
+    try:
+        return day(date.fromisoformat(text))
+    except ValueError:
+        return text
+
+
 def clock_time(value: datetime) -> str:
     return f"{value:%H:%M} UTC"
 

@@ -1,13 +1,17 @@
+from datetime import UTC
+
 from prometheus_client.parser import text_string_to_metric_families
 
 from steamstore.frontier.connection import Server
 from steamstore.frontier.fleet import Fleet
 from steamstore.frontier.throttle import Throttle
 from steamstore.storage.database import Database
+from steamstore.storage.runs import Outcome, begin_run, update_run
 from steamstore.storage.schema.products import apps
 from steamstore.web.api.status import CrawlStatus
 from tests.support.crawl_fixtures import sqlite_only
-from tests.web.site import PAGES, WORKER, client_of, configure, texts
+from tests.support.findings import at
+from tests.web.site import PAGES, TODAY, WORKER, client_of, configure, texts
 
 
 def metrics(client):
@@ -29,6 +33,24 @@ def test_an_idle_crawl(reader):
     assert (found["products", "app"], found["inactive_products", "app"]) == (8, 1)
     assert (found["scans", "app", "done"], found["scans", "app", "due"]) == (2, 6)
     assert (found["redis_state", "idle"], found["workers",], found["budget_rate", "default"]) == (1, 0, 0.6)
+
+
+def test_freshness_and_runs(filled, client):
+    assert ("last_success_timestamp_seconds",) not in metrics(client)
+    for outcome, reason in ((Outcome.DONE, None), (Outcome.FAILED, "the store answered 503")):
+        run = filled.write(begin_run, configure(), "run", "shelf")
+        filled.write(update_run, run, at(TODAY, 3660), outcome, reason, {})
+    found = metrics(client)
+    assert found["last_success_timestamp_seconds",] == at(TODAY, 3660).replace(tzinfo=UTC).timestamp()
+    assert (found["prices_today_ratio", "DE"], found["oldest_price_age_seconds", "DE"] // 86_400) == (
+        0,
+        TODAY,
+    )
+    assert [run.outcome for run in status(client).runs] == ["failed", "done"]
+    page = client.get("/crawl")
+    assert texts(page, "#countries tbody tr")[1] == "Germany 0% 1 40 d"
+    assert texts(page, "#runs .badge") == ["Failed", "Done"]
+    assert "the store answered 503" in texts(page, "#runs small")
 
 
 def test_a_running_crawl(filled, redis_url):
@@ -82,8 +104,12 @@ def test_the_crawl_page_claims_no_progress_that_is_not_made(filled, redis_url, c
     assert tiles(closed_url.replace("http", "redis")) == ("Not known", False, False)
     assert tiles() == ("Idle", False, False)
     with Server.at(redis_url) as server:
+        Fleet(server).report("shelf-1", WORKER | {"spider": "jobs", "state": "waiting"}, 60)
+        assert tiles()[0] == "Idle"
         for state, shown in {"outage": "Outage", "waiting": "Waiting", "working": "Running"}.items():
             Fleet(server).report("shelf-1", WORKER | {"state": state}, 60)
             assert tiles() == (shown, True, state == "working")
+        Fleet(server).report("shelf-1", WORKER | {"configured_rate": 2.5}, 60)
+        assert "2.5 a second" in texts(client_of(filled, REDIS_URL=redis_url).get("/crawl"), ".tiles dd")
         Throttle(server, configure()).pause(600)
         assert tiles()[0] == "Paused"

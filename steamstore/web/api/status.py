@@ -97,10 +97,10 @@ class CrawlStatus(BaseModel):
     workers: list[Worker]
     budget: Budget
     pages_per_second: float
-    seconds_to_finish: float | None
-    countries: dict[str, CountryFreshness] = {}
-    runs: list[RunRecord] = Field([], description="The latest, newest first.")
-    troubles: list[PresentTrouble] = []
+    seconds_to_finish: float | None = Field(description="Null while no worker can work.")
+    countries: dict[str, CountryFreshness]
+    runs: list[RunRecord] = Field(description="The latest, newest first.")
+    troubles: list[PresentTrouble]
     ignored_links: dict[str, int] = Field(description="Links outside the allowlist, by their first segment.")
 
 

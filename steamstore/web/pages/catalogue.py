@@ -21,12 +21,7 @@ from steamstore.web.rendering import render
 
 router = APIRouter()
 
-NAVIGATION = [
-    NavigationEntry("/", "Catalogue", order=10),
-    NavigationEntry("/deals", "Deals", order=20),
-    NavigationEntry("/watches", "Watch list", order=60),
-]
-
+NAVIGATION = [NavigationEntry("/", "Catalogue", order=10), NavigationEntry("/deals", "Deals", order=20)]
 MAX_SUGGESTIONS = 1000
 
 Asked = Annotated[SearchOfAnyKind, Query()]
