@@ -29,9 +29,9 @@ def sales(database):
         swept([product(40, 100, 1000)], at(10)),
         scanned(product(40, 1000), at(20)),
         scanned(on_sale(20, "Ended", at(TODAY - 1)), at(TODAY - 5)),
+        scanned(product(11, 400, 1000, kind=Kind.SUB, title="Running", app_ids=[10]), at(TODAY)),
         scanned(on_sale(10, "Running", at(TODAY + 2, 5 * 3600)), at(TODAY)),
         scanned(on_sale(30, "First Sight", None), at(TODAY)),
-        scanned(product(11, 400, 1000, kind=Kind.SUB, title="Running", app_ids=[10]), at(TODAY)),
         scanned(product(5, 1200, kind=Kind.BUNDLE, title="Pack", app_ids=[10, 20]), at(TODAY)),
     ]
     for findings in history:
