@@ -1,5 +1,6 @@
 """`steamstore crawl`: Scrapy's own command, from any folder."""
 
+import gc
 import os
 from typing import Annotated
 
@@ -10,6 +11,8 @@ def crawl(
     arguments: Annotated[list[str], typer.Argument(metavar="SPIDER [-a NAME=VALUE] [-s SETTING=VALUE]")],
 ) -> None:
     """Run one spider: store, apps, bundles, subs, catalog, prices, jobs or feed. Takes Scrapy's options."""
+    # Imports leave little garbage. The crawl turns the collector on again as it starts.
+    gc.disable()
     from scrapy.cmdline import execute
 
     os.environ["SCRAPY_SETTINGS_MODULE"] = "steamstore.settings"

@@ -3,19 +3,12 @@
 import gc
 import logging
 
-from scrapy.statscollectors import MemoryStatsCollector
-
-
-class PlainStats(MemoryStatsCollector):
-    """Without the check for a deprecated argument that Scrapy makes on every attribute."""
-
-    __getattribute__ = object.__getattribute__
-
 
 def tune_process(log_level: str | int) -> None:
     # Modules live as long as the process, and walking them is most of what a collection would cost.
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
+    gc.enable()
     # Scrapy filters in its handler, after building two debug records for every page.
     for name in ("scrapy.core.engine", "scrapy.core.scraper"):
         logging.getLogger(name).setLevel(log_level)

@@ -93,3 +93,4 @@ def register() -> None:
 
 DUE_LISTING_PRIORITY = 7
 DOWNLOADER_STATS = False
+STATS_CLASS = "scrapy.statscollectors.MemoryStatsCollector"

@@ -7,6 +7,7 @@ from scrapy.settings import BaseSettings, default_settings
 from scrapy.utils.misc import load_object
 
 from steamstore import settings as project
+from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.frontier.dupefilter import DailyDupeFilter
 from steamstore.frontier.queue import LeasedQueue
@@ -32,7 +33,7 @@ class Addon:
         return cls(crawler.spidercls)
 
     def update_settings(self, settings: BaseSettings) -> None:
-        if settings["USER_AGENT"] == project.USER_AGENT:
+        if settings["USER_AGENT"] == Config.user_agent:
             settings.set("USER_AGENT", config_from(settings).user_agent, "project")
         # A spider that sets middlewares of its own must not lose robots.txt and the budget by that.
         named = settings["DOWNLOADER_MIDDLEWARES"]
