@@ -37,6 +37,7 @@ _SUMMARIES = {
         "changes": "List what has changed.",
         "similar": "Find the games nearest to one.",
         "compare": "Compare products side by side.",
+        "estimate": "Estimate the copies that an app has sold.",
         "market": "Describe a part of the catalogue in figures.",
         "export": "Write CSV, JSON Lines or Parquet.",
     },
