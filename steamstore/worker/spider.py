@@ -80,6 +80,8 @@ class WorkerSpider(Spider, CrawlContext, ReleasedHooks):
             settings[name].update(dict.fromkeys(paths), "spider")
             # Without the higher priority, a crawler process would put the defaults back.
             settings.set(name, settings[name], "spider")
+        # Without it, a dropped item would stay leased. Settings that were copied from ours may lack it.
+        settings.set("ITEM_PROCESSOR", project.ITEM_PROCESSOR, "addon")
         super().update_settings(settings)
 
     @classmethod
