@@ -148,6 +148,15 @@ def price_now(now: datetime) -> ColumnElement[int]:
     return case((_price.sale_ends_at <= now, _price.regular), else_=_price.final)
 
 
+def costs_at_least(scope: Scope, least: int) -> Condition:
+    return price_now(scope.now) >= least
+
+
+def costs_at_most(scope: Scope, most: int) -> Condition:
+    # The same as comparing `price_now`, but settled sooner for most rows.
+    return and_(_price.final <= most, or_(sale_runs(scope.now), _price.regular <= most))
+
+
 def sale_is_on(now: Moment) -> Condition:
     # With a literal 0, as in the indexes of sales, or the database could not use those.
     return and_(_price.discount_percent > ZERO, sale_runs(now))

@@ -54,10 +54,10 @@ class Filters:
         Choice("a type", TYPES, {"soundtrack": "music"}), conditions.equals(apps.c.type))
     min_price: int | None = declare(
         "From", "Costs at least this, as on a price tag: 4.99.",
-        Price(), lambda scope, least: conditions.price_now(scope.now) >= least, about=About.PRICE)
+        Price(), conditions.costs_at_least, about=About.PRICE)
     max_price: int | None = declare(
         "Up to", "Costs at most this, as on a price tag: 19.99. 0 finds what is free.",
-        Price(), lambda scope, most: conditions.price_now(scope.now) <= most, about=About.PRICE)
+        Price(), conditions.costs_at_most, about=About.PRICE)
     min_discount: int | None = declare(
         "Min. % off", "Is at least this many percent off, in a sale that has not ended.",
         Number("a discount", 100), conditions.is_discounted, about=About.PRICE)

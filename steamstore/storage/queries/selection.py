@@ -112,7 +112,7 @@ class Selection:
             elif source.rows is table or source.rows is current_prices:
                 joined = JoinInOrder(joined, source.rows, source.id == first.id)
         if self.of_price:
-            query = query.where(self.has_price, *self.of_price)
+            query = query.where(*self.of_price, self.has_price)
         elif with_prices:
             joined = joined.outerjoin(
                 current_prices, self.has_price & (current_prices.c.product_id == first.id)
