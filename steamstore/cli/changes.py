@@ -7,6 +7,7 @@ import typer
 from steamstore.cli.data_options import AsJson, Country, Demo, Limit, OfKind, PageNumber, open_data
 from steamstore.cli.printing import CHANGED_TEXT, amount, minute
 from steamstore.cli.results import print_page
+from steamstore.items import Kind
 from steamstore.storage import queries
 from steamstore.storage.queries import Change, ChangeType
 
@@ -26,8 +27,16 @@ def changes(
     page: PageNumber = 1,
     as_json: AsJson = False,
     demo: Demo = False,
+    hide_own_subs: Annotated[
+        bool | None,
+        typer.Option(
+            "--hide-own-subs/--show-own-subs", help="By default a table hides them, and JSON does not."
+        ),
+    ] = None,
 ) -> None:
     """List new, removed, returned, repriced, released, delayed and renamed products, the latest first."""
+    if hide_own_subs is None:
+        hide_own_subs = not as_json and kind is not Kind.SUB
     with open_data(demo) as data:
         moment = queries.read_moment(since, data.config.clock.now())
         found = data.database.read(
@@ -38,6 +47,7 @@ def changes(
             country=country,
             page=page,
             per_page=limit,
+            hide_own_subs=hide_own_subs,
         )
         nothing = f"Nothing has changed since {minute(moment)} UTC."
         print_page(data, found, COLUMNS, _row, as_json=as_json, if_none=nothing)

@@ -1,16 +1,22 @@
 """Parts of the first release's search that searches no longer use."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from enum import Enum, auto
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from steamstore.config import Config
 from steamstore.errors import InputError
-from steamstore.items import Kind
+from steamstore.items import Kind, ProductKey
+from steamstore.storage.database import Database
 from steamstore.storage.queries import conditions, titles
 from steamstore.storage.queries.filters import Filters
+from steamstore.storage.queries.loading import load_records
 from steamstore.storage.queries.matching import Matcher
+from steamstore.storage.queries.records import ProductRecord
 from steamstore.storage.queries.sorting import SORTED_BY, Sort
+from steamstore.storage.queries.streaming import stream_columns
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import apps
 
@@ -22,6 +28,13 @@ SHORT_LIST = 30_000
 class Start(Enum):
     PRICES = auto()
     PRODUCTS = auto()
+
+
+def stream_products(database: Database, config: Config, filters: Filters) -> Iterator[list[ProductRecord]]:
+    """In order of kind and id."""
+    country = database.read(Matcher, config, filters).country
+    for batch in stream_columns(database, config, filters, ("kind", "id")):
+        yield database.read(load_records, config, list(map(ProductKey, batch["kind"], batch["id"])), country)
 
 
 def rank(matcher: Matcher, kind: Kind) -> ColumnElement[int]:

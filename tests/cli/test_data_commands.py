@@ -6,6 +6,7 @@ import pytest
 from steamstore.cli import demo_data
 from steamstore.config import Config
 from steamstore.items import Status
+from steamstore.storage.schema.products import subs
 from tests.support.data_fixtures import AWKWARD_TITLE
 from tests.support.findings import app, product, scanned, store
 
@@ -55,6 +56,18 @@ def test_only_tables_fold_dead_links_away(small_catalogue, data_command):
     assert 99 in [each["id"] for each in data_command("search", "--json").json]
     assert "app,99," in data_command("export").out
     assert "app,99," not in data_command("export", "--hide-dead-links").out
+
+
+def test_only_tables_fold_own_subs_away(small_catalogue, data_command):
+    small_catalogue.write(lambda connection: connection.execute(subs.update().values(own_app_id=10)))
+    for command, option in [
+        ("search", "--show-own-subs"),
+        ("changes --since 9d", "--show-own-subs"),
+        ("show 10", "--all"),
+    ]:
+        assert "Two Copies" not in data_command(*command.split()).out
+        assert "Two Copies" in data_command(*command.split(), option).out
+        assert "Two Copies" in data_command(*command.split(), "--json").out
 
 
 def test_a_rating_of_nought_is_shown(database, data_config, data_command):

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select
 
+from steamstore.errors import UnreachableError
 from steamstore.exports import csv_file, parquet_file
 from steamstore.exports.atomic import replacing
 from steamstore.exports.jsonl_file import to_json
@@ -145,6 +146,16 @@ def test_no_cell_is_a_formula_and_every_text_can_be_restored(text):
     assert not cell.lstrip().startswith(tuple("=+-@＝"))
     assert (pd.Series([cell], dtype=object).replace(UNGUARD, "", regex=True)[0], number) == (text, "-1")
     assert (json.loads(to_json(text)), to_json(text).isprintable()) == (text, True)
+
+
+@pytest.mark.parametrize("write", [csv_file.write, parquet_file.write])
+def test_a_failure_to_read_is_not_taken_for_the_end(write):
+    def batches():
+        yield [NameCount(name="a", count=1)]
+        raise UnreachableError("the database has gone")
+
+    with pytest.raises(UnreachableError, match="has gone"):
+        write(io.BytesIO(), NameCount, batches())
 
 
 def test_an_interrupted_export_leaves_the_old_file(tmp_path):

@@ -1,8 +1,8 @@
 """What is new, removed, returned, repriced, released, delayed or renamed since some moment."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
-from itertools import compress
+from functools import partial
 from typing import Any
 
 from sqlalchemy import (
@@ -33,7 +33,7 @@ from steamstore.storage.queries.paging import Page, offset_of
 from steamstore.storage.queries.planning import using_index
 from steamstore.storage.queries.records import Change, ChangeType
 from steamstore.storage.schema.history import current_prices, events, field_history, prices
-from steamstore.storage.schema.products import PRODUCTS
+from steamstore.storage.schema.products import PRODUCTS, subs
 
 _OF_PRODUCTS = (ChangeType.NEW, ChangeType.REMOVED, ChangeType.RETURNED, ChangeType.REPRICED)
 _OF_FIELDS = (ChangeType.RELEASED, ChangeType.DELAYED, ChangeType.RENAMED)
@@ -49,6 +49,7 @@ def changes(
     page: int = 1,
     per_page: int = 25,
     matcher: Matcher | None = None,
+    hide_own_subs: bool = False,
 ) -> Page[Change]:
     """Changes at or after `since`, newest first, in all countries unless one is named.
 
@@ -58,21 +59,17 @@ def changes(
     """
     offset = offset_of(page, per_page)
     country = country_code(country) if country else None
-    sources = dict(_sources(since, types or _OF_PRODUCTS, kind, country))
-    if matcher:
-        sources = {_of_matches(query, matcher): table for query, table in sources.items()}
-    counts = [
-        _count_repricings(connection, query, since, kind, country)
-        if table is prices and not matcher
-        else _count(connection, query)
-        for query, table in sources.items()
-    ]
-    total = sum(counts)
+    narrowed = partial(_narrowed, kind=kind, matcher=matcher, hide_own_subs=hide_own_subs)
+    queries = map(narrowed, _sources(since, types or _OF_PRODUCTS, kind))
+    sources = [(query, _count(connection, query)) for query in queries]
+    if ChangeType.REPRICED in (types or _OF_PRODUCTS):
+        sources.append(_repricings(connection, since, country, narrowed))
+    total = sum(count for _, count in sources)
     if total <= offset:
         return Page(items=[], total=total, page=page, per_page=per_page, country=country)
     # No source can give the page more than its own newest rows, which an index finds without sorting all.
     newest = [
-        _newest_first(each).limit(offset + per_page).subquery().select() for each in compress(sources, counts)
+        _newest_first(each).limit(offset + per_page).subquery().select() for each, count in sources if count
     ]
     query = _newest_first(union_all(*newest).subquery().select()).limit(per_page).offset(offset or None)
     rows = connection.execute(query).all()
@@ -103,65 +100,69 @@ def _source(*columns: ColumnElement[Any]) -> Query:
     return select(*(column.label(name) for column, name in zip(columns, names, strict=True)))
 
 
-def _sources(
-    since: datetime, types: Collection[ChangeType], kind: Kind | None, country: str | None
-) -> Iterator[tuple[Query, Table]]:
-    """A query for each table that holds changes of the wanted types, with that table."""
+def _sources(since: datetime, types: Collection[ChangeType], kind: Kind | None) -> Iterator[Query]:
+    """A query for each table that holds changes of the wanted types, but for prices."""
     nowhere = cast(null(), prices.c.country.type)
     if ChangeType.NEW in types:
         for each in [kind] if kind else list(Kind):
             product = PRODUCTS[each].c
-            query = _source(
+            yield _source(
                 product.first_seen_at, _word(each.value), product.id, nowhere, _word(ChangeType.NEW.value)
-            )
-            yield query.where(product.first_seen_at >= since, ~is_dead_link(PRODUCTS[each])), PRODUCTS[each]
+            ).where(product.first_seen_at >= since, ~is_dead_link(PRODUCTS[each]))
     if wanted := [each.value for each in (ChangeType.REMOVED, ChangeType.RETURNED) if each in types]:
         event = events.c
         query = _source(event.happened_at, event.kind, event.product_id, nowhere, event.event)
-        query = query.where(event.happened_at >= since, event.event.in_(wanted))
-        yield query.where(event.kind == kind.value) if kind else query, events
+        yield query.where(event.happened_at >= since, event.event.in_(wanted))
     if wanted := [each.value for each in _OF_FIELDS if each in types]:
         past = field_history.c
         query = _source(past.valid_from, past.kind, past.product_id, nowhere, past.change)
         query = query.where(past.change.is_not(None), past.change.in_(wanted), past.valid_from >= since)
-        query = using_index(query, field_history, "ix_field_history_changes")
-        yield query.where(past.kind == kind.value) if kind else query, field_history
-    if ChangeType.REPRICED in types:
-        price, earlier = prices.c, prices.alias("earlier").c
-        is_not_first = exists().where(
-            *(earlier[name] == price[name] for name in ("kind", "product_id", "country")),
-            earlier.valid_from < price.valid_from,
-        )
+        yield using_index(query, field_history, "ix_field_history_changes")
+
+
+def _repricings(
+    connection: Connection, since: datetime, country: str | None, narrowed: Callable[[Query], Query]
+) -> tuple[Query, int]:
+    """The query, and its number of rows."""
+
+    def rows_since(table: Table) -> Query:
+        row = table.c
         query = _source(
-            price.valid_from, price.kind, price.product_id, price.country, _word(ChangeType.REPRICED.value)
-        ).where(price.valid_from >= since, is_not_first)
-        query = using_index(query, prices, "ix_prices_valid_from")
-        query = query.where(price.country == country) if country else query
-        yield query.where(price.kind == kind.value) if kind else query, prices
+            row.valid_from, row.kind, row.product_id, row.country, _word(ChangeType.REPRICED.value)
+        )
+        return narrowed(query.where(row.valid_from >= since, *([row.country == country] if country else [])))
 
-
-def _of_matches(source: Query, matcher: Matcher) -> Query:
-    found = source.selected_columns
-    of_kinds = (
-        and_(found.kind == kind.value, found.id.in_(matcher.select(kind, PRODUCTS[kind].c.id)))
-        for kind in matcher.kinds
+    earlier = prices.alias("earlier").c
+    is_not_first = exists().where(
+        *(earlier[name] == prices.c[name] for name in ("kind", "product_id", "country")),
+        earlier.valid_from < prices.c.valid_from,
     )
-    return source.where(or_(false(), *of_kinds))
+    rows = using_index(rows_since(prices), prices, "ix_prices_valid_from")
+    query = rows.where(is_not_first)
+    if connection.scalar(select(prices.c.valid_from).where(prices.c.valid_from < since).limit(1)):
+        return query, _count(connection, query)
+    # In a young database nearly every row is a first price, and there is one of those for each current price.
+    return query, _count(connection, rows) - _count(connection, rows_since(current_prices))
+
+
+def _narrowed(source: Query, *, kind: Kind | None, matcher: Matcher | None, hide_own_subs: bool) -> Query:
+    found = source.selected_columns
+    if kind:
+        source = source.where(found.kind == kind.value)
+    if hide_own_subs:
+        own_subs = select(subs.c.id).where(subs.c.own_app_id.is_not(None)).correlate(None)
+        source = source.where(or_(found.kind != Kind.SUB.value, found.id.not_in(own_subs)))
+    if matcher:
+        of_kinds = (
+            and_(found.kind == each.value, found.id.in_(matcher.select(each, PRODUCTS[each].c.id)))
+            for each in matcher.kinds
+        )
+        source = source.where(or_(false(), *of_kinds))
+    return source
 
 
 def _count(connection: Connection, query: Query) -> int:
     return connection.scalar(query.with_only_columns(func.count(), maintain_column_froms=True)) or 0
-
-
-def _count_repricings(
-    connection: Connection, query: Query, since: datetime, kind: Kind | None, country: str | None
-) -> int:
-    if connection.scalar(select(prices.c.valid_from).where(prices.c.valid_from < since).limit(1)):
-        return _count(connection, query)
-    # In a young database nearly every row is a first price, and there is one of those for each current price.
-    scope = {name: str(value) for name, value in (("kind", kind), ("country", country)) if value}
-    firsts = select(current_prices).filter_by(**scope).where(current_prices.c.valid_from.is_not(None))
-    return _count(connection, select(prices).filter_by(**scope)) - _count(connection, firsts)
 
 
 def _particulars(connection: Connection, key: ProductKey, row: Any) -> Row:

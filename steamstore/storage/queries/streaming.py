@@ -8,19 +8,18 @@ from sqlalchemy import Connection, Select, or_, select
 
 from steamstore.config import Config
 from steamstore.errors import InputError
-from steamstore.items import Kind, ProductKey
+from steamstore.items import Kind
 from steamstore.storage.bulk import chunks
 from steamstore.storage.database import Database
 from steamstore.storage.field_history import changed_since
 from steamstore.storage.queries.as_of import load_columns_as_of
 from steamstore.storage.queries.columns import Columns, load_columns
 from steamstore.storage.queries.filters import Filters
-from steamstore.storage.queries.loading import load_records
 from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.queries.moments import read_moment
 from steamstore.storage.queries.parts import Condition
 from steamstore.storage.queries.product import price_histories
-from steamstore.storage.queries.records import PricePoint, ProductRecord
+from steamstore.storage.queries.records import PricePoint
 from steamstore.storage.schema.history import events, prices, reviews
 from steamstore.storage.schema.products import PRODUCTS
 
@@ -67,13 +66,6 @@ def stream_columns(
             yield database.read(load_columns_as_of, config, kind, ids, matcher.country, names, period.as_of)
         else:
             yield database.read(load_columns, config, kind, ids, matcher.country, names)
-
-
-def stream_products(database: Database, config: Config, filters: Filters) -> Iterator[list[ProductRecord]]:
-    """In order of kind and id."""
-    matcher = database.read(Matcher, config, filters)
-    for kind, ids in _id_batches(database, matcher, RECORDS_PER_BATCH, ALL_TIME):
-        yield database.read(load_records, config, [ProductKey(kind, each) for each in ids], matcher.country)
 
 
 def stream_history(

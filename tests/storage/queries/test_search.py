@@ -5,7 +5,7 @@ import pytest
 
 from steamstore.errors import InputError
 from steamstore.items import NEVER, Findings, Kind, Status
-from steamstore.storage.queries import Filters, Sort, deals, listing, read_day, search, selection
+from steamstore.storage.queries import Filters, Sort, deals, read_day, search, searching, selection
 from steamstore.storage.schema.products import subs
 from tests.support.findings import app, at, offer, product, scanned, store, swept
 
@@ -240,7 +240,7 @@ def test_deals_leave_out_what_cannot_be_had(small_catalogue, find):
 @pytest.mark.parametrize("sort", list(Sort))
 def test_pages_make_up_the_whole_in_order(database, find, monkeypatch, sort):
     # So little to spare that even these few products take the short cut, and sometimes in vain.
-    monkeypatch.setattr(listing, "SPARE", 0.7)
+    monkeypatch.setattr(searching, "SPARE", 0.7)
     chance = Random(1)
     products = [
         product(
