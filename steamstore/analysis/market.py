@@ -1,0 +1,135 @@
+"""A part of the catalogue in figures: releases, what is coming, and prices, ratings and reviews."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import pairwise
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, case, false, func, null, select, true
+
+from steamstore.analysis.copies import CopiesEstimate, copies_for_reviews
+from steamstore.analysis.months import months_between
+from steamstore.analysis.spread import Distribution, Spread
+from steamstore.analysis.tallies import joined, tally
+from steamstore.analysis.upcoming import Upcoming, is_coming, upcoming
+from steamstore.config import Config
+from steamstore.items import Kind
+from steamstore.money import format_money
+from steamstore.storage.queries import Filters
+from steamstore.storage.queries.countries import usual_currency
+from steamstore.storage.queries.matching import Matcher
+from steamstore.storage.queries.planning import using_index
+from steamstore.storage.schema.history import current_prices
+from steamstore.storage.schema.products import PRODUCTS, apps
+
+RATING_BANDS = [(0, "0–39%"), *((low, f"{low}–{low + 9}%") for low in range(40, 90, 10)), (90, "90–100%")]
+REVIEW_BANDS = [
+    *((0, "0–9"), (10, "10–99"), (100, "100–999")),
+    *((1000, "1,000–9,999"), (10_000, "10,000–99,999"), (100_000, "100,000 or more")),
+]
+# The limits of the price bands. They grow by powers of ten until they pass the median, as they must for yen.
+PRICE_LIMITS = (2, 5, 10, 15, 20, 30, 50)
+_NOT_NARROWING = {"kind", "country", "hide_own_subs", "hide_dead_links"}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MonthCount:
+    month: date
+    count: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Market:
+    total: int
+    country: str | None
+    currency: str
+    released: int
+    """Of those whose day of release is known."""
+    releases: list[MonthCount]
+    """Every month from the first release to the last."""
+    upcoming: Upcoming
+    free: int
+    price: Spread
+    """The regular prices, in hundredths, of those that are sold in `country` and are not free."""
+    rating: Spread
+    reviews: Spread
+    median_copies_sold: CopiesEstimate | None
+
+
+def describe_market(connection: Connection, config: Config, filters: Filters) -> Market:
+    """Of apps, unless `filters` names another kind, which has only prices."""
+    kind = filters.kind or Kind.APP
+    matcher = Matcher(connection, config, replace(filters, kind=kind).for_display(), compares_prices=True)
+    total, tallies = _tallies(connection, matcher, kind)
+    currency = usual_currency(connection, matcher.country or config.country)
+    free, paid = tallies["price"].pop("0", 0), Distribution(tallies["price"])
+    reviews = Distribution(tallies["reviews"]).spread(REVIEW_BANDS)
+    return Market(
+        total=total,
+        country=matcher.country,
+        currency=currency,
+        released=tallies["released_on"].total(),
+        releases=_by_month(tallies["released_on"]),
+        upcoming=upcoming(connection, config, matcher, tallies["due_on"], tallies["due_text"]),
+        free=free,
+        price=paid.spread(_price_bands(paid.quantile(0.5) or 0, currency)),
+        rating=Distribution(tallies["rating"]).spread(RATING_BANDS),
+        reviews=reviews,
+        median_copies_sold=copies_for_reviews(config, reviews.median),
+    )
+
+
+def _tallies(connection: Connection, matcher: Matcher, kind: Kind) -> tuple[int, dict[str, Counter[str]]]:
+    """The number of matches, and how many have each value of `price` and of the `_app_columns`."""
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    if kind not in matcher.kinds:
+        return 0, tallies
+    columns = _app_columns(matcher.now.date()) if kind is Kind.APP else {}
+    is_narrowed = any(each.name not in _NOT_NARROWING for each, _ in matcher.filters.given())
+    if is_narrowed or kind is not Kind.APP:
+        columns["price"] = case((PRODUCTS[kind].c.is_active == true(), current_prices.c.regular))
+    else:
+        tallies["price"] = _all_prices(connection, matcher)
+    query = matcher.select(kind, func.count(), *map(joined, columns.values()), with_prices="price" in columns)
+    total, *texts = connection.execute(query).one()
+    tallies.update(zip(columns, map(tally, texts), strict=True))
+    return total, tallies
+
+
+def _app_columns(today: date) -> dict[str, ColumnElement[Any]]:
+    app = apps.c
+    is_announced = is_coming(today) & (app.is_active == true())
+    is_undated = (app.is_coming_soon == true()) & (app.is_active == true()) & app.release_date.is_(None)
+    return {
+        "released_on": case((is_coming(today), null()), else_=app.release_date),
+        "due_on": case((is_announced, app.release_date)),
+        "due_text": case((is_undated, func.coalesce(app.release_text, "?"))),
+        "rating": app.review_percent,
+        "reviews": app.review_count,
+    }
+
+
+def _all_prices(connection: Connection, matcher: Matcher) -> Counter[str]:
+    """Subtracting the prices of the few removed apps saves looking up each app's."""
+    query = select(joined(current_prices.c.regular)).where(matcher.selections[Kind.APP].has_price)
+    query = using_index(query, current_prices, "ix_current_prices_search")
+    is_removed = current_prices.c.product_id.in_(select(apps.c.id).where(apps.c.is_active == false()))
+    return tally(connection.scalar(query)) - tally(connection.scalar(query.where(is_removed)))
+
+
+def _price_bands(median: int, currency: str) -> list[tuple[int, str]]:
+    unit = 100
+    while median > PRICE_LIMITS[-1] * unit:
+        unit *= 10
+    limits = [each * unit for each in PRICE_LIMITS]
+    bands = [(low + 1, f"Up to {format_money(high, currency)}") for low, high in pairwise([0, *limits])]
+    return [*bands, (limits[-1] + 1, f"Over {format_money(limits[-1], currency)}")]
+
+
+def _by_month(days: Counter[str]) -> list[MonthCount]:
+    counts: Counter[str] = Counter()
+    for day, count in days.items():
+        counts[day[:7]] += count
+    months = months_between(date.fromisoformat(min(days)), date.fromisoformat(max(days))) if days else []
+    return [MonthCount(month=month, count=counts[month.isoformat()[:7]]) for month in months]

@@ -1,0 +1,69 @@
+"""`steamstore market`."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from steamstore.analysis.market import Market, describe_market
+from steamstore.analysis.spread import Spread
+from steamstore.cli.data_options import AsJson, Data, with_filters
+from steamstore.cli.printing import amount, note, print_json, print_table
+from steamstore.storage.queries import Filters
+
+RECENT_MONTHS = 12
+LONGEST_BAR = 30
+
+
+@with_filters
+def market(data: Data, filters: Filters, as_json: AsJson = False) -> None:
+    """Describe the matching apps: releases a month, what is coming, and prices, ratings and reviews."""
+    found = data.database.read(describe_market, data.config, filters)
+    if as_json:
+        print_json(found)
+    elif found.total:
+        _print(found)
+    if not found.total and not data.explain_if_empty():
+        note("No product matches.")
+
+
+def _print(found: Market) -> None:
+    print_table(("", ""), _summary(found))
+    recent = ((f"{each.month:%b %Y}", each.count) for each in found.releases[-RECENT_MONTHS:])
+    _print_bars("Releases a month (--json has every month)", "Month", recent)
+    _print_bars("Coming", "Due", ((each.period, each.count) for each in found.upcoming.periods))
+    next_releases = ((each.key, each.title, each.release_date) for each in found.upcoming.next)
+    print_table(("Product", "Title", "Due"), next_releases, "Next releases")
+    for heading, spread in (
+        (f"Regular prices in {found.country}", found.price),
+        ("Positive reviews", found.rating),
+        ("Numbers of reviews", found.reviews),
+    ):
+        _print_bars(heading, "Range", ((band.label, band.count) for band in spread.bands))
+    if found.median_copies_sold:
+        note(f"\nCopies sold: {found.median_copies_sold.label}")
+
+
+def _summary(found: Market) -> Iterator[tuple[str, str]]:
+    counts = {
+        "Matching": found.total,
+        "Released": found.released,
+        "Coming": found.upcoming.count,
+        "Free": found.free,
+    }
+    yield from ((name, f"{count:,}") for name, count in counts.items())
+    yield from _median("Median price", found.price, lambda price: amount(price, found.currency))
+    yield from _median("Median rating", found.rating, "{}%".format)
+    yield from _median("Median reviews", found.reviews, "{:,}".format)
+    if found.median_copies_sold:
+        yield "Median copies sold", f"{found.median_copies_sold} (estimate)"
+
+
+def _median(name: str, spread: Spread, write: Callable[[int | None], str]) -> Iterator[tuple[str, str]]:
+    if spread.count:
+        middle = f"{write(spread.lower_quartile)} to {write(spread.upper_quartile)}"
+        yield name, f"{write(spread.median)} (the middle half: {middle})"
+
+
+def _print_bars(heading: str, name: str, counts: Iterable[tuple[str, int]]) -> None:
+    pairs = list(counts)
+    if most := max((count for _, count in pairs), default=0):
+        rows = ((label, f"{count:,}", "█" * -(-LONGEST_BAR * count // most)) for label, count in pairs)
+        print_table((name, "Count", ""), rows, heading)

@@ -1,0 +1,42 @@
+"""`similar`, `market` and `estimate` on the command line."""
+
+import pytest
+
+from tests.support.crawl_fixtures import sqlite_only
+
+pytestmark = [sqlite_only, pytest.mark.usefixtures("small_catalogue")]
+
+
+def test_similar_gives_reasons_and_takes_the_filters(data_command):
+    header, line = (each.split("\t") for each in data_command("similar", 10).out.splitlines())
+    assert (header[-1], line[:2], line[-1]) == ("Why", ["app/20", "Knights of the Portal"], "Shares Co-op")
+    (found,) = data_command("similar", "https://store.steampowered.com/app/20/", "--json", "-n", 1).json
+    assert (found["id"], found["shared_tags"], found["product"]["price_now"]) == (10, ["Co-op"], 499)
+    nothing = data_command("similar", 10, "--platform", "linux", "--json")
+    assert (nothing.json, nothing.err) == ([], "No matching game shares a tag with Pórtal™ 2.\n")
+    assert data_command("similar", 30).err == "No tags of Portal are known yet.\n"
+    assert data_command("similar", 12345).code == 1
+
+
+def test_market_prints_figures_and_labels_its_estimate(data_command):
+    ran = data_command("market", "--tag", "co-op")
+    assert "Median price\t$9.99 (the middle half: $9.99 to $19.99)" in ran.out
+    assert "Median copies sold\t120,000–330,000 (estimate)" in ran.out
+    assert "May 2020\t1\t█" in ran.out
+    assert "not validated" in ran.err
+    assert data_command("market", "knights", "--json").json["total"] == 1
+    assert data_command("market", "--tag", "none such") == (0, "", "No product matches.\n")
+
+
+def test_an_estimate_is_a_labelled_range_with_the_users_own_multipliers(data_command, monkeypatch):
+    assert data_command("estimate", 20).out.splitlines() == [
+        "Knights of the Portal: 180,000–500,000 copies, from 9,000 reviews",
+        "An estimate of 20 to 55 copies a review (Video Game Insights' range for a game released in 2021). "
+        "We have not validated it.",
+    ]
+    monkeypatch.setenv("STEAMSTORE_COPIES_PER_REVIEW", "10-12.5")
+    sold = data_command("estimate", 10, "--json").json["copies_sold"]
+    assert (sold["low"], sold["high"], sold["copies_per_review"]) == (60_000, 75_000, [10, 12.5])
+    assert "your STEAMSTORE_COPIES_PER_REVIEW" in sold["label"]
+    assert "as it is free" in data_command("estimate", 30).out
+    assert "as no reviews" in data_command("estimate", 50).out
