@@ -40,7 +40,3 @@ def listings_in(self: Sweeper, task: Task, body: bytes) -> list[Listing]:
         asked=batch.keys,
     )
     return [listing for sweep in batch.source.read(page).sweeps for listing in sweep.listings]
-
-
-def closed(self: Sweeper, reason: str) -> None:
-    """A sweep now concludes before it closes. An override may still call this."""

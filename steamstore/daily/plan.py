@@ -10,12 +10,11 @@ from steamstore.storage.due_prices import RECHECK_DAYS
 from steamstore.storage.progress import count_catalogue
 from steamstore.sweeping.agenda import ROTATION_PAGES, Agenda
 from steamstore.sweeping.walks import API_CATALOGUE, CATALOGUE, TOP_SELLERS
-from steamstore.worker.work import SECONDS_A_DAY
+from steamstore.worker.work import BROWSE_SHARE, SECONDS_A_DAY
 
 SWEEP_SHARE = 0.5
 # Left to the full sweeps even when the sales alone take more than the sweeps' share.
 LEAST_FULL_SWEEP_SHARE = 0.1
-BROWSE_SHARE = 0.02
 # Rows whose price must be confirmed by id: those that show a bundle's, and sales that have ended.
 DOUBTFUL_SHARE = 0.02
 ENDED_SALES_SHARE = 0.15

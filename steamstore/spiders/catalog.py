@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from steamstore.errors import ShapeError
+from steamstore.errors import EndpointError, ShapeError
 from steamstore.items import Findings, Kind, Sweep
 from steamstore.steam.sources import QUERY, Source
 from steamstore.storage.swept_ranges import SweptRange, note_range
@@ -35,7 +35,7 @@ class CatalogSpider(Sweeper):
     def left(self, agenda: Agenda) -> Counter[Source]:
         return Counter(batch.source for batch in agenda.catalogue_left())
 
-    def conclude(self, agenda: Agenda, left: Counter[Source]) -> None:
+    def failure(self, agenda: Agenda, left: Counter[Source]) -> EndpointError | None:
         """A list that stops short of its own count has met a limit on depth, which is no passing fault."""
         pages = agenda.catalogue_left()
         holes = {
@@ -44,7 +44,7 @@ class CatalogSpider(Sweeper):
             if (page.walk, page.country) not in self._unmatched
             or not agenda.progress(WALKS[page.walk], page.country).lacks_only_its_end()
         }
-        self.error = self.error or self.health.error(self.name, left, also_missing=left.keys() - holes)
+        return self.health.error(self.name, left, also_missing=left.keys() - holes)
 
     def accept(self, batch: Batch, findings: Findings) -> bool:
         if not findings.sweeps:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from steamstore.errors import ShapeError
+from steamstore.errors import EndpointError, ShapeError
 from steamstore.frontier.fleet import Fleet
 from steamstore.items import Findings
 from steamstore.steam.sources import ITEMS, Source
@@ -33,14 +33,14 @@ class PricesSpider(Sweeper):
     def left(self, agenda: Agenda) -> Counter[Source]:
         return agenda.prices_left()
 
-    def conclude(self, agenda: Agenda, left: Counter[Source]) -> None:
+    def failure(self, agenda: Agenda, left: Counter[Source]) -> EndpointError | None:
         is_answering = all(
             self.health.is_usable(source) and not self.health.is_missing(source) for source in left
         )
         if is_answering and left.total() <= TOLERATED_SHARE * self.database.read(count_products):
             self.logger.warning("%d prices stay due, as the store gives no answer for them", left.total())
-        else:
-            super().conclude(agenda, left)
+            return None
+        return super().failure(agenda, left)
 
     def accept(self, batch: Batch, findings: Findings) -> bool:
         answered = {listing.key.id for sweep in findings.sweeps for listing in sweep.listings}

@@ -10,7 +10,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from steamstore.config import read_words
-from steamstore.errors import InputError, ShapeError, StoreUnreachableError
+from steamstore.errors import EndpointError, InputError, ShapeError, StoreUnreachableError
 from steamstore.frontier.task_queue import Action
 from steamstore.frontier.tasks import Task
 from steamstore.items import Findings
@@ -68,6 +68,7 @@ class Sweeper(QueueSpider):
         self._steps: Steps = iter(())
         self._has_planned = True
         self._has_ended = False
+        self._failure: EndpointError | None = None
 
     def today(self) -> date:
         return self.config.clock.price_day()
@@ -79,9 +80,9 @@ class Sweeper(QueueSpider):
         """What is still due from each source, in pages or in prices."""
         raise NotImplementedError
 
-    def conclude(self, agenda: Agenda, left: Counter[Source]) -> None:
-        """Say that the sweep did not finish, now that nothing more can be tried."""
-        self.error = self.error or self.health.error(self.name, left)
+    def failure(self, agenda: Agenda, left: Counter[Source]) -> EndpointError | None:
+        """What it means that something is left, now that nothing more can be tried."""
+        return self.health.error(self.name, left)
 
     def accept(self, batch: Batch, findings: Findings) -> bool:
         """Whether the reply is whole. Raises ShapeError if it is worth asking for again as it is."""
@@ -129,7 +130,7 @@ class Sweeper(QueueSpider):
                 self.health.give_up(self.api_source)
             else:
                 self._has_ended = True
-                self.conclude(self.agenda, left)
+                self._failure = self.failure(self.agenda, left)
         return False
 
     def _push_next_step(self) -> bool:
@@ -245,6 +246,9 @@ class Sweeper(QueueSpider):
             # It has stayed down, or robots.txt forbids it.
             self.health.give_up(source)
         return super().failed(work, reason, is_final=is_final)
+
+    def closed(self, reason: str) -> None:
+        self.error = self.error or self._failure
 
 
 def _read_choice(name: str, word: str, choices: Sequence[str]) -> str:
