@@ -25,6 +25,11 @@ def test_only_a_change_adds_a_row(database):
     ]
 
 
+def test_the_first_price_stays_dated(database):
+    store(database, *(scanned(product(10, final), at(day)) for day, final in enumerate([None, 999, 499])))
+    assert rows(database, current_prices, "first_from", "valid_from") == [(at(1), at(2))]
+
+
 def test_countries_have_their_own_history(database):
     store(
         database,

@@ -110,10 +110,12 @@ class PastPrices(PriceBook):
         query = select(prices).filter_by(**self._scope).order_by(prices.c.valid_from)
         history = select_in(self._connection, query, prices.c.product_id, self._revised)
         latest = {row["product_id"]: row for row in history}
+        first_from = {row["product_id"]: row["valid_from"] for row in reversed(history)}
         for product_id in self._revised:
             last = latest.get(product_id, _UNPRICED)
             self._after[product_id] |= {name: last[name] for name in _PRICE if name not in OFFER} | {
                 "discount_percent": discount_percent(last["regular"], last["final"]),
+                "first_from": first_from.get(product_id),
                 **dict.fromkeys(("lowest", "lowest_at")),
             }
         changed = {

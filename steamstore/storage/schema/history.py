@@ -56,6 +56,7 @@ current_prices = Table(
     Column("country", Unicode(2), primary_key=True),
     Column("valid_from", MOMENT),
     *_price(),
+    Column("first_from", MOMENT),
     Column("discount_percent", SmallInteger),
     Column("regular_margin", BigInteger),
     Column("price_of_parts", BigInteger),
@@ -70,6 +71,7 @@ current_prices = Table(
     Column("page_offer", Unicode(20)),
     Column("swept_as", Unicode(12)),
     Column("needs_check", Boolean, nullable=False, server_default=false()),
+    Index(None, "first_from"),
     sqlite_with_rowid=False,
 )
 

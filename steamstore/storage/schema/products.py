@@ -158,6 +158,7 @@ tags = Table(
     Column("language", Unicode(20), primary_key=True),
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("name", Unicode(NAME_LENGTH), nullable=False),
+    Column("named_at", MOMENT),
     sqlite_with_rowid=False,
 )
 

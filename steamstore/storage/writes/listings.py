@@ -46,7 +46,7 @@ def descriptions(connection: Connection, listings: Sequence[Listing], sweep: Swe
     if source not in LISTING_COLUMNS:
         return {}
     has_tags = any(listing.product and listing.product.tag_ids for listing in listings)
-    names = load_tag_names(connection, sweep.language) if has_tags else {}
+    names = load_tag_names(connection, sweep.language, sweep.seen_at) if has_tags else {}
     described = {}
     for listing in listings:
         if (product := listing.product) and product.title:

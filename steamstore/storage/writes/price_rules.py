@@ -11,7 +11,6 @@ from datetime import datetime, timedelta
 from steamstore.errors import ShapeError
 from steamstore.items import Listing, Offer, PriceClaim, Product, Scan
 from steamstore.storage.bulk import Row
-from steamstore.storage.lowest import discount_percent as discount_percent
 from steamstore.storage.sources import APPDETAILS, SEARCH, sweep_holds
 
 # Values of `swept_as`, beside the name of the source that set the price.

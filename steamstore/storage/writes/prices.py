@@ -214,6 +214,7 @@ class PriceBook:
         )
         row |= seen | {
             "valid_from": at,
+            "first_from": row["first_from"] or at,
             "source": source,
             "discount_percent": discount_percent(regular, final),
         }

@@ -28,13 +28,23 @@ ADDED: dict[str, dict[str, Any]] = {
     },
     "bundles": SOURCES,
     "subs": {**SOURCES, "own_app_id": sa.Integer},
-    "current_prices": {"regular_margin": sa.BigInteger, "lowest_since": MOMENT, "swept_as": text(12)},
+    "current_prices": {
+        "first_from": MOMENT,
+        "regular_margin": sa.BigInteger,
+        "lowest_since": MOMENT,
+        "swept_as": text(12),
+    },
 }
 MARK_OWN_SUBS = """
 UPDATE subs SET own_app_id = (
     SELECT MIN(p.product_id) FROM current_prices p
     WHERE p.offer_id = subs.id AND p.offer_kind = 'sub' AND p.kind = 'app' AND NOT EXISTS (
         SELECT 1 FROM sub_apps s WHERE s.sub_id = subs.id AND s.app_id <> p.product_id))
+"""
+DATE_FIRST_PRICES = """
+UPDATE current_prices SET first_from = (
+    SELECT MIN(p.valid_from) FROM prices p WHERE p.kind = current_prices.kind
+    AND p.product_id = current_prices.product_id AND p.country = current_prices.country)
 """
 
 
@@ -50,6 +60,8 @@ def upgrade() -> None:
         "current_prices", sa.Column("needs_check", sa.Boolean, nullable=False, server_default=sa.false())
     )
     op.execute("UPDATE apps SET reviews_counted_on = listed_on WHERE review_source = 'batch'")
+    op.execute(DATE_FIRST_PRICES)
+    op.create_index("ix_current_prices_first_from", "current_prices", ["first_from"])
     op.create_index("ix_current_prices_offer_id", "current_prices", ["offer_id"])
     op.execute(MARK_OWN_SUBS)
     op.drop_index("ix_current_prices_offer_id", "current_prices")
@@ -57,6 +69,7 @@ def upgrade() -> None:
     op.create_table(
         "tags",
         *columns(nullable=False, language=text(20), id=sa.Integer, name=text(200)),
+        *columns(nullable=True, named_at=MOMENT),
         sa.PrimaryKeyConstraint("language", "id", name="pk_tags"),
         sqlite_with_rowid=False,
     )
