@@ -9,9 +9,9 @@ from steamstore.analysis.tag_weights import TagWeight
 from steamstore.items import Kind
 from steamstore.storage.bulk import is_among_ids
 from steamstore.storage.queries import ProductRecord
-from steamstore.storage.queries.conditions import ZERO
 from steamstore.storage.queries.loading import Query
 from steamstore.storage.queries.matching import Matcher
+from steamstore.storage.queries.parts import ZERO
 from steamstore.storage.schema.products import app_tags, apps
 
 # The first pass reads about this many rows of the tags' index, but always those of a few tags.
@@ -27,7 +27,7 @@ Tags = Mapping[str, TagWeight]
 _tag = app_tags.c
 
 
-class Candidates:
+class CandidateFinder:
     """Other apps that match the filters. Each result maps their ids to their review counts."""
 
     def __init__(self, connection: Connection, matcher: Matcher, app: ProductRecord) -> None:

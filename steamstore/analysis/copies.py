@@ -25,6 +25,11 @@ class CopiesEstimate:
     def __str__(self) -> str:
         return f"{self.low:,}–{self.high:,}"
 
+    @property
+    def brief(self) -> str:
+        """For a narrow column: `80K–1.2M`."""
+        return f"{_abbreviated(self.low)}–{_abbreviated(self.high)}"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ProductEstimate:
@@ -66,6 +71,11 @@ def copies_for_reviews(config: Config, review_count: int | None) -> CopiesEstima
 def copies_sold(config: Config, product: ProductSummary) -> CopiesEstimate | None:
     """None for a product that is free or has no reviews."""
     return None if product.is_free else copies_for_reviews(config, product.review_count)
+
+
+def _abbreviated(copies: int) -> str:
+    size, letter = (10**6, "M") if copies >= 10**6 else (1000, "K") if copies >= 1000 else (1, "")
+    return f"{copies / size:g}{letter}"
 
 
 def _rounded(copies: float) -> int:

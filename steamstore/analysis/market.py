@@ -47,7 +47,7 @@ class Market:
     released: int
     """Of those whose day of release is known."""
     releases: list[MonthCount]
-    """Every month from the first release to the last."""
+    """Every month from the first release to the present one."""
     upcoming: Upcoming
     free: int
     price: Spread
@@ -70,7 +70,7 @@ def describe_market(connection: Connection, config: Config, filters: Filters) ->
         country=matcher.country,
         currency=currency,
         released=tallies["released_on"].total(),
-        releases=_by_month(tallies["released_on"]),
+        releases=_by_month(tallies["released_on"], matcher.now.date()),
         upcoming=upcoming(connection, config, matcher, tallies["due_on"], tallies["due_text"]),
         free=free,
         price=paid.spread(_price_bands(paid.quantile(0.5) or 0, currency)),
@@ -123,13 +123,16 @@ def _price_bands(median: int, currency: str) -> list[tuple[int, str]]:
     while median > PRICE_LIMITS[-1] * unit:
         unit *= 10
     limits = [each * unit for each in PRICE_LIMITS]
-    bands = [(low + 1, f"Up to {format_money(high, currency)}") for low, high in pairwise([0, *limits])]
+    bands = [
+        (low + 1, f"{format_money(low, currency)}–{format_money(high, currency)}")
+        for low, high in pairwise([0, *limits])
+    ]
     return [*bands, (limits[-1] + 1, f"Over {format_money(limits[-1], currency)}")]
 
 
-def _by_month(days: Counter[str]) -> list[MonthCount]:
+def _by_month(days: Counter[str], today: date) -> list[MonthCount]:
     counts: Counter[str] = Counter()
     for day, count in days.items():
         counts[day[:7]] += count
-    months = months_between(date.fromisoformat(min(days)), date.fromisoformat(max(days))) if days else []
+    months = months_between(date.fromisoformat(min(days)), today) if days else []
     return [MonthCount(month=month, count=counts[month.isoformat()[:7]]) for month in months]

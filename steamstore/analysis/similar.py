@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from steamstore.analysis.candidates import Candidates
+from steamstore.analysis.candidates import CandidateFinder
 from steamstore.analysis.copies import CopiesEstimate, copies_sold
 from steamstore.analysis.lookup import stored_product
 from steamstore.analysis.tag_weights import TagProfile, TagWeight, load_strengths
@@ -55,7 +55,7 @@ def similar_games(
     app = stored_product(connection, config, key)
     filters = with_default_country(connection, config, filters)
     filters = replace(filters, kind=Kind.APP, active=filters.active is not False)
-    candidates = Candidates(connection, Matcher(connection, config, filters), app)
+    candidates = CandidateFinder(connection, Matcher(connection, config, filters), app)
     profile = TagProfile.load(connection, app.id)
     suggested = candidates.among(app.similar_app_ids)
     review_counts = candidates.shortlist(profile.tags, SHORTLIST_SIZE + 2 * limit) | suggested

@@ -22,7 +22,7 @@ def test_market_prints_figures_and_labels_its_estimate(data_command):
     ran = data_command("market", "--tag", "co-op")
     assert "Median price\t$9.99 (the middle half: $9.99 to $19.99)" in ran.out
     assert "Median copies sold\t120,000–330,000 (estimate)" in ran.out
-    assert "May 2020\t1\t█" in ran.out
+    assert "90–100%\t1\t█" in ran.out
     assert "not validated" in ran.err
     assert data_command("market", "knights", "--json").json["total"] == 1
     assert data_command("market", "--tag", "none such") == (0, "", "No product matches.\n")

@@ -25,18 +25,18 @@ def test_the_figures_of_a_small_catalogue(small_catalogue, market):
     found = market()
     assert (found.total, found.released, found.free, found.currency) == (8, 2, 1, "USD")
     # At regular prices, without the removed app and the one that is not sold there.
-    assert filled(found.price) == {"Up to $10.00": 2, "Up to $20.00": 1}
+    assert filled(found.price) == {"$5.00–$10.00": 2, "$15.00–$20.00": 1}
     assert (found.price.lower_quartile, found.price.median, found.price.upper_quartile) == (999, 1000, 1999)
     assert filled(found.rating) == {"70–79%": 1, "90–100%": 1}
     assert filled(found.reviews) == {"1,000–9,999": 2}
     assert str(found.median_copies_sold) == "120,000–330,000"
     months = {each.month: each.count for each in found.releases}
-    assert len(months) == 110
+    assert len(months) == 180
     assert {month for month, count in months.items() if count} == {date(2011, 4, 1), date(2020, 5, 1)}
 
 
 def test_price_bands_suit_the_currency_and_other_kinds_have_only_prices(small_catalogue, market):
-    assert filled(market(country="JP").price) == {"Up to ¥2,000": 1}
+    assert filled(market(country="JP").price) == {"¥1,500–¥2,000": 1}
     bundles = market(kind=Kind.BUNDLE)
     assert (bundles.total, bundles.price.median, bundles.releases, bundles.rating.count) == (1, 1200, [], 0)
     assert market(kind=Kind.BUNDLE, tags=("Puzzle",)).total == 0
