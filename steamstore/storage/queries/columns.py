@@ -13,13 +13,19 @@ from steamstore.config import Config
 from steamstore.items import Kind
 from steamstore.storage.fields import FIELDS, Field
 from steamstore.storage.queries.id_ranges import Ids
-from steamstore.storage.queries.price_state import PRICE_FIELDS, chosen_prices, price_fields
+from steamstore.storage.queries.price_state import (
+    PRICE_FIELDS,
+    STORED_PRICE_FIELDS,
+    chosen_prices,
+    price_fields,
+)
 from steamstore.storage.queries.records import ProductRecord
 from steamstore.storage.schema.products import PLATFORMS, PRODUCTS, app_offers
 
 Columns = dict[str, list[Any]]
 
 _DECLARED = {field.name: field for field in fields(ProductRecord)}
+_NO_PRICE = {name: _DECLARED[field].default for name, field in STORED_PRICE_FIELDS.items()}
 _OFFERED = {"bundle_ids": Kind.BUNDLE.value, "sub_ids": Kind.SUB.value}
 
 
@@ -56,14 +62,7 @@ def load_columns(
     if kind is Kind.APP and _OFFERED.keys() & names:
         columns |= _offered(connection, wanted, found)
     if PRICE_FIELDS.intersection(names):
-        prices, now = chosen_prices(connection, config, kind, wanted, country), config.clock.now()
-        priced = [
-            price_fields(prices[each], is_active, now) if each in prices else {}
-            for each, is_active in zip(found, columns["is_active"], strict=True)
-        ]
-        for name in PRICE_FIELDS.intersection(names):
-            default = _DECLARED[name].default
-            columns[name] = [each.get(name, default) for each in priced]
+        columns |= _prices(connection, config, kind, wanted, country, columns, names)
     return {name: columns[name] if name in columns else _unknown(name, len(found)) for name in names}
 
 
@@ -84,23 +83,51 @@ def _unknown(name: str, count: int) -> list[Any]:
     return [field.default_factory() for _ in range(count)]
 
 
+def _prices(
+    connection: Connection,
+    config: Config,
+    kind: Kind,
+    wanted: Ids,
+    country: str | None,
+    products: Columns,
+    names: Sequence[str],
+) -> Columns:
+    chosen, now = chosen_prices(connection, config, kind, wanted, country), config.clock.now()
+    prices = [chosen.get(each, _NO_PRICE) for each in products["id"]]
+    columns = {field: [price[name] for price in prices] for name, field in STORED_PRICE_FIELDS.items()}
+    columns["is_free"] = [regular == 0 for regular in columns["price_regular"]]
+    if derived := PRICE_FIELDS.intersection(names) - columns.keys():
+        states = [price_fields(*each, now) for each in zip(prices, products["is_active"], strict=True)]
+        columns |= {name: [state[name] for state in states] for name in derived}
+    return columns
+
+
 def _lists(connection: Connection, wanted: Ids, found: list[int], stored: list[Field]) -> Columns:
     (field,) = stored
     names = (field.table.c[0].name, *(column.name for column in field.columns))
-    if wanted.is_dense and len(field.columns) == 1 and connection.dialect.name == "sqlite":
-        lists = _lists_as_json(connection, field.table.name, names[0], names[1], wanted)
-        return {field.name: [lists.get(str(owner)) or [] for owner in found]}
+    is_languages = field.name == "languages"
+    if wanted.is_dense and connection.dialect.name == "sqlite":
+        member = "has_interface || has_audio || has_subtitles || name" if is_languages else names[1]
+        by_owner = _lists_as_json(connection, field.table.name, names[0], member, wanted)
+        lists = [by_owner.get(str(owner)) or [] for owner in found]
+        return {field.name: [list(map(_flagged_language, each)) for each in lists] if is_languages else lists}
     rows = wanted.rows(connection, _select(field.table, names))
-    if field.name == "languages":
-        return {field.name: _grouped(found, ((row[0], _language(row[1:])) for row in rows))}
-    return {field.name: _grouped(found, rows)}
+    return {
+        field.name: _grouped(found, ((row[0], _language(row[1:])) for row in rows) if is_languages else rows)
+    }
+
+
+@lru_cache(maxsize=1024)
+def _flagged_language(text: str) -> dict[str, Any]:
+    """From three digits and a name."""
+    return _language((text[3:], *(digit == "1" for digit in text[:3])))
 
 
 def _lists_as_json(connection: Connection, table: str, owner: str, member: str, ids: Ids) -> Any:
     """One value in place of a row for each member, which saves much of an export's time."""
-    rows = f"SELECT {owner}, {member} FROM {table} WHERE {owner} BETWEEN ? AND ? ORDER BY {owner}, position"
-    lists = f"SELECT {owner}, json_group_array({member}) AS members FROM ({rows}) GROUP BY {owner}"
-    statement = f"""SELECT group_concat('"' || {owner} || '":' || members) FROM ({lists})"""
+    rows = f"SELECT {owner} AS id, {member} AS member FROM {table} WHERE id BETWEEN ? AND ? ORDER BY id, position"
+    lists = f"SELECT id, json_group_array(member) AS members FROM ({rows}) GROUP BY id"
+    statement = f"""SELECT group_concat('"' || id || '":' || members) FROM ({lists})"""
     return json.loads(f"{{{connection.exec_driver_sql(statement, ids.bounds).scalar() or ''}}}")
 
 

@@ -15,7 +15,7 @@ from steamstore.storage.schema.history import current_prices
 FRESH_HOURS = 48
 
 # A record's name for each column of `current_prices` that it has.
-_NAMES = {
+STORED_PRICE_FIELDS = {
     **{name: name for name in ("country", "currency", "discount_percent", "sale_ends_at", "is_free_to_keep")},
     **{name: name for name in ("is_available", "price_of_parts")},
     **{name: f"price_{name}" for name in ("final", "regular", "lowest", "lowest_at", "seen_at")},
@@ -23,7 +23,7 @@ _NAMES = {
 }
 PRICE_FIELDS = frozenset(
     (
-        *_NAMES.values(),
+        *STORED_PRICE_FIELDS.values(),
         "is_free",
         "is_lowest_now",
         "price_now",
@@ -37,7 +37,7 @@ _HOUR = timedelta(hours=1)
 _price = current_prices.c
 _IN_ANY_COUNTRY = select(
     _price.product_id,
-    *(_price[name] for name in _NAMES),
+    *(_price[name] for name in STORED_PRICE_FIELDS),
     case((is_lowest_now(bindparam("now", type_=MOMENT)), true()), else_=false()).label("is_lowest"),
 ).where(_price.kind == bindparam("kind"), _price.checked_at.is_not(None))
 _IN_ONE_COUNTRY = _IN_ANY_COUNTRY.where(_price.country == bindparam("country"))
@@ -59,7 +59,9 @@ def chosen_prices(
 
 def price_fields(price: Row, is_active: bool, now: datetime) -> Row:
     """The `PRICE_FIELDS` of a record."""
-    found = {field: price[name] for name, field in _NAMES.items()} | price_state(price, is_active, now)
+    found = {field: price[name] for name, field in STORED_PRICE_FIELDS.items()} | price_state(
+        price, is_active, now
+    )
     found["is_free"] = price["regular"] == 0
     found["is_lowest_now"] = bool(found["discount_now"] and price["is_lowest"])
     return found
