@@ -98,7 +98,7 @@ def _add_prices(connection, chance, kind, ids, now):
             common = (kind.value, product_id, country, currency, regular * scale, "batch")
             history += [(*common, *change) for change in zip(moments, finals, strict=True)]
             latest = (moments[-1], finals[-1], cuts[-1], ends_at, min(finals), moments[-1])
-            current.append((*common, *latest, True, now, now))
+            current.append((*common, *latest, True, now, now, moments[0]))
     names = ("kind", "product_id", "country", "currency", "regular", "source", "valid_from", "final")
     insert_rows(connection, prices, history, names)
     names += (
@@ -109,6 +109,7 @@ def _add_prices(connection, chance, kind, ids, now):
         "is_available",
         "seen_at",
         "checked_at",
+        "first_from",
     )
     insert_rows(connection, current_prices, current, names)
 

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from sqlalchemy import (
+    Column,
     ColumnElement,
     Connection,
-    Table,
     and_,
     cast,
     exists,
@@ -125,24 +125,20 @@ def _repricings(
 ) -> tuple[Query, int]:
     """The query, and its number of rows."""
 
-    def rows_since(table: Table) -> Query:
-        row = table.c
-        query = _source(
-            row.valid_from, row.kind, row.product_id, row.country, _word(ChangeType.REPRICED.value)
-        )
-        return narrowed(query.where(row.valid_from >= since, *([row.country == country] if country else [])))
+    def rows_since(moment: Column[datetime]) -> Query:
+        row = moment.table.c
+        query = _source(moment, row.kind, row.product_id, row.country, _word(ChangeType.REPRICED.value))
+        query = query.where(moment >= since, *([row.country == country] if country else []))
+        return using_index(narrowed(query), moment.table, f"ix_{moment.table.name}_{moment.name}")
 
     earlier = prices.alias("earlier").c
     is_not_first = exists().where(
         *(earlier[name] == prices.c[name] for name in ("kind", "product_id", "country")),
         earlier.valid_from < prices.c.valid_from,
     )
-    rows = using_index(rows_since(prices), prices, "ix_prices_valid_from")
-    query = rows.where(is_not_first)
-    if connection.scalar(select(prices.c.valid_from).where(prices.c.valid_from < since).limit(1)):
-        return query, _count(connection, query)
-    # In a young database nearly every row is a first price, and there is one of those for each current price.
-    return query, _count(connection, rows) - _count(connection, rows_since(current_prices))
+    rows, first_prices = rows_since(prices.c.valid_from), rows_since(current_prices.c.first_from)
+    # Both counts come from an index, where testing each row would be a hundred times slower.
+    return rows.where(is_not_first), _count(connection, rows) - _count(connection, first_prices)
 
 
 def _narrowed(source: Query, *, kind: Kind | None, matcher: Matcher | None, hide_own_subs: bool) -> Query:

@@ -125,8 +125,9 @@ def _flagged_language(text: str) -> dict[str, Any]:
 
 def _lists_as_json(connection: Connection, table: str, owner: str, member: str, ids: Ids) -> Any:
     """One value in place of a row for each member, which saves much of an export's time."""
-    rows = f"SELECT {owner} AS id, {member} AS member FROM {table} WHERE id BETWEEN ? AND ? ORDER BY id, position"
-    lists = f"SELECT id, json_group_array(member) AS members FROM ({rows}) GROUP BY id"
+    # The table is stored in order of owner and position, and NOT INDEXED has it read in that order.
+    rows = f"{table} NOT INDEXED WHERE id BETWEEN ? AND ?"
+    lists = f"SELECT {owner} AS id, json_group_array({member}) AS members FROM {rows} GROUP BY id"
     statement = f"""SELECT group_concat('"' || id || '":' || members) FROM ({lists})"""
     return json.loads(f"{{{connection.exec_driver_sql(statement, ids.bounds).scalar() or ''}}}")
 
