@@ -37,12 +37,12 @@ def stream_products(database: Database, config: Config, filters: Filters) -> Ite
         yield database.read(load_records, config, list(map(ProductKey, batch["kind"], batch["id"])), country)
 
 
-def rank(matcher: Matcher, kind: Kind) -> ColumnElement[int]:
-    return titles.rank(kind, matcher.filters.text)
+def rank(self: Matcher, kind: Kind) -> ColumnElement[int]:
+    return titles.rank(kind, self.filters.text)
 
 
-def sale_runs(matcher: Matcher) -> ColumnElement[bool]:
-    return conditions.sale_runs(matcher.now)
+def sale_runs(self: Matcher) -> ColumnElement[bool]:
+    return conditions.sale_runs(self.now)
 
 
 # The filter that keeps the start of each order, by whether that is reversed.
