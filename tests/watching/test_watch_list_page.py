@@ -52,7 +52,9 @@ def test_a_list_is_pasted_or_uploaded(client, database):
 
 
 @pytest.mark.services
-@pytest.mark.parametrize("screen", [{}, PHONE], ids=["desktop", "phone"])
+@pytest.mark.parametrize(
+    ("database_url", "screen"), [("sqlite", {}), ("postgresql", PHONE)], indirect=["database_url"]
+)
 def test_importing_and_editing_in_a_browser(database, open_page, screen):
     from playwright.sync_api import expect
 
