@@ -125,7 +125,7 @@ class StoreOutageMiddleware(Component):
         return None if failed.meta[WORK].scan_state.was_read else failed
 
     async def _probe(self, model: Request) -> str | None:
-        meta = {name: model.meta[name] for name in ("source", "is_batch", "archive") if name in model.meta}
+        meta = {name: each for name, each in model.meta.items() if name in ("source", "is_batch", "archive")}
         probe = Request(model.url, headers=model.headers, meta={**meta, "is_probe": True, "dont_cache": True})
         try:
             return _fault_of(probe, await self.crawler.engine.download_async(probe))

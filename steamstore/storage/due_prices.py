@@ -62,11 +62,9 @@ class DuePrices:
     def control(self, connection: Connection) -> int | None:
         """A paid product that a sweep has listed in this country today."""
         listed = select(_price.c.product_id).filter_by(kind=self.kind.value, country=self.country)
-        return connection.scalar(
-            listed.where(_price.c.swept_on == self.day, _price.c.is_listed == true(), _price.c.final > 0)
-            .order_by(_price.c.product_id)
-            .limit(1)
-        )
+        listed = listed.where(_price.c.swept_on == self.day, _price.c.is_listed == true(), _price.c.final > 0)
+        first: int | None = connection.scalar(listed.order_by(_price.c.product_id).limit(1))
+        return first
 
     def _ids(self, connection: Connection, condition: ColumnElement[bool]) -> Sequence[int]:
         ids = PRODUCTS[self.kind].c.id

@@ -28,7 +28,8 @@ class Batch:
 
     @classmethod
     def of(cls, task: Task) -> Self:
-        return cls(source_name=task.url, **task.data | {"ids": tuple(task.data.get("ids", ()))})
+        batch = cls(source_name=task.url, **task.data)
+        return replace(batch, ids=tuple(batch.ids))
 
     def task(self, priority: int = 0) -> Task:
         data = asdict(self)
