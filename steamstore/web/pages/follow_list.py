@@ -41,7 +41,8 @@ def add(
     request: Request, config: TheConfig, database: TheDatabase, name: Text = "", query: Text = ""
 ) -> Response:
     try:
-        added = database.write(NewFollow(name=name, filters={**parse_qs(query)}).save, config)
+        wanted = NewFollow.model_validate({"name": name, "filters": parse_qs(query)})
+        added = database.write(wanted.save, config)
     except InputError as error:
         return _page(request, config, database, query, name=name, error=str(error))
     return go_to(f"/follows?{urlencode({'saved': added.name})}")
