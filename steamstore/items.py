@@ -252,6 +252,79 @@ class Sweep:
     """The store language that was asked for."""
 
 
+class Chart(StrEnum):
+    """One of the store's rankings."""
+
+    TOP_SELLERS = "top_sellers"
+    MOST_WISHLISTED = "most_wishlisted"
+
+
+@dataclass(slots=True, kw_only=True)
+class Ranking:
+    """One page of a chart. Bundles and subs hold ranks too."""
+
+    chart: Chart
+    country: str
+    day: date
+    first_rank: int
+    keys: list[ProductKey]
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewMonth:
+    month: date
+    """Its first day."""
+    up: int
+    down: int
+
+
+@dataclass(slots=True, kw_only=True)
+class ReviewHistory:
+    app_id: int
+    seen_at: datetime
+    months: list[ReviewMonth]
+
+
+@dataclass(slots=True, kw_only=True)
+class PlayerCount:
+    app_id: int
+    seen_at: datetime
+    players: int
+
+
+@dataclass(slots=True, kw_only=True)
+class Review:
+    """Nothing here says who wrote it."""
+
+    id: int
+    written_at: datetime
+    edited_at: datetime
+    language: str
+    is_positive: bool
+    votes_up: int
+    votes_funny: int
+    minutes_played: int | None
+    """When it was written."""
+    is_steam_purchase: bool
+    is_free_copy: bool
+    is_early_access: bool
+    text: str
+
+
+@dataclass(slots=True, kw_only=True)
+class ReviewPage:
+    """Some of an app's reviews, the last edited first."""
+
+    app_id: int
+    seen_at: datetime
+    reviews: list[Review]
+    next_cursor: str | None
+    """None at the end of the list."""
+
+
+Demand = Ranking | ReviewHistory | PlayerCount | ReviewPage
+
+
 @dataclass(slots=True, kw_only=True)
 class Findings:
     """All that one response adds to the database. It is committed whole or not at all."""
@@ -261,5 +334,6 @@ class Findings:
     failures: list[Failure] = field(default_factory=list)
     sweeps: list[Sweep] = field(default_factory=list)
     tag_names: dict[int, str] = field(default_factory=dict)
+    demand: list[Demand] = field(default_factory=list)
     language: str = "english"
     """The store language that was asked for."""
