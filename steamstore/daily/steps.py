@@ -26,6 +26,7 @@ SALES = Step("Sales", "catalog", {"part": "sales"})
 SALE_PRICES = Step("Sale prices", "prices", {"part": "sales"})
 CATALOGUE = Step("Catalogue", "catalog")
 PRICES = Step("Prices", "prices")
+DEMAND = Step("Demand", "demand")
 PAGES_MEANWHILE = Step("Pages", "apps")
 
 SWEEPS = (CATALOGUE, PRICES)
