@@ -142,6 +142,16 @@ def test_values_stored_before_there_was_a_history_begin_it(database):
     assert story(database) == [("renamed", at(2), "Old", "New")]
 
 
+@only_sqlite
+def test_a_replay_corrects_what_was_misread_before_there_was_a_history(database):
+    crawl(database, *(swept([product(title="Misread", developers=["N/A"])], at(day)) for day in (0, 3)))
+    database.write(lambda connection: connection.execute(field_history.delete()))
+    database.write(lambda connection: connection.execute(apps.update().values(api_listed_at=None)))
+    replay(database, *(swept([product(title="Right")], at(day)) for day in (0, 3)))
+    assert stored(database, ["title", "developers"]) == {"title": "Right", "developers": []}
+    assert story(database) == []
+
+
 _TAGS = Findings(tag_names={1: "A", 2: "B", 3: "C"})
 _facts = st.tuples(
     st.sampled_from(["One", "One", "Two"]),

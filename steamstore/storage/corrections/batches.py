@@ -16,7 +16,7 @@ from steamstore.storage.corrections.reviews import PastReviews
 from steamstore.storage.corrections.statuses import PastStatuses
 from steamstore.storage.lowest import recompute_lowest
 from steamstore.storage.schema.crawling import failures
-from steamstore.storage.sources import stored_source
+from steamstore.storage.sources import BATCH, stored_source
 from steamstore.storage.writes.details import DetailBook
 from steamstore.storage.writes.listings import LISTING_COLUMNS, descriptions
 from steamstore.storage.writes.own_subs import mark_own_subs
@@ -82,10 +82,13 @@ def _is_newest(row: Row, price: Row | None, at: datetime, price_day: date) -> bo
 
 def _is_unseen(row: Row, price: Row | None, listing: Listing, sweep: Sweep) -> bool:
     """Whether this listing cannot have been written before."""
-    columns = LISTING_COLUMNS.get(stored_source(sweep.source))
-    if listing.product and columns and row[columns[0]]:
-        return bool(row[columns[0]] < sweep.seen_at)
-    return not price or (price["swept_on"] or NEVER) < sweep.price_day
+    source = stored_source(sweep.source)
+    is_unswept = not price or (price["swept_on"] or NEVER) < sweep.price_day
+    last_seen = listing.product and source in LISTING_COLUMNS and row[LISTING_COLUMNS[source][0]]
+    if not last_seen:
+        return is_unswept
+    # An earlier release wrote the API's listings without noting their time.
+    return bool(last_seen < sweep.seen_at and (is_unswept or source != BATCH))
 
 
 def _mend_scans(

@@ -30,7 +30,7 @@ _UNLISTED = Listed(NEVER, frozenset())
 
 
 class Memory:
-    """What this replay has committed so far. It takes a few hundred bytes a product."""
+    """What this replay has committed so far. It needs a few hundred bytes for each product."""
 
     def __init__(self) -> None:
         self.page_offers: dict[ProductKey, tuple[str, str | None]] = {}

@@ -171,13 +171,13 @@ class PastPrices(PriceBook):
             later = now | {"valid_from": now["seen_at"], "source": source_then}
         if entry and later and is_same_price(entry, later):
             entry, later = _combined(entry, later, is_newer=bool(after)), None
-        old, standing = [own, after], _figures(before or _UNPRICED)
+        old, preceding = [own, after], _figures(before or _UNPRICED)
         if before and entry and is_same_price(before, entry):
-            old, standing = [before, *old], None
+            old, preceding = [before, *old], None
             entry = _combined(before, entry, is_newer=is_latest)
         if entry and seen["seen_at"] and not seen["sale_ends_at"]:
             entry = entry | {"sale_ends_at": rules.sale_end_after(entry, seen, at)}
-        if self._timeline.revise(standing, old, [entry, later], _figures):
+        if self._timeline.revise(preceding, old, [entry, later], _figures):
             self._revised.add(now["product_id"])
         if seen["checked_at"] and at >= (now["checked_at"] or at):
             now["needs_check"] &= at == now["checked_at"]

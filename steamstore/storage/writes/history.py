@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 
 from sqlalchemy import Connection, select
 
@@ -35,6 +35,7 @@ class HistoryBook:
     def __init__(self, connection: Connection, kind: Kind, rows: Collection[Row]) -> None:
         self._connection = connection
         self._kind = kind
+        # Only a product that was described before can have a history.
         described = [row["id"] for row in rows if row["read_at"] or row["listed_on"]]
         query = select(*field_history.c[_COLUMNS[1:]]).where(field_history.c.kind == kind.value)
         self._stored: dict[int, Histories] = defaultdict(dict)
@@ -74,9 +75,11 @@ class HistoryBook:
         for name, is_translated in HISTORIES[self._kind].items():
             old, value = in_order(stored.get(name) or first.get(name, [])), stated.get(name)
             new = old
-            if value or (old and is_correction):
+            if is_correction and source == BATCH and any(_is_estimate_of(each, at) for each in old):
+                new = settle(name, [each for each in old if not _is_estimate_of(each, at)], first_seen)
+            if value or (new and is_correction):
                 statement = Statement(at, source, value or "", language if is_translated else None, country)
-                new = _with_statement(name, old, statement, first_seen, last_seen_by)
+                new = _with_statement(name, new, statement, first_seen, last_seen_by)
             if new is not old or name in first:
                 self._replace(product_id, name, stored.get(name, []), new)
             if new is not old and (shown := shown_value(new)) != shown_value(old):
@@ -118,6 +121,12 @@ class HistoryBook:
             self.news.add(product_id)
         if name in CONTENTS and any(each.change for each in added | deleted):
             self.regrouped.add(product_id)
+
+
+def _is_estimate_of(statement: Statement, at: datetime) -> bool:
+    """Whether `_first_statements` made it for the reply of this moment, knowing only its price day."""
+    is_estimate = statement.source == BATCH and statement.country is None
+    return is_estimate and timedelta() <= at - statement.valid_from < timedelta(days=2)
 
 
 def _with_statement(
