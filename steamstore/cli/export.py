@@ -12,13 +12,13 @@ from steamstore.cli.data_options import Data, with_filters
 from steamstore.cli.printing import day, note
 from steamstore.config import read_words
 from steamstore.errors import InputError
-from steamstore.exports import Format, export_to
+from steamstore.exports import Format, Layout, export_to
 from steamstore.exports.atomic import replacing
 from steamstore.exports.standard_output import standard_output
 from steamstore.items import Kind
 from steamstore.storage.field_history import known_since
-from steamstore.storage.queries import Filters, with_default_country
-from steamstore.storage.queries.countries import LATEST_PRICE_HELP
+from steamstore.storage.queries import Filters, default_country, with_default_country
+from steamstore.storage.queries.countries import LATEST_PRICE_HELP, usual_currency
 from steamstore.storage.queries.streaming import read_period
 
 _SUFFIXES = {"": Format.CSV, ".ndjson": Format.JSONL, **{f".{each}": each for each in Format}}
@@ -47,12 +47,22 @@ def export(
         typer.Option(metavar="WHEN", help="Only what has changed since 7d, yesterday or 2026-03-01."),
     ] = None,
     columns: Annotated[str, typer.Option(metavar="NAMES", help="Only these, such as id,title,tags.")] = "",
+    layout: Annotated[
+        Layout, typer.Option(case_sensitive=False, help="fronkon is the FronkonGames data set's columns.")
+    ] = Layout.STEAMSTORE,
 ) -> None:
     """Write products or their price history as CSV, JSON Lines or Parquet. Apps, unless --kind is given."""
     filters = replace(filters, kind=filters.kind or Kind.APP)
     period = read_period(since, as_of, data.config.clock.now())
     options: dict[str, Any] = {"history": history, "columns": read_words(columns), "period": period}
-    if not (history or latest_price):
+    if layout is Layout.FRONKON:
+        if history or latest_price or columns or filters.kind is not Kind.APP:
+            raise InputError(
+                "--layout fronkon has fixed columns, for apps in one country: "
+                "leave out --history, --latest-price, --columns and --kind"
+            )
+        filters = _in_dollars_if_possible(data, filters)
+    elif not (history or latest_price):
         filters = data.database.read(with_default_country, data.config, filters)
     file_format = file_format or _SUFFIXES.get(output.suffix.lower() if output else "")
     if file_format is None:
@@ -61,17 +71,26 @@ def export(
         if file_format is Format.PARQUET and sys.stdout.isatty():
             raise InputError("Parquet is not text: add --output FILE, or redirect the output")
         with standard_output() as file:
-            rows = export_to(file, file_format, data.database, data.config, filters, **options)
+            rows = export_to(file, file_format, data.database, data.config, filters, layout=layout, **options)
     else:
         if output.resolve() == Path(data.database.engine.url.database or "").resolve():
             raise InputError(f"{output} is the database itself: choose another file")
         with replacing(output) as file:
-            rows = export_to(file, file_format, data.database, data.config, filters, **options)
+            rows = export_to(file, file_format, data.database, data.config, filters, layout=layout, **options)
         note(f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} to {output}.")
     if not rows:
         data.explain_if_empty()
     if as_of and not history:
         _explain_history(data, filters.kind or Kind.APP)
+
+
+def _in_dollars_if_possible(data: Data, filters: Filters) -> Filters:
+    """The FronkonGames data set has US prices, and no column for another currency's name."""
+    us_first = replace(data.config, countries=("US", *data.config.countries))
+    country = filters.country or data.database.read(default_country, us_first) or "US"
+    if (currency := data.database.read(usual_currency, country)) != "USD":
+        note(f"Price is in {currency}, where the FronkonGames data set has US dollars.")
+    return replace(filters, country=country)
 
 
 def _explain_history(data: Data, kind: Kind) -> None:

@@ -1,12 +1,14 @@
 """Products or price history as CSV, JSON Lines or Parquet, a batch at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
+from functools import partial
 from importlib import import_module
 from typing import BinaryIO
 
 from steamstore.config import Config
 from steamstore.errors import InputError
+from steamstore.exports import fronkon
 from steamstore.exports.batches import Batch
 from steamstore.storage.database import Database
 from steamstore.storage.queries import Filters, PricePoint, ProductRecord
@@ -21,6 +23,11 @@ class Format(StrEnum):
     PARQUET = "parquet"
 
 
+class Layout(StrEnum):
+    STEAMSTORE = "steamstore"
+    FRONKON = "fronkon"
+
+
 def export_to(
     file: BinaryIO,
     file_format: Format,
@@ -31,8 +38,15 @@ def export_to(
     history: bool,
     columns: Sequence[str] = (),
     period: Period = ALL_TIME,
+    layout: Layout = Layout.STEAMSTORE,
 ) -> int:
     """Write every match, with the named columns or else all, and return the number of rows."""
+    # Only the chosen writer is loaded, as PyArrow is large.
+    write: Callable[..., int] = import_module(f"{__name__}.{file_format}_file").write
+    if layout is Layout.FRONKON:
+        # The data set's CSV has no byte order mark, so programs made for it do not expect one.
+        write = partial(write, mark=b"") if file_format is Format.CSV else write
+        return write(file, fronkon.SHAPE, fronkon.stream(database, config, filters, period), fronkon.NAMES)
     shape = PricePoint if history else ProductRecord
     names = checked_names(shape, columns)
     batches: Iterable[Batch] = (
@@ -40,9 +54,7 @@ def export_to(
         if history
         else stream_columns(database, config, filters, names, period)
     )
-    # Only the chosen writer is loaded, as PyArrow is large.
-    rows: int = import_module(f"{__name__}.{file_format}_file").write(file, shape, batches, names)
-    return rows
+    return write(file, shape, batches, names)
 
 
 def checked_names(shape: type, columns: Sequence[str]) -> Sequence[str]:

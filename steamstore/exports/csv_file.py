@@ -19,7 +19,14 @@ def guard(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def write(file: BinaryIO, shape: type, batches: Iterable[Batch], names: Sequence[str] = ()) -> int:
+def write(
+    file: BinaryIO,
+    shape: type,
+    batches: Iterable[Batch],
+    names: Sequence[str] = (),
+    *,
+    mark: bytes = BOM_UTF8,
+) -> int:
     names, is_terminal = names or field_names(shape), file.isatty()
 
     def cell(value: object) -> object:
@@ -29,7 +36,7 @@ def write(file: BinaryIO, shape: type, batches: Iterable[Batch], names: Sequence
             return to_json(value) if value else str(value)
         return value
 
-    file.write((b"" if is_terminal else BOM_UTF8) + _encode([names]))
+    file.write((b"" if is_terminal else mark) + _encode([names]))
     count = 0
     for rows in rows_of(batches, names):
         file.write(_encode(map(cell, row) for row in rows))

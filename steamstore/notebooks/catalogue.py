@@ -12,11 +12,12 @@ from steamstore.exports import checked_names
 from steamstore.exports.arrow import arrow_reader
 from steamstore.exports.batches import Batch
 from steamstore.items import Kind
-from steamstore.notebooks.histories import FieldChanges, History
+from steamstore.notebooks.histories import FieldChanges, History, Ranks, ReviewMonths
 from steamstore.storage import queries
 from steamstore.storage.database import Database
 from steamstore.storage.queries import Filters, PricePoint, ProductRecord
 from steamstore.storage.queries.streaming import Period, read_period, stream_columns, stream_history
+from steamstore.storage.schema.demand import player_counts, review_texts
 from steamstore.storage.schema.history import events, reviews
 
 
@@ -71,6 +72,22 @@ class Catalogue:
     def events(self, **filters: Any) -> pa.Table:
         """Each removal from the store, and each return."""
         return self._rows(History(events.c.happened_at), filters)
+
+    def review_months(self, **filters: Any) -> pa.Table:
+        """An app's positive and negative reviews in each month."""
+        return self._rows(ReviewMonths(), filters)
+
+    def ranks(self, **filters: Any) -> pa.Table:
+        """An app's place in a chart on each day, in all countries unless `country` names one."""
+        return self._rows(Ranks(), filters)
+
+    def player_counts(self, **filters: Any) -> pa.Table:
+        """How many were playing an app, each time that was asked."""
+        return self._rows(History(player_counts.c.seen_at), filters)
+
+    def review_texts(self, **filters: Any) -> pa.Table:
+        """Each downloaded review, as last edited. `as_of` and `since` go by when it was written."""
+        return self._rows(History(review_texts.c.written_at), filters)
 
     def _products(self, kind: Kind, keywords: dict[str, Any]) -> pa.Table:
         request = self._request(ProductRecord, **{"kind": kind, **keywords})

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, make_dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Column, Connection, Date, Row, Select, select
+from sqlalchemy import Column, Connection, Row, select
 
 from steamstore.config import Config
 from steamstore.exports.batches import Batch
@@ -15,8 +15,14 @@ from steamstore.storage.bulk import chunks, is_among_ids
 from steamstore.storage.database import Database
 from steamstore.storage.field_history import change_of, select_changes
 from steamstore.storage.queries import Filters, matching_ids
+from steamstore.storage.queries.loading import Query
+from steamstore.storage.queries.parts import Condition
 from steamstore.storage.queries.streaming import Period
+from steamstore.storage.schema.demand import ranks, review_months
 from steamstore.storage.schema.history import field_history
+
+# A second can still be added to it.
+_LATEST = datetime(9999, 1, 1)
 
 
 class History:
@@ -33,34 +39,68 @@ class History:
         )
 
     def stream(self, database: Database, config: Config, filters: Filters, period: Period) -> Iterator[Batch]:
+        """In order of product, and then of the table's key."""
         kind, columns = filters.kind or Kind.APP, self._table.c
-        query = self._select().order_by(*self._table.primary_key)
+        query = self._select(filters)
         if "kind" in columns:
-            query = query.where(columns.kind == kind.value, is_among_ids(columns.product_id))
+            query, product_id = query.where(columns.kind == kind.value), columns.product_id
         elif kind is Kind.APP:
-            query = query.where(is_among_ids(columns.app_id))
+            product_id = columns.app_id
         else:
             return
-        if period.since:
-            query = query.where(self._moment >= self._comparable(period.since))
-        if period.as_of:
-            query = query.where(self._moment <= self._comparable(period.as_of))
+        query = query.where(is_among_ids(product_id))
+        query = query.where(self._since(period.since)) if period.since else query
+        query = query.where(self._as_of(period.as_of)) if period.as_of else query
+        query = query.order_by(*dict.fromkeys([product_id, *self._table.primary_key]))
         for ids in chunks(sorted(database.read(matching_ids, config, filters, kind))):
             if rows := database.read(_rows, query, ids):
                 yield self._batch(rows)
 
-    def _comparable(self, moment: datetime) -> object:
-        return moment.date() if isinstance(self._moment.type, Date) else moment
-
-    def _select(self) -> Select[*tuple[Any, ...]]:
+    def _select(self, filters: Filters) -> Query:
         return select(self._table)
+
+    def _since(self, moment: datetime) -> Condition:
+        return self._moment >= moment
+
+    def _as_of(self, moment: datetime) -> Condition:
+        return self._moment <= moment
 
     def _batch(self, rows: Sequence[Row[Any]]) -> Batch:
         return dict(zip(self._table.c.keys(), zip(*rows, strict=True), strict=True))
 
 
-def _rows(connection: Connection, query: Select[*tuple[Any, ...]], ids: Sequence[int]) -> Sequence[Row[Any]]:
+def _rows(connection: Connection, query: Query, ids: Sequence[int]) -> Sequence[Row[Any]]:
     return connection.execute(query, {"ids": ids}).all()
+
+
+class Ranks(History):
+    """A day's rank is in each period that has any part of that day."""
+
+    def __init__(self) -> None:
+        super().__init__(ranks.c.day)
+
+    def _select(self, filters: Filters) -> Query:
+        return select(ranks).filter_by(country=filters.country) if filters.country else select(ranks)
+
+    def _since(self, moment: datetime) -> Condition:
+        return self._moment >= moment.date()
+
+    def _as_of(self, moment: datetime) -> Condition:
+        return self._moment <= moment.date()
+
+
+class ReviewMonths(History):
+    """A month is left out if its counts could include reviews written after `as_of`."""
+
+    def __init__(self) -> None:
+        super().__init__(review_months.c.month)
+
+    def _since(self, moment: datetime) -> Condition:
+        return self._moment >= moment.date().replace(day=1)
+
+    def _as_of(self, moment: datetime) -> Condition:
+        unfinished = (min(moment, _LATEST) + timedelta(seconds=1)).date().replace(day=1)
+        return (self._moment < unfinished) | (review_months.c.seen_at <= moment)
 
 
 @dataclass(slots=True)
@@ -84,7 +124,7 @@ class FieldChanges(History):
     def __init__(self) -> None:
         super().__init__(field_history.c.valid_from)
 
-    def _select(self) -> Select[*tuple[Any, ...]]:
+    def _select(self, filters: Filters) -> Query:
         return select_changes()
 
     def _batch(self, rows: Sequence[Row[Any]]) -> Batch:
