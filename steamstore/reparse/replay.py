@@ -20,6 +20,7 @@ from steamstore.storage.corrections import Memory, Tally, correct_scans, correct
 from steamstore.storage.database import Database
 from steamstore.storage.progress import note_crawl
 from steamstore.storage.writes import register
+from steamstore.storage.writes.demand import save_demand
 from steamstore.storage.writes.tags import save_tag_names
 from steamstore.text import cause, redact
 from steamstore.worker.work import Result, Work
@@ -122,6 +123,7 @@ class Replay:
         keys.update(each.key for result in batch for sweep in result.sweeps for each in sweep.listings)
         register(connection, keys, min(map(_time_of, batch)))
         save_tag_names(connection, batch)
+        save_demand(connection, batch)
         tally = correct_scans(connection, scans, self._memory)
         for result in batch:
             for sweep in result.sweeps:

@@ -36,7 +36,9 @@ FUNCTIONS = {
 }
 _LITERAL = re.compile(r"'(?:[^']|'')*'")
 # The database numbers jobs and runs, and Alembic's own table holds only digits.
-DELIBERATE_IN_DDL = {("jobs", "IDENTITY"), ("runs", "IDENTITY"), ("alembic_version", "VARCHAR")}
+DELIBERATE_IN_DDL = {(name, "IDENTITY") for name in ("jobs", "runs", "follows")} | {
+    ("alembic_version", "VARCHAR")
+}
 _UNWANTED_IN_DDL = re.compile(r"\b(IDENTITY|VARCHAR|CHAR|NTEXT|TEXT|DATETIME)\b")
 
 
