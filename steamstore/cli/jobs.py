@@ -62,14 +62,14 @@ def list_(
     upcoming: Annotated[bool, typer.Option("--upcoming", help="Unfinished jobs, oldest first.")] = False,
     pending: Annotated[bool, typer.Option("--pending", help="With pages fetched but not imported.")] = False,
     failed: Annotated[bool, typer.Option("--failed", help="Failed, or with pages that failed.")] = False,
-    cancelled: Annotated[
-        bool | None,
-        typer.Option(help="Cancelled jobs; or, with --failed, leave those out.", show_default=False),
-    ] = None,
     limit: Limit = 50,
     page: PageNumber = 1,
     as_json: AsJson = False,
     demo: Demo = False,
+    cancelled: Annotated[
+        bool | None,
+        typer.Option(help="Cancelled jobs; or, with --failed, leave those out.", show_default=False),
+    ] = None,
 ) -> None:
     """List jobs, newest first."""
     with _open(demo) as service:

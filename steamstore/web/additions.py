@@ -44,7 +44,6 @@ class Additions:
         panels = [panel for names in declared for panel in names.get("PANELS", ())]
         self.navigation: list[NavigationEntry] = sorted(entries, key=attrgetter("order"))
         self.panels: list[Panel] = sorted(panels, key=attrgetter("order"))
-        self.paths = {route.path for module in modules for route in module.router.routes}
         self.stylesheets: list[str] = [names["STYLESHEET"] for names in declared if "STYLESHEET" in names]
 
 

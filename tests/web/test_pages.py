@@ -81,6 +81,19 @@ def test_a_price_limit_stays_only_in_its_own_currency(reader):
     assert links[:2] == ["/?min_price=1&max_price=40&country=US", "/?country=DE"]
 
 
+@sqlite_only
+def test_a_search_links_to_its_follow_form_and_atom_feed(filled):
+    client, stranger = (client_of(filled, TOKEN="long-secret") for _ in range(2))
+    client.post("/sign-in", data={"token": "long-secret"})
+    follow, atom = attributes(client.get("/deals?tag=Cozy&sort=title"), ".heading .button", "href")
+    assert follow == "/follows?tag=Cozy&kind=app&country=US&min_discount=1"
+    assert client.get(follow).status_code == 200
+    assert ("Lantern™ Café" in stranger.get(atom).text, "WWW" in stranger.get(atom).text) == (True, False)
+    for path in ("/?q=lantern", "/changes?change=repriced"):
+        (atom,) = attributes(client.get(path), "a[type='application/atom+xml']", "href")
+        assert "Lantern™ Café" in stranger.get(atom).text
+
+
 def test_a_bad_filter_keeps_the_form(reader):
     page = reader.get("/?q=lantern&max_price=cheap")
     assert page.status_code == 422

@@ -98,9 +98,9 @@ class CrawlStatus(BaseModel):
     budget: Budget
     pages_per_second: float
     seconds_to_finish: float | None = Field(description="Null while no worker can work.")
-    countries: dict[str, CountryFreshness]
-    runs: list[RunRecord] = Field(description="The latest, newest first.")
-    troubles: list[PresentTrouble]
+    countries: dict[str, CountryFreshness] = {}
+    runs: list[RunRecord] = Field(default=[], description="The latest, newest first.")
+    troubles: list[PresentTrouble] = []
     ignored_links: dict[str, int] = Field(description="Links outside the allowlist, by their first segment.")
 
 

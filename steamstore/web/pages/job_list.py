@@ -26,11 +26,6 @@ class JobView(Paging):
     show: Literal["all", "upcoming", "pending", "failed", "cancelled"] = "all"
 
 
-class JobPageView(Paging):
-    after_form: Literal["existing", "not_retried", "not_cancelled"] | None = None
-    """Why the form that led here changed nothing."""
-
-
 class JobForm(NewJob):
     url: str = ""
 
@@ -52,10 +47,10 @@ def add(request: Request, jobs: TheJobs, form: Annotated[JobForm, Form()]) -> Re
 
 
 @router.get("/{id}")
-def job_page(request: Request, jobs: TheJobs, id: JobId, view: Annotated[JobPageView, Query()]) -> Response:
+def job_page(request: Request, jobs: TheJobs, id: JobId, paging: Annotated[Paging, Query()]) -> Response:
     job = jobs.report(id)
-    pages = Paging(page=view.page, per_page=PAGES_SHOWN).cut(list(job.tree.walk()) if job.tree else [])
-    return render(request, "job.html", job=job, pages=pages, after_form=view.after_form)
+    pages = Paging(page=paging.page, per_page=PAGES_SHOWN).cut(list(job.tree.walk()) if job.tree else [])
+    return render(request, "job.html", job=job, pages=pages)
 
 
 @router.post("/{id}/cancel")

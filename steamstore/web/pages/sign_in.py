@@ -21,9 +21,12 @@ def sign_in_form(request: Request, config: TheConfig) -> Response:
 @router.post(access.SIGN_IN_PATH)
 async def sign_in(
     request: Request,
+    config: TheConfig,
     token: Annotated[str, Form()] = "",
     target: Annotated[str, Form()] = "/",
 ) -> Response:
+    if not config.token:
+        return go_to("/")
     try:
         session = request.app.state.authenticator.sign_in(request, token)
         if not session:
