@@ -5,7 +5,7 @@ from typing import Any
 
 from steamstore.storage.queries import FILTERS, SUGGESTED
 from steamstore.storage.queries.filter_declaration import Filter
-from steamstore.web.parameters import FilterParameters
+from steamstore.web.parameters import FilterFields
 
 PRICE_PARAMETERS = tuple(each.parameter for each in FILTERS if each.value.widget == "price")
 
@@ -30,12 +30,12 @@ class FormField:
         return self.declared.parameter in SUGGESTED
 
 
-def form_fields(asked: FilterParameters, *left_out: str) -> list[FormField]:
+def form_fields(asked: FilterFields, *left_out: str) -> list[FormField]:
     shown = type(asked).model_fields.keys() - _WITHOUT_FIELD - set(left_out)
     return [FormField(each, _in_use(each, asked)) for each in FILTERS if each.parameter in shown]
 
 
-def _in_use(declared: Filter, asked: FilterParameters) -> list[Any]:
+def _in_use(declared: Filter, asked: FilterFields) -> list[Any]:
     value = getattr(asked, declared.parameter)
     if declared.repeats:
         return list(value)
