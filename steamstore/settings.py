@@ -48,6 +48,7 @@ DOWNLOADER_MIDDLEWARES = {
     "steamstore.middlewares.outage.StoreOutageMiddleware": 910,
     "steamstore.middlewares.pace.PaceMiddleware": 920,
     "steamstore.middlewares.budget.BudgetMiddleware": 930,
+    "steamstore.middlewares.api_cap.ApiCapMiddleware": 935,
     "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": 940,
     "steamstore.middlewares.counts.CountsMiddleware": 950,
 }

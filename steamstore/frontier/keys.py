@@ -27,6 +27,7 @@ The request budget
     budget:EGRESS@HOST       hash    the same for a host other than Steam's, with its one lane `:all`
     pace:CLASS:HOST          hash    a class's delay: shut `until` when, and the `holder` of the request in it
     DAY:spent:EGRESS         hash    spider -> requests taken
+    DAY:api                  hash    calls -> requests to the API host, from every egress
 
 Feeds. The list NAME and its dead letters NAME:aside have no prefix. Of these keys, only the leases expire.
 

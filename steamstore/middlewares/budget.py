@@ -91,7 +91,7 @@ class BudgetMiddleware(ContextComponent):
         if not is_steam or response.status == 429:
             return is_steam
         is_block = b"access denied" in response.body[:2000].lower()
-        if request.meta.get("is_batch") or request.callback is NO_CALLBACK:
+        if request.meta.get("is_batch") or request.meta.get("is_optional") or request.callback is NO_CALLBACK:
             return is_block
         if len(self._forbidden) > REMEMBERED_ADDRESSES:
             self._forbidden.clear()
