@@ -21,7 +21,7 @@ from steamstore.storage.queries.streaming import Period
 from steamstore.storage.schema.demand import ranks, review_months
 from steamstore.storage.schema.history import field_history
 
-# A second can still be added to it.
+# Later moments are cut to this, so that adding a second cannot overflow.
 _LATEST = datetime(9999, 1, 1)
 
 
@@ -99,8 +99,8 @@ class ReviewMonths(History):
         return self._moment >= moment.date().replace(day=1)
 
     def _as_of(self, moment: datetime) -> Condition:
-        unfinished = (min(moment, _LATEST) + timedelta(seconds=1)).date().replace(day=1)
-        return (self._moment < unfinished) | (review_months.c.seen_at <= moment)
+        running_month = (min(moment, _LATEST) + timedelta(seconds=1)).date().replace(day=1)
+        return (self._moment < running_month) | (review_months.c.seen_at <= moment)
 
 
 @dataclass(slots=True)

@@ -13,6 +13,8 @@ import steamstore
 from steamstore.errors import InputError, SteamstoreError
 from steamstore.items import Kind
 from steamstore.notebooks import Catalogue
+from steamstore.storage.database import Database
+from steamstore.storage.migrations import upgrade
 from tests.support.findings import at, product, scanned, store
 
 only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -137,6 +139,14 @@ def test_a_database_is_named_by_file_folder_or_url(small_catalogue, database_url
             monkeypatch.chdir(tmp_path)
             catalogue.close()
             assert catalogue.apps().num_rows == 8
+
+
+def test_a_database_of_an_earlier_release_is_upgraded(tmp_path):
+    with closing(Database(f"sqlite:///{tmp_path}/old.db")) as old, old.transaction() as connection:
+        upgrade(connection, "0003")
+        connection.exec_driver_sql("INSERT INTO apps (id, title) VALUES (10, 'Kept')")
+    with steamstore.open(tmp_path / "old.db") as catalogue:
+        assert rows(catalogue.apps(columns="id,title,description")) == [(10, "Kept", None)]
 
 
 def test_a_missing_database_is_not_created(tmp_path, monkeypatch):
