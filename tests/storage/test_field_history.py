@@ -152,6 +152,17 @@ def test_a_replay_corrects_what_was_misread_before_there_was_a_history(database)
     assert story(database) == []
 
 
+@only_sqlite
+def test_rows_of_one_second_that_state_different_things_are_replayed_as_they_were(database):
+    batch = [
+        swept([product(**facts)], source="search") for facts in ({"platforms": ["mac"]}, {"type": "music"})
+    ]
+    crawl(database, *batch)
+    before = contents(database)
+    assert not replay(database, *batch)
+    assert_same(contents(database), before)
+
+
 _TAGS = Findings(tag_names={1: "A", 2: "B", 3: "C"})
 _facts = st.tuples(
     st.sampled_from(["One", "One", "Two"]),

@@ -160,11 +160,18 @@ def _update(
     connection: Connection, kind: Kind, rows: dict[int, Row], updates: dict[int, Row], changed: Iterable[int]
 ) -> int:
     """Write what differs, mark the documents of all that changed, and return how many that is."""
-    differences: dict[int, Row] = {product_id: {} for product_id in changed}
+    corrected = set(changed)
+    differences: dict[int, Row] = defaultdict(dict)
     for product_id, update in updates.items():
         differing = {name: value for name, value in update.items() if value != rows[product_id][name]}
-        if differing or "document_is_stale" in update:
+        if differing:
             differences[product_id] = differing
-    marked = [{"id": each, **columns, "document_is_stale": True} for each, columns in differences.items()]
-    update_products(connection, kind, rows, marked)
-    return len(marked)
+        # Replies of the same second can differ in their digests, and then take turns in every replay.
+        if differing.keys() - {"search_digest"} or "document_is_stale" in update:
+            corrected.add(product_id)
+    for product_id in corrected:
+        differences[product_id]["document_is_stale"] = True
+    update_products(
+        connection, kind, rows, [{"id": each, **columns} for each, columns in differences.items()]
+    )
+    return len(corrected)

@@ -60,7 +60,9 @@ class DetailBook:
         if described.tags:
             values["tags"] = described.tags
         sighting = Statement(sweep.seen_at, source, "", sweep.language, sweep.country)
-        fields = self.history.read(row, values, sighting, last_seen, is_correction=self.is_correction)
+        # Rows of one app state more or less from search to search, so one's silence withdraws nothing.
+        withdraws = self.is_correction and source != SEARCH
+        fields = self.history.read(row, values, sighting, last_seen, is_correction=withdraws)
         swept = {name: values[name] for name in SWEPT[self._kind] if name in values}
         fields |= {name: value for name, value in swept.items() if row[name] is None}
         update: Row = {"listed_on": max(sweep.price_day, row["listed_on"] or NEVER)}
