@@ -20,7 +20,10 @@ TOLERANCE = timedelta(minutes=10)
 # The columns that hold a time to come, and how far off that can be.
 DEADLINES = dict.fromkeys(("retry_at", "claimed_until"), timedelta(days=2))
 # The store sets these, and not our clock.
-STORE_DATES = ("release_date", "sale_ends_at")
+STORE_DATES = (
+    *("release_date", "sale_ends_at", "first_day", "last_day"),
+    *("written_at", "edited_at", "newest_edit", "complete_until", "month"),
+)
 LONGEST_SALE = timedelta(days=180)
 
 _SECOND = timedelta(seconds=1)

@@ -60,3 +60,11 @@ def test_a_slow_clock_moves_no_date_unless_forced(database):
     database.write(repair_future_dates, at(-365), force=True)
     assert rows(database, prices, "final") == [999, 499, 999, 299]
     assert database.read(future_dates, at(-365)) == {}
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_what_the_store_announces_is_no_fault_of_the_clock(database):
+    sale = offer(11, 499, 999, sale_ends_at=at(9))
+    store(database, scanned(product(10, release_text="Q4 2030", offers=[sale])), failed(app(30)))
+    store(database, scanned(product(20, release_date=at(400).date())))
+    assert database.read(future_dates, at(0)) == {}

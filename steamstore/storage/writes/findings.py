@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from steamstore.items import Failure, Findings, Kind, Listing, ProductKey, Scan
 from steamstore.storage import alerts
+from steamstore.storage.writes.demand import save_demand
 from steamstore.storage.writes.failures import RetryPolicy, save_failures
 from steamstore.storage.writes.prices import PriceChange
 from steamstore.storage.writes.registry import register
@@ -37,6 +38,7 @@ def save(connection: Connection, batch: Sequence[Findings], now: datetime, polic
 
     saved = Saved(registered=register(connection, keys, now))
     save_tag_names(connection, batch)
+    save_demand(connection, batch)
     for kind, failure_round in _rounds(failed):
         save_failures(connection, kind, failure_round, policy)
     for kind, scan_round in _rounds(scans):
