@@ -1,0 +1,87 @@
+"""/api/apps/{id}/similar, /api/apps/{id}/estimate, /api/compare and /api/market."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from steamstore.analysis.compare import MAX_COMPARED, Comparison, compare_products
+from steamstore.analysis.copies import ProductEstimate, estimate
+from steamstore.analysis.lookup import UnknownProductError
+from steamstore.analysis.market import Market, describe_market
+from steamstore.analysis.similar import DEFAULT_LIMIT, MAX_LIMIT, SimilarGames, similar_games
+from steamstore.errors import InputError
+from steamstore.items import Kind, ProductKey
+from steamstore.steam.addresses import read_reference
+from steamstore.storage.queries import default_country
+from steamstore.web.api.replies import Reply
+from steamstore.web.api.unknown_parameters import WarningRoute
+from steamstore.web.context import ProductId, TheConfig, TheDatabase
+from steamstore.web.parameters import AnyKind, Country, FilterFields
+from steamstore.web.problems import unknown_product
+
+router = APIRouter(route_class=WarningRoute, tags=["analysis"])
+
+
+class SimilarSearch(FilterFields):
+    limit: int = Field(DEFAULT_LIMIT, ge=1, le=MAX_LIMIT, description="Games to list.")
+
+
+class MarketSearch(FilterFields):
+    kind: AnyKind | None = Field(None, description="Apps unless another is named, which has only prices.")
+
+
+class Choice(BaseModel):
+    product: list[str] = Field(
+        [],
+        description=f"An id such as 620 or sub/7, or a store address. Repeat it, or separate up to "
+        f"{MAX_COMPARED} by commas.",
+    )
+    country: Country | None = Field(None, description="Whose discounts to compare.")
+
+    def keys(self) -> list[ProductKey]:
+        return [read_reference(each) for typed in self.product for each in typed.split(",") if each.strip()]
+
+
+@contextmanager
+def unknown_as_not_found() -> Iterator[None]:
+    try:
+        yield
+    except UnknownProductError as error:
+        raise unknown_product(error.key) from None
+
+
+@router.get("/apps/{id}/similar", response_model=SimilarGames)
+def get_similar_games(
+    config: TheConfig, database: TheDatabase, id: ProductId, asked: Annotated[SimilarSearch, Query()]
+) -> Reply:
+    """The matching games nearest to one, by tags and by Steam's suggestions, each with the reason."""
+    asked.country = asked.country or database.read(default_country, config)
+    key, filters = ProductKey(Kind.APP, id), asked.filters(config, Kind.APP)
+    with unknown_as_not_found():
+        return Reply(database.read(similar_games, config, key, filters, asked.limit))
+
+
+@router.get("/apps/{id}/estimate", response_model=ProductEstimate)
+def get_estimate(config: TheConfig, database: TheDatabase, id: ProductId) -> Reply:
+    """A range of copies sold, estimated from the number of reviews. We have not validated it."""
+    with unknown_as_not_found():
+        return Reply(database.read(estimate, config, ProductKey(Kind.APP, id)))
+
+
+@router.get("/compare", response_model=Comparison)
+def get_comparison(config: TheConfig, database: TheDatabase, asked: Annotated[Choice, Query()]) -> Reply:
+    """Products side by side: prices by country, discounts, reviews a month, languages and platforms."""
+    if not (keys := asked.keys()):
+        raise InputError("name the products to compare, as in ?product=620&product=400")
+    with unknown_as_not_found():
+        return Reply(database.read(compare_products, config, keys, asked.country))
+
+
+@router.get("/market", response_model=Market)
+def get_market(config: TheConfig, database: TheDatabase, asked: Annotated[MarketSearch, Query()]) -> Reply:
+    """The matching apps in figures: releases a month, what is coming, and prices, ratings and reviews."""
+    asked.country = asked.country or database.read(default_country, config)
+    return Reply(database.read(describe_market, config, asked.filters(config, asked.kind)))
