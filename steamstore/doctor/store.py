@@ -80,10 +80,8 @@ class _Visit:
             if not config.api_obeys_robots or self._allows(config.api_url, ITEMS.path(question)):
                 yield self._describe(ITEMS, question)
                 return
-            yield (
-                Health.OFF,
-                f"{config.api_url}/robots.txt forbids the API, so the store's own routes are used",
-            )
+            detail = f"{config.api_url}/robots.txt forbids the API, so the store's own routes are used"
+            yield Health.OFF, f"{detail} (see STEAMSTORE_API_OBEY_ROBOTS)"
         except _RefusalError:
             raise
         except SteamstoreError as error:

@@ -14,7 +14,7 @@ from steamstore.errors import UnreachableError
 from steamstore.frontier.connection import Server
 from steamstore.frontier.throttle import Throttle
 from steamstore.items import Kind
-from steamstore.sandbox import Reply, faults
+from steamstore.sandbox import Reply, Sandbox, faults
 from steamstore.storage.database import Database
 from steamstore.storage.progress import note_crawl
 from tests.support.crawl_fixtures import sqlite_only
@@ -90,7 +90,6 @@ def test_a_recorded_page_is_read(doctor, replay):
         ("/app", Reply(503), "store", "HTTP 503"),
         ("/app", Reply.redirect("/"), "store", "shows no product"),
         ("/robots.txt", Reply(body="User-agent: *\nDisallow: /app/"), "store", "forbids /app/"),
-        ("/robots.txt", Reply(body="User-agent: *\nDisallow: /IStore"), "batch endpoints", "OBEY_ROBOTS"),
         ("/IStore", Reply(body="{}"), "batch endpoints", "no response object"),
     ],
 )
@@ -99,6 +98,17 @@ def test_a_fault_of_the_store_is_explained(doctor, sandbox, prefix, answer, name
     found = doctor()[name]
     assert found.startswith("failed")
     assert words in found
+
+
+def test_where_the_api_is_forbidden_the_stores_own_routes_are_checked(doctor):
+    with Sandbox(apps=30, two_hosts=True) as sandbox:
+        hosts = {"STORE_URL": sandbox.url, "API_URL": sandbox.api_url}
+        off, search, prices = doctor(**hosts)["batch endpoints"].splitlines()
+        assert (off[:4], "OBEY_ROBOTS" in off, sandbox.api_hits.keys()) == ("off:", True, {"/robots.txt"})
+        assert search.startswith(f"ok: {sandbox.url}/search/results/ describes app/")
+        assert prices.startswith(f"ok: {sandbox.url}/api/appdetails describes app/")
+        sandbox.override("/api/appdetails", Reply(404))
+        assert doctor(**hosts)["batch endpoints"].splitlines()[-1].startswith("failed")
 
 
 def test_a_refusal_ends_the_visit(doctor, sandbox):
