@@ -12,9 +12,11 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, column, exc, inspect, select, table
+from sqlalchemy import Column, Connection, MetaData, String, Table, exc, inspect, select
 
 from steamstore.errors import SteamstoreError, UnreachableError
+from steamstore.storage.schema.columns import metadata
+from steamstore.storage.schema.declared import declared_tables
 from steamstore.text import cause
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ Opener = Callable[[], AbstractContextManager[Connection]]
 RACE_TRIES = 5
 # Alembic keeps the running migration in module globals.
 _alembic_lock = threading.RLock()
+_version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
 def _versions() -> list[Traversable]:
@@ -36,9 +39,9 @@ def head() -> str:
 
 
 def revision_of(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+    if not inspect(connection).has_table(_version.name):
         return None
-    return connection.scalar(select(column("version_num")).select_from(table("alembic_version")))
+    return connection.scalar(select(_version))
 
 
 @contextmanager
@@ -88,8 +91,17 @@ class _LostRaceError(Exception):
 def _upgrade(transaction: Opener) -> None:
     with _alembic_lock, transaction() as connection:
         # On SQLite, the workers that waited for this transaction find the work done.
-        if revision_of(connection) != head():
+        if connection.dialect.name == "sqlite" and not inspect(connection).get_table_names():
+            _create_declared(connection)
+        elif revision_of(connection) != head():
             upgrade(connection, head())
+
+
+def _create_declared(connection: Connection) -> None:
+    """What the migrations would make of an empty file, without Alembic. A test holds the two equal."""
+    metadata.create_all(connection, declared_tables(), checkfirst=False)
+    _version.create(connection)
+    connection.execute(_version.insert().values(version_num=head()))
 
 
 def upgrade(connection: Connection, revision: str) -> None:
