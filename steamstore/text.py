@@ -11,7 +11,8 @@ _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae"
 _MEANINGFUL = frozenset("#%&@()[]{}")
 # Between digits only a comma is dropped: "40,000" is 40000, but "1.5" is not 15.
 _NOT_IN_WORDS = re.compile(r",|(?<![0-9])(?:[^\w ]|_)|(?:[^\w ]|_)(?![0-9])")
-_WORD = re.compile(r"\w+")
+_NOT_WORD = re.compile(r"\W")
+_ASCII_FOLDING = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256))).lower()
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _USERINFO = re.compile(r"(?<=://)\S*@")
 _SECRET_PARAMETER = re.compile(r"(?i)\b(password|pwd|token|secret|key)(=|%3D)[^&\s]*")
@@ -42,9 +43,15 @@ def _unless_punctuation(match: re.Match[str]) -> str:
 
 def distinct_words(text: str) -> str:
     """A long text as it is searched: each of its folded words once, with a space before it."""
-    # This runs for every page, and folding only the few pieces that need it is faster.
-    pieces = (piece.lower() if piece.isascii() else fold(piece) for piece in dict.fromkeys(text.split()))
-    return " ".join(["", *dict.fromkeys(_WORD.findall(" ".join(pieces).replace("'", "")))])
+    # This runs for every page, so ASCII is folded in one pass and only the few other words one by one.
+    words = text.encode(errors="replace").translate(_ASCII_FOLDING, delete=b"'").decode().split()
+    if not text.isascii():
+        words = " ".join([word if word.isascii() else _folded_words(word) for word in words]).split()
+    return " ".join(["", *dict.fromkeys(words)])
+
+
+def _folded_words(text: str) -> str:
+    return _NOT_WORD.sub(" ", fold(text).replace("'", ""))
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

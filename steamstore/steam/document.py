@@ -4,10 +4,12 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from html import unescape
 from typing import Any
 
+from pydantic_core import from_json
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 Node = LexborNode
@@ -104,11 +106,17 @@ def names(nodes: Iterable[Node]) -> list[str]:
     return list(dict.fromkeys(filter(None, [tidy(node.text()) for node in nodes])))
 
 
+def json_value(text: str | bytes) -> object:
+    """None if the text is not JSON."""
+    # Pydantic's parser is twice as fast, but refuses the half of an emoji that ends a text cut by Steam.
+    for parse in (from_json, json.loads):
+        with suppress(ValueError, TypeError, RecursionError):
+            return parse(text)
+    return None
+
+
 def json_object(text: str | bytes) -> dict[str, Any] | None:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
+    value = json_value(text)
     return value if isinstance(value, dict) else None
 
 

@@ -1,11 +1,11 @@
 """Typed access to a reply's JSON. Steam leaves out fields that are false, zero or empty."""
 
-import json
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from steamstore.errors import ShapeError
 from steamstore.items import MAX_ID
+from steamstore.steam.document import json_value
 
 Fields = dict[str, Any]
 T = TypeVar("T")
@@ -58,10 +58,7 @@ def ids(fields: Fields, name: str) -> list[int]:
 
 
 def json_array(body: bytes) -> list[Any]:
-    try:
-        entries = json.loads(body)
-    except (ValueError, RecursionError):
-        entries = None
+    entries = json_value(body)
     if type(entries) is not list:
         raise ShapeError("the reply is not a JSON array")
     return entries

@@ -24,6 +24,8 @@ _CACHE_SIZE = 8192
 _ADDRESS = re.compile(r"(?:(?:https?:)?//(?P<host>[^/?#]*)|(?=/))(?P<path>[^?#]*)", re.I)
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.I)
 _DEFAULT_PORT = re.compile(r":(?:80|443)$")
+_PRODUCT_SECTIONS = frozenset({*KINDS, "agecheck"})
+_PLAIN_PATH = re.compile(r"[\w/-]*", re.A)
 _CREATORS = frozenset({"developer", "publisher", "franchise", "curator"})
 _KEPT_AS_WRITTEN = "%/!$&'()*+,;=:@"
 
@@ -79,7 +81,8 @@ class LinkExtractor:
         browse_pages: dict[str, None] = {}
         ignored: dict[str, int] = {}
         nodes = document.root.css(f"a, {CONTROLS}")
-        hrefs = [node.attrs.sget("href") for node in nodes]
+        # A query never matters, and a third of a page's links differ in nothing else.
+        hrefs = [node.attrs.sget("href").partition("?")[0] for node in nodes]
         for href, count in Counter(hrefs).items():
             target = self._target(href) if len(href) <= MAX_ADDRESS_LENGTH else self._resolve(href)
             product, path, is_browse_page, section = target or self._follow(href, base_path)
@@ -89,8 +92,8 @@ class LinkExtractor:
                 browse_pages[path] = None
             elif section:
                 ignored[section] = ignored.get(section, 0) + count
-        unlinked = (node for node, href in zip(nodes, hrefs, strict=True) if not href)
-        products += mentioned_products(document, [node for node in unlinked if node.tag == "input"])
+        controls = [node for node, href in zip(nodes, hrefs, strict=True) if not href and node.tag == "input"]
+        products += mentioned_products(document, controls)
         return Links(list(dict.fromkeys(products)), list(browse_pages), ignored)
 
     def _follow(self, relative: str, base_path: str) -> _Target:
@@ -113,7 +116,7 @@ class LinkExtractor:
         if not segments:
             return _Target(path="/", is_browse_page=True)
         section = segments[0] = segments[0].lower()
-        key = product_key("/" + "/".join(segments[:3]))
+        key = product_key("/" + "/".join(segments[:3])) if section in _PRODUCT_SECTIONS else None
         if key:
             path = product_path(key)
         elif section in KINDS or match.end() > MAX_ADDRESS_LENGTH:
@@ -128,15 +131,18 @@ class LinkExtractor:
         return _Target(product, ignored_section=f"/{_encoded(section)[:40]}")
 
 
+@lru_cache
 def _host(authority: str) -> str:
     return _DEFAULT_PORT.sub("", authority.lower())
 
 
 def _encoded(path: str) -> str:
-    return quote(path, safe=_KEPT_AS_WRITTEN, errors="replace")
+    return path if _PLAIN_PATH.fullmatch(path) else quote(path, safe=_KEPT_AS_WRITTEN, errors="replace")
 
 
 def _segments(path: str) -> list[str]:
+    if "/." not in path and "/%" not in path:
+        return list(filter(None, path.split("/")))
     segments: list[str] = []
     for segment in path.split("/"):
         if (plain := segment.lower().replace("%2e", ".")) == "..":
