@@ -252,7 +252,7 @@ class Sweep:
     """The store language that was asked for."""
 
 
-class Chart(StrEnum):
+class StoreChart(StrEnum):
     """One of the store's rankings."""
 
     TOP_SELLERS = "top_sellers"
@@ -263,7 +263,7 @@ class Chart(StrEnum):
 class Ranking:
     """One page of a chart. Bundles and subs hold ranks too."""
 
-    chart: Chart
+    chart: StoreChart
     country: str
     day: date
     first_rank: int

@@ -8,7 +8,7 @@ from steamstore.cli.demo_data import demo_overrides
 from steamstore.cli.progress import ProgressDisplay
 from steamstore.config import Config
 from steamstore.daily.job import DailyJob
-from steamstore.daily.steps import CATALOGUE, PAGES, PRICES
+from steamstore.daily.steps import CATALOGUE, DEMAND, PAGES, PRICES, Step
 from steamstore.sandbox import Sandbox
 from steamstore.storage.database import Database
 from steamstore.storage.progress import crawled_days
@@ -16,6 +16,7 @@ from steamstore.storage.progress import crawled_days
 # Every third day for six weeks, and then daily: enough for a chart, and quick.
 DAYS_AGO = (*range(42, 2, -3), 2, 1)
 DAYS_AGO_WITH_PAGES = (42, 15)
+DAYS_AGO_WITH_DEMAND = (9, 6, 3, 1)
 _SWEEPS = (CATALOGUE.given(part="main"), PRICES)
 
 
@@ -33,17 +34,31 @@ async def run_demo(
             "STEAMSTORE_RATE": 0,
             "HTTPPROXY_ENABLED": False,
         }
+        # The robots.txt that this sets aside is the sandbox's own.
+        with_api = {**overrides, "STEAMSTORE_API_OBEY_ROBOTS": False}
         past = _days_to_simulate(config, today) if limit is None else []
         for done, day in enumerate(past):
             display.history(done, len(past))
             sandbox.today = day
             steps = (*_SWEEPS, PAGES[0], PRICES) if (today - day).days in DAYS_AGO_WITH_PAGES else _SWEEPS
             await job.run({**overrides, "STEAMSTORE_TODAY": day.isoformat()}, steps=steps)
+            if (today - day).days in DAYS_AGO_WITH_DEMAND:
+                await job.run(
+                    {**with_api, "STEAMSTORE_TODAY": day.isoformat()}, steps=_demand(sandbox, today)
+                )
         if past:
             display.history(len(past), len(past))
             job.stats.clear()
         sandbox.today = today
         await job.run({**overrides, "STEAMSTORE_TODAY": today.isoformat()}, limit=limit)
+
+
+def _demand(sandbox: Sandbox, today: date) -> tuple[Step, ...]:
+    """Players and charts each time. On the last day also every game's history, and the newest reviews."""
+    if (today - sandbox.today).days > 1:
+        return (DEMAND.given(skip="histogram,reviews"),)
+    games = [str(each.key.id) for each in sandbox.products.values() if each.type == "game"]
+    return DEMAND.given(ids=",".join(games), skip="players,reviews"), DEMAND
 
 
 def _days_to_simulate(config: Config, today: date) -> list[date]:

@@ -13,6 +13,8 @@ from rich.table import Column, Table
 from steamstore.cli.demo_data import demo_overrides
 from steamstore.config import Config
 from steamstore.daily.plan import Plan, plan_for
+from steamstore.demand.agenda import ROUNDS
+from steamstore.steam.sources import HISTOGRAM, PLAYERS
 from steamstore.storage.database import Database
 from steamstore.storage.due import POPULAR_DAYS, POPULAR_REVIEWS
 from steamstore.storage.due_prices import RECHECK_DAYS
@@ -85,10 +87,18 @@ def _lines(day: Plan, first: str) -> list[_Line]:
             _whole(day.coverage * day.rotation_cost),
             f"looked for {_every(rotation)}",
         ),
+        _Line("Demand", _whole(day.demand), _demand_freshness(day)),
         _Line("Browse pages", _whole(day.browse), "to find products that no list has"),
         _Line("Product pages", _whole(day.pages), pages),
     ]
     return [line for line in lines if line.requests != 0 or line.part.startswith(("Watched", "Product"))]
+
+
+def _demand_freshness(day: Plan) -> str:
+    stretch = day.demand_cost / day.demand
+    histories, players = (_every(ROUNDS[source].days * stretch) for source in (HISTOGRAM, PLAYERS))
+    from_api = f" and players {players}" if day.uses_api else "; players and review texts are off"
+    return f"charts and watched apps first; popular apps' review histories {histories}{from_api}"
 
 
 def _every(days: float) -> str:

@@ -9,7 +9,7 @@ from scrapy.crawler import AsyncCrawlerRunner, Crawler
 from scrapy.settings import Settings
 
 from steamstore.daily.plan import SWEEP_SHARE
-from steamstore.daily.steps import PAGES_MEANWHILE, Observer, Step
+from steamstore.daily.steps import DEMAND, PAGES_MEANWHILE, Observer, Step
 from steamstore.errors import EndpointError, SteamstoreError
 from steamstore.steam.sources import ITEMS, QUERY
 from steamstore.storage.database import Database
@@ -104,6 +104,10 @@ class Crawls:
         """`with_pages` reads pages in the turns that search, with its slower pace, leaves free."""
         most = min(most, self.left)
         if most < 1 or not self.may_go_on():
+            return
+        if step.spider == DEMAND.spider:
+            # Whatever goes wrong with it is no fault of the run.
+            await self._crawl(step, most, asyncio.Event())
             return
         if not step.is_sweep:
             await self._read_pages(step, most)

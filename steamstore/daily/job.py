@@ -1,4 +1,4 @@
-"""The daily run: watched products, sales, the catalogue and prices, and then pages."""
+"""The daily run: watched products, sales, the catalogue and prices, demand, and then pages."""
 
 import asyncio
 import math
@@ -13,6 +13,7 @@ from steamstore.daily.crawls import Crawls
 from steamstore.daily.plan import LEAST_FULL_SWEEP_SHARE, SWEEP_SHARE, Plan, plan_for
 from steamstore.daily.steps import (
     CATALOGUE,
+    DEMAND,
     PAGES,
     PRICES,
     SALE_PRICES,
@@ -22,9 +23,12 @@ from steamstore.daily.steps import (
     Observer,
     Step,
 )
+from steamstore.demand.agenda import DEMAND_SHARE, ROUNDS
 from steamstore.errors import SteamstoreError
 from steamstore.items import Kind
+from steamstore.steam.sources import HISTOGRAM
 from steamstore.storage.due import DueCursor, Urgency
+from steamstore.storage.due_demand import popular_apps
 from steamstore.storage.progress import scan_counts
 from steamstore.sweeping.health import MissingRouteError
 
@@ -110,13 +114,18 @@ async def _follow_plan(crawls: Crawls) -> None:
     room = max(SWEEP_SHARE * limit - (crawls.swept - swept_before), LEAST_FULL_SWEEP_SHARE * limit)
     await _full_sweeps(crawls, plan, room)
     crawls.report()
+    popular = await _popular_apps(crawls)
+    demand_room = await _demand(crawls, DEMAND_SHARE * limit)
     await crawls.run(PAGES[0])
     # With the pages read, what is left of the budget goes to new finds and to sweeps that were cut short.
     crawls.health.forgive()
     for step in (*PAGES[1:], *SWEEPS, *PAGES[1:], PRICES):
         is_hopeless = isinstance(crawls.errors.get(step.spider), MissingRouteError) and step is CATALOGUE
-        if crawls.may_go_on() and not is_hopeless and await asyncio.to_thread(_due, crawls, step):
+        if crawls.may_go_on() and not is_hopeless and await asyncio.to_thread(_due, crawls, step) > 0:
             await crawls.run(step)
+    # Pages count the reviews of apps that no sweep lists.
+    if crawls.may_go_on() and await _popular_apps(crawls) - popular:
+        await _demand(crawls, demand_room)
 
 
 async def _watched_products(crawls: Crawls) -> None:
@@ -155,9 +164,22 @@ async def _full_sweeps(crawls: Crawls, plan: Plan, room: float) -> None:
         catalogue.given(part="main"), math.inf if room == math.inf else first_turn, with_pages=True
     )
     await crawls.run(prices, end - crawls.swept - math.floor(rotation))
-    if "catalog" not in crawls.errors and await asyncio.to_thread(_due, crawls, CATALOGUE):
+    if "catalog" not in crawls.errors and await asyncio.to_thread(_due, crawls, CATALOGUE) > 0:
         await crawls.run(catalogue, end - crawls.swept, with_pages=True)
         await crawls.run(prices, end - crawls.swept)
+
+
+async def _demand(crawls: Crawls, most: float) -> float:
+    """Returns how much of `most` it has left."""
+    taken_before = crawls.taken
+    # Sweeps that left the API host without a fault to note have read its robots.txt, which forbids it.
+    is_api_forbidden = not (crawls.uses_api or crawls.health.notes) and crawls.config.api_obeys_robots
+    await crawls.run(DEMAND.given(skip="players,reviews") if is_api_forbidden else DEMAND, most)
+    return most - (crawls.taken - taken_before)
+
+
+async def _popular_apps(crawls: Crawls) -> set[int]:
+    return set(await asyncio.to_thread(crawls.database.read, popular_apps, ROUNDS[HISTOGRAM].apps))
 
 
 def _due(crawls: Crawls, step: Step) -> int:

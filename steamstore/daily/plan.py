@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, fields
 from typing import Self
 
+from steamstore.demand.agenda import DEMAND_SHARE, MOST_WISHLISTED, ROUNDS
 from steamstore.steam.sources import APP_DETAILS, BUNDLES, ITEMS, QUERY, SEARCH, SUBS
 from steamstore.storage.due import OVERDUE_DAYS
 from steamstore.storage.due_prices import RECHECK_DAYS
@@ -108,9 +109,22 @@ class Plan:
         return BROWSE_SHARE * self.budget
 
     @property
+    def demand_cost(self) -> int:
+        """At most: fewer apps may be popular. Downloads of reviews take what this leaves of the share."""
+        rounds = [each for source, each in ROUNDS.items() if self.uses_api or not source.is_on_api_host]
+        popular = sum(math.ceil(min(each.apps, self.size.apps) / each.days) for each in rounds)
+        charts = (MOST_WISHLISTED.most_rows + self.uses_api * TOP_SELLERS.most_rows) // SEARCH.size
+        return charts + len(rounds) * self.size.watched + popular
+
+    @property
+    def demand(self) -> float:
+        return min(self.demand_cost, DEMAND_SHARE * self.budget)
+
+    @property
     def pages(self) -> float:
         sweeps = self.coverage * (self.catalogue_cost + self.rotation_cost + self.prices_cost)
-        return max(0, (1 - BROWSE_SHARE) * self.budget - self.watched_cost - self.sales_cost - sweeps)
+        others = self.watched_cost + self.sales_cost + sweeps + self.demand
+        return max(0, (1 - BROWSE_SHARE) * self.budget - others)
 
     @property
     def page_round_days(self) -> float:

@@ -1,6 +1,6 @@
-"""The routes that describe many products in one reply.
+"""The routes other than pages: those that describe many products in one reply, and those of demand.
 
-Each is declared here once. The sweeps, the plan, the archive, `reparse` and `doctor` know it by its name.
+Each is declared here once. The spiders, the plan, the archive, `reparse` and `doctor` know it by its name.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,8 +9,8 @@ from functools import partial
 from urllib.parse import parse_qsl, urlsplit
 
 from steamstore.errors import ShapeError
-from steamstore.items import Findings, Kind, Listing, ProductKey, Sweep
-from steamstore.steam import batch
+from steamstore.items import Findings, Kind, Listing, ProductKey, Ranking, StoreChart, Sweep
+from steamstore.steam import batch, demand
 from steamstore.steam.addresses import localized
 from steamstore.steam.app_details import read_app_details
 from steamstore.steam.document import json_object
@@ -32,6 +32,7 @@ APP_TYPES = {
     "998,996": "game", "21": "dlc", "990": "music", "994": "software", "10": "demo",
     "989": "other", "992": "video", "997": "mod", "993": "hardware",
 }  # fmt: skip
+CHARTS = {"topsellers": StoreChart.TOP_SELLERS, "popularwishlist": StoreChart.MOST_WISHLISTED}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +45,7 @@ class Question:
     filters: str = ""
     start: int = 0
     count: int = 0
+    cursor: str = demand.FIRST_CURSOR
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +58,8 @@ class Source:
     smallest: int = 1
     """A request is never halved below this."""
     is_on_api_host: bool = False
+    redact: Callable[[bytes], bytes] = bytes
+    """Takes out of a reply what must not be stored, even in the archive."""
 
 
 def _findings(page: Page, listings: list[Listing], total: int | None = None) -> Findings:
@@ -131,7 +135,13 @@ def _read_search(page: Page) -> Findings:
     total = _total_if_whole(
         start=start, count=count, served_start=results.start, rows=rows, total=results.total
     )
-    return _findings(page, listings, total)
+    findings = _findings(page, listings, total)
+    if chart := CHARTS.get(asked.get("filter", "")):
+        keys = [listing.key for listing in listings]
+        findings.demand.append(
+            Ranking(chart=chart, country=page.country, day=page.price_day, first_rank=start + 1, keys=keys)
+        )
+    return findings
 
 
 def _search_path(question: Question) -> str:
@@ -178,6 +188,27 @@ ITEMS = Source(
     size=batch.ITEMS_SIZE,
     is_on_api_host=True,
 )
+HISTOGRAM = Source(
+    name="histogram",
+    path=lambda question: f"/appreviewhistogram/{question.keys[0].id}?l={question.language}",
+    read=demand.read_review_history,
+)
+PLAYERS = Source(
+    name="players",
+    path=lambda question: f"/ISteamUserStats/GetNumberOfCurrentPlayers/v1/?appid={question.keys[0].id}",
+    read=demand.read_player_count,
+    is_on_api_host=True,
+)
+REVIEWS = Source(
+    name="reviews",
+    path=lambda question: demand.reviews_path(question.keys[0].id, question.cursor),
+    read=demand.read_review_page,
+    is_on_api_host=True,
+    redact=demand.without_authors,
+)
 
-SOURCES = {source.name: source for source in (SEARCH, TAGS, APP_DETAILS, BUNDLES, SUBS, QUERY, ITEMS)}
+SOURCES = {
+    source.name: source
+    for source in (SEARCH, TAGS, APP_DETAILS, BUNDLES, SUBS, QUERY, ITEMS, HISTOGRAM, PLAYERS, REVIEWS)
+}
 STORE_PRICES = {Kind.APP: APP_DETAILS, Kind.BUNDLE: BUNDLES, Kind.SUB: SUBS}

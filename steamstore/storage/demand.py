@@ -7,16 +7,20 @@ from datetime import date, datetime
 
 from sqlalchemy import Connection, func, select
 
-from steamstore.items import Chart, Review
+from steamstore.items import Review, StoreChart
 from steamstore.items import ReviewMonth as ReviewMonth
 from steamstore.storage.bulk import select_in
 from steamstore.storage.queries.paging import Page, offset_of
 from steamstore.storage.schema.demand import player_counts, ranks, review_months, review_texts
 
+CHART_NAMES = {StoreChart.TOP_SELLERS: "Top sellers", StoreChart.MOST_WISHLISTED: "Most wishlisted"}
+# Valve's terms want a link to this wherever the API host's data is shown.
+POWERED_BY_STEAM = "https://steampowered.com"
+
 
 @dataclass(frozen=True, slots=True)
 class Rank:
-    chart: Chart
+    chart: StoreChart
     country: str
     day: date
     rank: int
@@ -39,6 +43,10 @@ class AppDemand:
     players: list[PlayerPoint]
     review_text_count: int
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.review_months or self.ranks or self.players or self.review_text_count)
+
 
 def reviews_by_month(connection: Connection, app_ids: Iterable[int]) -> dict[int, list[ReviewMonth]]:
     """Oldest first. An app without a history is left out."""
@@ -51,19 +59,22 @@ def reviews_by_month(connection: Connection, app_ids: Iterable[int]) -> dict[int
 
 def demand_of(connection: Connection, app_id: int) -> AppDemand:
     # A chart that moves while it is read can show an app on two of its pages.
-    day = ranks.c["day", "chart", "country"]
+    day = (ranks.c.day, ranks.c.chart, ranks.c.country)
     ranked = select(*day, func.min(ranks.c.rank)).filter_by(app_id=app_id).group_by(*day).order_by(*day)
     players = select(*player_counts.c["seen_at", "players"]).filter_by(app_id=app_id).order_by("seen_at")
     return AppDemand(
         app_id,
         reviews_by_month(connection, [app_id]).get(app_id, []),
-        [Rank(Chart(chart), country, on, rank) for on, chart, country, rank in connection.execute(ranked)],
+        [
+            Rank(StoreChart(chart), country, on, rank)
+            for on, chart, country, rank in connection.execute(ranked)
+        ],
         [PlayerPoint(*row) for row in connection.execute(players)],
         connection.scalar(select(func.count()).where(review_texts.c.app_id == app_id)) or 0,
     )
 
 
-def chart_days(connection: Connection, chart: Chart, country: str, since: date) -> list[date]:
+def chart_days(connection: Connection, chart: StoreChart, country: str, since: date) -> list[date]:
     """The days on which the chart was read."""
     days = select(ranks.c.day).filter_by(chart=chart.value, country=country).where(ranks.c.day >= since)
     return sorted(connection.scalars(days.distinct()))

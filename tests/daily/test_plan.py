@@ -13,7 +13,9 @@ def test_the_full_sweeps_keep_to_their_share_and_the_parts_to_the_budget(budget,
     plan = Plan(size=StoreSize(), budget=budget, countries=countries, uses_api=uses_api)
     full = plan.coverage * (plan.catalogue_cost + plan.rotation_cost + plan.prices_cost)
     assert 0 < full <= max(budget / 2 - plan.sales_cost, budget / 10) + 1e-6
-    assert plan.pages == 0 or math.isclose(plan.sales_cost + full + plan.browse + plan.pages, budget)
+    assert 0 < plan.demand <= 0.03 * budget
+    parts = plan.sales_cost + full + plan.demand + plan.browse + plan.pages
+    assert plan.pages == 0 or math.isclose(parts, budget)
 
 
 @sqlite_only
@@ -26,6 +28,7 @@ def test_the_commands_show_the_plan_and_how_fresh_each_country_is(open_site, ste
     assert abs(sum(part["requests"] for part in parts.values()) - 51_840) < len(parts)
     assert "daily" in parts["Sales and top sellers"]["freshness"]
     assert parts["Prices"]["freshness"].startswith("every 4 days")
+    assert "review histories every 7 days" in parts["Demand"]["freshness"]
     assert site.sandbox.hits == {}
 
     site.crawl("catalog", COUNTRIES="US,DE")

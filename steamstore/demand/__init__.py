@@ -1,0 +1,1 @@
+"""Demand: which review histories, charts, player counts and review texts to fetch, and when."""

@@ -1,0 +1,121 @@
+import json
+from itertools import count
+
+import pytest
+from sqlalchemy import func, select
+
+from steamstore.sandbox import faults
+from steamstore.sandbox.messages import Reply
+from steamstore.storage.demand import find_reviews
+from steamstore.storage.schema.demand import review_texts
+from steamstore.storage.schema.products import apps
+from tests.demand.support import ENDLESS, GAME, REVIEWS_PATH, cursors, stored_ids, true_ids, with_reviews
+from tests.support.crawl_fixtures import sqlite_only
+from tests.support.waiting import wait_until
+
+
+def download(site, app_id=GAME, **options):
+    site.sandbox.requests.clear()
+    return site.crawl("demand", ids=app_id, skip="search,histogram,players", API_OBEY_ROBOTS=False, **options)
+
+
+def edited(change):
+    def handle(request):
+        reply = json.loads(request.usual_reply().content)
+        change(reply["response"])
+        return Reply.json(reply)
+
+    return handle
+
+
+@sqlite_only
+def test_a_killed_download_resumes_and_a_rerun_fetches_only_what_is_new(site, steamstore):
+    product = with_reviews(site, ENDLESS, 600)
+    held, asked = faults.Held(), count()
+    site.sandbox.override(REVIEWS_PATH, lambda request: held(request) if next(asked) == 3 else None)
+    steamstore.env = site.env | {"API_OBEY_ROBOTS": "false"}
+    process = steamstore.start("demand", ENDLESS, "--reviews")
+    wait_until(lambda: held.requests, timeout=90)
+    process.end()
+    held.release()
+    assert 0 < len(stored_ids(site, ENDLESS)) <= 300
+    *done, unanswered = cursors(site)
+
+    # Reviews that are written in between must not be missed either.
+    product.rhythm.reviews_per_day = 0.11
+    site.next_day()
+    site.sandbox.requests.clear()
+    steamstore.env["TODAY"] = site.env["TODAY"]
+    [shown] = json.loads(steamstore("demand", ENDLESS, "--reviews", "--json", check=True).stdout)["items"]
+    assert stored_ids(site, ENDLESS) == true_ids(site, ENDLESS)
+    assert shown["review_text_count"] == len(true_ids(site, ENDLESS))
+    assert cursors(site)[0] == unanswered
+    assert set(done).intersection(cursors(site)) == {"*"}
+
+    for _ in range(20):
+        site.next_day()
+    download(site, ENDLESS)
+    assert cursors(site) == ["*"]
+    assert stored_ids(site, ENDLESS) == true_ids(site, ENDLESS)
+    assert len(true_ids(site, ENDLESS)) > shown["review_text_count"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [Reply(400), Reply(500), Reply.json({"response": {}}), faults.truncated()],
+    ids=["expired cursor", "error", "empty", "cut short"],
+)
+def test_a_fault_in_the_middle_is_not_taken_for_the_end(site, reply):
+    with_reviews(site, GAME, 250)
+    download(site, limit=1)
+    site.sandbox.override(REVIEWS_PATH, reply)
+    assert "reviews" in download(site).faults
+    site.sandbox.clear_overrides()
+    assert download(site).faults == {}
+    assert stored_ids(site, GAME) == true_ids(site, GAME)
+
+
+@sqlite_only
+def test_a_list_of_endless_empty_pages_ends(site):
+    numbers = count()
+    site.sandbox.override(
+        REVIEWS_PATH, lambda _: Reply.json({"response": {"reviews": [], "cursor": str(next(numbers))}})
+    )
+    download(site)
+    assert cursors(site) == ["*", "0", "1"]
+
+
+def test_an_edited_review_replaces_its_earlier_text(site):
+    with_reviews(site, GAME, 20)
+    download(site)
+    edit = {"review": "Changed my mind \0\ud83d 🐈", "timestamp_updated": 1_772_500_000}
+    site.sandbox.override(REVIEWS_PATH, edited(lambda response: response["reviews"][0].update(edit)), times=1)
+    download(site)
+    assert site.database.read(find_reviews, GAME).items[0].text == "Changed my mind ? 🐈"
+    assert stored_ids(site, GAME) == true_ids(site, GAME)
+
+
+@sqlite_only
+def test_on_the_model_of_the_store_a_killed_download_ends_with_each_review_once(site, model, steamstore):
+    store = model("--apps", 300)
+    site.env |= {"STORE_URL": store.url, "API_URL": store.api_url, "TODAY": store.today.isoformat()}
+    site.crawl("catalog", part="main")
+    candidates = select(apps.c.id, apps.c.review_count).where(apps.c.review_count > 800)
+    app_id, total = site.database.read(lambda db: db.execute(candidates.order_by("review_count")).first())
+
+    def count_stored():
+        return site.database.read(lambda db: db.scalar(select(func.count()).select_from(review_texts)))
+
+    steamstore.env = site.env | {"API_OBEY_ROBOTS": "false"}
+    process = steamstore.start("demand", app_id, "--reviews", RATE=3)
+    wait_until(count_stored, timeout=90)
+    process.end()
+    assert count_stored() < total
+    steamstore("demand", app_id, "--reviews", check=True)
+    assert count_stored() == total
+    before = store.api_hits()
+    [shown] = json.loads(steamstore("demand", app_id, "--reviews", "--json", check=True).stdout)["items"]
+    assert (store.api_hits() - before)[REVIEWS_PATH] == 1
+    assert shown["review_text_count"] == total
+    assert shown["players"]
+    assert shown["review_months"]

@@ -1,0 +1,129 @@
+import json
+from dataclasses import replace
+from datetime import date
+
+import pytest
+
+from steamstore.items import (
+    Findings,
+    PlayerCount,
+    Ranking,
+    Review,
+    ReviewHistory,
+    ReviewMonth,
+    ReviewPage,
+    StoreChart,
+)
+from tests.demand.support import GAME, stored
+from tests.support.browser_fixtures import assert_fits_every_width
+from tests.support.crawl_fixtures import sqlite_only
+from tests.support.findings import app, at, store
+from tests.web.site import HOSTILE, attributes, client_of, fill, serving, texts
+
+REVIEW = Review(
+    id=1,
+    written_at=at(1),
+    edited_at=at(1),
+    language="english",
+    is_positive=True,
+    votes_up=2,
+    votes_funny=0,
+    minutes_played=90,
+    is_steam_purchase=True,
+    is_free_copy=False,
+    is_early_access=False,
+    text=HOSTILE,
+)
+
+
+@pytest.fixture
+def filled(database):
+    fill(database)
+    months = [ReviewMonth(date(2025, 11, 1), 90, 10), ReviewMonth(date(2026, 1, 1), 3, 1)]
+    reviews = [replace(REVIEW, id=number, is_positive=number > 2) for number in range(1, 31)]
+    charts = {30: [20, 10], 31: [20], 32: [10, 20]}
+    demand = [
+        ReviewHistory(app_id=10, seen_at=at(30), months=months),
+        ReviewPage(app_id=10, seen_at=at(30), reviews=reviews, next_cursor=None),
+        *(PlayerCount(app_id=10, seen_at=at(day), players=day * 100) for day in charts),
+        *(
+            Ranking(
+                chart=StoreChart.TOP_SELLERS,
+                country="US",
+                day=at(day).date(),
+                first_rank=1,
+                keys=[*map(app, ids)],
+            )
+            for day, ids in charts.items()
+        ),
+        # As `reparse` would bring it: too old to replace the first.
+        ReviewHistory(app_id=10, seen_at=at(29), months=months[:1]),
+    ]
+    store(database, Findings(demand=demand), now=at(32))
+    return database
+
+
+def test_the_api_gives_the_histories_and_pages_of_reviews(filled):
+    client = client_of(filled)
+    found = client.get("/api/apps/10/demand").json()
+    assert found["review_months"][-1] == {"month": "2026-01-01", "up": 3, "down": 1}
+    assert [each["rank"] for each in found["ranks"]] == [2, 1]
+    assert (found["players"][-1]["players"], found["review_text_count"]) == (3200, 30)
+    negative = client.get("/api/apps/10/reviews?positive=false&language=English&per_page=1").json()
+    assert (negative["total"], [each["id"] for each in negative["items"]]) == (2, [2])
+    assert client.get("/api/apps/30/demand").json()["review_months"] == []
+    for path in ("/api/apps/999/demand", "/api/apps/999/reviews", "/reviews/999"):
+        assert client.get(path).status_code == 404
+
+
+def test_an_apps_page_draws_what_is_known_and_says_what_would_fetch_the_rest(filled):
+    client = client_of(filled)
+    page = client.get("/app/10")
+    months = ["100 reviews, 90% positive", "0 reviews", "4 reviews, 75% positive"]
+    assert texts(page, "#review-months .value") == months
+    assert texts(page, ".ranks .value") == ["#2", "Not in the chart", "#1"]
+    assert (
+        attributes(page, ":is(#players, #review-texts) .heading a", "href")
+        == ["https://steampowered.com"] * 2
+    )
+    assert texts(page, "#demand-hint") == []
+    assert "STEAMSTORE_API_OBEY_ROBOTS=false" in texts(client.get("/app/30"), "#demand-hint code")
+    turned_on = client_of(filled, API_OBEY_ROBOTS="false").get("/app/30")
+    assert texts(turned_on, "#demand-hint code") == ["steamstore demand 30", "steamstore demand 30 --reviews"]
+    assert texts(client.get("/bundle/5"), "#demand-hint") == []
+
+
+@pytest.mark.services
+@sqlite_only
+def test_in_a_browser_reviews_stay_text_and_fit(filled, open_page):
+    with serving(filled) as url:
+        page = open_page(url)
+        page.goto("/app/10")
+        assert_fits_every_width(page)
+        page.get_by_role("link", name="Read 30 stored reviews").click()
+        page.get_by_role("link", name="Next").click()
+        page.wait_for_url("**page=2")
+        assert page.locator(".review-texts p").all_text_contents() == [HOSTILE] * 5
+        page.get_by_role("link", name="Negative").click()
+        page.wait_for_url("**positive=false")
+        assert page.locator(".review-texts li").count() == 2
+        assert page.evaluate("window.ran") is None
+        assert_fits_every_width(page)
+
+
+@sqlite_only
+def test_the_command_fetches_what_it_may_and_says_what_is_off(site, steamstore):
+    steamstore.env = site.env
+    shown = steamstore("demand", f"app/{GAME}", check=True)
+    month = stored(site, GAME).review_months[0]
+    assert f"{month.month:%Y-%m}\t{month.up + month.down}\t{month.up}\t{month.down}" in shown.stdout
+    assert "Top sellers\tUS" in shown.stdout
+    assert "STEAMSTORE_API_OBEY_ROBOTS=false" in shown.stderr
+    refused = steamstore("demand", GAME, "--reviews")
+    assert (refused.returncode, "cannot fetch reviews" in refused.stderr) == (1, True)
+    assert set(site.sandbox.api_hits) == {"/robots.txt"}
+    site.sandbox.hits.clear()
+    [record] = json.loads(steamstore("demand", GAME, "--no-fetch", "--json", check=True).stdout)["items"]
+    assert record["title"] == site.sandbox.products[app(GAME)].title
+    assert "is not an app" in steamstore("demand", "bundle/5").stderr
+    assert site.sandbox.hits == {}
