@@ -20,6 +20,7 @@ pytestmark = sqlite_only
 APPS = 230
 SEARCH, DETAILS, QUERY, ITEMS = "/search/results/", "/api/appdetails", "/IStoreQuery", "/IStoreBrowse"
 BUNDLES = "/actions/ajaxresolvebundles"
+NO_MATCH = Reply.json({"success": 1, "results_html": "", "total_count": 0, "start": -1})
 
 
 class Route(NamedTuple):
@@ -51,6 +52,9 @@ def disturb(site, route, answer, times=None):
     left = [times]
 
     def handle(request):
+        if request.query.get("filter") == "topsellers":
+            # They would list every app of so small a store, and hide what the walk has missed.
+            return NO_MATCH
         is_other_search = route.path == SEARCH and "998" not in request.query.get("category1", "")
         if is_other_search or left[0] == 0:
             return None
@@ -137,8 +141,7 @@ def test_a_page_that_came_in_another_order_is_asked_for_again(open_site):
 @pytest.mark.parametrize(("start", "kind"), [("100", EndpointError), ("200", MissingRouteError)])
 def test_a_hole_in_a_list_is_a_failure_and_a_limit_on_depth_is_not(open_site, start, kind):
     site = site_for(open_site, ROUTES["search"])
-    no_match = Reply.json({"success": 1, "results_html": "", "total_count": 0, "start": -1})
-    disturb(site, ROUTES["search"], lambda request: no_match if request.query["start"] == start else None)
+    disturb(site, ROUTES["search"], lambda request: NO_MATCH if request.query["start"] == start else None)
     assert type(site.crawl("catalog", fails=True).error) is kind
 
 
