@@ -46,7 +46,7 @@ class Periodic:
 
 
 def housekeeping(config: Config, database: Database) -> list[Periodic]:
-    notifiers = [Notifier(database, config, target) for target in targets_of(config)]
+    notifiers = [Notifier(database, config, target, at_once=False) for target in targets_of(config)]
     return [
         Periodic("look for killed runs", partial(database.write, trouble.check_killed_runs, config), MINUTE),
         Periodic("look for a block", partial(trouble.check_block, config, database), MINUTE),

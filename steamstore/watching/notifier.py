@@ -79,12 +79,13 @@ def targets_of(config: Config) -> list[Target]:
 class Notifier:
     """One worker's deliveries to one target. A target that fails is left alone for longer and longer."""
 
-    def __init__(self, database: Database, config: Config, target: Target) -> None:
+    def __init__(self, database: Database, config: Config, target: Target, *, at_once: bool = True) -> None:
+        """`at_once` is for the end of a run: its news goes out without waiting for more."""
         self._database = database
         self._config = config
         self._target = target
         self._since: datetime | None = None
-        self._has_gathered = False
+        self._at_once = at_once
         self._rests_until = 0.0
         self.failures_in_a_row = 0
 
@@ -130,8 +131,7 @@ class Notifier:
         return is_near
 
     def _gather(self) -> bool:
-        # A run makes a new Notifier as it ends, to send what it found.
-        at_once, self._has_gathered = not self._has_gathered, True
+        at_once, self._at_once = self._at_once, False
         return gather_news(self._database, self._config, at_once=at_once)
 
     def _backoff(self, failures: int) -> float:

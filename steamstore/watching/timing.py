@@ -26,6 +26,9 @@ def is_time_to_send(
     """`oldest` and `newest` are the times of the held notifications."""
     now = config.clock.now()
     if crawl_began:
+        if config.digest:
+            # A crawl that goes on into a new price day sweeps again, and the digest waits for that.
+            crawl_began = max(crawl_began, config.clock.price_day_began())
         is_quiet = now - max(newest, crawl_began) >= (QUIET_BEFORE_DIGEST if config.digest else QUIET)
         return is_quiet or now - max(oldest, crawl_began) >= LONGEST_WAIT
     if not config.digest or at_once:

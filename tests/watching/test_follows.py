@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -13,6 +14,7 @@ from steamstore.storage import follows, runs, watches
 from steamstore.storage.alerts import queue_notification
 from steamstore.storage.queries import Filters
 from steamstore.storage.schema.watching import follow_matches
+from steamstore.up.housekeeping import housekeeping
 from steamstore.watching.messages import Message, summary_message
 from steamstore.watching.notifier import Notifier, Target
 from tests.support.data_fixtures import AWKWARD_TITLE
@@ -191,6 +193,47 @@ def test_a_long_lived_notifier_keeps_the_digest_for_the_days_crawl(home):
     home.sweep(price_day_turned, [20], 500)
     notifier.finish()
     assert [each["title"] for each in home.webhook.received] == ["Daily digest: 2 watched prices dropped"]
+
+
+@only_sqlite
+def test_up_does_not_spend_the_digest_on_yesterdays_news_as_it_starts(home):
+    home.digest = True
+    home.watch([10, 20])
+    home.sweep(at(), [10, 20])
+    home.sweep(at(1), [10], 500)
+    started = at(1, 8 * HOUR)
+    config = replace(home.config(started), notify_urls=(home.webhook.url,))
+    (notify,) = (task.work for task in housekeeping(config, home.database) if task.name == "notify")
+    notify()
+    home.sweep(started, [20], 500)
+    notify()
+    assert [each["title"] for each in home.webhook.received] == ["Daily digest: 2 watched prices dropped"]
+
+
+@only_sqlite
+def test_a_crawl_that_spans_the_turn_of_the_price_day_keeps_the_digest_for_the_new_prices(home):
+    home.digest = True
+    home.watch([10, 20])
+    home.sweep(at(), [10, 20])
+    with home.crawl(at(1, -12 * HOUR)) as heard:
+        home.sweep(at(1), [10], 500)
+        assert heard(at(1, 6 * HOUR + MINUTE)) == []
+        home.sweep(at(1, 6 * HOUR + 20 * MINUTE), [20], 500)
+        assert heard(at(1, 7 * HOUR + 30 * MINUTE)) == ["Daily digest: 2 watched prices dropped"]
+
+
+@only_sqlite
+def test_a_jobs_worker_that_never_ends_holds_back_no_news(home):
+    home.watch([10])
+    home.sweep(at(), [10])
+    home.follow("Half", min_discount=50)
+    home.database.write(runs.begin_run, home.config(at(1)), "jobs", "host")
+    home.sweep(at(1), [10], 500)
+    Notifier(home.database, home.config(at(1, MINUTE)), home.target, at_once=False).finish()
+    assert sorted(each["title"] for each in home.webhook.received) == [
+        "Game 10 is $5.00 (50% off)",
+        "Half: Game 10 is $5.00 (50% off)",
+    ]
 
 
 @only_sqlite
