@@ -1,6 +1,7 @@
 """A line of an imported list that has no header. A title or a price may be a number, so doubt is an error."""
 
 import re
+from enum import Enum, auto
 from itertools import islice
 
 from steamstore.errors import InputError
@@ -25,21 +26,33 @@ _LONGEST_ROW = 1000
 _ADD_HEADER = "add a header line that names the columns, such as id,below"
 
 
+class Numbers(Enum):
+    """What a file as a whole shows of its numbers, which settles a line such as 620,400."""
+
+    GROUPED = auto()
+    """Some have thousands separators."""
+    IDS = auto()
+    """All look like ids."""
+    UNKNOWN = auto()
+
+
 def _without_remark(line: str) -> str:
     return _REMARK.sub("", line).strip()
 
 
-def read_loose_line(line: str, *, is_above_header: bool) -> list[ProductKey]:
+def read_loose_line(line: str, numbers: Numbers, *, is_above_header: bool) -> list[ProductKey]:
     """Several products, or one among other words. Above a header, a line with words is a title."""
     line = _without_remark(line)
     if _GROUPED_NUMBER.fullmatch(line):
-        return [_read_grouped_number(line)]
+        return _read_grouped_number(line, numbers)
     cells = _cells_of(line)
     named = [cell for cell in cells if product_in(cell)]
     if is_above_header and len(named) < len(cells):
         return []
     # An address is sure to be a product, where a number beside it may be a row's number or a price.
     addresses = addresses_in(cells)
+    if addresses and numbers is Numbers.IDS and named == cells and _begins_with_id(cells):
+        return [read_product(cell) for cell in cells]
     if addresses and (len(named) < len(cells) or any("." in address for address in addresses)):
         return [read_reference(address) for address in addresses]
     if len(cells) > 1:
@@ -52,20 +65,26 @@ def read_loose_line(line: str, *, is_above_header: bool) -> list[ProductKey]:
     return [read_product(cell, kind) for cell in named]
 
 
-def check_not_columns(lines: list[str]) -> None:
-    """Refuse a table of ids with their ranks or prices, which line by line looks like lists of ids."""
+def survey_numbers(lines: list[str]) -> Numbers:
+    """Refuses a table of ids with their ranks or prices, which line by line looks like lists of ids."""
     sampled = map(_without_remark, islice(filter(str.strip, lines), _SAMPLED_LINES))
-    split = [
-        _cells_of(line)
-        for line in sampled
-        if len(line) < _LONGEST_ROW and not _GROUPED_NUMBER.fullmatch(line)
-    ]
+    short = [line for line in sampled if len(line) < _LONGEST_ROW]
+    _check_not_columns([_cells_of(line) for line in short if not _GROUPED_NUMBER.fullmatch(line)])
+    if any(map(_is_surely_grouped, short)):
+        return Numbers.GROUPED
+    numbers = (cell for line in short for cell in _cells_of(line) if cell.isdecimal())
+    return Numbers.IDS if all(map(_is_round_or_long, numbers)) else Numbers.UNKNOWN
+
+
+def _check_not_columns(split: list[list[str]]) -> None:
     rows = [cells for cells in split if any(map(product_in, cells))]
     widths = set(map(len, rows))
     if len(rows) < 2 or len(widths) > 1 or widths == {1} or any(map(addresses_in, rows)):
         return
     has_several_numbers = any(all(map(str.isdecimal, row)) for row in rows)
-    for place, column in enumerate(map(list, zip(*rows, strict=True)), 1):
+    # 10, 20, 30 are the ids of Steam's first games, and such a row says nothing of the columns.
+    telling = [row for row in rows if any(map(_is_usual_id, row)) or not all(map(_is_round_or_long, row))]
+    for place, column in enumerate(map(list, zip(*telling, strict=True)), 1):
         unlike_ids = [cell for cell in column if not _is_usual_id(cell)]
         if counts_rows(column) or (has_several_numbers and 2 * len(unlike_ids) >= len(column)):
             raise InputError(
@@ -74,10 +93,20 @@ def check_not_columns(lines: list[str]) -> None:
             )
 
 
-def _is_usual_id(cell: str) -> bool:
-    """Nearly every game's id is a multiple of ten, and larger than a percentage."""
+def _is_round_or_long(cell: str) -> bool:
+    """Nearly every game's id is a multiple of ten. A DLC's need not be, but is too long for a rank."""
     key = product_in(cell)
-    return key is not None and key.id > 100 and key.id % 10 == 0
+    return key is not None and (key.id % 10 == 0 or key.id > 100_000)
+
+
+def _is_usual_id(cell: str) -> bool:
+    """One that is also larger than a percentage."""
+    return _is_round_or_long(cell) and read_product(cell).id > 100
+
+
+def _begins_with_id(cells: list[str]) -> bool:
+    """A price does not come first."""
+    return cells[0].isdecimal() and all(_is_usual_id(cell) for cell in cells if "/" not in cell)
 
 
 def _cells_of(line: str) -> list[str]:
@@ -88,9 +117,16 @@ def _cells_of(line: str) -> list[str]:
     return cells
 
 
-def _read_grouped_number(line: str) -> ProductKey:
-    groups = re.split("[, ]", line)
+def _is_surely_grouped(line: str) -> bool:
     # No id begins with 0, and no list of three with an id of one digit.
-    if len(groups) == 3 or groups[1].startswith("0"):
-        return read_product(line)
+    groups = re.split("[, ]", line)
+    return bool(_GROUPED_NUMBER.fullmatch(line)) and (len(groups) == 3 or groups[1].startswith("0"))
+
+
+def _read_grouped_number(line: str, numbers: Numbers) -> list[ProductKey]:
+    groups = re.split("[, ]", line)
+    if numbers is Numbers.GROUPED or _is_surely_grouped(line):
+        return [read_product(line)]
+    if numbers is Numbers.IDS and all(map(_is_round_or_long, groups)):
+        return [read_product(group) for group in groups]
     raise InputError(f"{line!r} may be one id or two: write {''.join(groups)}, or {', '.join(groups)}")

@@ -10,7 +10,7 @@ from itertools import islice
 from steamstore.errors import InputError
 from steamstore.watching import wishlists
 from steamstore.watching.list_cells import read_product
-from steamstore.watching.list_lines import check_not_columns, read_loose_line
+from steamstore.watching.list_lines import Numbers, read_loose_line, survey_numbers
 from steamstore.watching.list_tables import Entry, find_header, read_row, rows_under
 
 MAX_BYTES = 10 * 2**20
@@ -77,12 +77,12 @@ def _json_items(text: str, country: str) -> Iterator[_Part]:
 def _text_lines(text: str, country: str) -> Iterator[_Part]:
     lines = _split_lines(text)
     header = find_header(lines)
+    numbers = Numbers.UNKNOWN if header else survey_numbers(lines)
 
     def read(line: str) -> list[Entry]:
-        return [Entry(key, country, None) for key in read_loose_line(line, is_above_header=bool(header))]
+        keys = read_loose_line(line, numbers, is_above_header=bool(header))
+        return [Entry(key, country, None) for key in keys]
 
-    if not header:
-        check_not_columns(lines)
     for number, line in enumerate(lines[: header.line - 1] if header else lines, 1):
         yield f"line {number}", partial(read, line)
     if header:

@@ -117,14 +117,31 @@ def test_no_rank_price_or_owned_game_is_taken_for_a_product(text, encoding):
     assert read(text, encoding) == (["app/620", "app/1245620"], [])
 
 
-def test_several_ids_on_every_line_are_a_list():
-    assert read("620 400\n730, 440")[0] == ["app/620", "app/400", "app/730", "app/440"]
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("620 400\n730, 440", [620, 400, 730, 440]),
+        ("620,400", [620, 400]),
+        ("70,220\n620,400\n2028851", [70, 220, 620, 400, 2028851]),
+        ("620,570,400\n10,20,30", [620, 570, 400, 10, 20, 30]),
+        ("10,20\n30,40", [10, 20, 30, 40]),
+        ("620,323180\n400,2028851", [620, 323180, 400, 2028851]),
+        (f"620, {STORE}/app/400", [620, 400]),
+        (f"109,{STORE}/app/620\n110,{STORE}/app/400", [620, 400]),
+        (f"{STORE}/app/620,1980\n{STORE}/app/400,1200", [620, 400]),
+        ("271,590\n250,900\n1,245,620", [271590, 250900, 1245620]),
+    ],
+)
+def test_the_whole_file_tells_lists_of_ids_from_other_numbers(text, ids):
+    assert read(text) == ([f"app/{each}" for each in ids], [])
 
 
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("620,400", "one id or two: write 620400, or 620, 400"),
+        ("271,590", "one id or two: write 271590, or 271, 590"),
+        ("250,900\n105,600", "line 1: '250,900' may be one id or two"),
+        ("1,620\n2,400", "one id or two"),
         ("Portal 2,10.00", "not a product"),
         ("ID,Game\n1,Portal 2\n2,Portal\n3,Ring", "counts 1, 2, 3"),
         (f"id,a,b\n7,{STORE}/app/620,{STORE}/app/400", "several products"),
@@ -141,6 +158,7 @@ def test_a_doubtful_line_is_named_and_adds_nothing(text, reason):
     [
         ("620,5\n400,10", "column 2 .5, 10. may hold ranks or prices"),
         ("620,20\n400,4.99", "column 2"),
+        ("10,50\n620,70", "column 2"),
         ("1\t620\n2\t400", "column 1"),
         ("My list\nRank,Title\n1,Portal 2\n2,Portal", "column 1"),
         ('// mine\n{"rgWishlist": [\n620\n], "rgOwnedApps": [\n10\n]}', "broken at line 1"),
