@@ -35,7 +35,7 @@ def compare(
     else:
         _print(found)
         if any(each.copies_sold for each in found.items):
-            note(f"\nCopies sold: {estimate_label(data.config)}")
+            note(f"Copies sold: {estimate_label(data.config)}")
     if command := found.history_command:
         note(f"Some have no review history yet. Fetch it with `{command}{' --demo' if demo else ''}`.")
 
@@ -51,7 +51,7 @@ def _print(found: Comparison) -> None:
     table("", [_reception(each) for each in found.items])
     table("Prices", [{code: _price(each.price_in(code)) for code in found.countries} for each in found.items])
     table(f"Discounts in {found.country}", [_discounts(each) for each in found.items])
-    table("Reach", [_reach(each) for each in found.items])
+    table("Platforms and languages", [_platforms_and_languages(each) for each in found.items])
     reviewed = [each for each in found.items if each.reviews_by_month]
     columns = ("Month", *(str(each.product.key) for each in reviewed))
     print_table(columns, _first_months(reviewed), "Reviews a month since release (--json has every month)")
@@ -86,9 +86,14 @@ def _discounts(each: Compared) -> dict[str, object]:
     }
 
 
-def _reach(each: Compared) -> dict[str, object]:
+def _platforms_and_languages(each: Compared) -> dict[str, object]:
     names = [language.name for language in each.product.languages]
-    return {"Platforms": ", ".join(each.product.platforms), "Languages": ", ".join(names)}
+    # A column without a name is wrapped, where a named one would be cut.
+    return {
+        "Platforms": ", ".join(each.product.platforms),
+        "Languages": len(names) or None,
+        "": ", ".join(names),
+    }
 
 
 def _first_months(reviewed: list[Compared]) -> Iterator[tuple[object, ...]]:

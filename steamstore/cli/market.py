@@ -36,9 +36,10 @@ def _print(found: Market) -> None:
         ("Positive reviews", found.rating),
         ("Numbers of reviews", found.reviews),
     ):
-        _print_bars(heading, "Range", ((band.label, band.count) for band in spread.bands))
+        if spread.count:
+            _print_bars(heading, "Range", ((band.label, band.count) for band in spread.bands))
     if found.median_copies_sold:
-        note(f"\nCopies sold: {found.median_copies_sold.label}")
+        note(f"Copies sold: {found.median_copies_sold.label}")
 
 
 def _summary(found: Market) -> Iterator[tuple[str, str]]:
@@ -64,6 +65,6 @@ def _median(name: str, spread: Spread, write: Callable[[int | None], str]) -> It
 
 def _print_bars(heading: str, name: str, counts: Iterable[tuple[str, int]]) -> None:
     pairs = list(counts)
-    if most := max((count for _, count in pairs), default=0):
-        rows = ((label, f"{count:,}", "█" * -(-LONGEST_BAR * count // most)) for label, count in pairs)
-        print_table((name, "Count", ""), rows, heading)
+    most = max([1, *(count for _, count in pairs)])
+    rows = ((label, f"{count:,}", "█" * -(-LONGEST_BAR * count // most)) for label, count in pairs)
+    print_table((name, "Count", ""), rows, heading)

@@ -31,16 +31,15 @@ def line_chart(series: Sequence[Sequence[int]], *, is_logarithmic: bool) -> Line
     length = max(map(len, series), default=0)
     if not length:
         return None
-    highest = max(value for values in series for value in values)
-    powers = [0, *(10**power for power in range(len(str(max(highest - 1, 1))) + 1))]
-    levels = powers if is_logarithmic else round_levels(0, highest)
+    counts = [value for values in series for value in values]
+    levels = _powers_of_ten(min(counts), max(counts)) if is_logarithmic else round_levels(0, max(counts))
     width = 100 / length
 
     def height(value: int) -> float:
         return 1 + math.log10(value) if is_logarithmic and value else value
 
     def down(value: int) -> float:
-        return round(100 - 100 * height(value) / height(levels[-1]), 3)
+        return round(100 * (height(levels[-1]) - height(value)) / (height(levels[-1]) - height(levels[0])), 3)
 
     def across(month: int) -> float:
         return round((month + 0.5) * width, 3)
@@ -60,6 +59,13 @@ def line_chart(series: Sequence[Sequence[int]], *, is_logarithmic: bool) -> Line
         value_ticks=[Tick(down(value), wording.number(value)) for value in levels],
         time_ticks=[Tick(across(month), _tick_label(month, gap)) for month in range(0, length, gap)],
     )
+
+
+def _powers_of_ten(lowest: int, highest: int) -> list[int]:
+    """At least two that enclose the values, with 0 before them if it is one of the values."""
+    first = len(str(lowest)) - 1
+    last = max(len(str(max(highest - 1, 0))), first + 1)
+    return ([] if lowest else [0]) + [10**power for power in range(first, last + 1)]
 
 
 def _month_label(month: int) -> str:

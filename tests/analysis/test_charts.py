@@ -25,6 +25,8 @@ def test_on_a_logarithmic_scale_each_power_of_ten_is_one_gridline_higher():
     assert [tick.label for tick in chart.value_ticks] == ["0", "1", "10", "100", "1,000"]
     assert chart.lines == ["M25.0 0.0L75.0 50.0h0", "", "M25.0 100.0h0"]
     assert [month.values for month in chart.months] == [(1000, None, 0), (10, None, None)]
+    narrow = line_chart([[300, 4800]], is_logarithmic=True)
+    assert [tick.label for tick in narrow.value_ticks] == ["100", "1,000", "10,000"]
     assert line_chart([[], []], is_logarithmic=True) is None
 
 

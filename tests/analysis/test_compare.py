@@ -28,7 +28,7 @@ def test_the_command_prints_each_comparison_and_says_what_is_missing(small_catal
         "app/10\tPórtal™ 2\t2011-04-18\t6,000\t98%\t120,000–330,000 (estimate)",
         "app/10\tPórtal™ 2\t$4.99 (-75%)\t19,50€",
         "app/10\tPórtal™ 2\t1\t0 of 1\t75%\t75%\t2026-03-02",
-        "app/10\tPórtal™ 2\twindows, linux\tEnglish",
+        "app/10\tPórtal™ 2\twindows, linux\t1\tEnglish",
         "0\t1,234",
     ):
         assert line in ran.out.splitlines()
