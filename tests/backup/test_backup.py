@@ -18,10 +18,12 @@ from steamstore.config import Config
 from steamstore.errors import InputError, SteamstoreError, UnreachableError
 from steamstore.frontier.connection import Server
 from steamstore.runs.recording import recorded_run
-from steamstore.storage import runs
+from steamstore.storage import follows, runs
 from steamstore.storage.database import Database
 from steamstore.storage.migrations import head
 from steamstore.storage.projection import Projection
+from steamstore.storage.queries import Filters
+from steamstore.storage.schema import watching
 from steamstore.storage.schema.declared import declared_tables
 from steamstore.storage.schema.products import apps
 from tests.support.crawl_fixtures import sqlite_only
@@ -64,12 +66,15 @@ def other_data(database):
 def test_a_backup_moves_to_any_database_and_back_with_every_table_equal(source, database_url, tmp_path):
     with recorded_run(config_of(f"sqlite:///{source.file}"), "run"):
         pass
+    source.write(follows.add_follow, Config.load(), "Co-op", Filters(tags=("Co-op",)))
     back_up(source, tmp_path / "there.zip", at())
     restore(config_of(database_url), tmp_path / "there.zip")
     with closing(Database.open(database_url)) as there:
         back_up(there, tmp_path / "back.zip", at())
         assert everything(there) == everything(source)
         assert there.write(runs.begin_run, Config.load(), "run", "host") == 2
+        assert there.write(follows.add_follow, Config.load(), "Title", Filters(text="game")).matches == 1
+        assert rows(there, watching.follows, "id") == [1, 2]
     restore(config_of(f"sqlite:///{tmp_path}/back.db"), tmp_path / "back.zip")
     with closing(Database(f"sqlite:///{tmp_path}/back.db")) as back:
         assert everything(back) == everything(source)
