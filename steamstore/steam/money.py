@@ -96,6 +96,7 @@ def says_free(text: str) -> bool:
     return bool(_SAYS_FREE.search(text))
 
 
+@lru_cache(maxsize=4096)
 def reply_currency(text: str, country: str) -> str:
     """The currency of a reply that names none, from a price as it is written there, if it has one."""
     shown = read_price(text)

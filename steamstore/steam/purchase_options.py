@@ -18,16 +18,18 @@ def price_item(product: Product, item: Fields, country: str) -> None:
     options = objects(item, "purchase_options")
     if best and best not in options:
         options = [*options, best]
-    offers: list[Offer] = []
+    distinct: dict[tuple[Kind | None, int | None], Offer] = {}
     sources: dict[tuple[Kind | None, int | None], Fields] = {}
     named = None
     for option in options:
         offer = _offer(option, product.title, country)
+        sold = offer.kind, offer.id
         # A free app's best option is an empty one that sells nothing.
-        if (offer.id or offer.price_regular) and sources.setdefault((offer.kind, offer.id), option) is option:
-            offers.append(offer)
+        if (offer.id or offer.price_regular) and sold not in distinct:
+            distinct[sold], sources[sold] = offer, option
         if option == best:
-            named = next((each for each in offers if (each.kind, each.id) == (offer.kind, offer.id)), None)
+            named = distinct.get(sold)
+    offers = list(distinct.values())
     list_offers(product, offers)
 
     if len(offers) == 1 and named and named.price_regular:
@@ -35,13 +37,16 @@ def price_item(product: Product, item: Fields, country: str) -> None:
     elif product.kind is Kind.APP:
         chosen = _choose(product, named, [sources[each.kind, each.id] for each in offers])
     else:
-        chosen = next((each for each in offers if (each.kind, each.id) == product.key), named)
+        chosen = distinct.get(product.key, named)
     source = sources[chosen.kind, chosen.id] if chosen else best
     is_paid = chosen and chosen.price_regular
     currency = reply_currency(_written_price(source), country) if is_paid else currency_of(country)
 
-    has_trial = any(not each.price_regular and is_trial(each.name or "", product.title) for each in offers)
-    is_free = flag(item, "is_free") and not flag(item, "is_free_temporarily") and not (has_trial and is_paid)
+    is_free = flag(item, "is_free") and not flag(item, "is_free_temporarily")
+    if is_free and is_paid:
+        is_free = not any(
+            is_trial(each.name or "", product.title) for each in offers if not each.price_regular
+        )
     if chosen and (chosen.is_free_to_keep or not is_free):
         set_price(product, chosen, currency)
         if product.kind is Kind.BUNDLE:

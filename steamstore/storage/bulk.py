@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from sqlalchemy import (
@@ -12,6 +13,7 @@ from sqlalchemy import (
     Connection,
     Date,
     DateTime,
+    Integer,
     Select,
     Table,
     Update,
@@ -27,6 +29,7 @@ Row = dict[str, Any]
 
 IDS_PER_STATEMENT = 1000
 SQLITE_ROWS_PER_STATEMENT = (256, 32, 4, 1)
+_WHOLE_SECONDS = len("2026-01-31 23:59:59")
 
 
 class _IdList(UserDefinedType[Sequence[int]]):
@@ -39,6 +42,10 @@ class _IdList(UserDefinedType[Sequence[int]]):
 def is_among_ids(column: ColumnElement[int]) -> ColumnElement[bool]:
     """Compares with the parameter `ids`, written into the statement: far cheaper than binding each."""
     return column.bool_op("IN")(bindparam("ids", type_=_IdList(), literal_execute=True))
+
+
+def _is_among(column: ColumnElement[Any]) -> ColumnElement[bool]:
+    return is_among_ids(column) if isinstance(column.type, Integer) else column.in_(bindparam("ids"))
 
 
 def chunks(values: Sequence[T], size: int = IDS_PER_STATEMENT) -> Iterator[Sequence[T]]:
@@ -59,7 +66,7 @@ def select_in(
     """The rows of `query` whose `column` is one of `values`."""
     rows = []
     for chunk in chunks(sorted(values)):
-        result = connection.execute(query.where(column.in_(chunk)))
+        result = connection.execute(query.where(_is_among(column)), {"ids": chunk})
         names = list(result.keys())
         rows += [dict(zip(names, row, strict=True)) for row in result.all()]
     return rows
@@ -67,7 +74,7 @@ def select_in(
 
 def delete_in(connection: Connection, column: Column[Any], values: Iterable[Any], *where: Any) -> None:
     for chunk in chunks(sorted(values)):
-        connection.execute(column.table.delete().where(column.in_(chunk), *where))
+        connection.execute(column.table.delete().where(_is_among(column), *where), {"ids": chunk})
 
 
 def update_in(
@@ -91,17 +98,23 @@ def insert_rows(
         return
     # SQLite's driver gives up the interpreter lock at every row of an executemany, and then waits for the
     # busy event loop to return it. A few fixed statement sizes keep the prepared statements reusable.
-    values = list(chain.from_iterable(rows))
-    width = len(names)
-    for offset, name in enumerate(names):
-        if isinstance(table.c[name].type, Date | DateTime):
-            values[offset::width] = [value and str(value) for value in values[offset::width]]
-    start = 0
+    values, width, start = _sqlite_values(table, names, rows), len(names), 0
     for size in SQLITE_ROWS_PER_STATEMENT:
         while start + size * width <= len(values):
             statement = _sqlite_insert(table.name, names, size)
             connection.exec_driver_sql(statement, tuple(values[start : start + size * width]))
             start += size * width
+
+
+def _sqlite_values(table: Table, names: Sequence[str], rows: Iterable[Iterable[Any]]) -> list[Any]:
+    """The rows' values in one list, as the driver takes them. SQLAlchemy's own conversion is far slower."""
+    values = list(chain.from_iterable(rows))
+    for offset, name in enumerate(names):
+        if isinstance(table.c[name].type, Date | DateTime):
+            cells = slice(offset, None, len(names))
+            texts = {moment: moment and str(moment)[:_WHOLE_SECONDS] for moment in set(values[cells])}
+            values[cells] = map(texts.get, values[cells])
+    return values
 
 
 @cache
@@ -122,11 +135,25 @@ def update_rows(connection: Connection, table: Table, rows: Iterable[Mapping[str
     key = table.primary_key.columns.keys()
     alike = defaultdict(list)
     for row in rows:
-        alike[tuple(row)].append(
-            {f"of_{name}" if name in key else name: value for name, value in row.items()}
-        )
-    for group in alike.values():
-        connection.execute(_update_by_key(table), group)
+        alike[tuple(row)].append(row)
+    for names, group in alike.items():
+        if connection.dialect.name == "sqlite":
+            _update_sqlite(connection, table, [name for name in names if name not in key], group)
+        else:
+            bound = [f"of_{name}" if name in key else name for name in names]
+            parameters = [dict(zip(bound, row.values(), strict=True)) for row in group]
+            connection.execute(_update_by_key(table), parameters)
+
+
+def _update_sqlite(
+    connection: Connection, table: Table, names: list[str], rows: list[Mapping[str, Any]]
+) -> None:
+    key = table.primary_key.columns.keys()
+    changes, match = ([f'"{name}" = ?' for name in part] for part in (names, key))
+    statement = f"UPDATE {table.name} SET {', '.join(changes)} WHERE {' AND '.join(match)}"
+    bound = [*names, *key]
+    values = tuple(_sqlite_values(table, bound, map(itemgetter(*bound), rows)))
+    connection.exec_driver_sql(statement, list(chunks(values, len(bound))))
 
 
 @cache
