@@ -63,7 +63,7 @@ class QueuedTasks(WorkSource):
                 raise
 
     def take(self, count: int) -> list[Work]:
-        spider = self._spider
+        spider, was_refilled = self._spider, False
         while not spider.lifecycle.is_over:
             self.flush()
             taken = spider.scheduler.queue.lease(
@@ -72,19 +72,22 @@ class QueuedTasks(WorkSource):
                 spider.config.lease_seconds,
                 allow_quarantined=not spider.workload.holds_quarantined(),
             )
-            works = self._pop(taken)
+            works, is_refilled = self._pop(taken), False
             try:
                 if taken.epoch != self._epoch:
                     spider.prepare()
                     self.is_waiting = True
                 else:
-                    self.is_waiting = taken.left > 0 or spider.refill()
+                    is_refilled = not taken.left and spider.refill()
+                    self.is_waiting = taken.left > 0 or is_refilled
                 admitted = spider.admit(works) if works else []
             except Exception:
                 self.hand_back(works)
                 raise
-            if admitted or not works:
+            # One more lease follows a refill, and no more, as `refill` may only be waiting.
+            if admitted or not (works or (is_refilled and not was_refilled)):
                 return admitted
+            was_refilled |= is_refilled
         return []
 
     def _pop(self, taken: Taken) -> list[Work]:
