@@ -1,6 +1,5 @@
 """CPU per page: beside other crawlers, with Twisted's handler, and as the crawl grows."""
 
-import json
 import sqlite3
 import sys
 from collections.abc import Callable, Sequence

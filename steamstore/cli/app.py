@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -39,6 +38,7 @@ _SUMMARIES = {
         "compare": "Compare products side by side.",
         "estimate": "Estimate the copies that an app has sold.",
         "market": "Describe a part of the catalogue in figures.",
+        "demand": "Fetch and show how much apps are wanted.",
         "export": "Write CSV, JSON Lines or Parquet.",
     },
     "Get notified": {
@@ -91,8 +91,7 @@ def _overview() -> typer.Typer:
     app = build([])
     for group, summaries in _SUMMARIES.items():
         for name, summary in summaries.items():
-            if find_spec(f"steamstore.cli.{name}"):
-                app.command(name, help=summary, rich_help_panel=group)(lambda: None)
+            app.command(name, help=summary, rich_help_panel=group)(lambda: None)
     return app
 
 

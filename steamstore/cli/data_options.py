@@ -8,9 +8,9 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from steamstore.cli.demo_data import demo_overrides
 from steamstore.cli.printing import note
 from steamstore.config import Config
+from steamstore.demo_data import demo_overrides
 from steamstore.items import Kind
 from steamstore.storage.database import Database
 from steamstore.storage.queries import FILTERS, MAX_PER_PAGE, Sort, default_country, is_empty, read_filters

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from contextlib import closing
 from datetime import date, timedelta
 
-from steamstore.cli.demo_data import demo_overrides
 from steamstore.cli.progress import ProgressDisplay
 from steamstore.config import Config
 from steamstore.daily.job import DailyJob
 from steamstore.daily.steps import CATALOGUE, DEMAND, PAGES, PRICES, Step
+from steamstore.demo_data import demo_overrides
 from steamstore.sandbox import Sandbox
 from steamstore.storage.database import Database
 from steamstore.storage.progress import crawled_days

@@ -10,10 +10,10 @@ import typer
 from rich.console import Console
 from rich.table import Column, Table
 
-from steamstore.cli.demo_data import demo_overrides
 from steamstore.config import Config
 from steamstore.daily.plan import Plan, plan_for
 from steamstore.demand.agenda import ROUNDS
+from steamstore.demo_data import demo_overrides
 from steamstore.steam.sources import HISTOGRAM, PLAYERS
 from steamstore.storage.database import Database
 from steamstore.storage.due import POPULAR_DAYS, POPULAR_REVIEWS

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import Console
 
-from steamstore.cli.demo_data import demo_overrides
 from steamstore.config import Config
+from steamstore.demo_data import demo_overrides
 from steamstore.errors import InputError
 from steamstore.items import Kind
 from steamstore.storage.database import Database

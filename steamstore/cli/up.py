@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from steamstore.cli.demo_data import demo_overrides
 from steamstore.cli.serve import Host, Port, log_to_terminal
 from steamstore.config import Config
+from steamstore.demo_data import demo_overrides
 from steamstore.storage.data_origin import claim_database
 from steamstore.storage.database import Database
 

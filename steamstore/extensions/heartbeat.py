@@ -75,7 +75,6 @@ class Heartbeat(Component):
             "requests": done,
             "rate": round((done - done_then) / (now - then), 3) if now > then else 0.0,
             "egress": self.config.egress,
-            "egress": self.config.egress,
             "configured_rate": self.config.rate,
             "state": "outage"
             if spider.lifecycle.outages

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sqlalchemy import URL, exc, make_url
 
-from steamstore.cli.demo_data import demo_overrides
 from steamstore.config import Config
+from steamstore.demo_data import demo_overrides
 from steamstore.errors import InputError
 from steamstore.notebooks.catalogue import Catalogue
 from steamstore.storage.database import Database

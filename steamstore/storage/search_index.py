@@ -15,7 +15,7 @@ _DELETE = title_words.delete().where(*(column == bindparam(column.name) for colu
 
 
 def update_search_index(connection: Connection, kind: Kind, before: Rows, updates: Sequence[Row]) -> None:
-    """Call this with every update of products' rows. It runs no SQL unless a title or release text changes."""
+    """Call this with every update of products' rows. Only a new title or release text costs any SQL."""
     _index_titles(connection, kind, before, updates)
     _add_periods(connection, before, updates)
 

@@ -4,7 +4,6 @@ import pytest
 
 import steamstore
 from steamstore.items import (
-    Chart,
     Findings,
     PlayerCount,
     Ranking,
@@ -12,6 +11,7 @@ from steamstore.items import (
     ReviewHistory,
     ReviewMonth,
     ReviewPage,
+    StoreChart,
 )
 from steamstore.storage.writes.demand import save_demand
 from tests.support.findings import app, at
@@ -19,7 +19,7 @@ from tests.support.findings import app, at
 
 def ranking(day, country, *ids):
     keys = list(map(app, ids))
-    return Ranking(chart=Chart.TOP_SELLERS, country=country, day=at(day).date(), first_rank=1, keys=keys)
+    return Ranking(chart=StoreChart.TOP_SELLERS, country=country, day=at(day).date(), first_rank=1, keys=keys)
 
 
 def review(review_id, written_at, text):

@@ -93,7 +93,11 @@ def replace_column(table: str, name: str, replacement: sa.Column[str]) -> None:
 
 
 def create_words(name: str, *more: sa.Column[int]) -> sa.Table:
-    columns: list[sa.Column[Any]] = [sa.Column("kind", sa.Unicode(10)), sa.Column("word", folded_text(400)), *more]
+    columns: list[sa.Column[Any]] = [
+        sa.Column("kind", sa.Unicode(10)),
+        sa.Column("word", folded_text(400)),
+        *more,
+    ]
     key = sa.PrimaryKeyConstraint(*(column.name for column in columns), name=f"pk_{name}")
     return op.create_table(name, *columns, key, sqlite_with_rowid=False)
 
