@@ -166,9 +166,10 @@ def a_days_budget(store: Model) -> None:
     assert read >= {each.id for each in store.truth.by_reviews[:MOST_REVIEWED]}, "a popular page is unread"
     sweeps = sum(routes[name] for name in ("search", "api", "actions", "bundle_prices", "tagdata"))
     pages = routes["app"] + routes["bundle"]
-    others = routes.total() - sweeps - pages
-    header = ("Requests", "Sweeps", "Pages of apps and bundles", "Browse and sub pages")
-    row = (routes.total(), sweeps, pages, f"{others} ({others / routes.total():.1%})")
+    histories = routes["appreviewhistogram"]
+    others = routes.total() - sweeps - pages - histories
+    header = ("Requests", "Sweeps", "Review histories", "Pages of apps and bundles", "Browse and sub pages")
+    row = (routes.total(), sweeps, histories, pages, f"{others} ({others / routes.total():.1%})")
     show(f"A day's budget on {SMALL_APPS:,} apps, three countries", header, [row])
 
 
