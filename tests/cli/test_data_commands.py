@@ -46,7 +46,7 @@ def test_an_old_price_and_an_ended_sale_say_so(small_catalogue, data_command):
     assert (row[2:4], header[-1], row[-1]) == (["$10.00 (sale ended)", ""], "Price seen", "3 days ago")
     rows = table(data_command("show", 50))
     assert {("Price (US)", "$10.00 (sale ended)"), ("Price seen", "3 days ago")} < set(map(tuple, rows))
-    assert ["Compared", "today's price against its apps' today"] in table(data_command("show", "bundle/5"))
+    assert ["Compared", "its price now with its apps' prices now"] in table(data_command("show", "bundle/5"))
 
 
 def test_only_tables_fold_dead_links_away(small_catalogue, data_command):

@@ -68,10 +68,10 @@ def test_prices_are_shown_as_they_stand(sales, open_page):
         page.goto("/app/10")
         expect(page.locator(".tiles")).to_contain_text("Sale until 12 Apr 2026, 17:00 UTC")
         expect(page.locator(".product a")).to_have_text(["Pack"])
-        expect(page.get_by_text("* Compares today's price against its apps' today")).to_be_visible()
+        expect(page.get_by_text("* Compares its price now with its apps' prices now")).to_be_visible()
         page.goto("/bundle/5")
         expect(page.locator(".tiles > div").last).to_contain_text(
-            re.compile(r"\$2.00 \(14%\)\s*Compares today's")
+            re.compile(r"\$2.00 \(14%\)\s*Compares its price now")
         )
         page.goto("/app/40")
         expect(page.locator("#history .value")).to_have_text(

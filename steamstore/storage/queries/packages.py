@@ -72,9 +72,11 @@ def _with_apps(package: ProductSummary, parts: list[ProductSummary]) -> _Compari
     # A bundle's sale is that of its parts, so when one of the two has ended the other's price is in doubt.
     if package.discount_now and any(part.sale_has_ended for part in sold):
         regular = sum(part.price_regular or 0 for part in sold)
-        return _Comparison(package.price_regular, regular, f"its regular price against its apps'{removed}")
+        return _Comparison(
+            package.price_regular, regular, f"its regular price with its apps' regular prices{removed}"
+        )
     today = sum(part.price_now or 0 for part in sold)
-    return _Comparison(package.price_now, today, f"today's price against its apps' today{removed}")
+    return _Comparison(package.price_now, today, f"its price now with its apps' prices now{removed}")
 
 
 def _is_comparable(part: ProductSummary, package: ProductSummary) -> bool:
@@ -86,12 +88,12 @@ def _with_stated_sum(package: ProductSummary, standing_discount: int | None) -> 
     if package.discount_now and package.price_now and standing_discount and standing_discount < 100:
         today = round(package.price_now * 100 / (100 - standing_discount))
         phrase = (
-            f"today's price against its apps' today, worked out from the bundle's {standing_discount}% off"
+            f"its price now with its apps' prices now, worked out from the bundle's {standing_discount}% off"
         )
         return _Comparison(package.price_now, today, phrase)
     if not package.price_of_parts:
         return None
-    phrase = "its regular price against the store's sum of its apps' regular prices"
+    phrase = "its regular price with the store's sum of its apps' regular prices"
     return _Comparison(package.price_regular, package.price_of_parts, phrase)
 
 

@@ -67,12 +67,16 @@ def test_a_saving_compares_like_with_like(small_catalogue, details):
 
     numbers = count(100)
     # 20 is on sale, 50's sale has ended, 60 is removed, and 80 has no price.
-    assert compared(1500, app_ids=[20, 50]) == (1899, 399, "today's price against its apps' today")
-    assert compared(900, 1800, app_ids=[20, 50]) == (1999, 199, "its regular price against its apps'")
+    assert compared(1500, app_ids=[20, 50]) == (1899, 399, "its price now with its apps' prices now")
+    assert compared(900, 1800, app_ids=[20, 50]) == (
+        1999,
+        199,
+        "its regular price with its apps' regular prices",
+    )
     assert compared(800, app_ids=[20, 60]) == (
         899,
         99,
-        "today's price against its apps' today, without the 1 removed",
+        "its price now with its apps' prices now, without the 1 removed",
     )
     assert compared(2115, 3022, app_ids=[80], price_of_parts=3358, standing_discount=10)[:2] == (2350, 235)
     assert compared(2115, 3022, app_ids=[80], price_of_parts=3358)[:2] == (3358, 336)
