@@ -11,12 +11,18 @@ from steamstore.daily.steps import CATALOGUE, DEMAND, PAGES, PRICES, Step
 from steamstore.demo_data import demo_overrides
 from steamstore.sandbox import Sandbox
 from steamstore.storage.database import Database
+from steamstore.storage.follows import add_follow, list_follows
 from steamstore.storage.progress import crawled_days
+from steamstore.storage.queries import Filters
 
 # Every third day for six weeks, and then daily: enough for a chart, and quick.
 DAYS_AGO = (*range(42, 2, -3), 2, 1)
 DAYS_AGO_WITH_PAGES = (42, 15)
 DAYS_AGO_WITH_DEMAND = (9, 6, 3, 1)
+FOLLOWED = {
+    "Well rated, at their lowest": Filters(min_rating=80, at_lowest=True),
+    "Half-price strategy": Filters(tags=("Strategy",), min_discount=50),
+}
 _SWEEPS = (CATALOGUE.given(part="main"), PRICES)
 
 
@@ -49,6 +55,8 @@ async def run_demo(
         if past:
             display.history(len(past), len(past))
             job.stats.clear()
+        if len(past) == len(DAYS_AGO):
+            _follow_examples(Config.load({**settings, "STEAMSTORE_TODAY": past[-1].isoformat()}))
         sandbox.today = today
         await job.run({**overrides, "STEAMSTORE_TODAY": today.isoformat()}, limit=limit)
 
@@ -59,6 +67,13 @@ def _demand(sandbox: Sandbox, today: date) -> tuple[Step, ...]:
         return (DEMAND.given(skip="histogram,reviews"),)
     games = [str(each.key.id) for each in sandbox.products.values() if each.type == "game"]
     return DEMAND.given(ids=",".join(games), skip="players,reviews"), DEMAND
+
+
+def _follow_examples(config: Config) -> None:
+    with closing(Database.open(config.database_url)) as database:
+        if not database.read(list_follows, config):
+            for name, filters in FOLLOWED.items():
+                database.write(add_follow, config, name, filters)
 
 
 def _days_to_simulate(config: Config, today: date) -> list[date]:

@@ -1,4 +1,4 @@
-"""Tells the targets that the database is lost, which the outbox in it cannot."""
+"""Notifies the targets directly when the database is unusable, as the outbox is in that database."""
 
 from contextlib import suppress
 
@@ -9,7 +9,7 @@ from steamstore.watching.notifier import targets_of
 _SUMMARY = "steamstore cannot use its database"
 
 
-def tell_of_database(config: Config, error: Exception | None) -> None:
+def report_database_state(config: Config, error: Exception | None) -> None:
     """`error` is None once the database works. A file remembers that the targets were told."""
     told = config.data_dir / "database-trouble"
     if told.exists() == bool(error):

@@ -13,7 +13,7 @@ from filelock import FileLock
 from steamstore.config import Config
 from steamstore.errors import DamagedDatabaseError, InputError, SteamstoreError, UnreachableError
 from steamstore.runs import trouble
-from steamstore.runs.lost_database import tell_of_database
+from steamstore.runs.lost_database import report_database_state
 from steamstore.storage import runs
 from steamstore.storage.data_origin import claim_database
 from steamstore.storage.database import Database
@@ -21,6 +21,7 @@ from steamstore.storage.future_dates import TOLERANCE, future_dates, repair_futu
 from steamstore.storage.runs import Outcome
 from steamstore.storage.troubles import report_trouble
 from steamstore.text import cause
+from steamstore.watching.follow_checks import check_follows
 from steamstore.watching.notifier import Notifier, targets_of
 
 logger = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ def recorded_run(config: Config, command: str) -> Iterator["Recorder"]:
     try:
         database = Database.open(config.database_url)
     except (UnreachableError, DamagedDatabaseError) as error:
-        tell_of_database(config, error)
+        report_database_state(config, error)
         raise
     with closing(database), Recorder(config, database, command) as recorder:
         _repair_dates(config, database)
@@ -57,7 +58,7 @@ def recorded_run(config: Config, command: str) -> Iterator["Recorder"]:
 
 
 def _repair_dates(config: Config, database: Database) -> None:
-    # The search reads every stored date, so it is made only if the record of runs gives cause.
+    # Looking for them reads every stored date, so it is skipped if the record of runs looks sound.
     if not database.read(runs.vouches_for_dates, config.clock.now() + TOLERANCE) and (
         database.read(future_dates, config.clock.now())
     ):
@@ -87,7 +88,7 @@ class Recorder:
         try:
             self._lock.acquire()
         except OSError as error:
-            # The run can do without: its silence will then tell that it was killed.
+            # Without the lock, a kill is noticed later, when the heartbeat is missed.
             logger.debug("Cannot lock %s: %s", self._lock.lock_file, cause(error))
         self._heartbeat.start()
         return self
@@ -99,9 +100,9 @@ class Recorder:
             self._end(error)
         except SteamstoreError as database_error:
             logger.debug("The end of this run is not recorded: %s", database_error)
-            tell_of_database(self._config, database_error)
+            report_database_state(self._config, database_error)
         else:
-            tell_of_database(self._config, None)
+            report_database_state(self._config, None)
         finally:
             if self._lock.is_locked:
                 runs.lock_path(self._config, self._id).unlink(missing_ok=True)
@@ -112,7 +113,7 @@ class Recorder:
         has_stored = self._save(Outcome.RUNNING, None)
         if has_stored and self._config.clock.now() - self._started_at >= HEALTHY_AFTER:
             self._database.write(trouble.clear_failures, self._config, self._command, has_stored=True)
-        tell_of_database(self._config, None)
+        report_database_state(self._config, None)
         trouble.check_disk(self._config, self._database)
         trouble.check_block(self._config, self._database)
 
@@ -143,6 +144,9 @@ class Recorder:
                 check(config, database)
         for target in targets_of(config):
             Notifier(database, config, target).finish()
+        if not config.notify_urls:
+            # A notifier does this otherwise. The list of followed searches shows the result.
+            check_follows(database, config, at_once=True)
 
     def _save(self, outcome: Outcome, reason: str | None) -> bool:
         """Says whether the run has stored anything."""

@@ -37,7 +37,7 @@ def failure_of(command: str, error: BaseException) -> Trouble:
 
 
 def clear_failures(connection: Connection, config: Config, command: str, *, has_stored: bool) -> None:
-    """`command` works again. If it stored something, so does the store, whoever found that down."""
+    """Clear the troubles of `command`. If it stored something, also clear any outage of the store."""
     own = troubles.c.command == command
     clear_troubles(
         connection, config.clock.now(), or_(own, troubles.c.name == "store") if has_stored else own
@@ -45,7 +45,7 @@ def clear_failures(connection: Connection, config: Config, command: str, *, has_
 
 
 def check_killed_runs(connection: Connection, config: Config) -> None:
-    """The next run makes good one kill. Two in a row, as for want of memory, need a person."""
+    """One killed run is no trouble, as the next resumes it. Two in a row, as when out of memory, are."""
     for run in runs.record_killed_runs(connection, config):
         earlier = runs.run_before(connection, run)
         if earlier and earlier.outcome == runs.Outcome.KILLED:
@@ -80,7 +80,7 @@ def check_disk(config: Config, database: Database) -> None:
 def check_block(config: Config, database: Database) -> None:
     now, name = config.clock.now(), f"block/{config.egress}"
     with suppress(UnreachableError), closing(redis_for(config)) as server:
-        # Only to look, the embedded Redis is not started.
+        # This check must not start the embedded Redis.
         server.revive = None
         is_paused = Throttle(server, config).look().paused > 0
         has_lapsed = (troubles.c.name == name, troubles.c.seen_at < now - BLOCK_GAP)

@@ -127,9 +127,9 @@ def run_before(connection: Connection, run: Run) -> Run | None:
 
 
 def last_success_at(connection: Connection) -> datetime | None:
-    """When a run last ended well. The jobs spider does not count, as it keeps no price fresh."""
+    """When a run last ended well. Jobs and demand do not count, as they keep no price fresh."""
     succeeded = runs.c.outcome.in_([outcome.value for outcome in SUCCESSES])
-    query = select(func.max(runs.c.seen_at)).where(succeeded, runs.c.command != "jobs")
+    query = select(func.max(runs.c.seen_at)).where(succeeded, runs.c.command.not_in(("jobs", "demand")))
     return cast(datetime | None, connection.scalar(query))
 
 

@@ -1,6 +1,6 @@
 """Runs the followed searches, and queues a notification for each that has new matches.
 
-No commit of a crawl looks at them. Each is run now and then, and compared with its recorded matches.
+Storing a page does no work for them. Each is run now and then, and compared with its recorded matches.
 """
 
 from dataclasses import dataclass
@@ -13,13 +13,14 @@ from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.alerts import FOLLOW_KEYS, queue_notification
 from steamstore.storage.bulk import select_in, update_in
+from steamstore.storage.database import Database
 from steamstore.storage.follows import matches_now, record_matches, stored_filters
 from steamstore.storage.queries import Filters
 from steamstore.storage.queries.loading import load_summaries
 from steamstore.storage.queries.sorting import column_of
 from steamstore.storage.schema.watching import follow_matches, follows
 from steamstore.watching.messages import LISTED_PRODUCTS, matches_message
-from steamstore.watching.new_matches import only_learnt, repriced_since
+from steamstore.watching.new_matches import only_newly_read, repriced_since
 from steamstore.watching.timing import LONGEST_WAIT, crawling_since
 
 CHECK_INTERVAL = timedelta(minutes=15)
@@ -39,7 +40,13 @@ class _Difference:
     news: set[int]
 
 
-def due_follows(connection: Connection, now: datetime, *, at_once: bool) -> dict[int, datetime]:
+def check_follows(database: Database, config: Config, *, at_once: bool) -> None:
+    """Check those that are due, or with `at_once` all of them."""
+    for follow_id, checked_at in database.read(_due_follows, config.clock.now(), at_once=at_once).items():
+        database.write(_check, config, follow_id, None if at_once else checked_at)
+
+
+def _due_follows(connection: Connection, now: datetime, *, at_once: bool) -> dict[int, datetime]:
     """The ids of those to check, with when each was last checked."""
     query = select(follows.c.id, follows.c.checked_at)
     # A time in the future comes from a clock that has been corrected since.
@@ -47,7 +54,7 @@ def due_follows(connection: Connection, now: datetime, *, at_once: bool) -> dict
     return {row.id: row.checked_at for row in connection.execute(query if at_once else query.where(is_due))}
 
 
-def check_follow(connection: Connection, config: Config, follow_id: int, checked_at: datetime | None) -> None:
+def _check(connection: Connection, config: Config, follow_id: int, checked_at: datetime | None) -> None:
     """With `checked_at`, it does nothing if another worker has checked since."""
     now, row = config.clock.now(), follows.update().filter_by(id=follow_id)
     # The update locks the row, so a second worker reads the matches only once ours are committed.
@@ -93,7 +100,7 @@ def _compare(
     arrived = ids - recorded.keys()
     returned = {each: left_at for each, left_at in recorded.items() if left_at and each in ids}
     left = {each for each, left_at in recorded.items() if not left_at and each not in ids}
-    news = arrived - only_learnt(connection, filters, kind, arrived, since)
+    news = arrived - only_newly_read(connection, filters, kind, arrived, since)
     return _Difference(
         arrived, set(returned), left, news | repriced_since(connection, filters, kind, returned)
     )

@@ -10,7 +10,7 @@ from steamstore.storage.alerts import FOLLOW_KEYS, is_queued, notification_row
 from steamstore.storage.bulk import insert_dicts
 from steamstore.storage.database import Database
 from steamstore.storage.schema.watching import notifications
-from steamstore.watching.follow_checks import check_follow, due_follows
+from steamstore.watching.follow_checks import check_follows
 from steamstore.watching.messages import Message, summary_message
 from steamstore.watching.timing import crawling_since, is_time_to_send
 
@@ -26,8 +26,7 @@ def gather_news(database: Database, config: Config, *, at_once: bool) -> bool:
     `at_once` is for when a crawl may just have ended: unless another is running, nothing waits.
     """
     at_once = at_once and not database.read(crawling_since, config)
-    for follow_id, checked_at in database.read(due_follows, config.clock.now(), at_once=at_once).items():
-        database.write(check_follow, config, follow_id, None if at_once else checked_at)
+    check_follows(database, config, at_once=at_once)
     return database.read(_is_due, config, at_once) and database.write(_release, config)
 
 

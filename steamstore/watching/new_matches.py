@@ -1,4 +1,4 @@
-"""Tells a product that has come to match a search from one that we have only now learnt about."""
+"""Tells a product that has come to match a search from one that we have only now read about."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -20,30 +20,30 @@ _WHOLE_STORE_CRAWLS = (DAILY_RUN, "catalog", "store")
 _Query = Select[*tuple[Any, ...]]
 
 
-def only_learnt(
+def only_newly_read(
     connection: Connection, filters: Filters, kind: Kind, ids: set[int], since: datetime
 ) -> set[int]:
-    """Those of the first import that were first listed, priced or read since then, and have not changed.
+    """The products of the first import that were first listed, priced or read after `since`, with no change.
 
     Reading every page takes days, and an old game is no news on the day that we learn its publisher.
     """
     if not ids:
         return set()
     product, import_end = PRODUCTS[kind].c, _first_import_end(connection)
-    old, learnt, changed = set(), set(), set()
+    old, newly_read, changed = set(), set(), set()
     for row in select_in(connection, select(product.id, product.first_seen_at), product.id, ids):
         first_seen = row["first_seen_at"]
         if not (first_seen and import_end and first_seen >= import_end):
             old.add(row["id"])
             if first_seen and first_seen >= since:
-                learnt.add(row["id"])
+                newly_read.add(row["id"])
     for query, product_id in _histories(filters, kind):
         for row in select_in(connection, query, product_id, old):
             if row["first"] >= since:
-                learnt.add(row["id"])
+                newly_read.add(row["id"])
             if row["last"] >= since and row["last"] > row["first"]:
                 changed.add(row["id"])
-    return learnt - changed
+    return newly_read - changed
 
 
 def repriced_since(

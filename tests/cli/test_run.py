@@ -35,6 +35,7 @@ def test_the_demo_builds_weeks_of_history_and_touches_no_real_service(steamstore
     assert "This run: 0 pages scanned" in steamstore("run", "--demo", check=True).stdout
     status = json.loads(steamstore("status", "--demo", "--json", check=True).stdout)
     assert status["kinds"]["app"]["done"] == status["kinds"]["app"]["total"] > 100
+    assert len(json.loads(steamstore("follow", "list", "--demo", "--json", check=True).stdout)) == 2
 
 
 @sqlite_only

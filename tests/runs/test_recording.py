@@ -15,8 +15,10 @@ from steamstore.frontier.throttle import Throttle
 from steamstore.runs import trouble
 from steamstore.runs.recording import recorded_run
 from steamstore.storage import runs
+from steamstore.storage.follows import add_follow, list_follows
 from steamstore.storage.future_dates import SlowClockError, future_dates
 from steamstore.storage.progress import note_crawl
+from steamstore.storage.queries import Filters
 from steamstore.storage.schema.operating import data_origin
 from steamstore.storage.schema.watching import notifications
 from steamstore.storage.troubles import present_troubles
@@ -57,7 +59,16 @@ def test_a_run_is_recorded_with_what_it_covered_and_how_it_ended(config, databas
     assert [limited[name] for name in ("outcome", "countries", "pages", "new_prices")] == [
         *("limit", ["US", "DE"], 4, 2)
     ]
+    for command in ("jobs", "demand"):
+        run(later(config, hours=2), command)
     assert at() <= database.read(runs.last_success_at) < at(seconds=3600)
+
+
+def test_a_followed_search_is_kept_current_without_a_target(config, database):
+    database.write(add_follow, config, "All", Filters())
+    with recorded_run(config, "apps"):
+        store(database, scanned(product()))
+    assert [each.matches for each in database.read(list_follows, config)] == [1]
 
 
 def test_failures_of_one_cause_send_one_notice_and_one_all_clear(config, database, json_webhook):
