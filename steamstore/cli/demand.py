@@ -11,6 +11,7 @@ from steamstore.cli.printing import day, minute, note, print_json, print_line, p
 from steamstore.errors import InputError, SteamstoreError
 from steamstore.items import Kind, ProductKey, Review
 from steamstore.steam.addresses import read_reference
+from steamstore.storage.data_origin import claim_database
 from steamstore.storage.demand import CHART_NAMES, POWERED_BY_STEAM, AppDemand, demand_of, find_reviews
 from steamstore.storage.queries.loading import load_summaries
 
@@ -36,8 +37,11 @@ def demand(
     if other := next((key for key in keys if key.kind is not Kind.APP), None):
         raise InputError(f"{other} is not an app, and only apps have reviews and players")
     with open_data(demo) as data:
+        faults = []
         # The demo's store is gone once it has run, and its apps are not Steam's.
-        faults = _fetch(keys, reviews=reviews, limit=limit) if fetch and not demo else []
+        if fetch and not demo:
+            data.database.write(claim_database, data.config)
+            faults = _fetch(keys, reviews=reviews, limit=limit)
         _show(data, keys, as_json=as_json)
     if faults:
         raise SteamstoreError("; ".join(faults))
@@ -114,7 +118,7 @@ def _print(heading: str, found: AppDemand, newest: list[Review]) -> None:
         for each in newest
     )
     print_table(
-        ("When", "Recommended", ""), texts, f"The newest of {found.review_text_count:,} stored reviews"
+        ("When", "Recommended", "Review"), texts, f"The newest of {found.review_text_count:,} stored reviews"
     )
     if found.players or newest:
         print_line(f"Powered by Steam: {POWERED_BY_STEAM}")

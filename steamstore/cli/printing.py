@@ -16,9 +16,9 @@ CHANGED_TEXT = "Before and after"
 
 _RIGHT_ALIGNED = {
     *("Price", "Was", "Off", "Lowest", "Reviews", "Rating", "Regular", "Apps", "Parts", "Saving", "Votes"),
-    *("Match", "Matches", "Count", "Share", "Copies sold"),
+    *("Match", "Matches", "Count", "Share", "Copies sold", "Positive", "Negative", "Rank", "Players"),
 }
-_WRAPPED = {"Title", "Rule", "Offer", "Seed", "Hours", "Why", "Filters", CHANGED_TEXT, ""}
+_WRAPPED = {"Title", "Rule", "Offer", "Seed", "Hours", "Why", "Filters", "Review", CHANGED_TEXT, ""}
 # What a narrow terminal does without, so that no cell is cut.
 _WIDE_ONLY = {"Depth", "Created"}
 _WIDE_COLUMNS = 130

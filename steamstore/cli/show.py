@@ -110,7 +110,7 @@ def _facts(details: ProductDetails) -> Iterator[tuple[str, object]]:
     if product.recent_review_count:
         yield "Last 30 days", f"{product.recent_review_count:,}, {product.recent_review_percent}% positive"
     yield from ((label, getattr(product, name)) for name, label in _PAGE_FACTS.items())
-    yield "Like it", ", ".join(f"app/{app_id}" for app_id in product.similar_app_ids)
+    yield "Steam suggests", ", ".join(f"app/{app_id}" for app_id in product.similar_app_ids)
     yield "Metacritic", product.metacritic
     yield "About", product.short_description
     yield "Page read", day(product.read_at)

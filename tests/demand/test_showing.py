@@ -3,6 +3,7 @@ from dataclasses import replace
 from datetime import date
 
 import pytest
+from playwright.sync_api import expect
 
 from steamstore.items import (
     Findings,
@@ -14,11 +15,12 @@ from steamstore.items import (
     ReviewPage,
     StoreChart,
 )
+from steamstore.storage.data_origin import claim_database
 from tests.demand.support import GAME, stored
 from tests.support.browser_fixtures import assert_fits_every_width
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import app, at, store
-from tests.web.site import HOSTILE, attributes, client_of, fill, serving, texts
+from tests.web.site import HOSTILE, attributes, client_of, configure, fill, serving, texts
 
 REVIEW = Review(
     id=1,
@@ -93,12 +95,28 @@ def test_an_apps_page_draws_what_is_known_and_says_what_would_fetch_the_rest(fil
     assert texts(client.get("/bundle/5"), "#demand-hint") == []
 
 
+def test_the_demo_advises_no_command_that_would_ask_steam(filled):
+    client = client_of(filled)
+    client.app.state.is_demo = True
+    for path in ("/app/30", "/reviews/30", "/compare?product=30"):
+        page = client.get(path).text
+        assert ("The demo has" in page, "steamstore demand" in page) == (True, False), path
+
+
 @pytest.mark.services
 @sqlite_only
 def test_in_a_browser_reviews_stay_text_and_fit(filled, open_page):
     with serving(filled) as url:
         page = open_page(url)
         page.goto("/app/10")
+        for chart, newest, oldest in (
+            ("#review-months", "4 reviews, 75% positive", "100 reviews, 90% positive"),
+            (".ranks", "#1", "#2"),
+            ("#players", "3,200 players", "3,000 players"),
+        ):
+            expect(page.locator(f"{chart} .value:visible")).to_have_text(newest)
+            page.locator(f"{chart} .step").last.press("Home")
+            expect(page.locator(f"{chart} .value:visible")).to_have_text(oldest)
         assert_fits_every_width(page)
         page.get_by_role("link", name="Read 30 stored reviews").click()
         page.get_by_role("link", name="Next").click()
@@ -126,4 +144,13 @@ def test_the_command_fetches_what_it_may_and_says_what_is_off(site, steamstore):
     [record] = json.loads(steamstore("demand", GAME, "--no-fetch", "--json", check=True).stdout)["items"]
     assert record["title"] == site.sandbox.products[app(GAME)].title
     assert "is not an app" in steamstore("demand", "bundle/5").stderr
+    assert site.sandbox.hits == {}
+
+
+@sqlite_only
+def test_the_command_fetches_nothing_into_the_demos_database(site, steamstore):
+    site.database.write(claim_database, configure(DEMO="true"))
+    fill(site.database)
+    steamstore.env = site.env
+    assert "would mix" in steamstore("demand", GAME).stderr
     assert site.sandbox.hits == {}

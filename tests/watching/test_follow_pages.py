@@ -109,3 +109,8 @@ def test_following_from_the_deals_page_on_a_phone(database, open_page):
         assert_fits_every_width(page)
         page.get_by_role("button", name="Stop following").click()
         expect(page.get_by_text("You are not following a search")).to_be_visible()
+
+
+def test_a_price_limit_is_named_as_one(database):
+    page = client_of(database).get("/follows?max_price=5")
+    assert texts(page, "form .filter-words li") == ["Country: US", "Price up to: 5"]

@@ -81,6 +81,7 @@ def _in_words(query: str) -> list[str]:
         values = ", ".join(parameters.get(declared.parameter, ()))
         if declared.value.widget == "switch":
             values = {"true": "yes", "false": "no"}.get(values, values)
+        label = f"Price {declared.label.lower()}" if declared.value.widget == "price" else declared.label
         if values:
-            words.append(declared.label if declared.value.widget == "flag" else f"{declared.label}: {values}")
+            words.append(label if declared.value.widget == "flag" else f"{label}: {values}")
     return words
