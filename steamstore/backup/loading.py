@@ -22,7 +22,7 @@ def replace_tables(connection: Connection, backup: BackupReader) -> None:
         for rows in backup.batches(saved):
             insert(connection, table, rows)
         if connection.dialect.name == "postgresql":
-            _catch_up(connection, table)
+            _update_sequence_and_statistics(connection, table)
     upgrade(connection, head())
 
 
@@ -35,8 +35,8 @@ def _copy_rows(connection: Connection, table: Table, rows: list[list[Any]]) -> N
             copy.write_row(row)
 
 
-def _catch_up(connection: Connection, table: Table) -> None:
-    """PostgreSQL does not notice the ids that it was given, nor soon the size of a table."""
+def _update_sequence_and_statistics(connection: Connection, table: Table) -> None:
+    """Loading explicit ids leaves PostgreSQL's sequence behind, and its planner's statistics empty."""
     if (column := table.autoincrement_column) is not None:
         sequence = func.pg_get_serial_sequence(table.name, column.name)
         connection.execute(select(func.setval(sequence, func.max(column))))

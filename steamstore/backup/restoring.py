@@ -28,12 +28,12 @@ logger = logging.getLogger(__name__)
 
 # These fill as soon as anything starts, and hold nothing that a user would miss.
 _BOOKKEEPING = {"runs", "troubles", "data_origin", "notify_targets", "notifications", "deliveries"}
-# A feed's list is the only copy of its pages, and a pause must be sat out whatever the database holds.
+# A feed's list is the only copy of its pages, and a pause that Steam asked for still applies.
 _KEPT_KEYS = tuple(key(name, "").encode() for name in ("list", "budget"))
 
 
 def restore(config: Config, path: Path, *, force: bool = False) -> Manifest:
-    """All that can refuse is asked first, and the database then changes in one transaction."""
+    """Every check is made first, and the database then changes in one transaction."""
     with reading(path) as backup, ExitStack() as stack:
         redis = stack.enter_context(closing(redis_for(config)))
         has_redis = bool(config.redis_url) or (config.data_dir / "redis").exists()
@@ -52,7 +52,7 @@ def restore(config: Config, path: Path, *, force: bool = False) -> Manifest:
                 if ravendb:
                     for table in PRODUCTS.values():
                         connection.execute(table.update().values(document_is_stale=True))
-                # Before the commit: Redis may forget at any time, but must not remember too much.
+                # Before the commit: an empty Redis is always safe, but a stale one would skip work.
                 if has_redis:
                     _forget_work(redis)
         except (exc.DBAPIError, database.engine.dialect.loaded_dbapi.Error) as error:

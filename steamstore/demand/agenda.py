@@ -1,4 +1,4 @@
-"""What demand still has to ask today, most valuable first. It is read from SQL alone."""
+"""The requests that the demand spider still has to make today, most valuable first, from SQL alone."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
@@ -86,7 +86,7 @@ class DemandAgenda:
         """About the named or the watched apps, and the charts."""
         chosen = self.app_ids or watched_apps(connection)
         lists = [self._about(connection, each, chosen) for each in (HISTOGRAM, PLAYERS) if each in sources]
-        return _in_turns(lists) + self.next_pages(connection, sources)
+        return _interleave(lists) + self.next_pages(connection, sources)
 
     def next_pages(self, connection: Connection, sources: Collection[Source]) -> list[Ask]:
         """Of charts and of reviews. Each can be planned only once the page before it is stored."""
@@ -96,7 +96,7 @@ class DemandAgenda:
     def popular_asks(self, connection: Connection, sources: Collection[Source]) -> list[Ask]:
         if self.app_ids:
             return []
-        return _in_turns([self._popular(connection, each) for each in ROUNDS if each in sources])
+        return _interleave([self._popular(connection, each) for each in ROUNDS if each in sources])
 
     def _about(self, connection: Connection, source: Source, ids: Sequence[int], days: int = 1) -> list[Ask]:
         return [
@@ -105,11 +105,11 @@ class DemandAgenda:
 
     def _popular(self, connection: Connection, source: Source) -> list[Ask]:
         most, days = ROUNDS[source]
-        followed = self._followed(connection) if source is REVIEWS else ()
-        ids = [each for each in popular_apps(connection, most) if each not in followed]
+        downloading = self._full_downloads(connection) if source is REVIEWS else ()
+        ids = [each for each in popular_apps(connection, most) if each not in downloading]
         return self._about(connection, source, ids, days)
 
-    def _followed(self, connection: Connection) -> dict[int, Download]:
+    def _full_downloads(self, connection: Connection) -> dict[int, Download]:
         """The apps whose every review is wanted."""
         chosen = self.app_ids or watched_apps(connection)
         return dict.fromkeys(chosen, Download()) | downloads(connection, self.app_ids or None)
@@ -124,10 +124,10 @@ class DemandAgenda:
         return sorted(due, key=lambda each: checks[each].asked_on)
 
     def _review_pages(self, connection: Connection) -> list[Ask]:
-        followed = self._followed(connection)
-        due = set(self._due(connection, REVIEWS, list(followed), 1))
+        downloading = self._full_downloads(connection)
+        due = set(self._due(connection, REVIEWS, list(downloading), 1))
         pages = []
-        for app_id, (cursor, _, complete_until) in followed.items():
+        for app_id, (cursor, _, complete_until) in downloading.items():
             if cursor or app_id in due:
                 until = str(complete_until) if cursor else ""
                 cursor = cursor or FIRST_CURSOR
@@ -146,5 +146,5 @@ class DemandAgenda:
         return pages
 
 
-def _in_turns(lists: list[list[Ask]]) -> list[Ask]:
+def _interleave(lists: list[list[Ask]]) -> list[Ask]:
     return [ask for ask in chain.from_iterable(zip_longest(*lists)) if ask]

@@ -40,7 +40,7 @@ class Dispatcher(WorkSource):
         self._database, self._server = database, server
         self._url_policy = UrlPolicy(config)
         self._throttle = Throttle(server, config)
-        # Little is taken ahead, so that a job that is cancelled, or whose hours end, stops at once.
+        # Few pages are leased ahead, so that a job that is cancelled, or whose hours end, stops at once.
         self._per_host = min(math.ceil(config.rate * BUDGET_SECONDS) or MOST_PER_HOST, MOST_PER_HOST)
         self._planned_at = -math.inf
         self._far_off: dict[int, float] = {}

@@ -49,7 +49,7 @@ def running(
             is_over.wait(seconds)
 
     # Two threads, as a notification target can take most of a minute to answer.
-    supervising, keeping_house = (
+    supervising, housekeeper = (
         threading.Thread(target=repeat, args=arguments, daemon=True)
         for arguments in (
             ([Periodic("start what is due", supervisor.tick)], TICK_SECONDS),
@@ -57,11 +57,11 @@ def running(
         )
     )
     supervising.start()
-    keeping_house.start()
+    housekeeper.start()
     try:
         yield supervisor
     finally:
         is_over.set()
         supervising.join()
         supervisor.stop()
-        keeping_house.join(HOUSEKEEPING_SECONDS)
+        housekeeper.join(HOUSEKEEPING_SECONDS)

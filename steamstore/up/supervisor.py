@@ -13,7 +13,7 @@ from steamstore.up import folders
 from steamstore.up.child import Child
 
 # A crawl that outlives its day by this long is restarted. That ends one that hangs, and begins a new log.
-OVERSTAY = timedelta(minutes=5)
+OVERRUN = timedelta(minutes=5)
 # The backup waits this long for the daily run, so that it holds the day's prices.
 BACKUP_WAIT = timedelta(hours=3)
 
@@ -40,13 +40,13 @@ class Supervisor:
         if now.date() != self._day_seen_at.date():
             self._day_seen_at = now
         for child in (self.run, self.jobs):
-            if child.started_at.date() != now.date() and now - self._day_seen_at >= OVERSTAY:
+            if child.started_at.date() != now.date() and now - self._day_seen_at >= OVERRUN:
                 child.stop()
-        self._tend_run()
+        self._supervise_run()
         self.jobs.has_ended()
         if self.jobs.may_start:
             self.jobs.start("crawl", "jobs", "-a", "forever=true")
-        self._tend_backup(now)
+        self._supervise_backup(now)
 
     def stop(self) -> None:
         for child in self._children:
@@ -57,13 +57,13 @@ class Supervisor:
     def _days_of(self, moment: datetime) -> tuple[date, date]:
         return moment.date(), self._config.clock.price_day(moment)
 
-    def _tend_run(self) -> None:
+    def _supervise_run(self) -> None:
         if self.run.has_ended() and not self.run.failure:
             self._days_done = self._days_of(self.run.started_at)
         if self.run.may_start and not self.is_idle:
             self.run.start("run", *["--demo"] * self._config.is_demo)
 
-    def _tend_backup(self, now: datetime) -> None:
+    def _supervise_backup(self, now: datetime) -> None:
         config, database = self._config, self._database
         if self.backup.has_ended():
             if self.backup.failure:
