@@ -97,12 +97,14 @@ class DuePrices:
         table = PRODUCTS[self.kind]
         if self.kind is Kind.APP:
             return false()
-        changed = exists().where(_other.c.valid_from > _price.c.checked_at)
         if self.kind is Kind.SUB:
-            return changed.where(_of(_other, Kind.APP, table.c.own_app_id, self.country))
-        return changed.where(
-            bundle_apps.c.bundle_id == table.c.id, _of(_other, Kind.APP, bundle_apps.c.app_id, self.country)
-        )
+            return self._has_changed(table.c.own_app_id)
+        # Nested, as with a join SQLite reads all the country's prices again for each bundle.
+        return exists().where(bundle_apps.c.bundle_id == table.c.id, self._has_changed(bundle_apps.c.app_id))
+
+    def _has_changed(self, app_id: ColumnElement[int]) -> ColumnElement[bool]:
+        is_newer = _other.c.valid_from > _price.c.checked_at
+        return exists().where(_of(_other, Kind.APP, app_id, self.country), is_newer).correlate_except(_other)
 
 
 def _of(prices: FromClause, kind: Kind, product_id: ColumnElement[Any], country: str) -> ColumnElement[bool]:
