@@ -28,8 +28,7 @@ def blocks(page, language):
 def documented():
     """The names in the first cell of each row, under each name in a heading, or else under the heading."""
     names, subjects = defaultdict(set), []
-    pages = [DATA, *(page.read_text("utf-8") for page in (CHECKOUT / "docs").glob("data-*.md"))]
-    for line in "\n".join(pages).splitlines():
+    for line in (DATA + (CHECKOUT / "docs/own-tables.md").read_text("utf-8")).splitlines():
         if line.startswith("#"):
             subjects = re.findall(r"`(\w+)`", line) or [line.lstrip("# ")]
         elif line.startswith("| `"):
@@ -100,3 +99,20 @@ def test_the_command_examples(small_catalogue, data_command, tmp_path, monkeypat
         ([620, 400, 232, 620], []),
         ([620, 400], []),
     ]
+
+
+def test_every_link_between_pages_leads_to_a_page_and_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+        return {re.sub(r"[^\w\- ]", "", each.lower()).replace(" ", "-") for each in headings}
+
+    links = [
+        (page, *link)
+        for page in (CHECKOUT / "README.md", *(CHECKOUT / "docs").glob("*.md"))
+        for link in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8"))
+    ]
+    assert len(links) > 100
+    for page, path, anchor in links:
+        target = page.parent / path if path else page
+        assert target.exists(), (page.name, path)
+        assert not anchor or anchor in anchors(target), (page.name, path, anchor)
