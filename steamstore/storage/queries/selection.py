@@ -62,7 +62,9 @@ class Selection:
         """With its `sources`, whose sizes are counted or sampled."""
         table = PRODUCTS[self.kind]
         count = connection.scalar(select(func.count()).select_from(table)) or 1
-        share = _share(connection, select().select_from(table), self.of_product)
+        # In order of id: the index of a filtered column would give a sample of its lowest values.
+        products = using_index(select().select_from(table), table, f"ix_{table.name}_search")
+        share = _share(connection, products.order_by(table.c.id), self.of_product)
         sources = [Source(table, table.c.id, count * (SCAN_COST + share), 1 if self.candidates else share)]
         if self.of_price:
             priced = using_index(select().where(self.has_price), current_prices, "ix_current_prices_search")

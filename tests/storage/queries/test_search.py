@@ -6,6 +6,7 @@ import pytest
 from steamstore.errors import InputError
 from steamstore.items import NEVER, Findings, Kind, Status
 from steamstore.storage.queries import Filters, Sort, deals, read_day, search, searching, selection
+from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.schema.products import subs
 from tests.support.findings import app, at, offer, product, scanned, store, swept
 
@@ -289,3 +290,13 @@ def test_bad_requests_are_refused_by_name(find):
     for text in ("01/02/2024", "2024-13", "0000"):
         with pytest.raises(InputError, match="not a date"):
             read_day(text)
+
+
+def test_matches_are_estimated_from_a_sample_that_no_index_has_sorted(database, data_config, monkeypatch):
+    monkeypatch.setattr(selection, "SAMPLE_SIZE", 20)
+    store(
+        database,
+        swept([product(each, review_count=9, review_percent=each % 2 * 90) for each in range(1, 101)]),
+    )
+    matcher = database.read(Matcher, data_config, Filters(min_rating=80))
+    assert matcher.selections[Kind.APP].expected_matches == pytest.approx(50, abs=5)
