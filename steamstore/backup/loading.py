@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, MetaData, Table, func, select
+from sqlalchemy import Connection, MetaData, Table
 from sqlalchemy.schema import DropTable
 
 from steamstore.backup.file import BackupReader
@@ -38,6 +38,6 @@ def _copy_rows(connection: Connection, table: Table, rows: list[list[Any]]) -> N
 def _update_sequence_and_statistics(connection: Connection, table: Table) -> None:
     """Loading explicit ids leaves PostgreSQL's sequence behind, and its planner's statistics empty."""
     if (column := table.autoincrement_column) is not None:
-        sequence = func.pg_get_serial_sequence(table.name, column.name)
-        connection.execute(select(func.setval(sequence, func.max(column))))
+        sequence = f"pg_get_serial_sequence('{table.name}', '{column.name}')"
+        connection.exec_driver_sql(f"SELECT setval({sequence}, max({column.name})) FROM {table.name}")
     connection.exec_driver_sql(f'ANALYZE "{table.name}"')
