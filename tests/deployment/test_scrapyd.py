@@ -211,7 +211,8 @@ def test_the_shipped_schedule_fires_and_never_doubles_a_job(scrapyd, sandbox, re
         return ended.count("prices") > 1 and "catalog" in ended and held.requests
 
     wait_until(have_ended, timeout=150, interval=0.5)
-    assert set(spiders("running", "finished")) == set(SCHEDULE)
+    # Demand waits for its hour, as it needs a catalogue.
+    assert {*spiders("running", "finished"), "demand"} == set(SCHEDULE)
     assert spiders("pending", "running", "finished").count("apps") == 1
     assert rows(registered, apps, "id", listed_on=price_day_of(datetime.now(UTC).replace(tzinfo=None)))
     assert reservations(redis_url)

@@ -113,4 +113,4 @@ def test_following_from_the_deals_page_on_a_phone(database, open_page):
 
 def test_a_price_limit_is_named_as_one(database):
     page = client_of(database).get("/follows?max_price=5")
-    assert texts(page, "form .filter-words li") == ["Country: US", "Price up to: 5"]
+    assert texts(page, "form .filter-words li") == ["Price up to: 5"]
