@@ -23,6 +23,10 @@ SERVER_URL = os.environ.get("STEAMSTORE_TEST_DATABASE_URL")
 BACKENDS = ["server"] if SERVER_URL else ["sqlite", pytest.param("postgresql", marks=pytest.mark.services)]
 
 
+# The server of each PostgreSQL database that was made for the running test.
+_servers = {}
+
+
 def pytest_report_header():
     if SERVER_URL:
         return f"database: {Database(SERVER_URL).name}, whose steamstore tables are wiped before each test"
@@ -59,7 +63,9 @@ def _common_postgres():
 @pytest.fixture
 def _postgresql_url(_common_postgres):
     name = _common_postgres.create_database()
-    yield _common_postgres.url_of(name)
+    _servers[url := _common_postgres.url_of(name)] = _common_postgres
+    yield url
+    del _servers[url]
     _common_postgres.drop_database(name)
 
 
@@ -73,12 +79,26 @@ def _server_url(steamstore):
 
 
 def open_migrated(url):
-    """As `Database.open`, but a new SQLite file starts as a copy of one that has been migrated."""
+    """As `Database.open`, but a new database starts as a copy of one that has been migrated."""
     parts = make_url(url)
     if parts.get_backend_name() == "sqlite" and not Path(parts.database).exists():
         Path(parts.database).parent.mkdir(parents=True, exist_ok=True)
         Path(parts.database).write_bytes(_migrated_sqlite())
+    elif url in _servers and _is_empty(url):
+        _servers[url].replace_database(parts.database, template=_migrated_postgresql(_servers[url]))
     return Database.open(url)
+
+
+def _is_empty(url):
+    with closing(Database(url)) as database:
+        return not database.exists()
+
+
+@functools.cache
+def _migrated_postgresql(server):
+    name = server.create_database()
+    Database.open(server.url_of(name)).close()
+    return name
 
 
 @functools.cache

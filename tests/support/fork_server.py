@@ -1,8 +1,8 @@
 """Starts `python -m MODULE` by forking a process that has imported the slow libraries already.
 
-That saves a second each time. Nothing of steamstore is imported beforehand, and the fork is a real
-process with its own id, session, environment, folder, streams and exit code. This file is both the
-client and, run as a script, the server.
+That saves up to two seconds each time. The fork is a real process with its own id, session, environment,
+folder, streams and exit code. One server has imported this checkout's steamstore too; another has not,
+for commands that would find a different one. This file is both the client and, run as a script, the server.
 """
 
 import atexit
@@ -18,6 +18,8 @@ import subprocess
 import sys
 import threading
 from importlib import import_module
+from importlib.machinery import PathFinder
+from pathlib import Path
 
 # Not pyravendb or pyarrow, whose imports have side effects that a fork must not share.
 LIBRARIES = (
@@ -27,6 +29,8 @@ LIBRARIES = (
     *("scrapy.core.downloader.handlers._aiohttp", "selectolax.lexbor", "sqlalchemy.dialects.mssql"),
     *("sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite", "typer", "uvicorn", "warcio"),
 )
+OWN_MODULES = ("cli.crawl", "cli.run", "commands.crawl", "spiders.*", "middlewares.*", "extensions.*")
+OWN_SOURCE = Path(__file__).parents[2] / "steamstore/__init__.py"
 SCRAPY_COMPONENTS = ("DOWNLOADER_MIDDLEWARES", "EXTENSIONS", "SPIDER_MIDDLEWARES")
 # Python and sitecustomize read these as they start, which is too early for a fork to have its own.
 START_UP_VARIABLES = ("PYTHON", "LANG", "LC_", "TZ", "STEAMSTORE_TEST_")
@@ -38,9 +42,11 @@ class ForkedProcess:
 
     def __init__(self, command, *, cwd, env, streams):
         self.args, self.returncode = command, None
+        other = PathFinder.find_spec("steamstore", _search_path(str(cwd), env))
+        server = _server(with_steamstore=not other or other.origin == str(OWN_SOURCE))
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            socket.send_fds(_server(), [b"!"], [file.fileno() for file in (theirs, *streams)])
+            socket.send_fds(server, [b"!"], [file.fileno() for file in (theirs, *streams)])
             ours.sendall(json.dumps([command[2:], str(cwd), env]).encode() + b"\n")
             reports = ours.makefile("rb")
         self.pid = int(reports.readline())
@@ -76,6 +82,10 @@ def can_fork(env):
     return sys.platform == "linux" and _start_up_variables(env) == _start_up_variables(_server_environment())
 
 
+def _search_path(cwd, env):
+    return [cwd, *filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
+
+
 def _start_up_variables(env):
     return {
         name: env[name] for name in env.keys() - APPLIED_AFTER_FORK if name.startswith(START_UP_VARIABLES)
@@ -88,24 +98,27 @@ def _server_environment():
 
 
 @functools.cache
-def _server():
+def _server(*, with_steamstore):
     """The socket on which the server takes requests. It exits when that is closed."""
     ours, theirs = socket.socketpair()
     with theirs:
-        command = [sys.executable, "-P", __file__]
+        command = [sys.executable, "-P", __file__, *(OWN_MODULES if with_steamstore else ())]
         server = subprocess.Popen(command, stdin=theirs, env=_server_environment(), start_new_session=True)
     atexit.register(server.wait)
     atexit.register(ours.close)
     return ours
 
 
-def _import_libraries():
+def _import_modules(own_modules):
     gc.disable()
     for name in LIBRARIES:
         import_module(name)
     for name in SCRAPY_COMPONENTS:
         for path in getattr(import_module("scrapy.settings.default_settings"), f"{name}_BASE"):
             import_module(path.rpartition(".")[0])
+    for pattern in own_modules:
+        for file in OWN_SOURCE.parent.glob(pattern.replace(".", "/") + ".py"):
+            import_module(f"steamstore.{file.parent.name}.{file.stem}".removesuffix(".__init__"))
     # Collecting among these objects would copy their memory into each fork.
     gc.freeze()
     gc.enable()
@@ -160,7 +173,7 @@ def _adopt_streams(streams, env):
 
 
 def _main():
-    _import_libraries()
+    _import_modules(sys.argv[1:])
     channel, *streams = _serve()
     with open(channel, "rb", closefd=False) as request:
         sys.argv[:], cwd, env = json.loads(request.readline())
@@ -169,7 +182,7 @@ def _main():
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
-    sys.path[:0] = [cwd, *filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
+    sys.path[:0] = _search_path(cwd, env)
     runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
 
 

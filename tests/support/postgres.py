@@ -67,6 +67,10 @@ class PostgresServer:
         self._execute(f"CREATE DATABASE {name}")
         return name
 
+    def replace_database(self, name, template):
+        self.drop_database(name)
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+
     def drop_database(self, name):
         self._execute(f"DROP DATABASE {name} WITH (FORCE)")
 

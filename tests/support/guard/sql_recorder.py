@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import sys
+from hashlib import sha1
 from pathlib import Path
 
 FOLDER = "STEAMSTORE_TEST_SQL_DIR"
@@ -50,12 +51,23 @@ def _after_execute(connection, statement, many, parameters, options, result):
     # Reflection asks each database in its own way, and a test may type SQL for the one that it has.
     if origin is None or (context.is_text and not origin.startswith("steamstore.")):
         return
+    if not _is_first_to_see(shape, length):
+        return
     try:
         record = as_tsql(statement, many[0] if many else parameters)
     except Exception as error:
         record = {"sql": shape, "error": f"it does not compile for SQL Server: {error}"}
     with Path(os.environ[FOLDER], f"{os.getpid()}.jsonl").open("a", encoding="utf-8") as file:
         file.write(json.dumps({**record, "origin": origin}) + "\n")
+
+
+def _is_first_to_see(shape, length):
+    """Of all the tests' processes, hundreds of which run the same statements."""
+    try:
+        Path(os.environ[FOLDER], f"{sha1(shape.encode()).hexdigest()}-{length}").touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
 
 
 def _origin():
