@@ -35,11 +35,11 @@ class Crawls:
     def __init__(
         self, overrides: Mapping[str, object], observer: Observer, stats: Counter[str], limit: int | None
     ) -> None:
-        self._settings = project_settings(overrides)
+        self._runner = AsyncCrawlerRunner(project_settings(overrides))
         self._observer, self._stats = observer, stats
         self._has_reported = False
         self._page_error: SteamstoreError | None = None
-        self.config = config_from(self._settings)
+        self.config = config_from(self._runner.settings)
         self.database = Database.open(self.config.database_url)
         self.day, self._price_day = self.config.clock.today(), self.config.clock.price_day()
         self.limit = math.inf if limit is None else limit
@@ -156,11 +156,11 @@ class Crawls:
     async def _crawl(
         self, step: Step, most: float, until: asyncio.Event, **arguments: object
     ) -> WorkerSpider:
-        settings, clock = self._settings.copy(), self.config.clock
+        clock = self.config.clock
         if clock.offset and not clock.whole_days:
             # A time of day that was set goes on running from one spider to the next.
-            settings.set("STEAMSTORE_TODAY", clock.now().isoformat(), priority="cmdline")
-        crawler = AsyncCrawlerRunner(settings).create_crawler(step.spider)
+            self._runner.settings.set("STEAMSTORE_TODAY", clock.now().isoformat(), priority="cmdline")
+        crawler = self._runner.create_crawler(step.spider)
         self.running.add(crawler)
         self._observer.began(step, crawler)
         watching = asyncio.create_task(self._stop_when_due(crawler, until))
