@@ -27,11 +27,11 @@ serve: $(VENV)/.run
 	$(BIN)/steamstore serve $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/pytest $(PYTEST_OPTIONS) -m "not services" $(ARGS)
+	$(BIN)/pytest $(PYTEST_OPTIONS) -m "not (services or slow)" $(ARGS)
 
 test-services: $(VENV)/.dev
 	$(BIN)/python -m tests.support.install
-	$(BIN)/pytest $(PYTEST_OPTIONS) -m services $(ARGS)
+	$(BIN)/pytest $(PYTEST_OPTIONS) -m "services or slow" $(ARGS)
 
 test-released: $(VENV)/.dev
 	$(BIN)/python -m tests.compat.released_suite $(PYTEST_OPTIONS) $(ARGS)

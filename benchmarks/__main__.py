@@ -2,10 +2,10 @@
 
 import argparse
 import os
-from importlib import import_module
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.harness import TINY, machine
+from benchmarks.harness import TINY, machine, run
 
 # Read and not imported, as some helper modules need libraries that only their own benchmark does.
 NAMES = sorted(
@@ -20,6 +20,8 @@ if unknown := set(options.names) - set(NAMES):
     parser.error(f"there is no benchmark {unknown.pop()!r}, only {', '.join(NAMES)}")
 if options.tiny:
     os.environ[TINY] = "1"
-print(machine())
-for name in options.names or NAMES:
-    import_module(f"benchmarks.{name}").main()
+print(machine(), flush=True)
+# Tiny runs measure nothing, so they may share the machine.
+with ProcessPoolExecutor(None if options.tiny else 1) as processes:
+    for _ in processes.map(run, options.names or NAMES):
+        pass

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from urllib.request import ProxyHandler, build_opener
@@ -65,6 +66,10 @@ def clean_environment(**settings: object) -> dict[str, str]:
     others = {name: value for name, value in others.items() if not name.lower().endswith("_proxy")}
     others.pop("PYTHONDONTWRITEBYTECODE", None)
     return others | {f"STEAMSTORE_{name}": str(value) for name, value in settings.items()}
+
+
+def run(name: str) -> None:
+    import_module(f"benchmarks.{name}").main()
 
 
 def size(full: T, *, tiny: T) -> T:

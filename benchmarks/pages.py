@@ -9,7 +9,7 @@ from typing import NamedTuple
 from benchmarks.harness import EXPLORE, TOOLS, Replay, Workplace, measure, replay, show, size, workplace
 
 APPS = size(2000, tiny=10)
-ROUNDS = size(5, tiny=1)
+ROUNDS = size(3, tiny=1)
 BASELINE = [sys.executable, TOOLS / "baseline_crawler.py"]
 Command = Callable[[Replay, Workplace], Sequence[object]]
 

@@ -204,6 +204,7 @@ def test_the_oldest_backup_restores_whole(database_url):
     assert manifest.revision == "0003"
 
 
+@pytest.mark.slow
 def test_a_backup_from_each_earlier_revision_restores_as_if_it_had_been_upgraded(tmp_path):
     for revision in (f"{number:04}" for number in range(4, int(head()))):
         old_url, new_url = (f"sqlite:///{tmp_path}/{revision}-{age}.db" for age in ("old", "new"))

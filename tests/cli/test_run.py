@@ -10,15 +10,19 @@ import pytest
 from rich.console import Console
 
 from steamstore.cli import progress
+from steamstore.clock import Clock
 from steamstore.daily.job import DailyJob
 from steamstore.daily.steps import PAGES
 from steamstore.sandbox.messages import Reply
+from steamstore.storage.database import Database
+from steamstore.storage.future_dates import future_dates
 from steamstore.storage.schema.products import PRODUCTS, apps
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import rows
 from tests.support.waiting import wait_until
 
 
+@pytest.mark.slow
 def test_the_demo_builds_weeks_of_history_and_touches_no_real_service(steamstore, tmp_path, closed_url):
     steamstore.env = {
         "REDIS_URL": "redis://127.0.0.1:1",
@@ -32,6 +36,8 @@ def test_the_demo_builds_weeks_of_history_and_touches_no_real_service(steamstore
         query = f"SELECT {span}, count(DISTINCT country) FROM prices"
         days, countries = connection.execute(query).fetchone()
     assert (days > 35, countries) == (True, 4)
+    with closing(Database(f"sqlite:///{tmp_path}/steamstore.db")) as database:
+        assert not database.read(future_dates, Clock().now())
     assert "This run: 0 pages scanned" in steamstore("run", "--demo", check=True).stdout
     status = json.loads(steamstore("status", "--demo", "--json", check=True).stdout)
     assert status["kinds"]["app"]["done"] == status["kinds"]["app"]["total"] > 100

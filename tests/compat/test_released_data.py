@@ -85,6 +85,7 @@ def stored_rows(database, tables):
     return found
 
 
+@pytest.mark.slow
 def test_a_database_keeps_every_row_and_exports_the_same(old, new, steamstore, released, database_url):
     old("watch", "add", "10", "--below", "500")
     old("jobs", "add", "/app/20/", "--depth", "0")
@@ -98,6 +99,7 @@ def test_a_database_keeps_every_row_and_exports_the_same(old, new, steamstore, r
     assert as_of_release([exported(new, *arguments) for arguments in exports], records) == records
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_an_archive_and_a_feed_list_rebuild_the_history(old, new, redis_url, tmp_path):
     history = exported(old, "--history")

@@ -18,6 +18,7 @@ PROGRAMS = Path(__file__).parent / "programs"
 PAGES = ("app/10", "app/20")
 
 
+@pytest.mark.slow
 def test_every_released_name_attribute_parameter_and_flag_is_still_there(released):
     command = [sys.executable, interface.__file__]
     description = subprocess.check_output([*command, "describe"], cwd=released)

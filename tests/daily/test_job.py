@@ -69,6 +69,7 @@ def test_watched_products_come_first_and_sales_next(open_site):
     )
 
 
+@pytest.mark.slow
 @both_sources
 def test_a_daily_limit_starves_no_country(open_site, two_hosts):
     site = open_site(apps=900, plain=True, two_hosts=two_hosts)

@@ -21,8 +21,7 @@ def exported(data_command):
     return export
 
 
-# Thirty days of real crawls are too slow for the quick suite.
-@pytest.mark.services
+@pytest.mark.slow
 @sqlite_only
 def test_each_of_thirty_days_is_exported_as_it_was_on_that_day(open_site, exported, monkeypatch):
     site = open_site(apps=48)

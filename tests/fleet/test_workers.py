@@ -32,6 +32,7 @@ def start_together(fleet, count, **settings):
     gate.release()
 
 
+@pytest.mark.slow
 def test_three_healthy_workers_fetch_each_page_exactly_once(open_fleet):
     fleet = open_fleet(2000)
     start_together(fleet, 3)
@@ -106,11 +107,13 @@ def test_sigterm_commits_and_hands_back_without_waiting_for_downloads(open_fleet
     fleet.assert_complete()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mishap", ["stopped", "wiped"])
 def test_redis_going_away_costs_only_repeated_downloads(open_fleet, own_redis, mishap):
     fleet = open_fleet(400, redis_url=own_redis.url)
     fleet.sandbox.delay = 0.2
-    start_together(fleet, 2)
+    # A lease whose reply is lost with the server has to run out.
+    start_together(fleet, 2, LEASE_SECONDS=30)
     fleet.wait_for_pages(100)
     if mishap == "stopped":
         own_redis.stop()

@@ -61,6 +61,7 @@ def consumed(database, server, lease=30):
     return replay.tally
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_recorded_pages_rebuild_the_database_with_the_store_stopped(site, replay, steamstore, empty):
     store = replay()
@@ -74,6 +75,7 @@ def test_recorded_pages_rebuild_the_database_with_the_store_stopped(site, replay
     assert_same(contents(empty), contents(site.database))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("uses_api", [False, True], ids=["store", "api"])
 def test_pages_and_sweeps_rebuild_the_database_and_a_second_time_changes_nothing(open_site, empty, uses_api):
     site = open_site(two_hosts=True)
@@ -91,6 +93,7 @@ def test_pages_and_sweeps_rebuild_the_database_and_a_second_time_changes_nothing
         assert tally["new"] == tally["corrected"] == 0
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_the_parser_was_wrong_for_a_week(site, empty, monkeypatch):
     site.env["ARCHIVE"] = True

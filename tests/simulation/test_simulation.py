@@ -21,7 +21,7 @@ def assert_nothing(wrong):
     assert not wrong, "\n".join([f"{len(wrong)} wrong:", *wrong[:12]])
 
 
-@pytest.mark.services
+@pytest.mark.slow
 @pytest.mark.timeout(120 * (DAYS + 1))
 @sqlite_only
 @pytest.mark.parametrize("seed", SEEDS)

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from steamstore.storage.schema.history import prices
 from steamstore.storage.schema.products import PRODUCTS, apps
 from tests.support.crawl_fixtures import sqlite_only
@@ -14,6 +16,7 @@ def product_hits(store):
     return {path: count for path, count in store.hits().items() if path.startswith(("/app/", "/bundle/"))}
 
 
+@pytest.mark.slow
 def test_explore_then_scan_on_two_days(site, replay, shared):
     store = replay()
     site.env["STORE_URL"] = store.url

@@ -161,6 +161,7 @@ def pair(tmp_path_factory):
         database.close()
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(_sightings)
 def test_a_replay_gives_the_history_that_a_right_crawl_would_have(pair, sightings):

@@ -224,6 +224,7 @@ def test_the_values_as_of_each_moment_are_those_that_were_stored_then(pair, sigh
         assert to_json(sorted(then.items())) == to_json(sorted(values.items()))
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(_sightings)
 def test_a_replay_of_every_source_gives_what_a_right_crawl_would_have(pair, sightings):  # noqa: F811

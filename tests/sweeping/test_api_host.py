@@ -53,6 +53,7 @@ def test_sweeps_price_everything_in_each_country_and_scan_nothing(site):
     assert site.sandbox.hits == asked
 
 
+@pytest.mark.slow
 def test_pages_and_sweeps_together_add_a_row_only_when_the_price_changes(site):
     expected = {}
     for day in range(4):

@@ -55,6 +55,7 @@ def test_every_listed_product_is_described_and_priced_without_the_api_host(site)
     assert (site.sandbox.hits - asked).keys() == {"/robots.txt"}
 
 
+@pytest.mark.slow
 def test_the_history_gains_only_true_changes_whatever_the_source(site):
     site.env["COUNTRIES"] = "US,DE"
     expected = {}
@@ -94,6 +95,7 @@ class TestOnSqlite:
             assert stored_prices(site)[Kind.SUB, own, "US"] == (final, final)
             site.next_day()
 
+    @pytest.mark.slow
     def test_a_walk_goes_on_the_next_day_with_what_it_missed(self, open_site):
         site = open_site(apps=2500, plain=True, two_hosts=True)
         for _ in range(3):

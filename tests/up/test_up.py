@@ -44,7 +44,7 @@ def up(tmp_path, store, steamstore, redis_url, json_webhook):
     started.close()
 
 
-@pytest.mark.services
+@pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_a_week_with_a_kill_an_outage_and_a_sleep(up, store, json_webhook, tmp_path):
     def finish(moment):
@@ -116,7 +116,7 @@ def test_a_second_up_names_the_first_and_the_children_of_a_killed_one_stop(up, s
     assert rows(up.database, runs, "outcome", command="jobs") == ["interrupted"]
 
 
-@pytest.mark.services
+@pytest.mark.slow
 def test_the_demo_shows_products_and_works_off_a_job(steamstore):
     up = steamstore.start("up", "--demo", "--port", "0")
     url = wait_until(lambda: re.search(r"Serving on (\S+)", up.output()))[1]
