@@ -9,6 +9,7 @@ import pytest
 from steamstore.archive.folders import Folders, zips_in
 from steamstore.archive.pages import Purpose
 from steamstore.archive.warc import encode
+from steamstore.clock import Clock
 from steamstore.config import Config
 from steamstore.errors import SteamstoreError
 from steamstore.feed.consumer import Consumer
@@ -76,8 +77,14 @@ def test_recorded_pages_rebuild_the_database_with_the_store_stopped(site, replay
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("in_one_second", [False, True], ids=["real time", "one second"])
 @pytest.mark.parametrize("uses_api", [False, True], ids=["store", "api"])
-def test_pages_and_sweeps_rebuild_the_database_and_a_second_time_changes_nothing(open_site, empty, uses_api):
+def test_pages_and_sweeps_rebuild_the_database_and_a_second_time_changes_nothing(
+    open_site, empty, monkeypatch, uses_api, in_one_second
+):
+    if in_one_second:
+        start = Clock().now()
+        monkeypatch.setattr(Clock, "now", lambda clock: start + clock.offset)
     site = open_site(two_hosts=True)
     site.env |= {"ARCHIVE": True, "COUNTRIES": "US,DE", "API_OBEY_ROBOTS": not uses_api}
     for spiders in (SPIDERS, ("apps", "catalog")):

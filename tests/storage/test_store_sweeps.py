@@ -41,6 +41,13 @@ def test_a_doubtful_price_waits_for_another_route(database):
     assert rows(database, apps, "title") == ["Game 10"]
 
 
+def test_a_late_row_of_yesterday_leaves_todays_check_due(database):
+    doubtful = product(10, 800_000)
+    store(database, detailed(999, at(0)), searched(doubtful, at(1), PriceClaim.DOUBTFUL))
+    store(database, searched(doubtful, at(0, 60), PriceClaim.DOUBTFUL))
+    assert rows(database, current_prices, "needs_check") == [True]
+
+
 @only_sqlite
 def test_an_empty_price_cell_settles_only_an_unreleased_product_without_a_price(database):
     store(database, scanned(product(30, 999)))

@@ -83,7 +83,8 @@ class PriceBook:
         is_outdated = row["checked_at"] and at < row["checked_at"]
         if not rules.is_answer(listing, row):
             if listing.price_claim is PriceClaim.DOUBTFUL and not is_outdated:
-                row["needs_check"] = row["swept_on"] != sweep.price_day
+                # Never cleared here: a later day's row may have asked for the check.
+                row["needs_check"] |= row["swept_on"] != sweep.price_day
             return
         row["swept_on"], row["needs_check"] = sweep.price_day, False
         row["is_listed"] = product is not None or listing.is_region_locked
