@@ -12,7 +12,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from benchmarks.harness import show, size
 from benchmarks.large_catalogue import ids_of
-from benchmarks.queries import PRODUCTS, prepare, query, serving
+from benchmarks.queries import PRODUCTS, crawling, prepare, query, serving
 from steamstore.items import Kind
 
 ROUNDS = size(100, tiny=3)
@@ -38,8 +38,9 @@ def main(arguments=()):
     times, opener = defaultdict(list), build_opener(ProxyHandler({}))
     with tempfile.TemporaryDirectory() as scratch:
         _, current = prepare(Path(options.keep or scratch).absolute(), PRODUCTS)
-        with serving(current) as (origin, clock):
+        with serving(current) as (origin, clock), crawling(current, PRODUCTS) as change_an_app:
             for name, path in requests(PRODUCTS, options.rounds):
+                change_an_app()
                 start = clock()
                 with opener.open(origin + path, timeout=120) as response:
                     response.read()

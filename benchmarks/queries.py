@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -23,7 +23,9 @@ from benchmarks.harness import CHECKOUT, STEAMSTORE, clean_environment, measure,
 from benchmarks.large_catalogue import COUNTRIES, GENRES, TAGS, WORDS, ids_of
 from steamstore.exports import Format
 from steamstore.items import Kind
+from steamstore.storage.database import Database
 from steamstore.storage.queries import Sort
+from steamstore.storage.writes.registry import lock
 from tests.support.released import released_checkout
 
 PRODUCTS = size(260_000, tiny=200)
@@ -108,6 +110,17 @@ def cpu_seconds(pid):
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def wait_until_idle(clock):
+    """A server fills its search cache as it starts, which is not the cost of any one request."""
+    if clock is time.perf_counter:
+        time.sleep(size(10, tiny=0))
+        return
+    used = -1
+    while clock() - used > 0.02:
+        used = clock()
+        time.sleep(0.3)
+
+
 @contextmanager
 def serving(version):
     command = [*STEAMSTORE, "serve", "--port", "0"]
@@ -115,17 +128,30 @@ def serving(version):
     with subprocess.Popen(command, **options) as server:
         try:
             origin = next(word for word in server.stdout.readline().split() if "://" in word).rstrip("/")
-            yield origin, partial(cpu_seconds, server.pid) if sys.platform == "linux" else time.perf_counter
+            clock = partial(cpu_seconds, server.pid) if sys.platform == "linux" else time.perf_counter
+            wait_until_idle(clock)
+            yield origin, clock
         finally:
             server.terminate()
 
 
-def compare_requests(versions, products, rounds):
+@contextmanager
+def crawling(version, products):
+    """Yields a function that marks one app as changed, as a crawl does."""
+    chance, ids = Random(3), ids_of(Kind.APP, products)
+    with closing(Database(f"sqlite:///{version.data / 'steamstore.db'}")) as database:
+        yield lambda: database.write(lock, Kind.APP, [chance.choice(ids)])
+
+
+def compare_requests(versions, products, rounds, *, is_crawling):
     """The two servers take turns, so that a busy moment of the machine falls on both."""
     times, opener = defaultdict(lambda: ([], [])), build_opener(ProxyHandler({}))
     with ExitStack() as servers:
         started = [servers.enter_context(serving(version)) for version in versions]
+        change_an_app = servers.enter_context(crawling(versions[1], products))
         for name, path in requests(products, rounds):
+            if is_crawling:
+                change_an_app()
             replies = []
             for (origin, clock), taken in zip(started, times[name], strict=True):
                 start = clock()
@@ -148,7 +174,8 @@ def compare_requests(versions, products, rounds):
         "95th, now",
         "Times faster",
     )
-    show("Requests, in ms of the server's CPU (elapsed time outside Linux)", header, rows)
+    when = "while apps change" if is_crawling else "on a quiet database"
+    show(f"Requests {when}, in ms of the server's CPU (elapsed time outside Linux)", header, rows)
 
 
 def compare_parquet(versions, folder):
@@ -189,7 +216,7 @@ def compare_start_up(folder):
 
 
 def main(arguments=()):
-    parts = ("requests", "parquet", "exports", "start-up")
+    parts = ("requests", "crawling", "parquet", "exports", "start-up")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--products", type=int, default=PRODUCTS, help="at least 100")
     parser.add_argument("--rounds", type=int, default=ROUNDS, help="requests of each kind")
@@ -202,8 +229,9 @@ def main(arguments=()):
         scratch = Path(name)
         versions = prepare((options.keep or scratch).absolute(), options.products)
         print(f"\n{options.products:,} products in SQLite", flush=True)
-        if "requests" in options.only:
-            compare_requests(versions, options.products, options.rounds)
+        for part in ("requests", "crawling"):
+            if part in options.only:
+                compare_requests(versions, options.products, options.rounds, is_crawling=part == "crawling")
         if "parquet" in options.only:
             compare_parquet(versions, scratch)
         if "exports" in options.only:

@@ -65,6 +65,7 @@ class Config:
     notify_urls: types.Addresses = field(default=(), repr=False)
     digest: types.Switch = False
     token: str = field(default="", repr=False)
+    search_cache: types.Switch = True
 
     backup_dir: types.Folder | None = None
     keep_backups: types.Count = 7

@@ -6,7 +6,7 @@ from datetime import date
 from itertools import pairwise
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, false, func, null, select, true
+from sqlalchemy import ColumnElement, Connection, case, cast, false, func, null, select, true
 
 from steamstore.analysis.copies import CopiesEstimate, copies_for_reviews
 from steamstore.analysis.months import months_between
@@ -60,7 +60,8 @@ class Market:
 def describe_market(connection: Connection, config: Config, filters: Filters) -> Market:
     """Of apps, unless `filters` names another kind, which has only prices."""
     kind = filters.kind or Kind.APP
-    matcher = Matcher(connection, config, replace(filters, kind=kind).for_display(), compares_prices=True)
+    shown = replace(filters, kind=kind).for_display()
+    matcher = Matcher(connection, config, shown, compares_prices=True, may_use_cache=True)
     total, tallies = _tallies(connection, matcher, kind)
     currency = usual_currency(connection, matcher.country or config.country)
     free, paid = tallies["price"].pop("0", 0), Distribution(tallies["price"])
@@ -87,13 +88,20 @@ def _tallies(connection: Connection, matcher: Matcher, kind: Kind) -> tuple[int,
         return 0, tallies
     columns = _app_columns(matcher.now.date()) if kind is Kind.APP else {}
     is_narrowed = any(each.name not in _NOT_NARROWING for each, _ in matcher.filters.given())
-    if is_narrowed or kind is not Kind.APP:
+    if is_narrowed or matcher.cached or kind is not Kind.APP:
         columns["price"] = case((PRODUCTS[kind].c.is_active == true(), current_prices.c.regular))
     else:
         tallies["price"] = _all_prices(connection, matcher)
-    query = matcher.select(kind, func.count(), *map(joined, columns.values()), with_prices="price" in columns)
-    total, *texts = connection.execute(query).one()
-    tallies.update(zip(columns, map(tally, texts), strict=True))
+    total = 0
+    if cached := matcher.cached.get(kind):
+        total = cached.count
+        tallies.update({name: cached.tally(column) for name, column in columns.items()})
+    if selection := matcher.uncached(kind):
+        query = selection.select(func.count(), *map(joined, columns.values()), with_prices="price" in columns)
+        count, *texts = connection.execute(query).one()
+        total += count
+        for name, text in zip(columns, texts, strict=True):
+            tallies[name].update(tally(text))
     return total, tallies
 
 
@@ -102,7 +110,7 @@ def _app_columns(today: date) -> dict[str, ColumnElement[Any]]:
     is_announced = is_coming(today) & (app.is_active == true())
     is_undated = (app.is_coming_soon == true()) & (app.is_active == true()) & app.release_date.is_(None)
     return {
-        "released_on": case((is_coming(today), null()), else_=app.release_date),
+        "released_on": case((is_coming(today), cast(null(), app.release_date.type)), else_=app.release_date),
         "due_on": case((is_announced, app.release_date)),
         "due_text": case((is_undated, func.coalesce(app.release_text, "?"))),
         "rating": app.review_percent,

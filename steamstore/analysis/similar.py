@@ -55,8 +55,9 @@ def similar_games(
     app = stored_product(connection, config, key)
     filters = with_default_country(connection, config, filters)
     filters = replace(filters, kind=Kind.APP, active=filters.active is not False)
-    candidates = CandidateFinder(connection, Matcher(connection, config, filters), app)
-    profile = TagProfile.load(connection, app.id)
+    matcher = Matcher(connection, config, filters, may_use_cache=True)
+    candidates = CandidateFinder(connection, matcher, app)
+    profile = TagProfile.load(connection, app.id, matcher.cached.get(Kind.APP))
     suggested = candidates.among(app.similar_app_ids)
     review_counts = candidates.shortlist(profile.tags, SHORTLIST_SIZE + 2 * limit) | suggested
     matches = {each: profile.match(tags) for each, tags in load_strengths(connection, review_counts).items()}

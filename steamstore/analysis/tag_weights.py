@@ -1,16 +1,20 @@
 """How much each tag says about an app, and how alike two apps' tags are."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from sqlalchemy import Connection, func, select
 
 from steamstore.items import Kind
-from steamstore.storage.bulk import select_in
+from steamstore.storage.bulk import is_among_ids, select_in
 from steamstore.storage.fields import load_fields
 from steamstore.storage.schema.products import app_tags, apps
+
+if TYPE_CHECKING:
+    from steamstore.storage.queries.cache.matches import CachedMatches
 
 # Search rows list tags in order of votes, without the counts. Each then counts this share of the one before.
 DECAY = 0.9
@@ -38,13 +42,11 @@ class TagProfile:
     tags: Mapping[str, TagWeight]
 
     @classmethod
-    def load(cls, connection: Connection, app_id: int) -> Self:
+    def load(cls, connection: Connection, app_id: int, cached: "CachedMatches | None" = None) -> Self:
         strengths = load_strengths(connection, [app_id])[app_id]
-        other = app_tags.alias()
-        uses = select(func.count()).where(other.c.search_name == _tag.search_name).scalar_subquery()
-        rows = connection.execute(
-            select(_tag.search_name, _tag.name, uses).where(_tag.app_id == app_id)
-        ).all()
+        own = connection.execute(select(_tag.search_name, _tag.name).where(_tag.app_id == app_id)).all()
+        uses = _uses(connection, strengths.keys(), cached)
+        rows = [(key, name, uses[key] or 1) for key, name in own if key in strengths]
         total = connection.scalar(select(func.count()).select_from(apps)) or 1
         weights = {key: strengths[key] * math.log(1 + total / count) for key, _, count in rows}
         whole = sum(weights.values())
@@ -65,6 +67,19 @@ class TagProfile:
         covered = {key: self.tags[key].weight * both / self.strengths[key] for key, both in shared.items()}
         likeness = math.sqrt(sum(covered.values()) * sum(shared.values()) / sum(other.values()))
         return likeness, [self.tags[key].name for key in sorted(covered, key=lambda key: -covered[key])]
+
+
+def _uses(connection: Connection, keys: Collection[str], cached: "CachedMatches | None") -> Counter[str]:
+    """How many apps have each tag."""
+    uses = Counter({key: cached.unfiltered().count_with_tag(key) for key in keys} if cached else {})
+    if cached and not cached.changed_ids:
+        return uses
+    in_sql = is_among_ids(_tag.app_id, cached.changed_ids) if cached else _tag.search_name.in_(list(keys))
+    for key, count in connection.execute(
+        select(_tag.search_name, func.count()).where(in_sql).group_by(_tag.search_name)
+    ):
+        uses[key] += count
+    return uses
 
 
 def load_strengths(connection: Connection, app_ids: Collection[int]) -> dict[int, Strengths]:

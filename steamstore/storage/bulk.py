@@ -39,9 +39,10 @@ class _IdList(UserDefinedType[Sequence[int]]):
         return lambda ids: "(" + ",".join(["%d"] * len(ids)) % tuple(ids) + ")"
 
 
-def is_among_ids(column: ColumnElement[int]) -> ColumnElement[bool]:
-    """Compares with the parameter `ids`, written into the statement: far cheaper than binding each."""
-    return column.bool_op("IN")(bindparam("ids", type_=_IdList(), literal_execute=True))
+def is_among_ids(column: ColumnElement[int], ids: Sequence[int] = ()) -> ColumnElement[bool]:
+    """The ids, or else the parameter `ids`, are written into the statement: far cheaper than binding each."""
+    given: dict[str, Any] = {"value": ids, "unique": True} if ids else {}
+    return column.bool_op("IN")(bindparam("ids", type_=_IdList(), literal_execute=True, **given))
 
 
 def _is_among(column: ColumnElement[Any]) -> ColumnElement[bool]:

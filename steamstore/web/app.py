@@ -8,6 +8,7 @@ from steamstore import __version__
 from steamstore.config import Config
 from steamstore.jobs import Jobs
 from steamstore.storage.database import Database
+from steamstore.storage.queries.cache import SearchCache
 from steamstore.web import api, assets, monitoring, pages, problems
 from steamstore.web.access import Authenticator
 from steamstore.web.additions import Additions, modules_with_routes
@@ -45,6 +46,8 @@ def create_app(config: Config, database: Database, *, is_demo: bool = False) -> 
     app.state.config, app.state.database, app.state.is_demo = config, database, is_demo
     app.state.jobs, app.state.submission_limit = Jobs(config, database), SubmissionLimit()
     app.state.authenticator = Authenticator(config.token, (module.router for module in PAGES))
+    if config.search_cache:
+        SearchCache(database, config).attach()
     app.state.additions = Additions(PAGES)
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, problems.explain)

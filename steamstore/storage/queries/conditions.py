@@ -14,6 +14,7 @@ from sqlalchemy import (
     case,
     exists,
     false,
+    literal_column,
     or_,
     select,
     true,
@@ -25,6 +26,7 @@ from steamstore.storage.queries.parts import (
     AppList,
     Candidates,
     Condition,
+    DistinctIds,
     OnSale,
     Part,
     Scope,
@@ -67,10 +69,10 @@ def has_id(scope: Scope, ids: Collection[int]) -> list[Part]:
     # Written into the statement, as SQL Server takes only 2,100 parameters.
     wanted = bindparam(None, sorted(ids), Integer, expanding=True, literal_execute=True)
     table = scope.table.alias()
-    return [
-        scope.table.c.id.in_(wanted),
-        Candidates(select(table.c.id).where(table.c.id.in_(wanted)), len(ids)),
-    ]
+    found = DistinctIds(
+        select(table.c.id).where(table.c.id.in_(wanted)), select(literal_column(str(len(ids))))
+    )
+    return [scope.table.c.id.in_(wanted), Candidates(lambda _: found)]
 
 
 def hides_own_subs(scope: Scope, hides: bool) -> list[Part]:

@@ -21,17 +21,26 @@ def load_summaries(
     connection: Connection, config: Config, keys: Iterable[ProductKey], country: str | None
 ) -> dict[ProductKey, ProductSummary]:
     """Those of the products that exist, priced in `country` or else where a price was last seen."""
-    summaries = (ProductSummary(**row) for row in _rows(connection, config, keys, country, ProductSummary))
-    return {summary.key: summary for summary in summaries}
+    rows = _rows(connection, config, keys, country, field_names(ProductSummary))
+    return {summary.key: summary for summary in (ProductSummary(**row) for row in rows)}
 
 
 def load_records(
-    connection: Connection, config: Config, keys: Sequence[ProductKey], country: str | None
+    connection: Connection,
+    config: Config,
+    keys: Sequence[ProductKey],
+    country: str | None,
+    lists: Collection[str] | None = None,
 ) -> list[ProductRecord]:
-    """As `load_summaries`, in full and in the order of `keys`."""
+    """As `load_summaries`, in the order of `keys`. In full, or else summaries with the named `lists`."""
+    names = (
+        field_names(ProductRecord)
+        if lists is None
+        else (*field_names(ProductSummary), "last_scanned_on", *lists)
+    )
     records = {}
-    for row in _rows(connection, config, keys, country, ProductRecord):
-        row["languages"] = [Language(**each) for each in row["languages"]]
+    for row in _rows(connection, config, keys, country, names):
+        row["languages"] = [Language(**each) for each in row.get("languages", ())]
         records[row["kind"], row["id"]] = ProductRecord(**row)
     return [records[key] for key in keys if key in records]
 
@@ -54,10 +63,14 @@ def members(connection: Connection, table: Table, owners: Collection[int], width
 
 
 def _rows(
-    connection: Connection, config: Config, keys: Iterable[ProductKey], country: str | None, shape: type
+    connection: Connection,
+    config: Config,
+    keys: Iterable[ProductKey],
+    country: str | None,
+    names: Sequence[str],
 ) -> Iterator[Row]:
     for kind, ids in ids_by_kind(keys).items():
-        columns = load_columns(connection, config, kind, ids, country, field_names(shape))
+        columns = load_columns(connection, config, kind, ids, country, names)
         yield from (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 
 

@@ -4,19 +4,19 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, or_, select, true
+from sqlalchemy import ColumnElement, Connection, select
 
 from steamstore.config import Config
 from steamstore.items import Kind
 from steamstore.storage.bulk import chunks
+from steamstore.storage.queries.cache import cached_matches
 from steamstore.storage.queries.conditions import is_active
 from steamstore.storage.queries.countries import default_country, usual_currency
 from steamstore.storage.queries.filter_declaration import About, Repeats
 from steamstore.storage.queries.filters import MAX_IDS, Filters
 from steamstore.storage.queries.loading import Query
-from steamstore.storage.queries.parts import ZERO, AppList, Candidates, OnSale, Part, Scope, Unless
+from steamstore.storage.queries.parts import AppList, Candidates, OnSale, Part, Scope, Unless
 from steamstore.storage.queries.selection import Selection
-from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS
 
 
@@ -30,9 +30,14 @@ class Matcher:
         filters: Filters,
         *,
         compares_prices: bool = False,
+        may_use_cache: bool = False,
         start: object = None,
     ) -> None:
-        """`start` is accepted and ignored: `Selection` finds where to start."""
+        """With `may_use_cache`, `cached` may have every kind's matches. The `selections` are then not
+        `measured`, and need ids to start from.
+
+        `start` is accepted and ignored: `Selection` finds where to start.
+        """
         self.now = config.clock.now()
         self.filters = filters
         self.country = filters.country
@@ -43,6 +48,9 @@ class Matcher:
         asked = [filters.kind] if filters.kind else list(Kind)
         self.kinds = [kind for kind in asked if kind is Kind.APP or not filters.is_about_apps]
         self.selections = {kind: self._selection(Scope(connection, kind, self.now)) for kind in self.kinds}
+        self.cached = cached_matches(connection, self.selections.values()) if may_use_cache else {}
+        if not self.cached:
+            self.selections = {kind: each.measured(connection) for kind, each in self.selections.items()}
 
     def select(self, kind: Kind, *columns: ColumnElement[Any], with_prices: bool = False) -> Query:
         """Selects `columns` for the matching products of one of `kinds`.
@@ -51,19 +59,18 @@ class Matcher:
         """
         return self.selections[kind].select(*columns, with_prices=with_prices)
 
+    def uncached(self, kind: Kind) -> Selection | None:
+        """What SQL has to find: all the matches or, beside the cache, those among the changed products."""
+        if not self.cached:
+            return self.selections[kind]
+        ids = self.cached[kind].changed_ids
+        return self.selections[kind].among(ids) if ids else None
+
     def count(self, kind: Kind) -> Query:
         return select(self.selections[kind].count())
 
     def _selection(self, scope: Scope) -> Selection:
-        price = current_prices.c
-        has_price = and_(
-            price.country == self.country,
-            price.kind == scope.kind.value,
-            price.is_available == true(),
-            # A country that changed its currency leaves prices in the old one behind.
-            or_(price.currency == self._currency, price.final == ZERO),
-        )
-        selection = Selection(kind=scope.kind, has_price=has_price)
+        selection = Selection(kind=scope.kind, country=self.country, currency=self._currency)
         for about, part in self._parts(scope):
             match part:
                 case AppList():
@@ -77,7 +84,7 @@ class Matcher:
                     selection.of_price.append(part.condition)
                 case _:
                     (selection.of_price if about is About.PRICE else selection.of_product).append(part)
-        return selection.measured(scope.connection)
+        return selection
 
     def _parts(self, scope: Scope) -> Iterator[tuple[About, Part]]:
         for declared, given in self.filters.given():

@@ -1,9 +1,10 @@
 """What the SQL of a filter is built from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -56,12 +57,18 @@ class AppList:
         return self.ids().where(self.table.c.app_id == app_id).correlate_except(self.table).exists()
 
 
+class DistinctIds(NamedTuple):
+    ids: SelectBase
+    size: Select[int]
+    """Counts them, or a few more."""
+
+
 @dataclass(frozen=True, slots=True)
 class Candidates:
-    """Distinct ids among which every match is. They add no condition, but may shorten the search."""
+    """Ids among which every match is. They add no condition, but may shorten the search."""
 
-    ids: SelectBase
-    size: int
+    look_up: Callable[[Connection], DistinctIds | None]
+    """None where they would not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +87,12 @@ class OnSale:
 
 # A plain condition is always right. The others let `Selection` find the matches sooner.
 Part = Condition | AppList | Candidates | Unless | OnSale
+
+
+class SortKey(NamedTuple):
+    value: ColumnElement[Any]
+    descends: bool = False
+    puts_nulls_last: bool = False
 
 
 def distinct(connection: Connection, column: ColumnElement[str]) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """Searches and deals: filtered, sorted and paged."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import (
@@ -22,13 +23,16 @@ from steamstore.storage.queries.filters import Filters
 from steamstore.storage.queries.loading import Query, load_records
 from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.queries.paging import Page, offset_of
-from steamstore.storage.queries.parts import ZERO
+from steamstore.storage.queries.parts import ZERO, SortKey
 from steamstore.storage.queries.records import ProductRecord
 from steamstore.storage.queries.selection import Selection
 from steamstore.storage.queries.sorting import Sort, column_of, sort_value, start_of_order
 
 # How many times the rows that should fill a page are read, so that they nearly always do.
 SPARE = 3
+MOST_FROM_CACHE = 10_000
+
+Columns = dict[str, ColumnElement[Any]]
 
 _KINDS = list(Kind)
 
@@ -42,16 +46,20 @@ def search(
     reverse: bool = False,
     page: int = 1,
     per_page: int = 25,
+    lists: Collection[str] | None = None,
 ) -> Page[ProductRecord]:
     """One page of the matching products.
 
     Without a country each carries its most recently seen price, unless prices are filtered or sorted by:
-    then all carry the default country's, and the page's `country` says so.
+    then all carry the default country's, and the page's `country` says so. `lists` is as for `load_records`.
     """
     offset = offset_of(page, per_page)
-    matcher = Matcher(connection, config, filters, compares_prices=sort.is_by_price)
+    is_early_page = offset + per_page <= MOST_FROM_CACHE
+    matcher = Matcher(
+        connection, config, filters, compares_prices=sort.is_by_price, may_use_cache=is_early_page
+    )
     keys, total = _find(connection, matcher, sort, reverse, range(offset, offset + per_page))
-    records = load_records(connection, config, keys, matcher.country)
+    records = load_records(connection, config, keys, matcher.country, lists)
     return Page(items=records, total=total, page=page, per_page=per_page, country=matcher.country)
 
 
@@ -64,10 +72,13 @@ def deals(
     reverse: bool = False,
     page: int = 1,
     per_page: int = 25,
+    lists: Collection[str] | None = None,
 ) -> Page[ProductRecord]:
     """As `search`, among active products that are on sale in the country now."""
     on_sale = replace(filters, min_discount=filters.min_discount or 1, active=True)
-    return search(connection, config, on_sale, sort=sort, reverse=reverse, page=page, per_page=per_page)
+    return search(
+        connection, config, on_sale, sort=sort, reverse=reverse, page=page, per_page=per_page, lists=lists
+    )
 
 
 def _find(
@@ -76,6 +87,8 @@ def _find(
     """The products on one page, and the number on all."""
     if not matcher.kinds:
         return [], 0
+    if matcher.cached:
+        return _find_with_cache(connection, matcher, sort, reverse, window)
     if near_the_top := _near_the_top(connection, matcher, sort, reverse, window.stop):
         rows = connection.execute(_page(union_all(*near_the_top).subquery(), matcher, sort, reverse, window))
         if len(keys := _keys(rows)) == len(window):
@@ -87,6 +100,28 @@ def _find(
     if counted:
         return _keys(counted), counted[0].total
     return [], _count(connection, matcher) if window.start else 0
+
+
+def _find_with_cache(
+    connection: Connection, matcher: Matcher, sort: Sort, reverse: bool, window: range
+) -> tuple[list[ProductKey], int]:
+    """Merges the search cache's first matches with those among the products that have changed."""
+    found: list[tuple[Any, ...]] = []
+    total = 0
+    for kind, cached in matcher.cached.items():
+        keys = list(_order(_sorted_columns(matcher, kind, sort), sort, reverse))
+        found += cached.first(keys, window.stop)
+        total += cached.count
+        if changed := matcher.uncached(kind):
+            labelled = (key.value.label(f"key_{place}") for place, key in enumerate(keys))
+            rows = connection.execute(changed.select(*labelled, with_prices=sort.is_by_price)).all()
+            found += rows
+            total += len(rows)
+    for place, key in reversed(list(enumerate(keys))):
+        known = [row for row in found if row[place] is not None]
+        known.sort(key=itemgetter(place), reverse=key.descends)
+        found = known + [row for row in found if row[place] is None]
+    return [ProductKey(_KINDS[row[-2]], row[-1]) for row in found[window.start : window.stop]], total
 
 
 def _near_the_top(
@@ -117,35 +152,40 @@ def _keys(rows: Iterable[Any]) -> list[ProductKey]:
 
 
 def _page(found: FromClause, matcher: Matcher, sort: Sort, reverse: bool, window: range) -> Query:
-    query = select(found.c.kind, found.c.id).order_by(*_order(found, sort, reverse, len(matcher.kinds) > 1))
+    query = select(found.c.kind, found.c.id)
+    for key in _order(dict(found.c.items()), sort, reverse):
+        if key.puts_nulls_last:
+            query = query.order_by(case((key.value.is_(None), literal_column("1")), else_=ZERO))
+        query = query.order_by(key.value.desc() if key.descends else key.value)
     return query.limit(len(window)).offset(window.start or None)
 
 
-def _order(found: FromClause, sort: Sort, reverse: bool, mixes_kinds: bool) -> Iterator[ColumnElement[Any]]:
-    """A total order, so that pages neither overlap nor leave gaps."""
-    if "match_rank" in found.c:
-        yield found.c.match_rank.desc() if reverse else found.c.match_rank
-    value = found.c.sort_value
-    if sort is not Sort.ID:
-        yield case((value.is_(None), literal_column("1")), else_=ZERO)
-    yield value.desc() if sort.descends != reverse else value
-    if "popularity" in found.c:
-        yield found.c.popularity.desc()
-    if mixes_kinds:
-        yield found.c.kind
-    if sort is not Sort.ID:
-        yield found.c.id
+def _order(columns: Columns, sort: Sort, reverse: bool) -> Iterator[SortKey]:
+    """A total order of the `_sorted_columns`, so that pages neither overlap nor leave gaps."""
+    if "match_rank" in columns:
+        yield SortKey(columns["match_rank"], descends=reverse)
+    yield SortKey(columns["sort_value"], sort.descends != reverse, puts_nulls_last=sort is not Sort.ID)
+    if "popularity" in columns:
+        yield SortKey(columns["popularity"], descends=True)
+    yield SortKey(columns["kind"])
+    yield SortKey(columns["id"])
+
+
+def _sorted_columns(matcher: Matcher, kind: Kind, sort: Sort) -> Columns:
+    columns: Columns = {
+        "kind": literal_column(str(_KINDS.index(kind))),
+        "id": column_of(kind, "id"),
+        "sort_value": sort_value(matcher, kind, sort),
+    }
+    if sort not in {Sort.RELEVANCE, Sort.REVIEWS, Sort.ID}:
+        columns["popularity"] = func.coalesce(column_of(kind, "review_count"), ZERO)
+    if sort is Sort.RELEVANCE and matcher.filters.text:
+        columns["match_rank"] = titles.rank(kind, matcher.filters.text)
+    return columns
 
 
 def _sortable(matcher: Matcher, selection: Selection, sort: Sort) -> Query:
-    kind = selection.kind
-    columns: list[ColumnElement[Any]] = [
-        literal_column(str(_KINDS.index(kind))).label("kind"),
-        column_of(kind, "id").label("id"),
-        sort_value(matcher, kind, sort).label("sort_value"),
-    ]
-    if sort not in {Sort.RELEVANCE, Sort.REVIEWS, Sort.ID}:
-        columns.append(func.coalesce(column_of(kind, "review_count"), ZERO).label("popularity"))
-    if sort is Sort.RELEVANCE and matcher.filters.text:
-        columns.append(titles.rank(kind, matcher.filters.text).label("match_rank"))
-    return selection.select(*columns, with_prices=sort.is_by_price)
+    columns = _sorted_columns(matcher, selection.kind, sort)
+    return selection.select(
+        *(each.label(name) for name, each in columns.items()), with_prices=sort.is_by_price
+    )

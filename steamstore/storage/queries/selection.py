@@ -10,9 +10,21 @@ from math import prod
 from operator import sub
 from typing import Any, Self
 
-from sqlalchemy import ColumnElement, Connection, FromClause, and_, case, func, literal_column, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    and_,
+    case,
+    func,
+    literal_column,
+    or_,
+    select,
+    true,
+)
 
 from steamstore.items import Kind
+from steamstore.storage.bulk import is_among_ids
 from steamstore.storage.queries.loading import Query
 from steamstore.storage.queries.parts import ZERO, AppList, Candidates, Condition
 from steamstore.storage.queries.planning import JoinInOrder, using_index
@@ -41,8 +53,9 @@ class Source:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Selection:
     kind: Kind
-    has_price: Condition
-    """Picks the rows of `current_prices` that can be compared."""
+    country: str | None = None
+    currency: str | None = None
+    """Those of the prices that are compared."""
     of_product: list[Condition] = field(default_factory=list)
     left_out: list[Condition] = field(default_factory=list)
     of_price: list[Condition] = field(default_factory=list)
@@ -55,6 +68,10 @@ class Selection:
     product_count: int = 0
 
     @property
+    def has_price(self) -> Condition:
+        return has_price(self.kind, self.country, self.currency)
+
+    @property
     def expected_matches(self) -> float:
         return self.product_count * prod(source.share for source in self.sources)
 
@@ -65,7 +82,8 @@ class Selection:
         # In order of id: the index of a filtered column would give a sample of its lowest values.
         products = using_index(select().select_from(table), table, f"ix_{table.name}_search")
         share = _share(connection, products.order_by(table.c.id), self.of_product)
-        sources = [Source(table, table.c.id, count * (SCAN_COST + share), 1 if self.candidates else share)]
+        candidates = [found for each in self.candidates if (found := each.look_up(connection))]
+        sources = [Source(table, table.c.id, count * (SCAN_COST + share), 1 if candidates else share)]
         if self.of_price:
             priced = using_index(select().where(self.has_price), current_prices, "ix_current_prices_search")
             share = _share(connection, priced, self.of_price)
@@ -75,15 +93,20 @@ class Selection:
             size = connection.scalar(select(func.count()).where(each.condition)) or 0
             ids = each.ids().distinct().subquery()
             sources.append(Source(ids, ids.c[0], size, min(size / count, 1), each))
-        for found in self.candidates:
-            ids = found.ids.subquery()
-            sources.append(Source(ids, ids.c[0], found.size, min(found.size / count, 1)))
+        for found in candidates:
+            ids, size = found.ids.subquery(), connection.scalar(found.size) or 0
+            sources.append(Source(ids, ids.c[0], size, min(size / count, 1)))
         return replace(self, sources=sorted(sources, key=lambda source: source.cost), product_count=count)
 
     def starting_from(self, ids: Query) -> Self:
         """Only among these distinct ids."""
         rows = ids.subquery()
-        return replace(self, sources=[Source(rows, rows.c[0], 0), *self.sources])
+        return replace(self, sources=[Source(rows, rows.c[0], 0), *(self.sources or self._in_any_order())])
+
+    def among(self, ids: Sequence[int]) -> Self:
+        """Only among these ids, of which there is at least one."""
+        is_among = is_among_ids(PRODUCTS[self.kind].c.id, ids)
+        return replace(self, of_product=[is_among, *self.of_product], sources=self._in_any_order())
 
     def select(self, *columns: ColumnElement[Any], with_prices: bool = False) -> Query:
         return self._select(columns, with_products=True, with_prices=with_prices)
@@ -99,6 +122,13 @@ class Selection:
         return reduce(
             sub, (each._select([func.count()], with_products=False).scalar_subquery() for each in counts)
         )
+
+    def _in_any_order(self) -> list[Source]:
+        """The sources without their sizes, which do not matter when there are few ids to start from."""
+        table = PRODUCTS[self.kind]
+        sources = [Source(table, table.c.id, 0)]
+        sources += [Source(current_prices, current_prices.c.product_id, 0)] if self.of_price else []
+        return sources + [Source(each.table, each.table.c.app_id, 0, covers=each) for each in self.lists]
 
     def _select(
         self, columns: Sequence[ColumnElement[Any]], *, with_products: bool, with_prices: bool = False
@@ -122,6 +152,16 @@ class Selection:
         prices_index = "sales" if self.is_of_sales else "search"
         query = using_index(query.select_from(joined), current_prices, f"ix_current_prices_{prices_index}")
         return using_index(query, table, f"ix_{table.name}_search") if with_products else query
+
+
+def has_price(kind: Kind, country: str | None, currency: str | None) -> Condition:
+    """Picks the rows of `current_prices` that can be compared."""
+    price = current_prices.c
+    # A country that changed its currency leaves prices in the old one behind.
+    is_comparable = or_(price.currency == currency, price.final == ZERO)
+    return and_(
+        price.country == country, price.kind == kind.value, price.is_available == true(), is_comparable
+    )
 
 
 def _share(connection: Connection, rows: Query, conditions: Sequence[Condition]) -> float:

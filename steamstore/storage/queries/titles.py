@@ -1,14 +1,14 @@
 """Searching titles: which match some typed words, and how well."""
 
 import re
-from collections.abc import Iterator
+from functools import partial
 
-from sqlalchemy import ColumnElement, and_, case, false, func, literal_column, or_, select, union
+from sqlalchemy import ColumnElement, Connection, and_, case, false, func, literal_column, or_, select, union
 
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import read_reference
-from steamstore.storage.queries.parts import Candidates, Condition, Part, Scope, folded, like
+from steamstore.storage.queries.parts import Candidates, Condition, DistinctIds, Part, Scope, folded, like
 from steamstore.storage.schema.browsing import known_words, title_words
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.text import without_punctuation
@@ -37,8 +37,8 @@ def has_words(scope: Scope, text: str) -> list[Part]:
         marks = [like(table.c.title, "%{}%", mark) for mark in folded(text).split()]
         return [and_(*marks) if marks else false()]
     has_all = and_(*(like(table.c.search_title, "%{}%", word) for word in words))
-    candidates = [each for word in words[:WORDS_LOOKED_UP] for each in _candidates(scope, word, is_named)]
-    return [or_(has_all, *is_named), *candidates]
+    look_ups = [partial(_products_with, scope.kind, word, is_named) for word in words[:WORDS_LOOKED_UP]]
+    return [or_(has_all, *is_named), *map(Candidates, look_ups)]
 
 
 def rank(kind: Kind, text: str) -> ColumnElement[int]:
@@ -59,15 +59,18 @@ def _words(text: str) -> list[str]:
     return without_punctuation(_WORD_BREAK.sub(" ", folded(text))).split()
 
 
-def _candidates(scope: Scope, word: str, is_named: list[Condition]) -> Iterator[Candidates]:
-    known = select(known_words.c.word).filter_by(kind=scope.kind.value)
+def _products_with(
+    kind: Kind, word: str, is_named: list[Condition], connection: Connection
+) -> DistinctIds | None:
+    """Those whose titles have the word, by the index of words."""
+    known = select(known_words.c.word).filter_by(kind=kind.value)
     known = known.where(like(known_words.c.word, "%{}%", word)).limit(MAX_KNOWN_WORDS + 1)
-    if len(found := scope.connection.scalars(known).all()) <= MAX_KNOWN_WORDS:
-        has_word = and_(title_words.c.kind == scope.kind.value, title_words.c.word.in_(found))
-        size = scope.connection.scalar(select(func.count()).where(has_word)) if found else 0
-        ids = select(title_words.c.product_id).where(has_word)
-        named = [select(scope.table.c.id).where(each) for each in is_named]
-        yield Candidates(union(ids, *named) if named else ids.distinct(), size or 0)
+    if len(found := connection.scalars(known).all()) > MAX_KNOWN_WORDS:
+        return None
+    has_word = and_(title_words.c.kind == kind.value, title_words.c.word.in_(found))
+    ids = select(title_words.c.product_id).where(has_word)
+    named = [select(PRODUCTS[kind].c.id).where(each) for each in is_named]
+    return DistinctIds(union(ids, *named) if named else ids.distinct(), select(func.count()).where(has_word))
 
 
 def _is_named(kind: Kind, text: str) -> list[Condition]:

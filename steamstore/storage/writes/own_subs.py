@@ -8,6 +8,7 @@ from sqlalchemy import Connection, exists, select
 from steamstore.items import Kind, Product
 from steamstore.storage.bulk import Row, chunks, select_in, update_rows
 from steamstore.storage.schema.products import sub_apps, subs
+from steamstore.storage.writes.registry import lock
 
 
 def mark_own_subs(
@@ -38,4 +39,5 @@ def mark_own_subs(
             owners[sub_id] = headline_of[sub_id]
         elif sub_id not in headline_of and owner == others[sub_id]:
             owners[sub_id] = None
+    lock(connection, Kind.SUB, owners)
     update_rows(connection, subs, [{"id": each, "own_app_id": owner} for each, owner in owners.items()])

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.bulk import Row, chunks, insert_rows, is_among_ids, select_in, update_in, update_rows
 from steamstore.storage.bulk import ids_by_kind as ids_by_kind
+from steamstore.storage.revisions import first_revision, next_revision
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.search_index import update_search_index
 
@@ -20,20 +21,22 @@ def register(connection: Connection, keys: Iterable[ProductKey], now: datetime) 
         known = select(table.c.id).where(is_among_ids(table.c.id))
         for chunk in chunks(sorted(ids)):
             ids.difference_update(connection.scalars(known, {"ids": chunk}).all())
-        rows = [(product_id, now) for product_id in sorted(ids)]
-        insert_rows(connection, table, rows, ("id", "first_seen_at"))
+        revision = first_revision(connection, table) if ids else 0
+        rows = [(product_id, now, revision) for product_id in sorted(ids)]
+        insert_rows(connection, table, rows, ("id", "first_seen_at", "revision"))
         added += len(rows)
     return added
 
 
-def lock(connection: Connection, kind: Kind, ids: Iterable[int]) -> None:
+def lock(connection: Connection, kind: Kind, ids: Collection[int]) -> None:
     """Keep other workers from changing these rows until this transaction ends.
 
     Raising the revision is the lock: unlike FOR UPDATE and lock hints, it works on every database.
     Whoever writes a product's lists, prices or reviews locks its row first.
     """
     table = PRODUCTS[kind]
-    update_in(connection, table.c.id, ids, {"revision": table.c.revision + 1})
+    if ids:
+        update_in(connection, table.c.id, ids, {"revision": next_revision(connection, table)})
 
 
 def hold(connection: Connection, kind: Kind, ids: Collection[int]) -> dict[int, Row]:

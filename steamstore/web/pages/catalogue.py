@@ -1,6 +1,7 @@
 """The catalogue and the deals: one form and one table."""
 
 import os
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
@@ -52,7 +53,7 @@ def _results(
     request: Request, config: Config, database: Database, asked: SearchOfAnyKind, *, only_deals: bool
 ) -> Response:
     countries, asked.country = database.read(country_choices, config, asked.country)
-    query = queries.deals if only_deals else queries.search
+    query = partial(queries.deals if only_deals else queries.search, lists=("tags", "app_ids"))
     found, error = None, None
     try:
         found = database.read(asked.find, config, query, asked.kind, for_display=True)
