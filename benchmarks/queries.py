@@ -30,6 +30,7 @@ from tests.support.released import released_checkout
 
 PRODUCTS = size(260_000, tiny=200)
 ROUNDS = size(300, tiny=3)
+EXPORTS = size(3, tiny=1)
 START_UPS = size(9, tiny=1)
 # Run in the first release's own checkout, so that both versions get the same rows.
 BUILD = (
@@ -181,12 +182,16 @@ def compare_requests(versions, products, rounds, *, is_crawling):
 def compare_parquet(versions, folder):
     released, current = versions
     path = folder / "export.parquet"
-    before = released.measure("export", "--country", "US", "--output", path)
-    names, rows = pq.read_schema(path).names, pq.read_metadata(path).num_rows
-    now = current.measure("export", "--country", "US", "--columns", ",".join(names), "--output", path)
-    assert (pq.read_schema(path).names, pq.read_metadata(path).num_rows) == (names, rows)
+    turns = []
+    for _ in range(EXPORTS):
+        before = released.measure("export", "--country", "US", "--output", path)
+        names, rows = pq.read_schema(path).names, pq.read_metadata(path).num_rows
+        now = current.measure("export", "--country", "US", "--columns", ",".join(names), "--output", path)
+        assert (pq.read_schema(path).names, pq.read_metadata(path).num_rows) == (names, rows)
+        turns.append((before, now))
+    before, now = (sorted(each)[EXPORTS // 2] for each in zip(*turns, strict=True))
     show(
-        "A Parquet export of the same columns",
+        f"A Parquet export of the same columns, median of {EXPORTS}",
         ("CPU s, release", "CPU s, now", "Times faster", "Peak MB, release", "Peak MB, now"),
         [(before.cpu, now.cpu, before.cpu / now.cpu, round(before.megabytes), round(now.megabytes))],
     )

@@ -35,7 +35,8 @@ def load_columns_as_of(
     moment: datetime,
 ) -> Columns:
     """As `load_columns`. A field without a history keeps its present value."""
-    columns = load_columns(connection, config, kind, ids, country, [*names, "id", "is_active"])
+    present = load_columns(connection, config, kind, ids, country, [*names, "id", "is_active"])
+    columns = {name: list(values) for name, values in present.items()}
     then = defaultdict(dict, values_as_of(connection, kind, ids, moment))
     is_active = dict(zip(columns["id"], columns["is_active"], strict=True))
     is_active |= _activity(connection, kind, ids, moment)

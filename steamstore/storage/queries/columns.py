@@ -1,18 +1,20 @@
 """The fields of many products, as a list of values for each. Records and exports are made from this."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import MISSING, fields
 from functools import cache, lru_cache
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table, and_, bindparam, false, func, select
 
 from steamstore.config import Config
 from steamstore.items import Kind
+from steamstore.storage.bulk import is_among_ids
 from steamstore.storage.fields import FIELDS, Field
-from steamstore.storage.queries.id_ranges import Ids
+from steamstore.storage.queries.id_ranges import Ids, Query
+from steamstore.storage.queries.packed import read_packed, read_packed_lists
 from steamstore.storage.queries.price_state import (
     PRICE_FIELDS,
     STORED_PRICE_FIELDS,
@@ -20,12 +22,15 @@ from steamstore.storage.queries.price_state import (
     price_fields,
 )
 from steamstore.storage.queries.records import ProductRecord
+from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PLATFORMS, PRODUCTS, app_offers
 
-Columns = dict[str, list[Any]]
+Columns = dict[str, Any]
+"""Each value is a list, or one of the classes of `packed`."""
 
 _DECLARED = {field.name: field for field in fields(ProductRecord)}
 _NO_PRICE = {name: _DECLARED[field].default for name, field in STORED_PRICE_FIELDS.items()}
+_PLAIN_PRICE_FIELDS = {"is_free", *STORED_PRICE_FIELDS.values()}
 _OFFERED = {"bundle_ids": Kind.BUNDLE.value, "sub_ids": Kind.SUB.value}
 
 
@@ -44,9 +49,14 @@ def load_columns(
     table, wanted = PRODUCTS[kind], Ids.of(connection, PRODUCTS[kind], ids)
     own_names = tuple(name for name in table.c.keys() if name in {"id", "is_active", *names})  # noqa: SIM118
     own_names += tuple(f"on_{name}" for name in PLATFORMS if kind is Kind.APP and "platforms" in names)
-    rows = [row for row in wanted.rows(connection, _select(table, own_names)) if row[0] in wanted]
-    columns = _transposed(own_names, rows)
-    found = columns["id"]
+    needs_price = PRICE_FIELDS.intersection(names)
+    # These need neither a choice between countries nor the time, so they can come with the products' rows.
+    has_plain_price = bool(country and needs_price and needs_price <= _PLAIN_PRICE_FIELDS)
+    columns = _packed(connection, kind, wanted, own_names, country if has_plain_price else None)
+    if not columns:
+        rows = [row for row in wanted.rows(connection, _select(table, own_names)) if row[0] in wanted]
+        columns = _transposed(own_names, rows)
+    found = columns["id"] = list(columns["id"])
     columns["kind"] = [kind] * len(found)
     if "on_windows" in columns:
         flags = zip(*(columns[f"on_{name}"] for name in PLATFORMS), strict=True)
@@ -61,7 +71,7 @@ def load_columns(
         columns |= (_lists if stored[0].is_list else _details)(connection, wanted, found, stored)
     if kind is Kind.APP and _OFFERED.keys() & names:
         columns |= _offered(connection, wanted, found)
-    if PRICE_FIELDS.intersection(names):
+    if not needs_price <= columns.keys():
         columns |= _prices(connection, config, kind, wanted, country, columns, names)
     return {name: columns[name] if name in columns else _unknown(name, len(found)) for name in names}
 
@@ -83,6 +93,39 @@ def _unknown(name: str, count: int) -> list[Any]:
     return [field.default_factory() for _ in range(count)]
 
 
+def _can_pack(connection: Connection, wanted: Ids) -> bool:
+    return wanted.is_dense and connection.dialect.name == "sqlite"
+
+
+def _packed(
+    connection: Connection, kind: Kind, wanted: Ids, names: tuple[str, ...], country: str | None
+) -> Columns | None:
+    """The products' own columns and, with a `country`, the `_PLAIN_PRICE_FIELDS`."""
+    if not _can_pack(connection, wanted):
+        return None
+    ids = sorted(wanted.ids)
+    columns = read_packed(connection, _own_query(kind, names, bool(country)), ids=ids, country=country)
+    # SQLite reads them in order of id, and is quicker if it is not asked to.
+    return columns if columns and list(columns["id"]) == ids else None
+
+
+@cache
+def _own_query(kind: Kind, names: tuple[str, ...], with_price: bool) -> Query:
+    table, price = PRODUCTS[kind], current_prices.c
+    query: Query = select(*table.c[names]).where(is_among_ids(table.c.id))
+    if not with_price:
+        return query
+    stored: dict[str, Any] = {field: price[name] for name, field in STORED_PRICE_FIELDS.items()}
+    stored |= {"is_free": price.regular == 0}
+    stored |= {name: func.coalesce(stored[name], false()) for name in ("is_free", "is_free_to_keep")}
+    is_its_price = and_(
+        *(price.kind == kind.value, price.product_id == table.c.id),
+        *(price.country == bindparam("country"), price.checked_at.is_not(None)),
+    )
+    labelled = (column.label(name) for name, column in stored.items())
+    return query.add_columns(*labelled).outerjoin_from(table, current_prices, is_its_price)
+
+
 def _prices(
     connection: Connection,
     config: Config,
@@ -92,11 +135,12 @@ def _prices(
     products: Columns,
     names: Sequence[str],
 ) -> Columns:
-    chosen, now = chosen_prices(connection, config, kind, wanted, country), config.clock.now()
-    prices = [chosen.get(each, _NO_PRICE) for each in products["id"]]
-    columns = {field: [price[name] for price in prices] for name, field in STORED_PRICE_FIELDS.items()}
+    derived = PRICE_FIELDS.intersection(names) - _PLAIN_PRICE_FIELDS
+    chosen = chosen_prices(connection, config, kind, wanted, country)
+    prices, now = [chosen.get(each, _NO_PRICE) for each in products["id"]], config.clock.now()
+    columns = {field: list(map(itemgetter(name), prices)) for name, field in STORED_PRICE_FIELDS.items()}
     columns["is_free"] = [regular == 0 for regular in columns["price_regular"]]
-    if derived := PRICE_FIELDS.intersection(names) - columns.keys():
+    if derived:
         states = [price_fields(*each, now) for each in zip(prices, products["is_active"], strict=True)]
         columns |= {name: [state[name] for state in states] for name in derived}
     return columns
@@ -106,11 +150,11 @@ def _lists(connection: Connection, wanted: Ids, found: list[int], stored: list[F
     (field,) = stored
     names = (field.table.c[0].name, *(column.name for column in field.columns))
     is_languages = field.name == "languages"
-    if wanted.is_dense and connection.dialect.name == "sqlite":
-        member = "has_interface || has_audio || has_subtitles || name" if is_languages else names[1]
-        by_owner = _lists_as_json(connection, field.table.name, names[0], member, wanted)
-        lists = [by_owner.get(str(owner)) or [] for owner in found]
-        return {field.name: [list(map(_flagged_language, each)) for each in lists] if is_languages else lists}
+    if _can_pack(connection, wanted):
+        member = "(4 * has_interface + 2 * has_audio + has_subtitles) || name" if is_languages else names[1]
+        read = _flagged_language if is_languages else field.columns[0].type.python_type
+        if packed := read_packed_lists(connection, field.table.c[0], member, wanted, found, read):
+            return {field.name: packed}
     rows = wanted.rows(connection, _select(field.table, names))
     return {
         field.name: _grouped(found, ((row[0], _language(row[1:])) for row in rows) if is_languages else rows)
@@ -119,17 +163,8 @@ def _lists(connection: Connection, wanted: Ids, found: list[int], stored: list[F
 
 @lru_cache(maxsize=1024)
 def _flagged_language(text: str) -> dict[str, Any]:
-    """From three digits and a name."""
-    return _language((text[3:], *(digit == "1" for digit in text[:3])))
-
-
-def _lists_as_json(connection: Connection, table: str, owner: str, member: str, ids: Ids) -> Any:
-    """One value in place of a row for each member, which saves much of an export's time."""
-    # The table is stored in order of owner and position, and NOT INDEXED has it read in that order.
-    rows = f"{table} NOT INDEXED WHERE id BETWEEN ? AND ?"
-    lists = f"SELECT {owner} AS id, json_group_array({member}) AS members FROM {rows} GROUP BY id"
-    statement = f"""SELECT group_concat('"' || id || '":' || members) FROM ({lists})"""
-    return json.loads(f"{{{connection.exec_driver_sql(statement, ids.bounds).scalar() or ''}}}")
+    """From a digit, whose three bits are the flags, and a name."""
+    return _language((text[1:], *(bool(int(text[0]) & bit) for bit in (4, 2, 1))))
 
 
 def _details(connection: Connection, wanted: Ids, found: list[int], stored: list[Field]) -> Columns:

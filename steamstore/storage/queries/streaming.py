@@ -23,7 +23,7 @@ from steamstore.storage.queries.records import PricePoint
 from steamstore.storage.schema.history import events, prices, reviews
 from steamstore.storage.schema.products import PRODUCTS
 
-RECORDS_PER_BATCH = 1000
+RECORDS_PER_BATCH = 1500
 HISTORIES_PER_BATCH = 100
 
 
