@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import filterfalse
 
 _MARKS = re.compile("[™®©℠'’]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -44,10 +45,13 @@ def _unless_punctuation(match: re.Match[str]) -> str:
 def distinct_words(text: str) -> str:
     """A long text as it is searched: each of its folded words once, with a space before it."""
     # This runs for every page, so ASCII is folded in one pass and only the few other words one by one.
-    words = text.encode(errors="replace").translate(_ASCII_FOLDING, delete=b"'").decode().split()
-    if not text.isascii():
-        words = " ".join([word if word.isascii() else _folded_words(word) for word in words]).split()
-    return " ".join(["", *dict.fromkeys(words)])
+    plain = text.encode(errors="replace").translate(_ASCII_FOLDING, delete=b"'").decode()
+    words = dict.fromkeys(plain.split())
+    if not plain.isascii():
+        for word in list(filterfalse(str.isascii, words)):
+            del words[word]
+            words |= dict.fromkeys(_folded_words(word).split())
+    return " ".join(["", *words])
 
 
 def _folded_words(text: str) -> str:

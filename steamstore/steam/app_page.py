@@ -11,7 +11,7 @@ from steamstore.steam.addresses import product_key, read_id
 from steamstore.steam.dates import read_date
 from steamstore.steam.details import company_names, read_banner, read_details, read_platforms, system_blocks
 from steamstore.steam.document import Node, attribute, names, text_of, tidy
-from steamstore.steam.page_data import read_deck_status, read_media, read_similar_apps, read_tag_votes
+from steamstore.steam.page_data import read_media, read_similar_apps, read_tag_votes
 from steamstore.steam.page_reviews import read_reviews
 from steamstore.steam.pricing import price_app
 from steamstore.steam.purchase import read_purchase_area
@@ -63,7 +63,6 @@ def read_app(
     read_sidebar(product, column, features)
     read_about(product, main)
     product.requirements = read_requirements(systems)
-    product.deck_status = read_deck_status(root.css_first("#application_config"))
     product.similar_app_ids = read_similar_apps(sections.get("related_items_ctn", page), source)
     product.is_early_access = bool(main.css_first(".early_access_header"))
     product.is_coming_soon = bool((purchase or page).css_first(".game_area_comingsoon"))

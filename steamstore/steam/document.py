@@ -33,6 +33,8 @@ class Document:
     root: Node
     refusal: str | None = None
     """The limit that the page went past. Such a page has an empty tree."""
+    config: Node | None = None
+    """The element whose attributes hold the data of the page's scripts."""
 
     def is_whole(self) -> bool:
         """Whether the page closes what it opened. HTML parsers hide a cut by closing everything for it."""
@@ -53,7 +55,8 @@ def parse_html(body: bytes) -> Document:
         refusal = f"the page is nested more than {MAX_NESTING} deep"
     root = LexborHTMLParser(b"" if refusal else body, options=LexborDocumentOptions.WO_EVENTS).root
     assert root is not None
-    return Document(body, root, refusal)
+    config = root.css_first("#application_config") if b"application_config" in body else None
+    return Document(body, root, refusal, config)
 
 
 def is_complete(body: bytes) -> bool:

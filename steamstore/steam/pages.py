@@ -13,6 +13,7 @@ from steamstore.steam.dates import read_timestamp
 from steamstore.steam.document import Document, Node, attribute
 from steamstore.steam.gates import read_gate
 from steamstore.steam.package_page import read_package
+from steamstore.steam.page_data import read_deck_status
 from steamstore.steam.purchase import read_purchase_area
 
 _COUNTRY = re.compile(r'"(?:COUNTRY|country_code)": ?"([A-Za-z]{2})"')
@@ -31,7 +32,7 @@ def read_page(
     if document.refusal or not document.source or document.source.isspace():
         return Reading(outcome=Outcome.UNRECOGNIZED, reason=document.refusal or "the page is empty")
     root = document.root
-    served = served_country(root)
+    served = served_country(document.config) if document.config else None
     address = attribute(root, "link[rel=canonical]", "href")
     address = address or attribute(root, 'meta[property="og:url"]', "content")
     key = product_key(address)
@@ -51,6 +52,7 @@ def read_page(
         fetched_at = fetched_at or served_at(document)
         if key.kind is Kind.APP:
             product = read_app(key, served or country, root, page, document.source, fetched_at)
+            product.deck_status = read_deck_status(document.config)
         else:
             product = read_package(key, served or country, root, page, fetched_at)
         if country:

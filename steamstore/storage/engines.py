@@ -44,7 +44,9 @@ def _sqlite_engine(url: URL) -> Engine:
         Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot create the database's folder: {error}") from None
-    engine = create_engine(url, connect_args={"timeout": SQLITE_LOCK_SECONDS}, hide_parameters=True)
+    # Each connection has a page cache, which another's write empties, so the last one used goes first.
+    options = {"timeout": SQLITE_LOCK_SECONDS}
+    engine = create_engine(url, connect_args=options, pool_use_lifo=True, hide_parameters=True)
 
     @event.listens_for(engine, "connect")
     def prepare(connection: Any, _: object) -> None:
