@@ -1,9 +1,13 @@
 """CPU per page: beside other crawlers, with Twisted's handler, and as the crawl grows."""
 
+import os
+import shutil
 import sqlite3
 import sys
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from statistics import mean
 from typing import NamedTuple
 
 from benchmarks.harness import EXPLORE, TOOLS, Replay, Workplace, measure, replay, show, size, workplace
@@ -45,6 +49,28 @@ def cost(command: Command, apps: int = APPS) -> Cost:
     return Cost(pages, 1000 * usage.cpu / pages, usage.megabytes)
 
 
+def side_by_side(names: Sequence[str]) -> dict[str, float]:
+    """Milliseconds a page when all share one core, and each crawls again until the first named has finished.
+
+    They then meet the same moments of a busy machine, which taking turns cannot arrange.
+    """
+    core = max(os.sched_getaffinity(0))
+
+    def on_the_core(name: str) -> float:
+        return cost(lambda *given: ["taskset", "-c", core, *CRAWLERS[name](*given)]).milliseconds
+
+    def repeated(name: str) -> float:
+        costs = [on_the_core(name)]
+        while not slowest.done():
+            costs.append(on_the_core(name))
+        return mean(costs)
+
+    with ThreadPoolExecutor(len(names)) as pool:
+        slowest = pool.submit(on_the_core, names[0])
+        others = list(pool.map(repeated, names[1:]))
+    return dict(zip(names, (slowest.result(), *others), strict=True))
+
+
 def main() -> None:
     # Taking turns spreads the machine's moods evenly over the crawlers.
     rounds = [{name: cost(command) for name, command in CRAWLERS.items()} for _ in range(ROUNDS)]
@@ -61,6 +87,10 @@ def main() -> None:
             for name, each in costs.items()
         ],
     )
+    if shutil.which("taskset"):
+        shared = side_by_side(("stock scrapy-redis", "steamstore", "steamstore, Twisted's handler"))
+        rows = [(name, each, f"{each / shared['stock scrapy-redis']:.3f}") for name, each in shared.items()]
+        show("Side by side on one core", ("Crawler", "CPU ms a page", "Share of stock"), rows)
     small, large = costs["steamstore"], cost(ours(), 10 * APPS)
     growth = ("ratio", large.milliseconds / small.milliseconds, large.megabytes / small.megabytes)
     show("Growth", ("Pages", "CPU ms a page", "Peak MB"), [small, large, growth])

@@ -1,6 +1,7 @@
 """CPU of short commands, which is mostly their imports, beside the released commit."""
 
 import shutil
+import sys
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -10,6 +11,11 @@ from tests.support.released import released_checkout
 
 ROUNDS = size(9, tiny=1)
 COMMANDS = (["--version"], ["--help"], ["search", "--demo", "the"])
+# The least that any command costs which checks its settings and reads the database.
+FLOOR = (
+    "import gc, os; gc.disable(); import pydantic, sqlalchemy; pydantic.TypeAdapter(int).validate_python(1);"
+    "sqlalchemy.create_engine('sqlite://').connect().scalar(sqlalchemy.select(1)); os._exit(0)"
+)
 
 
 def main() -> None:
@@ -28,4 +34,6 @@ def main() -> None:
             # The first round compiles the source and migrates the database.
             before, after = map(median, zip(*rounds[1:], strict=True))
             rows.append((f"`{' '.join(command)}`", before, after, after / before))
+        floor = median(measure([sys.executable, "-c", FLOOR]).cpu for _ in range(ROUNDS))
+        rows.append(("Only SQLAlchemy and pydantic, beside that search", before, floor, floor / before))
     show(f"CPU seconds of a command, median of {ROUNDS}", ("Command", "Released", "Now", "Ratio"), rows)
