@@ -83,7 +83,7 @@ class CandidateFinder:
     def _best(
         self, tags: Tags, count: int, cached: "CachedMatches | None", in_sql: Condition | None
     ) -> list[int]:
-        """The apps that share the most weight of `tags`: of the `cached`, and of the rows `in_sql`."""
+        """The apps with most weight of `tags`: of the `cached`, and of any rows `in_sql` picks."""
         points = {key: round(1_000_000 * tag.weight) for key, tag in tags.items()}
         scores = cached.best_by_tags(points, HALF_WEIGHT_PLACE, count) if cached else []
         if in_sql is not None:

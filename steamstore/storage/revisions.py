@@ -7,8 +7,7 @@ def latest_revision(connection: Connection, products: Table) -> int:
     return connection.scalar(select(func.max(products.c.revision))) or 0
 
 
-def first_revision(connection: Connection, products: Table) -> int:
-    """That of new rows."""
+def revision_of_new_rows(connection: Connection, products: Table) -> int:
     revision = next_revision(connection, products)
     return revision if isinstance(revision, int) else 0
 

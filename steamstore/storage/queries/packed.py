@@ -103,7 +103,7 @@ def read_packed_lists(
     owners: Sequence[int],
     read: Callable[[str], Any],
 ) -> PackedLists | None:
-    """The lists of `owners`, who are among the dense `ids`. None if a member holds a separator."""
+    """The lists of `owners`, read over the whole range of `ids`. None if a member holds a separator."""
     # The table is stored in order of owner and position, and NOT INDEXED has it read in that order.
     # A separator of its own before each list costs half as much as GROUP BY.
     statement = (

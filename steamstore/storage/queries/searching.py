@@ -154,6 +154,11 @@ def _keys(rows: Iterable[Any]) -> list[ProductKey]:
 def _page(found: FromClause, matcher: Matcher, sort: Sort, reverse: bool, window: range) -> Query:
     query = select(found.c.kind, found.c.id)
     for key in _order(dict(found.c.items()), sort, reverse):
+        if (key.value is found.c.kind and len(matcher.kinds) == 1) or (
+            key.value is found.c.id and sort is Sort.ID
+        ):
+            # It would change nothing, and SQL Server refuses to sort by a constant or twice by one column.
+            continue
         if key.puts_nulls_last:
             query = query.order_by(case((key.value.is_(None), literal_column("1")), else_=ZERO))
         query = query.order_by(key.value.desc() if key.descends else key.value)

@@ -55,7 +55,7 @@ class Selection:
     kind: Kind
     country: str | None = None
     currency: str | None = None
-    """Those of the prices that are compared."""
+    """Only prices in this country and currency are compared."""
     of_product: list[Condition] = field(default_factory=list)
     left_out: list[Condition] = field(default_factory=list)
     of_price: list[Condition] = field(default_factory=list)

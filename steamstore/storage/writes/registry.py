@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.bulk import Row, chunks, insert_rows, is_among_ids, select_in, update_in, update_rows
 from steamstore.storage.bulk import ids_by_kind as ids_by_kind
-from steamstore.storage.revisions import first_revision, next_revision
+from steamstore.storage.revisions import next_revision, revision_of_new_rows
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.search_index import update_search_index
 
@@ -21,7 +21,7 @@ def register(connection: Connection, keys: Iterable[ProductKey], now: datetime) 
         known = select(table.c.id).where(is_among_ids(table.c.id))
         for chunk in chunks(sorted(ids)):
             ids.difference_update(connection.scalars(known, {"ids": chunk}).all())
-        revision = first_revision(connection, table) if ids else 0
+        revision = revision_of_new_rows(connection, table) if ids else 0
         rows = [(product_id, now, revision) for product_id in sorted(ids)]
         insert_rows(connection, table, rows, ("id", "first_seen_at", "revision"))
         added += len(rows)

@@ -190,6 +190,37 @@ def test_a_page_that_makes_a_sub_an_apps_own_hides_it_at_once(plain, cached, con
     assert shown() == 0
 
 
+def test_a_commit_while_a_list_is_read_mixes_no_old_and_new_facts(plain, cached, config, monkeypatch):
+    store(plain, scanned(product(5000, genres=["Old"], review_count=5, review_percent=90)))
+    cached.engine.get_execution_options()["steamstore_search_cache"].renew()
+    read_batch = copies.read_batch
+
+    def after_a_commit(*arguments):
+        store(plain, scanned(product(5000, genres=["New"], review_count=9, review_percent=10), at(1)))
+        return read_batch(*arguments)
+
+    monkeypatch.setattr(copies, "read_batch", after_a_commit)
+    assert cached.read(search, config, Filters(genres=("new",), min_rating=80)).total == 0
+    assert cached.read(search, config, Filters(genres=("new",))).total == 1
+
+
+def test_prices_that_are_read_again_bring_no_ended_sale_back(plain, cached, config):
+    def on_sale(day):
+        today = replace(config, clock=Clock.starting(at(day, 60)))
+        return [each.id for each in cached.read(deals, today, Filters(ids=(5000, 5010))).items]
+
+    ends = {5000: at(10), 5010: at(12)}
+    store(plain, *(scanned(product(n, offers=[offer(1, 5, 9, sale_ends_at=end)])) for n, end in ends.items()))
+    search_cache = cached.engine.get_execution_options()["steamstore_search_cache"]
+    search_cache.renew()
+    assert on_sale(10) == [5010]
+    store(plain, scanned(product(5000, 9), at(11)))
+    kept = search_cache._copies[Kind.APP]._kept
+    for key in [key for key, array in kept.items() if str(getattr(array, "type", "")) != "bool"]:
+        del kept[key]
+    assert on_sale(12) == []
+
+
 def test_repaired_dates_are_seen(plain, cached, config):
     store(plain, scanned(product(10), at(400)))
     plain.write(repair_future_dates, at(3), force=True)

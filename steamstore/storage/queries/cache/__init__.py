@@ -54,18 +54,22 @@ class SearchCache:
                 self._database.read(self._renew_soon)
 
     def matches(self, connection: Connection, selections: Iterable[Selection]) -> Matches:
-        """For each selection's kind; or for none, if SQL has to find them."""
-        copies, found = self._copies, {}
-        for selection in selections:
-            copy = copies.get(selection.kind)
-            changed = copy.changed_ids(connection) if copy else None
-            if changed is None or len(changed) > CHANGES_BEFORE_RENEWAL:
-                self._renew_soon(connection)
-            if copy is None or changed is None:
-                return {}
-            from steamstore.storage.queries.cache.matches import find_matches
+        """Each selection's matches, by kind. Empty if SQL has to find those of any one."""
+        if not (copies := self._copies):
+            self._renew_soon(connection)
+            return {}
+        from steamstore.storage.queries.cache.expressions import UnsupportedError
+        from steamstore.storage.queries.cache.matches import find_matches
 
-            if not (matches := find_matches(connection, copy, selection, changed)):
+        found = {}
+        for selection in selections:
+            try:
+                matches = find_matches(connection, copies[selection.kind], selection)
+            except UnsupportedError:
+                return {}
+            if not matches or len(matches.changed_ids) > CHANGES_BEFORE_RENEWAL:
+                self._renew_soon(connection)
+            if not matches:
                 return {}
             found[selection.kind] = matches
         return found

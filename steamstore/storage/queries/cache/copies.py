@@ -2,7 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
+from hashlib import blake2b
 from typing import Any
 
 import pyarrow as pa
@@ -44,7 +45,7 @@ class ProductsCopy:
         self._ids = self.columns["id"]
         self._words = WordIndex(self.columns["search_title"])
         self._unchanged = 0, pa.repeat(pa.scalar(True), len(self._ids))
-        self._kept: OrderedDict[Hashable, Any] = OrderedDict()
+        self._kept: OrderedDict[bytes, Any] = OrderedDict()
         self._size = 0
         self._keeping = threading.Lock()
 
@@ -66,7 +67,7 @@ class ProductsCopy:
         return self.kept((country, currency), read)
 
     def sale_ends(self, connection: Connection, country: str, currency: str) -> Any:
-        """The distinct ones among those prices, in order."""
+        """The distinct moments at which those prices' sales end, in order."""
         ends = self.prices(connection, country, currency)["sale_ends_at"]
         return self.kept((country, currency, "ends"), lambda: ends.drop_null().unique().sort())
 
@@ -101,16 +102,18 @@ class ProductsCopy:
         is_found = self._inverse(self._words.rows_with(part_of_word)).is_valid()
         return pc.if_else(self.columns["search_title"].is_valid(), is_found, None)
 
-    def kept(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        """Past the limits, the array that was used longest ago goes."""
+    def kept(self, key: object, make: Callable[[], Any]) -> Any:
+        """The array that `make` gave for this key. Past the limits, the one used longest ago is dropped."""
+        # The key of a long search can be larger than its array.
+        digest = blake2b(repr(key).encode(errors="backslashreplace"), digest_size=16).digest()
         with self._keeping:
-            if key in self._kept:
-                self._kept.move_to_end(key)
-                return self._kept[key]
-        array = make()
+            if digest in self._kept:
+                self._kept.move_to_end(digest)
+                return self._kept[digest]
+        made = make()
         with self._keeping:
-            if self._kept.setdefault(key, array) is array:
-                self._size += array.nbytes
+            if (array := self._kept.setdefault(digest, made)) is made:
+                self._size += made.nbytes
             while self._size > MAX_KEPT_BYTES or len(self._kept) > MAX_KEPT_ARRAYS:
                 self._size -= self._kept.popitem(last=False)[1].nbytes
         return array

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from sqlalchemy import ColumnElement, Connection
 
 from steamstore.storage.queries.cache.copies import ProductsCopy
-from steamstore.storage.queries.cache.expressions import UnsupportedError, searches_text
+from steamstore.storage.queries.cache.expressions import searches_text
 from steamstore.storage.queries.cache.rows import Rows
 from steamstore.storage.queries.parts import Condition, SortKey
 from steamstore.storage.queries.selection import Selection
@@ -34,7 +34,7 @@ class CachedMatches:
         return int(self.mask.true_count)
 
     def first(self, keys: Sequence[SortKey], count: int) -> list[tuple[Any, ...]]:
-        """The keys' values for the first few in their order, where nulls come last."""
+        """The values of `keys` for the `count` matches that sort first, nulls last; in no order."""
         leading, mask = keys[0], self.mask
         if self.count > FEW_ROWS and not searches_text(leading.value):
             find_start = partial(_is_near_start, self.all_rows, leading, FEW_ROWS // 3)
@@ -51,14 +51,12 @@ class CachedMatches:
 
     def tally(self, expression: ColumnElement[Any]) -> Counter[str]:
         """How often each value occurs, spelt as SQL would. Nulls are left out."""
-        whole = self.all_rows.kept(expression, partial(self.all_rows.values, expression))
+        whole = self.all_rows.kept_values(expression)
         values, counts = pc.value_counts(whole.filter(self.mask).drop_null()).flatten()
         return Counter(dict(zip(values.cast(pa.string()).to_pylist(), counts.to_pylist(), strict=True)))
 
     def meeting(self, conditions: Iterable[Condition]) -> Self:
-        rows = self.all_rows
-        masks = (rows.kept(each, partial(rows.values, each)) for each in conditions)
-        return replace(self, mask=reduce(pc.and_, masks, self.mask))
+        return replace(self, mask=reduce(pc.and_, map(self.all_rows.kept_values, conditions), self.mask))
 
     def unfiltered(self) -> Self:
         """All the products that have not changed."""
@@ -91,25 +89,23 @@ class CachedMatches:
         return self.all_rows.copy.with_tag(self.all_rows.connection, search_name)
 
 
-def find_matches(
-    connection: Connection, copy: ProductsCopy, selection: Selection, changed_ids: list[int]
-) -> CachedMatches | None:
-    """None if a condition is one that only SQL can judge."""
+def find_matches(connection: Connection, copy: ProductsCopy, selection: Selection) -> CachedMatches | None:
+    """None if the copy is outdated. Raises UnsupportedError for a condition that only SQL can judge."""
     country, currency = selection.country, selection.currency
     rows = Rows(connection, copy, (country, currency) if country and currency else None)
     conditions = [*selection.of_product, *selection.of_price, *(~each for each in selection.left_out)]
     if selection.of_price:
         conditions.append(current_prices.c.product_id.is_not(None))
-    try:
-        found = CachedMatches(rows, copy.is_unchanged(changed_ids), changed_ids).meeting(conditions)
-    except UnsupportedError:
+    masks = [rows.kept_values(each) for each in conditions]
+    masks += [copy.is_among(connection, each.ids()) for each in selection.lists]
+    # Asked last, so that it covers whatever was committed while those were read.
+    if (changed_ids := copy.changed_ids(connection)) is None:
         return None
-    lists = (copy.is_among(connection, each.ids()) for each in selection.lists)
-    return replace(found, mask=reduce(pc.and_, lists, found.mask))
+    return CachedMatches(rows, reduce(pc.and_, masks, copy.is_unchanged(changed_ids)), changed_ids)
 
 
 def _is_near_start(rows: Rows, key: SortKey, length: int) -> Any:
-    """Whether each row reaches the value that the first `length` in the order do."""
+    """Whether each row is among the `length` that sort first by `key`, or ties with the last of them."""
     values = rows.values(key.value)
     best = values.take(pc.select_k_unstable(values, length, [("", _direction(key))]))
     return pc.greater_equal(values, pc.min(best)) if key.descends else pc.less_equal(values, pc.max(best))

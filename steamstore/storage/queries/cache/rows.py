@@ -1,11 +1,10 @@
 """Some rows of a copy, and the values that expressions have on them."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from hashlib import blake2b
 from typing import Any, Self
 
 import pyarrow as pa
@@ -48,6 +47,9 @@ class Rows:
         """An array that depends only on the expression's values in all rows, made once for many requests."""
         return self.copy.kept((purpose, fingerprint(expression, self._leaf)), make)
 
+    def kept_values(self, expression: ColumnElement[Any]) -> Any:
+        return self.kept(expression, lambda: self.values(expression))
+
     def column(self, column: Column[Any]) -> Any:
         if column not in self._columns:
             if column.table is self.copy.table:
@@ -80,8 +82,7 @@ class Rows:
         if isinstance(leaf, datetime) and self.prices_in:
             # A copy's only times are the ends of sales, so all moments between two of those give one result.
             ends = self.copy.sale_ends(self.connection, *self.prices_in)
-            return tuple(
-                find(ends, leaf, key=lambda end: end.as_py()) for find in (bisect_left, bisect_right)
-            )
-        # A list of ids can be far larger than the array that it is the key of.
-        return blake2b(repr(leaf).encode()).digest() if isinstance(leaf, list) else repr(leaf)
+            passed = bisect_right(ends, leaf, key=lambda end: end.as_py())
+            last_end = ends[passed - 1].as_py() if passed else None
+            return last_end, last_end == leaf
+        return repr(leaf)
