@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from itertools import filterfalse
 
 _MARKS = re.compile("[™®©℠'’]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -48,9 +47,8 @@ def distinct_words(text: str) -> str:
     plain = text.encode(errors="replace").translate(_ASCII_FOLDING, delete=b"'").decode()
     words = dict.fromkeys(plain.split())
     if not plain.isascii():
-        for word in list(filterfalse(str.isascii, words)):
-            del words[word]
-            words |= dict.fromkeys(_folded_words(word).split())
+        folded = " ".join([word if word.isascii() else _folded_words(word) for word in words])
+        words = dict.fromkeys(folded.split())
     return " ".join(["", *words])
 
 
