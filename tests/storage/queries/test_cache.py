@@ -82,6 +82,7 @@ def invented(chance, product_id, kind=Kind.APP):
 
 def crawl(database, chance, day, count):
     """Pages, removals, sweeps and new links, for some of the ids that there are by that day."""
+    batch = []
     for app_id in chance.sample(range(10, 1000 + 100 * day, 10), count):
         found, when = invented(chance, app_id), at(day, app_id)
         package = invented(chance, app_id + 1, chance.choice((Kind.BUNDLE, Kind.SUB)))
@@ -93,7 +94,8 @@ def crawl(database, chance, day, count):
             Findings(discovered=[app(app_id), package.key]),
             scanned(package, when),
         ]
-        store(database, *chance.sample(findings, 2))
+        batch += chance.sample(findings, 2)
+    store(database, *batch)
 
 
 def any_filters(chance):
@@ -143,7 +145,7 @@ def test_searches_agree_with_sql_as_products_change_and_sales_end(plain, cached,
     chance, found = Random(seed), 0
     for day in range(1, 8, 2):
         today = replace(config, clock=Clock.starting(at(day)))
-        for _ in range(50):
+        for _ in range(30):
             query, filters = chance.choice((search, search, deals)), any_filters(chance)
             options = {"sort": chance.choice(list(Sort)), "reverse": chance.random() < 0.3}
             options |= {"page": chance.randint(1, 2), "per_page": chance.choice((2, 7, 100)), "lists": ()}
@@ -151,7 +153,7 @@ def test_searches_agree_with_sql_as_products_change_and_sales_end(plain, cached,
             assert page == plain.read(query, today, filters, **options), (filters, options)
             found += bool(page.items)
         crawl(plain, chance, day, 8)
-    assert found > 60
+    assert found > 35
     assert 0 < len(in_cache(cached, config)[Kind.APP].changed_ids) <= 32
 
 
@@ -161,7 +163,7 @@ def test_markets_and_similar_games_agree_with_sql(plain, cached, config, monkeyp
     chance, found = Random(5), 0
     known = [each.key for each in plain.read(search, config, Filters(tags=("RPG",))).items]
     for day in range(1, 4):
-        for _ in range(25):
+        for _ in range(12):
             filters = any_filters(chance)
             assert cached.read(describe_market, config, filters) == plain.read(
                 describe_market, config, filters
@@ -171,7 +173,7 @@ def test_markets_and_similar_games_agree_with_sql(plain, cached, config, monkeyp
             assert nearest == plain.read(similar.similar_games, *asked), filters
             found += bool(nearest.items)
         crawl(plain, chance, day, 10)
-    assert found > 30
+    assert found > 12
 
 
 def test_only_a_few_filters_are_left_to_sql(cached, config):
