@@ -259,6 +259,14 @@ def test_a_small_catalogue_or_the_setting_does_without(plain, config, monkeypatc
     assert in_cache(plain, config) == {}
 
 
+def test_only_sqlite_gets_a_cache(database, config, monkeypatch):
+    monkeypatch.setattr(cache, "FEWEST_APPS", 1)
+    store(database, scanned(product(10, title="Lamp")))
+    create_app(config, database)
+    wait_for_renewal()
+    assert bool(in_cache(database, config)) == (database.engine.dialect.name == "sqlite")
+
+
 def test_a_kind_without_products_and_a_full_memory_change_no_result(config, monkeypatch):
     monkeypatch.setattr(copies, "MAX_KEPT_ARRAYS", 2)
     with closing(Database.open(config.database_url)) as database:

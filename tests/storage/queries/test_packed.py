@@ -57,3 +57,12 @@ def test_packed_columns_equal_plain_ones(tmp_path, data_config, monkeypatch, odd
     assert isinstance(packed["dlc_ids"], PackedLists)
     assert isinstance(packed["tags"], PackedLists) == (not odd)
     assert isinstance(packed["price_final"], PackedValues) == (names != ALL and "\x1f" not in "".join(odd))
+
+
+def test_only_sqlite_is_asked_to_pack(database, data_config, monkeypatch):
+    monkeypatch.setattr(id_ranges, "FEWEST_IN_A_RANGE", 1)
+    store(database, *(scanned(product(app_id, title="Lamp", tags=["Cats"])) for app_id in (1, 2)))
+    columns = database.read(load_columns, data_config, Kind.APP, [1, 2], "US", WITH_STORED_PRICE)
+    assert (list(columns["title"]), list(columns["tags"])) == (["Lamp"] * 2, [["Cats"]] * 2)
+    is_sqlite = database.engine.dialect.name == "sqlite"
+    assert isinstance(columns["title"], PackedValues) == isinstance(columns["tags"], PackedLists) == is_sqlite
