@@ -15,7 +15,7 @@ from steamstore.frontier.throttle import Throttle
 from steamstore.storage import runs
 from steamstore.storage.database import Database
 from steamstore.storage.schema.operating import troubles
-from steamstore.storage.troubles import Trouble, clear_troubles, newest_price_times, report_trouble
+from steamstore.storage.troubles import Trouble, clear_troubles, report_trouble, stale_countries
 from steamstore.text import cause
 from steamstore.worker.guard import GuardError
 
@@ -54,10 +54,9 @@ def check_killed_runs(connection: Connection, config: Config) -> None:
 
 
 def check_prices(config: Config, database: Database) -> None:
-    now, newest = config.clock.now(), database.read(newest_price_times)
-    stale = [code for code in config.countries if now - newest.get(code, now) > OLDEST_PRICES]
-    if stale:
-        since = ", ".join(f"{code} since {newest[code]:%Y-%m-%d}" for code in stale)
+    now = config.clock.now()
+    if stale := database.read(stale_countries, config.countries, now - OLDEST_PRICES):
+        since = ", ".join(f"{code} since {newest:%Y-%m-%d}" for code, newest in stale.items())
         detail = f"No price has been read for {since}. `steamstore status` shows the last runs."
         database.write(report_trouble, Trouble("prices", "Prices are over two days old", detail), now)
     else:

@@ -1,5 +1,6 @@
 """The present troubles. Each queues one notice when it begins, and one all-clear when it has passed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from secrets import token_hex
@@ -57,8 +58,14 @@ def present_troubles(connection: Connection) -> list[dict[str, str]]:
     ]
 
 
-def newest_price_times(connection: Connection) -> dict[str, datetime]:
-    """When each country last had a price read."""
-    seen_at = current_prices.c.seen_at
-    query = select(current_prices.c.country, func.max(seen_at)).where(seen_at.is_not(None))
-    return {row[0]: row[1] for row in connection.execute(query.group_by(current_prices.c.country))}
+def stale_countries(connection: Connection, countries: Iterable[str], since: datetime) -> dict[str, datetime]:
+    """Those that have had a price read, but none `since`, and when they last had."""
+    seen_at, stale = current_prices.c.seen_at, {}
+    for country in countries:
+        prices = select(seen_at).where(current_prices.c.country == country)
+        # One fresh price is found at once, where finding the newest reads them all.
+        if connection.scalar(prices.where(seen_at >= since).limit(1)):
+            continue
+        if newest := connection.scalar(prices.with_only_columns(func.max(seen_at))):
+            stale[country] = newest
+    return stale

@@ -31,6 +31,7 @@ def test_registering_adds_unknown_rows_and_never_touches_others(database):
     store(database, scanned(product(10)))
     before = rows(database, apps, id=10)
     assert store(database, Findings(discovered=[app(10), app(20), app(20)])).registered == 1
+    assert store(database, Findings(discovered=[app(10), app(20)])).registered == 0
     assert rows(database, apps, id=10) == before
     assert rows(database, apps, "title", "last_scanned_on", "is_active", id=20) == [("Unknown", NEVER, True)]
 

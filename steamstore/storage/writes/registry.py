@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.bulk import Row, chunks, insert_rows, is_among_ids, select_in, update_in, update_rows
@@ -19,8 +19,11 @@ def register(connection: Connection, keys: Iterable[ProductKey], now: datetime) 
     for kind, ids in ids_by_kind(keys).items():
         table = PRODUCTS[kind]
         known = select(table.c.id).where(is_among_ids(table.c.id))
+        how_many = known.with_only_columns(func.count())
         for chunk in chunks(sorted(ids)):
-            ids.difference_update(connection.scalars(known, {"ids": chunk}).all())
+            # Nearly always all are known, and counting them is far cheaper than fetching them.
+            are_all_known = connection.scalar(how_many, {"ids": chunk}) == len(chunk)
+            ids.difference_update(chunk if are_all_known else connection.scalars(known, {"ids": chunk}).all())
         revision = revision_of_new_rows(connection, table) if ids else 0
         rows = [(product_id, now, revision) for product_id in sorted(ids)]
         insert_rows(connection, table, rows, ("id", "first_seen_at", "revision"))
