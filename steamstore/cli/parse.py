@@ -79,7 +79,7 @@ def _row_records(body: bytes, country: str | None) -> Iterator[dict[str, object]
             raise ShapeError("the page is cut short")
         if not (document.refusal or document.root.css_first(".search_result_row, #search_results")):
             raise ShapeError("the file is not a search page or reply")
-    for listing in read_rows(document, served_country(document.root) or country):
+    for listing in read_rows(document, served_country(document) or country):
         record = _record(Reading(outcome=Outcome.OK, product=listing.product))
         if listing.unconfirmed_price:
             record["price_final"], record["currency"] = listing.unconfirmed_price

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from html import unescape
 from typing import Any
 
@@ -27,14 +28,17 @@ _BLOCK_TAG = re.compile(r"</?(?:br|p|div|li|[uo]l|h[1-6r]|tr|blockquote|pre)\b[^
 _ANY_TAG = re.compile(r"<[^>]*>")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Document:
     source: bytes
     root: Node
     refusal: str | None = None
     """The limit that the page went past. Such a page has an empty tree."""
-    config: Node | None = None
-    """The element whose attributes hold the data of the page's scripts."""
+
+    @cached_property
+    def config(self) -> Node | None:
+        """The element whose attributes hold the data of the page's scripts."""
+        return self.root.css_first("#application_config") if b"application_config" in self.source else None
 
     def is_whole(self) -> bool:
         """Whether the page closes what it opened. HTML parsers hide a cut by closing everything for it."""
@@ -55,8 +59,7 @@ def parse_html(body: bytes) -> Document:
         refusal = f"the page is nested more than {MAX_NESTING} deep"
     root = LexborHTMLParser(b"" if refusal else body, options=LexborDocumentOptions.WO_EVENTS).root
     assert root is not None
-    config = root.css_first("#application_config") if b"application_config" in body else None
-    return Document(body, root, refusal, config)
+    return Document(body, root, refusal)
 
 
 def is_complete(body: bytes) -> bool:

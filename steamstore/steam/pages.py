@@ -32,7 +32,7 @@ def read_page(
     if document.refusal or not document.source or document.source.isspace():
         return Reading(outcome=Outcome.UNRECOGNIZED, reason=document.refusal or "the page is empty")
     root = document.root
-    served = served_country(document.config) if document.config else None
+    served = served_country(document)
     address = attribute(root, "link[rel=canonical]", "href")
     address = address or attribute(root, 'meta[property="og:url"]', "content")
     key = product_key(address)
@@ -83,9 +83,9 @@ def _checked_country(product: Product, served: str | None) -> str | None:
     return owner
 
 
-def served_country(root: Node) -> str | None:
+def served_country(document: Document) -> str | None:
     """The country that the page says it was made for."""
-    config = root.css_first("#application_config")
+    config = document.config
     for name in ("data-config", "data-userinfo") if config else ():
         if config and (match := _COUNTRY.search(config.attrs.sget(name))) and match[1].upper() in COUNTRIES:
             return match[1].upper()

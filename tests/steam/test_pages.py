@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steamstore.items import Kind, Outcome
-from steamstore.steam.document import MAX_PAGE_BYTES, page_title, parse_html
+from steamstore.steam.document import MAX_PAGE_BYTES, Document, page_title, parse_html
 from steamstore.steam.pages import read_page
 from tests.steam.markup import STORE, app, block, package, page, product, read, tag
 
@@ -19,6 +19,12 @@ def test_a_page_names_its_own_identity_on_any_host():
     reading = read(PAID.replace(STORE, "http://127.0.0.1:9"))
     assert (reading.outcome, reading.key, reading.country) == (Outcome.OK, (Kind.APP, 10), "US")
     assert page_title(parse_html(PAID.encode())) == "A page"
+
+
+def test_a_document_that_a_caller_builds_reads_like_a_parsed_one():
+    parsed = parse_html(PAID.encode())
+    reading = read_page(Document(parsed.source, parsed.root))
+    assert (reading, reading.country) == (read_page(parsed), "US")
 
 
 @pytest.mark.parametrize(
