@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import KINDS, read_id, read_ids
@@ -32,22 +31,16 @@ def mentioned_products(document: Document, controls: list[Node]) -> Iterator[Pro
     """`controls` are the page's CONTROLS, which the caller finds in its own walk of the tree."""
     # One pass over the bytes is cheaper than a walk of the tree for each attribute.
     for name, value in dict.fromkeys(_DATA_ATTRIBUTE.findall(b"" if document.refusal else document.source)):
-        yield from (_named_before if len(value) < 40 else _named)(name, value)
+        if kind := _KIND_OF_ATTRIBUTE.get(name):
+            for listed in read_ids(value.decode()):
+                yield ProductKey(kind, listed)
+        elif key := read_item_key(value.decode()):
+            yield key
     for control in controls:
         sold = _KIND_OF_CONTROL.get(control.attrs.sget("name"))
         if sold and (number := read_id(control.attrs.get("value"))):
             yield ProductKey(sold, number)
     yield from drawn_products(document)
-
-
-def _named(attribute: bytes, value: bytes) -> list[ProductKey]:
-    if kind := _KIND_OF_ATTRIBUTE.get(attribute):
-        return [ProductKey(kind, listed) for listed in read_ids(value.decode())]
-    return list(filter(None, [read_item_key(value.decode())]))
-
-
-# Pages name the same popular products again and again.
-_named_before = lru_cache(maxsize=8192)(_named)
 
 
 def drawn_products(document: Document) -> Iterator[ProductKey]:
