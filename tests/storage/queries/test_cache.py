@@ -173,7 +173,7 @@ def test_markets_and_similar_games_agree_with_sql(plain, cached, config, monkeyp
             assert nearest == plain.read(similar.similar_games, *asked), filters
             found += bool(nearest.items)
         crawl(plain, chance, day, 10)
-    assert found > 12
+    assert found > 14
 
 
 def test_only_a_few_filters_are_left_to_sql(cached, config):
