@@ -278,11 +278,20 @@ class ReviewMonth:
     down: int
 
 
+@dataclass(frozen=True, slots=True)
+class ReviewDay:
+    day: date
+    up: int
+    down: int
+
+
 @dataclass(slots=True, kw_only=True)
 class ReviewHistory:
     app_id: int
     seen_at: datetime
     months: list[ReviewMonth]
+    days: list[ReviewDay] = field(default_factory=list)
+    """The last 30."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -320,6 +329,8 @@ class ReviewPage:
     reviews: list[Review]
     next_cursor: str | None
     """None at the end of the list."""
+    total: int | None = None
+    """How many reviews Steam says there are. Only the first page tells."""
 
 
 Demand = Ranking | ReviewHistory | PlayerCount | ReviewPage
