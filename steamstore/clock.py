@@ -6,6 +6,8 @@ from zoneinfo import ZoneInfo
 
 _STEAM_ZONE = ZoneInfo("America/Los_Angeles")
 _PRICE_TURN = timedelta(hours=10)
+# Replies of `appdetails` may be cached for an hour. The rest allows for clocks that differ.
+APPDETAILS_LAG = timedelta(minutes=65)
 
 
 def price_day_of(moment: datetime) -> date:
@@ -37,6 +39,11 @@ class Clock:
     def price_day(self, moment: datetime | None = None) -> date:
         moment = moment or self.now()
         return moment.date() if self.whole_days else price_day_of(moment)
+
+    def is_early(self, moment: datetime | None = None) -> bool:
+        """Whether prices have turned so lately that `appdetails` may still give the old ones."""
+        moment = moment or self.now()
+        return not self.whole_days and price_day_of(moment - APPDETAILS_LAG) != price_day_of(moment)
 
     def price_day_began(self) -> datetime:
         midnight = datetime.combine(self.price_day(), time())
