@@ -176,6 +176,36 @@ class Reading:
     """Why the outcome is not OK, in a few words."""
 
 
+class Evidence(StrEnum):
+    """What a reading is checked against."""
+
+    REPLY = "within a reply"
+    SOURCES = "between sources"
+    TIME = "over time"
+    ROUTE = "route"
+
+
+class Check(NamedTuple):
+    """One of the guard's tests, for one field of one source."""
+
+    source: str
+    """`page`, or a name in `steam.sources.SOURCES`."""
+    field: str
+    """An attribute of Product, or `price`, `reviews`, `tags` or `release` for a group, `status` or `route`."""
+    evidence: Evidence
+    name: str
+    """Tells apart the tests of one field, each of which applies to other products."""
+
+
+class Comparison(NamedTuple):
+    """The outcome of a check for one product."""
+
+    check: Check
+    key: ProductKey | None
+    mismatch: str | None = None
+    """What differs, in a few words. None if the two agree."""
+
+
 class PriceClaim(StrEnum):
     """How much a listing says about its product's price."""
 
@@ -346,5 +376,7 @@ class Findings:
     sweeps: list[Sweep] = field(default_factory=list)
     tag_names: dict[int, str] = field(default_factory=dict)
     demand: list[Demand] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
+    """For the guard."""
     language: str = "english"
     """The store language that was asked for."""
