@@ -114,6 +114,8 @@ class Product:
     review_summary: str | None = None
     review_positive: int | None = None
     review_negative: int | None = None
+    review_languages: dict[str, int] = field(default_factory=dict)
+    """Reviews by Steam's language code. Steam leaves the small languages out."""
     recent_review_count: int | None = None
     """In the last 30 days."""
     recent_review_percent: int | None = None
