@@ -36,7 +36,7 @@ def test_from_a_game_to_its_competitors_and_its_market(page):
     page.goto("/similar/10")
     page.get_by_role("link", name="Puzzle", exact=True).click()
     expect(page.locator(".heading").first).to_contain_text("2 apps")
-    page.locator("#releases .step").first.hover()
+    page.locator("#releases .step rect").first.hover()
     expect(page.locator("#releases .value:visible")).to_have_text("1 release")
     assert len({page.get_by_label(name).bounding_box()["y"] for name in ("From (USD)", "Up to (USD)")}) == 1
     page.get_by_label("Min. reviews").fill("100")
