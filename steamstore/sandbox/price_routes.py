@@ -69,9 +69,11 @@ def _resolve(
 def _bundle(visit: Visit, bundle: SandboxProduct, price: Price) -> dict[str, object]:
     apps = visit.store.on_show(bundle.contents, visit.country)
     parts = visit.store.price_of_parts(bundle, visit.country)
+    # Rounded once, on the sum, so it can be some cents from the regular price even outside a sale.
+    struck = money.bundled(parts, bundle.standing_discount, price.currency)
     return {
         "bundleid": bundle.key.id,
-        **_shared_fields(visit, bundle, parts, price),
+        **_shared_fields(visit, bundle, price.regular if bundle.price is not None else struck, price),
         "packageids": [app.own_sub.id for app in apps if app.own_sub],
         "header_image_url": banner_url(bundle.key),
         "bundle_base_discount": bundle.standing_discount,
@@ -97,5 +99,5 @@ def _shared_fields(visit: Visit, product: SandboxProduct, struck: int, price: Pr
         "appids": [app.key.id for app in visit.store.on_show(product.contents, visit.country)],
         "formatted_orig_price": money.spell(struck, price.currency),
         "formatted_final_price": money.spell(price.final, price.currency),
-        "discount_percent": money.percent_off(struck, price.final),
+        "discount_percent": money.percent_off(price.regular, price.final),
     }

@@ -1,7 +1,8 @@
-"""A bundle's regular price, which no source states during a sale. Every source works it out here."""
+"""A bundle's regular price, which no source states exactly during a sale."""
 
 from dataclasses import dataclass, field
 
+from steamstore.items import Product
 from steamstore.steam.addresses import read_id
 from steamstore.steam.document import json_object
 from steamstore.steam.money import MAX_AMOUNT, bundle_regular_price, less_percent, rounding_step
@@ -37,24 +38,21 @@ def terms_from_parts(data: str, standing: int, final: int, currency: str | None)
     return BundleTerms(sum(bases), together, list(filter(None, apps)), final + sum(savings), margin)
 
 
-def terms_from_total(
-    total: int, standing: int, final: int, currency: str | None, part_count: int = 0
-) -> BundleTerms:
+def terms_from_total(total: int, standing: int, final: int, currency: str | None) -> BundleTerms:
     """From the sum of the parts' regular prices. Steam rounds part by part, so a near miss is no sale."""
     if total <= final and standing:
         # The figure already has the standing discount in it, so it is not the sum.
         return BundleTerms(price_regular=final)
     if not standing:
         return BundleTerms(max(total, final), price_regular=max(total, final))
-    if part_count:
-        margin = part_count * rounding_step(currency)
-        # Most prices end in 99, and a sum that fits this shows how each part was rounded.
-        others = part_count - 1 if (total + part_count) % 100 == 0 else 0
-        regular = less_percent(total - 99 * others, standing) + others * less_percent(99, standing)
-        regular = regular if regular - final > margin else final
-    else:
-        margin, regular = total // 200, bundle_regular_price(total, standing, final)
-    return BundleTerms(total, price_regular=regular, regular_margin=margin if regular > final else 0)
+    regular = bundle_regular_price(total, standing, final)
+    margin = max(total // 200, rounding_step(currency)) if regular > final else 0
+    return BundleTerms(total, price_regular=regular, regular_margin=margin)
+
+
+def rounding_margin(bundle: Product, currency: str | None) -> int:
+    """How far a discount on the sum can be from the same discount on each part."""
+    return (len(bundle.sub_ids or bundle.app_ids) + 1) * rounding_step(currency)
 
 
 def bundle_type(must_buy_together: bool | None) -> str | None:

@@ -2,7 +2,7 @@
 
 from steamstore.errors import ShapeError
 from steamstore.items import Kind, Listing, Offer, PriceClaim, Product
-from steamstore.steam.bundles import terms_from_total
+from steamstore.steam.bundles import rounding_margin
 from steamstore.steam.dates import read_timestamp
 from steamstore.steam.document import tidy
 from steamstore.steam.fields import Fields, ids, json_array, number, read_entries, typed
@@ -21,20 +21,24 @@ def read_resolved_subs(body: bytes, country: str) -> list[Listing]:
 def _read_bundle(entry: Fields, country: str) -> Listing:
     product = _describe(entry, Kind.BUNDLE, "bundleid", country)
     product.sub_ids = ids(entry, "packageids")
-    # `final_price` is 0 for a reader who is not signed in, so the text is the only price.
+    # `final_price` may be 0, so the text is the only price.
     text = typed(entry, "formatted_final_price", str)
     if not (final := read_amount(text)):
         return _without_price(product, entry)
     currency = reply_currency(text, country)
-    standing = number(entry, "bundle_base_discount", 100)
-    total = read_amount(typed(entry, "formatted_orig_price", str))
-    total = total or number(entry, "initial_price", MAX_AMOUNT)
-    if total <= final and number(entry, "discount_percent", 100) > standing:
-        raise ShapeError("a bundle on sale has no formatted_orig_price")
-    terms = terms_from_total(total, standing, final, currency, len(product.sub_ids or product.app_ids))
-    product.standing_discount, product.price_of_parts = standing, terms.price_of_parts
-    offer = Offer(price_regular=terms.price_regular, price_final=final, standing_discount=standing)
-    offer.regular_margin = terms.regular_margin
+    product.standing_discount = standing = number(entry, "bundle_base_discount", 100)
+    product.price_of_parts = number(entry, "initial_price", MAX_AMOUNT) or None
+    offer = Offer(price_regular=final, price_final=final, standing_discount=standing)
+    # This figure has the standing discount taken off the sum, where the price has it taken off each part.
+    regular = read_amount(typed(entry, "formatted_orig_price", str)) or 0
+    margin = rounding_margin(product, currency) if standing else 0
+    if number(entry, "discount_percent", 100):
+        if regular <= final:
+            raise ShapeError("a bundle on sale has no formatted_orig_price above its price")
+        offer.price_regular, offer.regular_margin = regular, margin
+    elif regular - final > margin:
+        # A sale of under half a percent, which the list of parts on a page or a row does show.
+        offer.regular_margin = regular - final + margin
     return _with_price(product, offer, currency)
 
 

@@ -10,6 +10,7 @@ from steamstore.items import Kind, PriceClaim
 from steamstore.steam.app_details import read_app_details
 from steamstore.steam.resolved import read_resolved_bundles, read_resolved_subs
 from steamstore.steam.tags import read_tag_names
+from steamstore.storage.writes.price_rules import is_same_price, quote
 from tests.steam.markup import block, bundle_data, package, prices, product, sale
 
 SUB = {"packageid": 7, "name": "Pair", "appids": [10, 20], "orig_price_cents": 900, "final_price_cents": 900}
@@ -67,17 +68,28 @@ def test_a_resolved_bundle_costs_what_its_page_says(plans, standing):
     total = sum(regular for regular, _ in parts)
     regular, final = (sum(part[side] * (100 - standing) // 100 for part in parts) for side in (0, 1))
     entry = {"bundleid": 3, "name": "Set", "packageids": list(range(1, len(parts) + 1)), "final_price": 0}
-    entry |= {"formatted_orig_price": dollars(total), "formatted_final_price": dollars(final)}
-    found = read_resolved_bundles(body([entry | {"bundle_base_discount": standing}]), "US")[0].product
+    entry |= {"initial_price": total, "bundle_base_discount": standing}
+    entry |= {"formatted_orig_price": dollars(round(total * (100 - standing) / 100))}
+    entry |= {"formatted_final_price": dollars(final), "discount_percent": round(100 - 100 * final / regular)}
+    found = read_resolved_bundles(body([entry]), "US")[0].product
     shown = sale(dollars(total), dollars(final), standing=standing)
     page = product(
         package("/bundle/3/", block("Buy", shown, bundle=3, wrapper=bundle_data(standing, *parts)))
     )
-    # A saving no larger than the rounding cannot be told from it.
-    if regular == final or regular - final > len(parts):
-        assert prices(found) == prices(page) == (final, regular, False)
+    assert prices(page) == (final, regular, False)
+    assert found.price_final == final
+    assert is_same_price(*(quote(each, each.headline_offer, "USD") for each in (found, page)))
+    assert (found.price_regular > final) == bool(entry["discount_percent"])
     assert found.price_of_parts == page.price_of_parts == total
-    assert bool(found.headline_offer.regular_margin) == bool(standing and found.price_regular > final)
+
+
+@pytest.mark.parametrize(("final", "percent", "regular"), [(8998, 0, 8998), (8550, 5, 9000), (900, 90, 9000)])
+def test_a_resolved_bundles_standing_discount_is_already_off(final, percent, regular):
+    entry = {"bundleid": 3, "name": "Set", "packageids": [1, 2], "initial_price": 10_000}
+    entry |= {"formatted_orig_price": "$90.00", "formatted_final_price": dollars(final)}
+    entry |= {"bundle_base_discount": 10, "discount_percent": percent}
+    found = read_resolved_bundles(body([entry]), "US")[0].product
+    assert (found.price_final, found.price_regular, found.price_of_parts) == (final, regular, 10_000)
 
 
 def test_a_resolved_sub():

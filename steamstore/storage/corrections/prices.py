@@ -102,6 +102,8 @@ class PastPrices(PriceBook):
         elif sweep.price_day >= (now["swept_on"] or NEVER):
             is_latest = at >= (now["checked_at"] or at) or sweep.price_day != now["swept_on"]
             now |= {name: seen[name] for name in ("swept_on", "is_listed", *(["swept_as"] * is_latest))}
+        if seen["seen_at"] and at >= max(now["seen_at"] or at, product["read_at"] or at):
+            now["price_of_parts"] = seen["price_of_parts"]
         self._settle(now, seen, at, source, product)
 
     def write_past(self) -> set[int]:

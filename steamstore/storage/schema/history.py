@@ -71,6 +71,7 @@ current_prices = Table(
     Column("page_offer", Unicode(20)),
     Column("swept_as", Unicode(12)),
     Column("needs_check", Boolean, nullable=False, server_default=false()),
+    Column("standing_discount", SmallInteger),
     Index(None, "first_from"),
     sqlite_with_rowid=False,
 )

@@ -46,6 +46,12 @@ def quote(priced: Product | Offer, offer: Offer | None, currency: str | None) ->
     }
 
 
+def bundle_terms(product: Product) -> Row:
+    """What a listing states of a bundle beside its price, in the columns of `current_prices`."""
+    terms = {"price_of_parts": product.price_of_parts, "standing_discount": product.standing_discount}
+    return {name: value for name, value in terms.items() if value is not None}
+
+
 def has_same_regular(one: Row, other: Row) -> bool:
     if not (one["regular"] and other["regular"]):
         # Free and not for sale are the same in every currency, and their pages often name none.

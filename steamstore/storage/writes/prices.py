@@ -68,7 +68,8 @@ class PriceBook:
         offer = product.headline_offer if product else None
         if product:
             row["page_offer"] = offer_label(offer.kind, offer.id) if offer else None
-            row["price_of_parts"] = product.price_of_parts
+            if product.price_of_parts or not row["is_listed"]:
+                row["price_of_parts"] = product.price_of_parts
         if not rules.page_yields_to_sweep(row, scan):
             seen = rules.quote(product, offer, product.currency or row["currency"]) if product else None
             self._observe(row, seen, scan.seen_at, PAGE)
@@ -99,6 +100,7 @@ class PriceBook:
             if self._is_other_offer(row, seen, source):
                 row["swept_as"] = rules.OTHER_OFFER
                 return
+            row |= rules.bundle_terms(product)
         elif product:
             swept_as = rules.UNPAID
             seen = rules.quote(Offer(price_final=0 if row["regular"] == 0 else None), None, row["currency"])

@@ -20,6 +20,7 @@ from steamstore.storage.writes.price_rules import UNPAID, is_answer
 
 _price = current_prices.c
 _PRICE = _price["swept_as", "final", "regular", "currency", "offer_id", "sale_ends_at", "page_offer"]
+_BUNDLE = _price["price_of_parts", "standing_discount"]
 _APP = ("type", "review_source", "review_count", "review_percent", "review_summary")
 
 
@@ -41,8 +42,8 @@ def confirm_repeats(
     for listing in listings:
         product, row = listing.product, stored.get(listing.key.id)
         said = product and described.get(product.id)
-        if not (product and row and _repeats_price(listing, product, source, *row[1:8])) or (
-            said and not _repeats_details(said, *row[8:])
+        if not (product and row and _repeats_price(listing, product, source, *row[1:10])) or (
+            said and not _repeats_details(said, *row[10:])
         ):
             others.append(listing)
             continue
@@ -63,7 +64,7 @@ def confirm_repeats(
 def _query(kind: Kind, source: str) -> Select[*tuple[Any, ...]]:
     """Leaves out the products of which something newer is known, or that are not plainly on offer."""
     at, day = bindparam("at", type_=_price.checked_at.type), bindparam("day", type_=_price.swept_on.type)
-    query = select(_price.product_id, *_PRICE).where(
+    query = select(_price.product_id, *_PRICE, *_BUNDLE).where(
         *(_price.kind == kind.value, _price.country == bindparam("country"), is_among_ids(_price.product_id)),
         *(_price.is_listed == true(), _price.is_available == true(), _price.needs_check == false()),
         *(_price.checked_at <= at, _price.swept_on <= day, _price.regular_margin.is_(None)),
@@ -78,12 +79,14 @@ def _query(kind: Kind, source: str) -> Select[*tuple[Any, ...]]:
 
 
 def _repeats_price(listing: Listing, product: Product, source: str, *stored: Any) -> bool:
-    swept_as, final, regular, currency, offer_id, sale_ends_at, page_offer = stored
+    swept_as, final, regular, currency, offer_id, sale_ends_at, page_offer, parts, standing = stored
     if listing.price_claim is not PriceClaim.STATED:
         return swept_as == UNPAID and not regular and is_answer(listing, {})
     if (swept_as, final, regular) != (source, product.price_final, product.price_regular):
         return False
     if regular and currency != product.currency:
+        return False
+    if product.price_of_parts not in (None, parts) or product.standing_discount not in (None, standing):
         return False
     if (offer := product.headline_offer) is None:
         return not product.offers

@@ -10,6 +10,7 @@ from steamstore.storage.bulk import Row
 from steamstore.storage.sources import stored_source
 from steamstore.storage.writes.details import DetailBook
 from steamstore.storage.writes.listings import LISTING_COLUMNS, Description, descriptions
+from steamstore.storage.writes.misread_bundles import mend_misread_bundles
 from steamstore.storage.writes.own_subs import mark_own_subs
 from steamstore.storage.writes.price_rules import refuse_mass_loss
 from steamstore.storage.writes.prices import PriceBook, PriceChange, restart_lowest
@@ -26,7 +27,15 @@ _BOOKKEEPING = frozenset(
         *(name for pair in LISTING_COLUMNS.values() for name in pair),
     )
 )
-_DOCUMENTED = ("valid_from", "regular", "final", "sale_ends_at", "is_free_to_keep", "is_available")
+_DOCUMENTED = (
+    "valid_from",
+    "regular",
+    "final",
+    "sale_ends_at",
+    "is_free_to_keep",
+    "is_available",
+    "price_of_parts",
+)
 
 
 def save_listings(
@@ -38,6 +47,8 @@ def save_listings(
         lock(connection, kind, [listing.key.id for listing in listings])
     described = descriptions(connection, listings, sweep)
     others = confirm_repeats(connection, kind, listings, described, sweep)
+    if kind is Kind.BUNDLE:
+        mend_misread_bundles(connection, others, sweep)
     price_book = PriceBook(connection, kind, sweep.country, [listing.key.id for listing in others])
     refuse_mass_loss(listings, price_book.before)
     rows = hold(connection, kind, [listing.key.id for listing in others])
