@@ -42,6 +42,7 @@ class Crawls:
         self.config = config_from(self._runner.settings)
         self.database = Database.open(self.config.database_url)
         self.day, self._price_day = self.config.clock.today(), self.config.clock.price_day()
+        self.is_early = self.config.clock.is_early()
         self.limit = math.inf if limit is None else limit
         self.taken = self.swept = 0
         """Requests of all steps, and of the sweeps among them."""
@@ -73,14 +74,20 @@ class Crawls:
         )
 
     def may_go_on(self) -> bool:
-        return self.left > 0 and not self.ending and self.config.clock.price_day() == self._price_day
+        return self.left > 0 and not self.ending and not self._has_new_prices()
+
+    def _has_new_prices(self) -> bool:
+        """Whether the price day has turned, or `appdetails` has since caught up with it."""
+        clock = self.config.clock
+        return (clock.price_day(), clock.is_early()) != (self._price_day, self.is_early)
 
     def begin_new_price_day(self) -> bool:
-        """Whether the price day has turned."""
+        """Whether there are new prices to ask for."""
+        has_new_prices, self.is_early = self._has_new_prices(), self.config.clock.is_early()
         earlier, self._price_day = self._price_day, self.config.clock.price_day()
         if earlier != self._price_day:
             self.health, self.errors = SourceHealth(), {}
-        return earlier != self._price_day
+        return has_new_prices
 
     def interrupt(self) -> None:
         self.ending = "interrupted"
@@ -180,9 +187,5 @@ class Crawls:
     async def _stop_when_due(self, crawler: Crawler, until: asyncio.Event) -> None:
         while True:
             await asyncio.sleep(WATCH_SECONDS)
-            if (
-                until.is_set()
-                or self.ending == "interrupted"
-                or self.config.clock.price_day() != self._price_day
-            ):
+            if until.is_set() or self.ending == "interrupted" or self._has_new_prices():
                 crawler.crawling = False

@@ -45,7 +45,7 @@ class DailyJob:
     observer: Observer
     stats: Counter[str] = field(default_factory=Counter)
     ending: str | None = None
-    """Why something is left: `interrupted`, `limit`, `day_ended`, `failed` or `incomplete`."""
+    """Why something is left: `interrupted`, `limit`, `day_ended`, `early`, `failed` or `incomplete`."""
     left: dict[str, int] = field(default_factory=dict)
     """How many of each `catalogue request`, `price` and `page` are still due."""
     failure: SteamstoreError | None = None
@@ -103,7 +103,8 @@ class DailyJob:
         elif self.failure:
             self.ending = "failed"
         elif self.left:
-            self.ending = crawls.ending or ("incomplete" if crawls.left else "limit")
+            unfinished = "early" if crawls.is_early and "price" in self.left else "incomplete"
+            self.ending = crawls.ending or (unfinished if crawls.left else "limit")
 
 
 async def _follow_plan(crawls: Crawls) -> None:
