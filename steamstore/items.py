@@ -176,6 +176,8 @@ class Reading:
     product: Product | None = None
     reason: str | None = None
     """Why the outcome is not OK, in a few words."""
+    unread: frozenset[str] = frozenset()
+    """The fields of `product` that this page cannot tell."""
 
 
 class Evidence(StrEnum):
@@ -197,6 +199,8 @@ class Check(NamedTuple):
     evidence: Evidence
     name: str
     """Tells apart the tests of one field, each of which applies to other products."""
+    country: str = ""
+    """Of a sweep's prices, whose format can change in one country alone."""
 
 
 class Comparison(NamedTuple):
@@ -236,6 +240,8 @@ class Listing:
     """The final price and currency of a DOUBTFUL row that lacks only its regular price."""
     has_partial_reviews: bool = False
     """The review figures may leave out other languages, so they do not compare with those of a page."""
+    price_checks: dict[str, str | None] = field(default_factory=dict)
+    """By the name of each check that the entry allowed: how its price contradicts itself, or None."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -252,6 +258,8 @@ class Scan:
     redirects_to: ProductKey | None = None
     language: str = "english"
     """The store language that was asked for."""
+    unread: frozenset[str] = frozenset()
+    """The fields that the page cannot tell, or that the guard has taken out. What is stored of them stays."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -76,6 +76,7 @@ def findings_of(
             country=served,
             product=product if status is Status.OK else None,
             redirects_to=verdict.redirects_to if status is Status.REDIRECTED else None,
+            unread=verdict.reading.unread if verdict.reading else frozenset(),
         )
 
     findings = Findings(scans=[scan(key, verdict.status)])

@@ -45,6 +45,8 @@ class DetailBook:
 
     def read_page(self, row: Row, scan: Scan, product: Product) -> Row:
         values = page_values(product, scan.country)
+        for name in scan.unread:
+            values.pop(name, None)
         sighting = Statement(scan.seen_at, PAGE, "", scan.language, scan.country)
         fields = self.history.read(row, values, sighting, row["read_at"], is_correction=self.is_correction)
         update: Row = {}

@@ -76,7 +76,8 @@ def _save_prices(connection: Connection, kind: Kind, scans: Sequence[Scan]) -> l
         local = [scan for scan in scans if scan.country == country]
         book = PriceBook(connection, kind, country, [scan.key.id for scan in local])
         for scan in local:
-            book.read_page(scan)
+            if "price_final" not in scan.unread:
+                book.read_page(scan)
         book.write()
         changes += book.changes
     return changes
