@@ -13,6 +13,7 @@ _CLOCK = re.compile(r"(?i)@\s*([01]?[0-9]|2[0-3])[:.h]([0-5][0-9])\s*([ap]m)?")
 _USUAL_END = time(10)
 # A page can show a sale for a while after its end. That does not put the end in the next year.
 _GRACE = timedelta(days=2)
+_LONGEST_SALE = timedelta(days=182)
 
 
 def read_sale_end(block: Node, fetched_at: datetime | None, *, is_giveaway: bool) -> datetime | None:
@@ -23,7 +24,10 @@ def read_sale_end(block: Node, fetched_at: datetime | None, *, is_giveaway: bool
 
 
 def read_end_sentence(text: str, fetched_at: datetime) -> datetime | None:
-    """`Offer ends 5 July` is 10:00 in Los Angeles on the first such day after the fetch, here as UTC."""
+    """`Offer ends 5 July` is 10:00 in Los Angeles on the first such day after the fetch, here as UTC.
+
+    A day more than half a year ahead is one that has passed, and then the end is unknown.
+    """
     clock = _CLOCK.search(text)
     words = text[: clock.start()] if clock else text
     if not (found := read_day_of_year(words)):
@@ -36,7 +40,7 @@ def read_end_sentence(text: str, fetched_at: datetime) -> datetime | None:
         except (OverflowError, ValueError):
             continue
         if fetched_at - end <= _GRACE:
-            return end
+            return end if dated or end - fetched_at <= _LONGEST_SALE else None
     return None
 
 

@@ -34,6 +34,8 @@ def test_the_day_is_read_in_the_stores_languages(sentence):
         ("Päättyy 3. marraskuuta", JUNE, datetime(2025, 11, 3, 18)),
         ("Končí 30. června", JUNE, datetime(2025, 6, 30, 17)),
         ("Free to keep before Jul 5 @ 1:30pm. Some limitations apply.", JUNE, datetime(2025, 7, 5, 20, 30)),
+        ("Offer ends 23 June", JUNE, None),
+        ("Offer ends 5 March, 2026", JUNE, datetime(2026, 3, 5, 18)),
         ("Offer ends 31 June", JUNE, None),
         ("PROMOTION! Offer ends in 47:12:09", JUNE, None),
         ("Offer ends in 5 days", JUNE, None),
@@ -43,10 +45,17 @@ def test_the_year_and_the_hour(sentence, fetched_at, end):
     assert read_end_sentence(sentence, fetched_at) == end
 
 
-@given(st.datetimes(datetime(2015, 1, 1), datetime(2040, 1, 1)), st.integers(0, 300))
+@given(st.datetimes(datetime(2015, 1, 1), datetime(2040, 1, 1)), st.integers(0, 180))
 def test_the_end_is_the_next_such_day(fetched_at, days):
     last = fetched_at + timedelta(days)
     assert read_end_sentence(f"Offer ends {last:%B} {last.day}", fetched_at).date() == last.date()
+
+
+@given(st.datetimes(datetime(2015, 1, 1), datetime(2040, 1, 1)), st.integers(1, 180))
+def test_an_overdue_sale_never_ends_next_year(fetched_at, days):
+    last = fetched_at - timedelta(days)
+    end = read_end_sentence(f"Offer ends {last:%B} {last.day}", fetched_at)
+    assert end is None or end.date() == last.date()
 
 
 def test_a_page_is_dated_by_the_fetch_or_else_by_its_own_clock():
