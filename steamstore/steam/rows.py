@@ -1,14 +1,16 @@
 """The rows of a search page or reply, read as listings."""
 
+from datetime import date
 from functools import lru_cache
 
 from steamstore.errors import ShapeError
-from steamstore.items import Kind, Listing, Product
+from steamstore.items import Kind, Listing, PriceClaim, Product
 from steamstore.steam.addresses import product_key, read_ids
 from steamstore.steam.dates import read_date
 from steamstore.steam.details import platforms_among
 from steamstore.steam.document import Document, Node, tidy
 from steamstore.steam.mentions import read_item_key
+from steamstore.steam.periods import read_coming_soon
 from steamstore.steam.ratings import read_rating, tooltip
 from steamstore.steam.row_prices import PRICE_CELLS, price_row
 
@@ -16,15 +18,18 @@ _CELLS = frozenset({"title", "search_released", "search_review_summary", *PRICE_
 _SELECTOR = ", ".join(f".{name}" for name in (*_CELLS, "platform_img"))
 
 
-def read_rows(document: Document, country: str | None, *, app_type: str | None = None) -> list[Listing]:
+def read_rows(
+    document: Document, country: str | None, *, app_type: str | None = None, today: date | None = None
+) -> list[Listing]:
     """One listing for each row, in order. A row does not state its type: `app_type` is the one asked for.
 
+    With `today`, the price day of the reply, an app's row also says whether it is coming soon.
     A row's picture is a small capsule, not the header image, so no banner is given.
     """
     if document.refusal:
         raise ShapeError(f"the rows cannot be read: {document.refusal}")
     rows = document.root.css(".search_result_row")
-    listings = [listing for row in rows if (listing := _read_row(row, country, app_type))]
+    listings = [listing for row in rows if (listing := _read_row(row, country, app_type, today))]
     # A few odd rows are Steam's data. When most are odd, it is the markup that has changed.
     if len(listings) * 2 < len(rows):
         raise ShapeError(f"{len(rows) - len(listings)} of the {len(rows)} rows have no id or no title")
@@ -51,7 +56,7 @@ def _cell_name(classes: str) -> str | None:
     return next((name for name in classes.split() if name in _CELLS), None)
 
 
-def _read_row(node: Node, country: str | None, app_type: str | None) -> Listing | None:
+def _read_row(node: Node, country: str | None, app_type: str | None, today: date | None) -> Listing | None:
     row = node.attrs
     cells, icons = _read_cells(node)
     key = read_item_key(row.sget("data-ds-itemkey")) or product_key(row.sget("href"))
@@ -74,4 +79,11 @@ def _read_row(node: Node, country: str | None, app_type: str | None) -> Listing 
     listing = price_row(product, cells, row.sget("data-ds-bundle-data"))
     # A note below the sentence says which reviews were left out.
     listing.has_partial_reviews = "<br>" in sentence
+    if today and key.kind is Kind.APP:
+        product.is_coming_soon = read_coming_soon(
+            product.release_text or "",
+            today,
+            has_price=listing.price_claim is not PriceClaim.UNSTATED,
+            has_reviews=bool(product.review_count),
+        )
     return listing

@@ -102,3 +102,31 @@ def test_any_price_text_gives_a_sound_price_or_none(final, struck):
         assert (found.currency, found.price_final <= found.price_regular) == ("USD", True)
     else:
         assert found.price_final is None
+
+
+PRICE = '<div class="discount_final_price">$5.00</div>'
+RATING = '<span class="search_review_summary" data-tooltip-html="Good<br>90% of 1,200"></span>'
+
+
+@pytest.mark.parametrize(
+    ("texts", "blank", "priced", "rated"),
+    [
+        (
+            "16 May, 2026|Jun 2026|Q2 2027|2027|2027 年第二季度|2026年9月|2. Quartal 2027|3 июн. 2026",
+            True,
+            True,
+            True,
+        ),
+        ("May 2026|Q2 2026|2026|2026년 2분기", True, True, False),
+        ("Coming soon|To be announced|即将推出|Скоро выйдет|Demnächst", True, True, None),
+        ("15 May, 2026|14 May, 2026|2020년 5월 3일|Nov 2018|Q1 2026|Late 2008", None, False, False),
+        ("3 Xyz 2026", True, None, False),
+        ("|05/03/19", None, None, None),
+    ],
+)
+def test_a_row_says_whether_its_app_is_coming_soon(texts, blank, priced, rated):
+    for text in texts.split("|"):
+        cell = f'<div class="search_released">{text}</div>'
+        rows = row(cells=cell), row(PRICE, cells=cell), row(cells=cell + RATING), row(key="Sub_8", cells=cell)
+        found = [each.product.is_coming_soon for each in listings(*rows, today=date(2026, 5, 15))]
+        assert found == [blank, priced, rated, None], text
