@@ -19,16 +19,18 @@ from sqlalchemy import (
     desc,
     exists,
     false,
+    func,
     or_,
     select,
     true,
 )
 
-from steamstore.items import MAX_ID, NEVER, Kind, Status
+from steamstore.items import MAX_ID, NEVER, Kind, Status, StoreChart
 from steamstore.storage.bulk import chunks, select_in
 from steamstore.storage.schema.crawling import failures
+from steamstore.storage.schema.demand import ranks
 from steamstore.storage.schema.history import current_prices
-from steamstore.storage.schema.products import PRODUCTS
+from steamstore.storage.schema.products import PRODUCTS, apps
 from steamstore.storage.sources import PAGE
 from steamstore.storage.watches import watched_ids
 
@@ -36,6 +38,8 @@ from steamstore.storage.watches import watched_ids
 OVERDUE_DAYS = 30
 POPULAR_REVIEWS = 1000
 POPULAR_DAYS = 7
+# An unreleased app has no reviews. The most wishlisted counts as having this many, and the Nth an Nth of it.
+TOP_WISHLISTED_REVIEWS = 1_000_000
 
 
 class Urgency(IntEnum):
@@ -178,6 +182,13 @@ class _Group(NamedTuple):
     """Runs from `first` to `last`, and ids run the same way among equals."""
 
 
+def _is_due_if_popular(table: Table, day: date) -> ColumnElement[bool]:
+    return or_(
+        table.c.last_scanned_on <= day - timedelta(POPULAR_DAYS),
+        and_(table.c.needs_scan == true(), table.c.last_scanned_on < day),
+    )
+
+
 def _groups(table: Table, day: date) -> list[_Group]:
     columns = table.c
     is_changed, is_plain = columns.needs_scan == true(), columns.needs_scan == false()
@@ -189,17 +200,33 @@ def _groups(table: Table, day: date) -> list[_Group]:
         *(_Group(each, overdue_on + timedelta(1), yesterday) for each in (is_changed, is_plain)),
     ]
     if "review_count" in columns:
-        is_wanted = or_(
-            columns.last_scanned_on <= day - timedelta(POPULAR_DAYS),
-            and_(is_changed, columns.last_scanned_on < day),
-        )
-        groups.insert(0, _Group(is_wanted, MAX_ID, POPULAR_REVIEWS, "review_count"))
+        groups.insert(0, _Group(_is_due_if_popular(table, day), MAX_ID, POPULAR_REVIEWS, "review_count"))
         groups.insert(2, _Group(columns.last_scanned_on <= NEVER, POPULAR_REVIEWS - 1, 1, "review_count"))
     if "own_app_id" in columns:
         is_own = columns.own_app_id.is_not(None)
         groups = [each._replace(condition=and_(each.condition, ~is_own)) for each in groups]
         groups += [_Group(and_(each, is_own), NEVER, yesterday) for each in (is_changed, is_plain)]
     return groups
+
+
+def _most_wishlisted(connection: Connection, day: date) -> list[DueRow]:
+    """The due apps of the last week's charts, most urgent first. They are read as often as popular ones."""
+    best = (
+        select(ranks.c.app_id, func.min(ranks.c.rank).label("rank"))
+        .where(ranks.c.chart == StoreChart.MOST_WISHLISTED.value, ranks.c.day > day - timedelta(POPULAR_DAYS))
+        .group_by(ranks.c.app_id)
+        .subquery()
+    )
+    query = (
+        select(apps.c.id, best.c.rank)
+        .join_from(best, apps, apps.c.id == best.c.app_id)
+        .where(_is_due_if_popular(apps, day), ~exists().where(_its_failure(Kind.APP)))
+        .order_by(best.c.rank, apps.c.id)
+    )
+    return [
+        DueRow(app_id, Urgency.POPULAR + (TOP_WISHLISTED_REVIEWS // rank).bit_length())
+        for app_id, rank in connection.execute(query)
+    ]
 
 
 class DueCursor:
@@ -222,22 +249,31 @@ class DueCursor:
 
     def rewind(self) -> None:
         self._place = -1
+        self._wishlisted: list[DueRow] = []
         self._after: Mapping[Any, Any] | None = None
 
     def next(self, connection: Connection, count: int) -> list[DueRow]:
-        """The next rows, and none once all were given. A watched or reviewed row comes again further on."""
+        """The next rows, and none once all were given. A row that came early comes again further on."""
         due: list[DueRow] = []
         if self._place < 0:
             watched = connection.execute(self._watched.order_by(self._table.c.id)).all()
             due += [
                 DueRow(row.id, Urgency.WATCHED.value) for row in watched if row.last_scanned_on < self._day
             ]
+            self._wishlisted = _most_wishlisted(connection, self._day) if self._table is apps else []
             self._place = 0
         while len(due) < count and self._place < len(self._groups):
             rows = self._step(connection, count - len(due))
-            due += [DueRow(row["id"], _urgency(row, self._day)) for row in rows]
+            due += self._with_wishlisted([DueRow(row["id"], _urgency(row, self._day)) for row in rows])
             self._place, self._after = (self._place, rows[-1]) if rows else (self._place + 1, None)
         return due
+
+    def _with_wishlisted(self, rows: list[DueRow]) -> list[DueRow]:
+        """Merges them into the popular rows, which are the first group. Any that are left follow it."""
+        least = rows[-1].urgency if rows else 0
+        ahead = [each for each in self._wishlisted if each.urgency >= least]
+        del self._wishlisted[: len(ahead)]
+        return sorted(ahead + rows, key=lambda row: -row.urgency) if ahead else rows
 
     def _step(self, connection: Connection, count: int) -> Sequence[Mapping[Any, Any]]:
         for query in self._ranges():

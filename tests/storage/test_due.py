@@ -1,4 +1,4 @@
-from steamstore.items import Findings, Kind, ProductKey
+from steamstore.items import Findings, Kind, ProductKey, Ranking, StoreChart
 from steamstore.storage.due import DueCursor, due_retries, has_retries, scan_states
 from steamstore.storage.progress import ScanCounts, scan_counts, unswept_ids
 from tests.support.findings import app, at, failed, product, scanned, store, swept
@@ -66,3 +66,18 @@ def test_an_apps_own_sub_comes_after_all_other_pages(database):
     own, other = ProductKey(Kind.SUB, 11), ProductKey(Kind.SUB, 99)
     store(database, Findings(discovered=[own, other]), scanned(product(10), at(8)))
     assert database.read(DueCursor(Kind.SUB, TODAY).next, 9) == [(99, 400), (11, 0)]
+
+
+def test_the_most_wishlisted_take_their_places_among_the_popular(database):
+    """1 and 2 are popular, and 3 is reviewed. 4 to 7 are in the chart, 6 just read; 8 was a month ago."""
+    counts = {1: 2_000_000, 2: 100_000, 3: 900}
+    store(database, swept([product(each, review_count=counts.get(each)) for each in range(1, 9)], at(9)))
+    store(database, scanned(product(6), at(8)))
+    for day, first_rank, ids in [(9, 1, [7, 6, 5]), (9, 401, [4]), (-20, 1, [8])]:
+        chart = {"chart": StoreChart.MOST_WISHLISTED, "country": "US", "day": at(day).date()}
+        store(database, Findings(demand=[Ranking(**chart, first_rank=first_rank, keys=list(map(app, ids)))]))
+    for size in (1, 2, 50):
+        cursor, seen = DueCursor(Kind.APP, TODAY), []
+        while found := database.read(cursor.next, size):
+            seen += [row.id for row in found]
+        assert list(dict.fromkeys(seen)) == [1, 7, 5, 2, 4, 3, 8, 6]
