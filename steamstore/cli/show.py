@@ -107,6 +107,8 @@ def _facts(details: ProductDetails) -> Iterator[tuple[str, object]]:
         yield "Reviews", ", ".join(filter(None, (f"{product.review_count:,}", share, product.review_summary)))
     if product.review_positive is not None and product.review_negative is not None:
         yield "Votes", f"{product.review_positive:,} positive, {product.review_negative:,} negative"
+    languages = sorted(product.review_languages.items(), key=lambda each: -each[1])
+    yield "By language", ", ".join(f"{code} {count:,}" for code, count in languages)
     if product.recent_review_count:
         yield "Last 30 days", f"{product.recent_review_count:,}, {product.recent_review_percent}% positive"
     yield from ((label, getattr(product, name)) for name, label in _PAGE_FACTS.items())

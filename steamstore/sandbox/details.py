@@ -4,7 +4,7 @@ import json
 from html import escape
 from urllib.parse import quote
 
-from steamstore.sandbox import markup, tags
+from steamstore.sandbox import batch, markup, tags
 from steamstore.sandbox.markup import Visit
 from steamstore.sandbox.models import SandboxProduct
 
@@ -18,7 +18,22 @@ def deck_data(app: SandboxProduct) -> dict[str, object]:
     if app.deck_status is None:
         return {}
     category = DECK_STATUSES.index(app.deck_status)
-    return {"data-deckcompatibility": {"appid": app.key.id, "resolved_category": category}}
+    results = {"appid": app.key.id, "steamos_resolved_category": 2, "resolved_category": category}
+    return {"data-hardwarecompatibility": results}
+
+
+def store_items(visit: Visit, app: SandboxProduct) -> str:
+    """The app's own GetItems record, after its base game's. Flags are numbers here."""
+    ids = [{"appid": key.id} for key in (app.base_game, app.key) if key]
+    asked = {"ids": ids, "context": {"country_code": visit.country}}
+    items = [
+        {name: int(value) if type(value) is bool else value for name, value in item.items()}
+        for item in batch.get_items(visit.store, asked, None)["store_items"]
+    ]
+    icon = f"public/shared/images/game_ratings/PEGI/{app.pegi_age}.png"
+    rating = {"agency": 2, "rating": str(app.pegi_age), "image_url": icon} if app.pegi_age else None
+    items[-1] |= {"is_coming_soon": int(visit.store.is_coming_soon(app.key)) or None, "game_rating": rating}
+    return widget("apppage-store-browse-cache", {"rgPayloads": [{"rgStoreItems": items}]})
 
 
 def description(app: SandboxProduct) -> str:
@@ -71,18 +86,14 @@ def similar_apps(visit: Visit, app: SandboxProduct) -> str:
     ids = [other.key.id for other in visit.store.linked(app.similar, visit.country)]
     link = f"{visit.origin}/recommended/morelike/{app.key}/"
     props = {"title": "More like this", "seeAllLink": link, "appIDs": ids}
-    return _widget("storeitems-carousel", props) if ids else ""
+    return widget("storeitems-carousel", props) if ids else ""
 
 
 def below_features(app: SandboxProduct) -> str:
     return _controller(app) + _third_party_notices(app)
 
 
-def sidebar(app: SandboxProduct) -> str:
-    return _age_rating(app) + _website(app)
-
-
-def _widget(name: str, props: object) -> str:
+def widget(name: str, props: object) -> str:
     return f'<div data-featuretarget="{name}"{markup.json_attribute("data-props", props)}></div>'
 
 
@@ -92,7 +103,7 @@ def _controller(app: SandboxProduct) -> str:
         "bFullXboxControllerSupport": app.controller_support == "full",
         "bPartialXboxControllerSupport": app.controller_support == "partial",
     }
-    return _widget("store-sidebar-controller-support-info", props) if app.controller_support else ""
+    return widget("store-sidebar-controller-support-info", props) if app.controller_support else ""
 
 
 def _third_party_notices(app: SandboxProduct) -> str:
@@ -109,17 +120,7 @@ def _third_party_notices(app: SandboxProduct) -> str:
     return notices
 
 
-def _age_rating(app: SandboxProduct) -> str:
-    if not app.pegi_age:
-        return ""
-    icon = f'<img src="{_MEDIA}/game_ratings/PEGI/{app.pegi_age}.png" alt="{app.pegi_age}+">'
-    return (
-        f'<div class="shared_game_rating"><div class="game_rating_icon">{icon}</div>'
-        '<div class="game_rating_agency">Age rating for: PEGI</div></div>'
-    )
-
-
-def _website(app: SandboxProduct) -> str:
+def website(app: SandboxProduct) -> str:
     if not app.website:
         return ""
     link = f"https://community.sandbox.invalid/linkfilter/?u={quote(app.website, safe='')}"

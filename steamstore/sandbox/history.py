@@ -93,7 +93,11 @@ def reviews_on(product: SandboxProduct, day: date) -> Reviews | None:
     age, pace = (day - released).days, product.rhythm.reviews_per_day
     drift = abs((age + product.key.id // 10) // 11 % 6 - 3) - 2 if pace else 0
     total = review_total(product, age)
-    return Reviews(total, min(product.review_percent + drift, 100)) if total else None
+    if not total:
+        return None
+    # A few reviews cannot make up every percentage.
+    positive = Reviews(total, min(max(product.review_percent + drift, 0), 100)).positive
+    return Reviews(total, 100 * positive // total)
 
 
 def review_summary(reviews: Reviews) -> str:

@@ -37,7 +37,17 @@ class Reviews(NamedTuple):
 
     @property
     def positive(self) -> int:
-        return round(self.total * self.percent / 100)
+        """The fewest that give the percentage, which Steam rounds down."""
+        return -(-self.total * self.percent // 100)
+
+    @property
+    def by_language(self) -> dict[str, "Reviews"]:
+        """Only for a popular app, and without the small languages."""
+        shares = {"schinese": (40, -6), "english": (35, 3), "german": (10, 0)} if self.total >= 2000 else {}
+        return {
+            code: Reviews(self.total * share // 100, min(max(self.percent + shift, 0), 100))
+            for code, (share, shift) in shares.items()
+        }
 
 
 @dataclass(slots=True, kw_only=True)
@@ -77,6 +87,7 @@ class SandboxProduct:
     review_percent: int = 0
     metacritic: int | None = None
     achievements: int = 0
+    """Its page no longer says how many. The block that did now counts as many items of the Points Shop."""
 
     memory_gb: int = 2
     """The minimum. Twice as much is recommended."""

@@ -8,6 +8,9 @@ from steamstore.sandbox.banners import banner_url
 from steamstore.sandbox.markup import Visit
 from steamstore.sandbox.models import Reviews, SandboxProduct
 from steamstore.sandbox.reviews import ReviewHistory
+from steamstore.steam.page_reviews import SCORE_NAMES
+
+_SCORES = {name: score for score, name in SCORE_NAMES.items()}
 
 
 def app_page(visit: Visit, app: SandboxProduct) -> str:
@@ -15,7 +18,9 @@ def app_page(visit: Visit, app: SandboxProduct) -> str:
     shelf = "All Software" if app.type == "software" else "All Games"
     shelf_filter = "category1=994" if app.type == "software" else "term="
     related = "".join(markup.tab_item(visit, other) for other in store.linked(app.related, visit.country))
-    content = f"""<div class="page_content_ctn" itemscope itemtype="http://schema.org/Product">
+    reviews, recent = store.reviews(app.key), ReviewHistory(store, app).recent()
+    content = f"""{details.store_items(visit, app)}
+<div class="page_content_ctn" itemscope itemtype="http://schema.org/Product">
 {purchase.schema_offer(store.price(app.key, visit.country))}
 <div class="page_title_area game_title_area"><div class="breadcrumbs"><div class="blockbg">
 <a href="{visit.origin}/search/?{shelf_filter}">{shelf}</a> &gt;
@@ -25,7 +30,7 @@ def app_page(visit: Visit, app: SandboxProduct) -> str:
 <div class="game_header_image_ctn">
 <img class="game_header_image_full" src="{banner_url(app.key)}" alt=""></div>
 <div class="game_description_snippet">{escape(app.description)}</div>
-<div id="userReviews" class="user_reviews">{_reviews(visit, app)}</div>
+<div id="userReviews" class="user_reviews">{_review_rows(reviews, recent)}</div>
 <div class="release_date"><div class="subtitle column">Release Date:</div>
 <div class="date">{visit.release_text(app)}</div></div>
 <div class="dev_row"><div class="subtitle column">Developer:</div>
@@ -35,13 +40,13 @@ def app_page(visit: Visit, app: SandboxProduct) -> str:
 <div class="glance_tags popular_tags" data-appid="{app.key.id}">
 {visit.links("tags/en", app.tags, ' class="app_tag"', " ")}</div></div></div>
 <div class="rightcol game_meta_data">
-{_features(app)}{_languages(app)}{_scores(app)}{_makers(visit, app)}{details.sidebar(app)}</div>
+{_features(app)}{_languages(app)}{_scores(app)}{_makers(visit, app)}{details.website(app)}</div>
 <div class="leftcol game_description_column"><div id="game_area_purchase">
 {_notices(visit, app)}{purchase.offer_blocks(visit, app)}{_dlc(visit, app)}</div>
 <div class="sysreq_contents">{details.requirements(app)}</div>
 {details.description(app)}</div>
 <div id="recommended_block"><h2>More like this</h2>{related}{details.similar_apps(visit, app)}</div>
-{_review_filters(visit, app)}{details.tag_script(app)}</div>"""
+<div class="review_ctn">{_review_data(app, reviews, recent)}</div>{details.tag_script(app)}</div>"""
     return _page(visit, app, content, "app game_bg", details.deck_data(app))
 
 
@@ -83,18 +88,21 @@ def _page(
     )
 
 
-def _reviews(visit: Visit, app: SandboxProduct) -> str:
-    if not (reviews := visit.store.reviews(app.key)):
+def _review_rows(reviews: Reviews | None, recent: Reviews | None) -> str:
+    """A popular app's headline counts only English, and says so only in its label and its tooltip."""
+    if not reviews:
         return '<div class="user_reviews_summary_row"><div class="summary column">No user reviews</div></div>'
-    verdict = markup.review_verdict(reviews)
-    recent = ReviewHistory(visit.store, app).recent()
+    english = reviews.by_language.get("english")
+    shown = english or reviews
+    verdict = markup.review_verdict(shown)
+    tooltip = verdict.replace("for this game", "in your language") if english else verdict
     return f"""{_recent_reviews(recent) if recent else ""}
-<div class="user_reviews_summary_row" data-tooltip-html="{verdict}" itemprop="aggregateRating">
-<div class="subtitle column all">All Reviews:</div><div class="summary column">
-<span class="game_review_summary" itemprop="description">{history.review_summary(reviews)}</span>
-<span class="responsive_hidden">({reviews.total:,})</span>
+<div class="user_reviews_summary_row" data-tooltip-html="{tooltip}" itemprop="aggregateRating">
+<div class="subtitle column all">{"English" if english else "All"} Reviews:</div><div class="summary column">
+<span class="game_review_summary" itemprop="description">{history.review_summary(shown)}</span>
+<span class="responsive_hidden">({shown.total:,})</span>
 <span class="nonresponsive_hidden responsive_reviewdesc">- {verdict}</span>
-<meta itemprop="reviewCount" content="{reviews.total}"></div></div>"""
+<meta itemprop="reviewCount" content="{shown.total}"></div></div>"""
 
 
 def _recent_reviews(recent: Reviews) -> str:
@@ -105,14 +113,31 @@ def _recent_reviews(recent: Reviews) -> str:
 <span class="responsive_hidden">({recent.total:,})</span></div></div>"""
 
 
-def _review_filters(visit: Visit, app: SandboxProduct) -> str:
-    if not (reviews := visit.store.reviews(app.key)):
-        return ""
-    return "".join(
-        f'<label for="review_type_{name}">{name.title()}&nbsp;'
-        f'<span class="user_reviews_count">({count:,})</span></label>'
-        for name, count in (("positive", reviews.positive), ("negative", reviews.total - reviews.positive))
-    )
+def _review_data(app: SandboxProduct, reviews: Reviews | None, recent: Reviews | None) -> str:
+    if not reviews:
+        return details.widget(
+            "appreviews", {"appid": app.key.id, "summary_options": {"bHasAnyReviews": False}}
+        )
+    languages = reviews.by_language
+    summaries = {
+        "bHasAnyReviews": True,
+        "bIsReviewLanguageOutlier": bool(languages),
+        "summaryDisplayed": _summary(languages.get("english", reviews)),
+        "summaryGlobalNoOutliers": _summary(reviews),
+        **({"summaryRecent": _summary(recent)} if recent else {}),
+    }
+    filters = {
+        "nReviewsPositive": reviews.positive,
+        "nReviewsNegative": reviews.total - reviews.positive,
+        "rgLanguageOutliers": [_summary(each) | {"strLanguage": code} for code, each in languages.items()],
+    }
+    props = {"appid": app.key.id, "summary_options": summaries, "filter_options": filters}
+    return details.widget("appreviews", props)
+
+
+def _summary(reviews: Reviews) -> dict[str, object]:
+    score = _SCORES.get(history.review_summary(reviews), 0)
+    return {"nReviews": reviews.total, "nReviewsPositive": reviews.positive, "eReviewScore": score}
 
 
 def _features(app: SandboxProduct) -> str:
@@ -136,8 +161,9 @@ def _languages(app: SandboxProduct) -> str:
 def _scores(app: SandboxProduct) -> str:
     blocks = ""
     if app.achievements:
-        heading = f'<div class="block_title">Includes {app.achievements} Steam Achievements</div>'
-        blocks += f'<div class="block" id="achievement_block">{heading}</div>'
+        heading = f'<div class="block_title">{app.achievements} Points Shop Items Available</div>'
+        items = '<div class="communitylink_points_shop_images"></div>'
+        blocks += f'<div class="block" id="achievement_block">{heading}{items}</div>'
     if app.metacritic:
         blocks += f'<div id="game_area_metascore"><div class="score">{app.metacritic}</div></div>'
     return blocks

@@ -3,7 +3,7 @@
 import re
 
 from steamstore.items import Product
-from steamstore.steam.details import PLATFORMS
+from steamstore.steam.details import PLATFORMS, names_nothing
 from steamstore.steam.document import Node, paragraphs, tidy
 
 _LABEL = re.compile(r"(?i)[^:：\n]{1,30}[:：]\n|minim\w*: |(?:minimum|required|recommended)\n")
@@ -19,7 +19,8 @@ def read_about(product: Product, main: Node) -> None:
         product.description = _below_heading(description)
     if notes := main.css_first("#game_area_content_descriptors"):
         # The developers' own words are in italics, after a sentence of Steam's.
-        product.content_notes = "\n".join(map(paragraphs, notes.css("p > i"))) or _below_heading(notes)
+        text = "\n".join(map(paragraphs, notes.css("p > i"))) or _below_heading(notes)
+        product.content_notes = None if names_nothing(text or "") else text
 
 
 def read_requirements(systems: list[Node]) -> dict[str, dict[str, str]]:

@@ -10,8 +10,16 @@ from steamstore.steam.about import read_about, read_requirements
 from steamstore.steam.addresses import product_key, read_id
 from steamstore.steam.dates import read_date
 from steamstore.steam.details import company_names, read_banner, read_details, read_platforms, system_blocks
-from steamstore.steam.document import Node, attribute, names, text_of, tidy
-from steamstore.steam.page_data import read_media, read_similar_apps, read_tag_votes
+from steamstore.steam.document import Document, Node, attribute, names, text_of, tidy
+from steamstore.steam.page_data import (
+    read_age_rating,
+    read_deck_status,
+    read_media,
+    read_own_store_item,
+    read_similar_apps,
+    read_tag_votes,
+    set_exact_sale_end,
+)
 from steamstore.steam.page_reviews import read_reviews
 from steamstore.steam.pricing import price_app
 from steamstore.steam.purchase import read_purchase_area
@@ -31,14 +39,10 @@ _ADD_ONS = frozenset({"demo", "dlc", "mod", "music"})
 
 
 def read_app(
-    key: ProductKey,
-    country: str | None,
-    root: Node,
-    page: Node,
-    source: bytes = b"",
-    fetched_at: datetime | None = None,
+    key: ProductKey, country: str | None, document: Document, page: Node, fetched_at: datetime | None = None
 ) -> Product:
-    """`page` is the part of `root` that holds the content, and `source` is the HTML of it all."""
+    """`page` is the part of the document that holds the content."""
+    root, source = document.root, document.source
     title = text_of(page, ".apphub_AppName") or text_of(page, ".breadcrumbs [itemprop=name]")
     if not title:
         raise ShapeError("the page has no title")
@@ -70,7 +74,21 @@ def read_app(
     product.dlc_ids = _dlc_ids(purchase or page)
     product.platforms = [] if product.type == "music" else read_platforms(main, purchase or page, systems)
     price_app(product, read_purchase_area(purchase or page, title, country, fetched_at), page, purchase)
+    product.deck_status = read_deck_status(document.config)
+    if item := read_own_store_item(document, key.id):
+        product.age_rating = product.age_rating or read_age_rating(item)
+        set_exact_sale_end(product, item)
     return product
+
+
+def unread_fields(product: Product, document: Document) -> frozenset[str]:
+    """What a page of August 2026 or later is silent on, though the app may have it. Stored values stay."""
+    names: set[str] = set()
+    if document.store_item_cache or b"game-rating-block" in document.source:
+        names.add("achievement_count")
+        if not read_own_store_item(document, product.id):
+            names.add("age_rating")
+    return frozenset(name for name in names if getattr(product, name) is None)
 
 
 def _read_glance(product: Product, glance: Node, root: Node) -> None:

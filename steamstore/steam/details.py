@@ -13,6 +13,13 @@ _PLACEHOLDER = re.compile(
     r"(?i)[-–—_.,?*/(\[ ]*(?:n ?[./\\]? ?a|none|null|unknown|undefined|tb[adc]|to be (?:announced|determined)"
     r"|not (?:applicable|available)|no (?:publisher|developer)|[暂暫]?[无無]し?|なし|없음|нет)?[.)\] ]*"
 )
+# In a notice these mean the same, though a company could be called so.
+_DENIAL = re.compile(
+    r"(?i)\W*(?:no|nope|nil|nothing|0|false|drm[ -]?(?:free|less)|(?:no|not|none|without)(?: (?:any|external"
+    r"|(?:3rd|third)[ -]party|drm|account|anti-?cheat|is|required|needed|used|at all))+|kein(?:e[rs]?|s)?"
+    r"|nein|aucune?|non|ningun[oa]|nessuno|nenhuma?|não|brak|geen|ingen|yok|немає|отсутствует|[没沒]有)\W*"
+)
+_REMARK = re.compile(r"(?<=\S) ?[(（][^()]*[)）]\.?$")
 
 
 def read_banner(root: Node, page: Node, selector: str) -> str | None:
@@ -27,6 +34,12 @@ def read_banner(root: Node, page: Node, selector: str) -> str | None:
 def real_companies(companies: Iterable[str]) -> list[str]:
     """The distinct names, without `N/A` and its like."""
     return [name for name in dict.fromkeys(companies) if len(name) > 30 or not _PLACEHOLDER.fullmatch(name)]
+
+
+def names_nothing(notice: str) -> bool:
+    """Whether a notice is `None`, `No DRM` or the like, perhaps with a remark of Steam's in brackets."""
+    name = _REMARK.sub("", notice[:200])
+    return len(name) <= 50 and bool(_PLACEHOLDER.fullmatch(name) or _DENIAL.fullmatch(name))
 
 
 def company_names(links: Iterable[Node]) -> list[str]:

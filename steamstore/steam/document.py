@@ -40,6 +40,14 @@ class Document:
         """The element whose attributes hold the data of the page's scripts."""
         return self.root.css_first("#application_config") if b"application_config" in self.source else None
 
+    @cached_property
+    def store_item_cache(self) -> dict[str, Any]:
+        """The GetItems replies that an app's page has held since August 2026."""
+        name = "apppage-store-browse-cache"
+        is_present = name.encode() in self.source
+        props = attribute(self.root, f"[data-featuretarget={name}]", "data-props") if is_present else ""
+        return (props and json_object(props)) or {}
+
     def is_whole(self) -> bool:
         """Whether the page closes what it opened. HTML parsers hide a cut by closing everything for it."""
         source = self.source if b"</html>" in self.source[-100:] else self.source.lower()

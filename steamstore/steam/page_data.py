@@ -6,12 +6,15 @@ from contextlib import suppress
 from steamstore.errors import ShapeError
 from steamstore.items import MAX_ID, Product
 from steamstore.steam.addresses import read_ids
-from steamstore.steam.document import Node, attribute, json_object, tidy
+from steamstore.steam.document import Document, Node, attribute, json_object, tidy
 from steamstore.steam.fields import Fields, ids, json_array
-from steamstore.steam.sidebar import unfiltered
+from steamstore.steam.purchase_options import read_option
+from steamstore.steam.sidebar import read_rating_icon, unfiltered
 
 _DECK_STATUSES = ("unknown", "unsupported", "playable", "verified")
 _DECK_CATEGORY = re.compile(r'"resolved_category": ?([0-3])\b')
+_DECK_ATTRIBUTES = ("data-hardwarecompatibility", "data-deckcompatibility")
+_RATING_AGENCIES = {"1": "ESRB", "2": "PEGI", "4": "USK"}
 _TAG_DIALOG = re.compile(rb"InitAppTagModal\(\s*[0-9]+,\s*\[")
 _SIMILAR_CALL = re.compile(rb'RenderMoreLikeThisBlock\(\s*\[([0-9", ]*)\]')
 _VIDEO_SOURCES = ("data-mp4-hd-source", "data-mp4-source", "data-webm-hd-source", "data-webm-source")
@@ -24,16 +27,45 @@ def read_tag_votes(product: Product, source: bytes) -> None:
     if not call:
         return
     with suppress(AttributeError, LookupError, ShapeError, TypeError):
-        entries = json_array(source[call.end() - 1 : source.find(b"}]", call.end()) + 2])
-        tags = {tidy(entry["name"]): (entry["tagid"], entry["count"]) for entry in entries}
+        listed = json_array(source[call.end() - 1 : source.find(b"}]", call.end()) + 2])
+        tags = {tidy(entry["name"]): (entry["tagid"], entry["count"]) for entry in listed}
         if all(type(value) is int and 0 <= value <= MAX_ID for pair in tags.values() for value in pair):
             product.tag_votes = {name: votes for name, (_, votes) in tags.items()}
             product.tag_ids = [tags[name][0] for name in product.tags]
 
 
 def read_deck_status(config: Node | None) -> str | None:
-    match = _DECK_CATEGORY.search(config.attrs.sget("data-deckcompatibility")) if config else None
+    results = next(filter(None, map(config.attrs.sget, _DECK_ATTRIBUTES)), "") if config else ""
+    match = _DECK_CATEGORY.search(results)
     return _DECK_STATUSES[int(match[1])] if match else None
+
+
+def read_own_store_item(document: Document, app_id: int) -> Fields | None:
+    """The app's own GetItems record. Several payloads may each hold a part of it, with null for the rest."""
+    own: Fields = {}
+    for payload in entries(document.store_item_cache, "rgPayloads"):
+        for item in entries(payload, "rgStoreItems"):
+            if item.get("id") == app_id and not item.get("item_type") and item.get("success", 1) == 1:
+                own = item | {name: value for name, value in own.items() if value not in (None, [])}
+    return own or None
+
+
+def read_age_rating(item: Fields) -> str | None:
+    """The icon comes first, as it gives the same name that older pages did."""
+    rating = member(item, "game_rating")
+    agency = _RATING_AGENCIES.get(str(rating.get("agency")))
+    named = f"{agency} {tidy(str(rating['rating'])).upper()}" if agency and rating.get("rating") else None
+    return read_rating_icon(str(rating.get("image_url"))) or named
+
+
+def set_exact_sale_end(product: Product, item: Fields) -> None:
+    """The store item's timestamp replaces the purchase block's day, if both describe the same sale."""
+    with suppress(ShapeError):
+        best = read_option(member(item, "best_purchase_option"), product.title, product.country or "US")
+        for offer in product.offers if best.id and best.sale_ends_at else ():
+            is_same = (offer.kind, offer.id, offer.price_final) == (best.kind, best.id, best.price_final)
+            if is_same and offer.price_final != offer.price_regular:
+                offer.sale_ends_at = best.sale_ends_at
 
 
 def read_similar_apps(related: Node, source: bytes) -> list[int]:
@@ -50,15 +82,21 @@ def read_similar_apps(related: Node, source: bytes) -> list[int]:
 def read_media(product: Product, highlights: Node) -> None:
     if props := attribute(highlights, ".gamehighlight_desktopcarousel", "data-props"):
         carousel = json_object(props) or {}
-        product.screenshots = _distinct([shot.get("full") for shot in _entries(carousel, "screenshots")])
-        product.trailers = _distinct(list(map(_stream, _entries(carousel, "trailers"))))
+        product.screenshots = _distinct([shot.get("full") for shot in entries(carousel, "screenshots")])
+        product.trailers = _distinct(list(map(_stream, entries(carousel, "trailers"))))
     else:
         links = highlights.css(".highlight_screenshot_link")
         product.screenshots = _distinct([unfiltered(link.attrs.sget("href")) for link in links])
         product.trailers = _distinct(list(map(_video_file, highlights.css(".highlight_movie"))))
 
 
-def _entries(fields: Fields, name: str) -> list[Fields]:
+def member(fields: Fields, name: str) -> Fields:
+    """With `entries`, lenient access: odd JSON costs a page one field, not the whole reading."""
+    value = fields.get(name)
+    return value if type(value) is dict else {}
+
+
+def entries(fields: Fields, name: str) -> list[Fields]:
     listed = fields.get(name)
     return [entry for entry in listed if type(entry) is dict] if type(listed) is list else []
 

@@ -7,13 +7,12 @@ from urllib.parse import unquote
 from steamstore.errors import ShapeError
 from steamstore.items import Kind, Outcome, Product, ProductKey, Reading
 from steamstore.steam.addresses import product_key, read_id
-from steamstore.steam.app_page import read_app
+from steamstore.steam.app_page import read_app, unread_fields
 from steamstore.steam.countries import COUNTRIES, PRICE_REGIONS, currencies_of, currency_of
 from steamstore.steam.dates import read_timestamp
 from steamstore.steam.document import Document, Node, attribute
 from steamstore.steam.gates import read_gate
 from steamstore.steam.package_page import read_package
-from steamstore.steam.page_data import read_deck_status
 from steamstore.steam.purchase import read_purchase_area
 
 _COUNTRY = re.compile(r'"(?:COUNTRY|country_code)": ?"([A-Za-z]{2})"')
@@ -50,9 +49,10 @@ def read_page(
         if not key:
             raise ShapeError("the page is not a product's")
         fetched_at = fetched_at or served_at(document)
+        unread: frozenset[str] = frozenset()
         if key.kind is Kind.APP:
-            product = read_app(key, served or country, root, page, document.source, fetched_at)
-            product.deck_status = read_deck_status(document.config)
+            product = read_app(key, served or country, document, page, fetched_at)
+            unread = unread_fields(product, document)
         else:
             product = read_package(key, served or country, root, page, fetched_at)
         if country:
@@ -60,7 +60,7 @@ def read_page(
         product.country = served
     except ShapeError as error:
         return Reading(outcome=Outcome.UNRECOGNIZED, key=key, country=served, reason=str(error))
-    return Reading(outcome=Outcome.OK, key=key, country=served, product=product)
+    return Reading(outcome=Outcome.OK, key=key, country=served, product=product, unread=unread)
 
 
 def served_at(document: Document) -> datetime | None:

@@ -22,7 +22,7 @@ def price_item(product: Product, item: Fields, country: str) -> None:
     sources: dict[tuple[Kind | None, int | None], Fields] = {}
     named = None
     for option in options:
-        offer = _offer(option, product.title, country)
+        offer = read_option(option, product.title, country)
         sold = offer.kind, offer.id
         # A free app's best option is an empty one that sells nothing.
         if (offer.id or offer.price_regular) and sold not in distinct:
@@ -81,7 +81,7 @@ def _choose(product: Product, named: Offer | None, options: list[Fields]) -> Off
     return usual
 
 
-def _offer(option: Fields, title: str, country: str) -> Offer:
+def read_option(option: Fields, title: str, country: str) -> Offer:
     final = number(option, "final_price_in_cents", MAX_AMOUNT)
     regular = max(number(option, "original_price_in_cents", MAX_AMOUNT), final)
     name = typed(option, "purchase_option_name", str)

@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote
 
 from steamstore.items import Language, Product
+from steamstore.steam.details import names_nothing
 from steamstore.steam.document import Node, attribute, json_object, paragraphs, text_of, tidy
 from steamstore.steam.ratings import read_count
 from steamstore.text import fold
@@ -13,6 +14,7 @@ _SCORE = re.compile(r"\s*(100|[1-9]?[0-9])(?![0-9])")
 _RATING_ICON = re.compile(r"ratings/([\w/+-]{1,40})\.\w+(?:\?|$)")
 _SEPARATORS = re.compile("[/_]")
 _LABELLED = re.compile("([^:：]*)[:：](.*)", re.S)
+_POINTS_SHOP = re.compile("(?i)points[ _/]shop")
 _OTHER_NOTICE = 'a[href*="eula"], .anticheat_name'
 
 # Only their words tell these links and notices from others of the same markup.
@@ -32,7 +34,7 @@ def read_sidebar(product: Product, column: Node, features: Node) -> None:
     product.metacritic = _metacritic(column)
     product.achievement_count = _achievement_count(column)
     product.website = _website(column)
-    product.age_rating = _age_rating(column)
+    product.age_rating = read_rating_icon(attribute(column, 'img[src*="ratings/"]', "src"))
     product.controller_support = _controller_support(features)
     _read_notices(product, features)
 
@@ -68,11 +70,11 @@ def _metacritic(column: Node) -> int | None:
 
 
 def _achievement_count(column: Node) -> int | None:
-    # The block of Points Shop items has the same id.
+    # The block of Points Shop items has the same id, and since August 2026 it is the only one.
     block = column.css_first("#achievement_block")
-    if block and not block.css_first(".communitylink_points_shop_images"):
-        return read_count(text_of(block, ".block_title"))
-    return None
+    if not block or _POINTS_SHOP.search(block.html or ""):
+        return None
+    return read_count(text_of(block, ".block_title"))
 
 
 def _website(column: Node) -> str | None:
@@ -84,9 +86,9 @@ def _website(column: Node) -> str | None:
     return address if address.lower().startswith(("http://", "https://")) else None
 
 
-def _age_rating(column: Node) -> str | None:
+def read_rating_icon(address: str) -> str | None:
     """The icon's path, such as `PEGI/16.png` or `esrb_m.gif`, is the same in every language."""
-    icon = _RATING_ICON.search(attribute(column, 'img[src*="ratings/"]', "src"))
+    icon = _RATING_ICON.search(address)
     return _SEPARATORS.sub(" ", icon[1]).upper() if icon else None
 
 
@@ -106,9 +108,9 @@ def _read_notices(product: Product, features: Node) -> None:
     anti_cheats: list[str] = []
     for notice in features.css(".DRM_notice, .anticheat_name"):
         if "anticheat_name" in notice.attrs.sget("class"):
-            anti_cheats.append(tidy(notice.text(deep=False)))
+            anti_cheats += _named(tidy(notice.text(deep=False)))
         elif not notice.css_first(_OTHER_NOTICE) and (parts := _LABELLED.match(paragraphs(notice))):
-            label, named = fold(parts[1]), parts[2].splitlines()
+            label, named = fold(parts[1]), _named(parts[2])
             if _SAYS_ACCOUNT.search(label):
                 accounts += named
             elif _SAYS_DRM.search(label):
@@ -117,5 +119,11 @@ def _read_notices(product: Product, features: Node) -> None:
     product.anti_cheat_notice = _joined(anti_cheats)
 
 
+def _named(text: str) -> list[str]:
+    """A notice's lines. Those after the name are its terms, which mean nothing if it is `None`."""
+    lines = list(filter(None, map(str.strip, text.splitlines())))
+    return lines if lines and not names_nothing(lines[0]) else []
+
+
 def _joined(lines: list[str]) -> str | None:
-    return "; ".join(filter(None, map(str.strip, lines))) or None
+    return "; ".join(lines) or None

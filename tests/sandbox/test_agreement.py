@@ -70,7 +70,7 @@ def test_every_fact_of_every_product(country):
             assert getattr(page, name) == getattr(item, name), (sold.key, name)
         assert (page.genres, page.tags, page.features) == (sold.genres, sold.tags, sold.features)
         assert page.dlc_ids == [key.id for key in sold.dlc]
-        assert (page.metacritic, page.achievement_count or 0) == (sold.metacritic, sold.achievements)
+        assert (page.metacritic, page.achievement_count) == (sold.metacritic, None)
         if sold.is_app:
             assert [language.name for language in page.languages] == sold.languages
         if sold.key.kind is Kind.BUNDLE:
@@ -155,6 +155,9 @@ def test_the_details_that_only_an_app_s_page_has():
             "tag_votes": app.tag_votes,
             "review_positive": reviews and reviews.positive,
             "review_negative": reviews and reviews.total - reviews.positive,
+            "review_languages": {code: each.total for code, each in reviews.by_language.items()}
+            if reviews
+            else {},
             "recent_review_count": recent and recent.total,
             "recent_review_percent": recent and recent.percent,
             "deck_status": app.deck_status,

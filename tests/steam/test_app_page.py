@@ -78,6 +78,11 @@ def test_the_column_of_details():
     assert (found.platforms, found.is_early_access) == (["windows", "linux"], True)
 
 
+def test_a_points_shop_block_is_known_by_its_words_too():
+    column = '<div id="achievement_block"><div class="block_title">9 Points Shop Items</div></div>'
+    assert product(app(column=column)).achievement_count is None
+
+
 def test_points_shop_items_are_not_achievements():
     column = (
         '<div id="achievement_block"><div class="block_title">9 items</div>'

@@ -1,9 +1,14 @@
 import json
+from datetime import datetime
 from html import escape
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from tests.steam.markup import app, product
+from steamstore.steam.document import parse_html
+from steamstore.steam.page_data import read_own_store_item
+from tests.steam.markup import app, block, product, read, sale
 
 FILTER = "https://steamcommunity.com/linkfilter/"
 
@@ -146,3 +151,198 @@ def test_third_party_notices_the_rating_and_the_franchise(drm, account):
     )
     assert (found.drm_notice, found.account_notice) == ("Padlock; 5 machines", "Fern ID")
     assert (found.anti_cheat_notice, found.age_rating, found.franchise) == ("Otter", "PEGI 16", "Gardens")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "None.",
+        "none",
+        "N/A",
+        "-",
+        "No",
+        "No DRM",
+        "DRM-Free",
+        "Not required",
+        "无",
+        "Keine",
+        "None (Links to Steam)",
+    ],
+)
+def test_a_notice_that_names_nothing_is_no_notice(name):
+    found = product(
+        app(
+            column=f'<div class="DRM_notice"><div>3rd-party DRM: {name}</div><div>5 machines</div></div>'
+            f'<div class="DRM_notice">Requires 3rd-Party Account: {name}</div>'
+            f'<div class="anticheat_name">{name}</div>',
+            main=f'<div id="game_area_content_descriptors"><p><i>{name}</i></p></div>',
+        )
+    )
+    assert {found.drm_notice, found.account_notice, found.anti_cheat_notice, found.content_notes} == {None}
+
+
+@pytest.mark.parametrize(
+    "name", ["Nonesuch", "NoCopy", "No Limits ID", "(Own) Lock", "Fern (Links to Steam)"]
+)
+def test_a_name_that_begins_like_a_placeholder_is_kept(name):
+    assert product(app(column=f'<div class="DRM_notice">3rd-party DRM: {name}</div>')).drm_notice == name
+
+
+def headline(label="English Reviews:", scope="in your language", words="Very Positive", text=None):
+    explanation = f'<span class="responsive_reviewdesc">- 92% 900 {text}</span>' if text else ""
+    return (
+        f'<a class="user_reviews_summary_row" itemprop="aggregateRating" data-tooltip-html="92% 900 {scope}">'
+        f'<div class="subtitle">{label}</div><span class="game_review_summary">{words}</span>{explanation}'
+        '<meta itemprop="reviewCount" content="900"></a>'
+    )
+
+
+def summary(total, positive, score, **others):
+    return {"nReviews": total, "nReviewsPositive": positive, "eReviewScore": score, **others}
+
+
+def review_data(filters=None, **summaries):
+    return props('data-featuretarget="appreviews"', summary_options=summaries, filter_options=filters)
+
+
+def figures(found):
+    return found.review_count, found.review_percent, found.review_summary
+
+
+def test_reviews_come_from_the_json_and_not_from_the_headline():
+    languages = [summary(2500, 1500, 5, strLanguage="schinese"), summary(900, 828, 8, strLanguage="english")]
+    data = review_data(
+        {"nReviewsPositive": 3300, "nReviewsNegative": 950, "rgLanguageOutliers": languages},
+        summaryDisplayed=summary(900, 828, 8),
+        summaryGlobalNoOutliers=summary(4000, 3199, 6),
+        summaryRecent=summary(30, 20, 5),
+    )
+    found = product(app(glance=headline(), main=data))
+    assert figures(found) == (4000, 79, "Mostly Positive")
+    assert (found.review_positive, found.review_negative) == (3300, 950)
+    assert (found.recent_review_count, found.recent_review_percent) == (30, 66)
+    assert found.review_languages == {"schinese": 2500, "english": 900}
+
+
+@pytest.mark.parametrize(
+    ("overall", "expected"),
+    [
+        (summary(4000, 3600, 8), (4000, 90, "Sehr positiv")),
+        (summary(4000, 2000, 5), (4000, 50, "Mixed")),
+        (summary(4, 3, 0), (4, None, None)),
+        ({"nReviews": 4000, "nLiked": 3600, "eReviewScore": 8}, (None, None, None)),
+        (summary(4000, 4001, 8), (None, None, None)),
+    ],
+)
+def test_the_score_takes_the_headline_s_words_only_if_it_is_the_same(overall, expected):
+    data = review_data(summaryDisplayed=summary(900, 828, 8), summaryGlobalNoOutliers=overall)
+    glance = headline("Rezensionen:", "in Ihrer Sprache", "Sehr positiv")
+    assert figures(product(app(glance=glance, main=data))) == expected
+
+
+@pytest.mark.parametrize(
+    ("glance", "main"),
+    [
+        (headline(), ""),
+        (headline(scope="for this game"), ""),
+        (headline("简体中文评测：", "篇您语言的用户评测"), ""),
+        (headline("Обзоры:", "обзоров на вашем языке"), ""),
+        (headline("Umsagnir:", "á þínu máli", text="um þennan leik"), ""),
+        (headline("Umsagnir:", "á þínu máli"), review_data(bIsReviewLanguageOutlier=True)),
+    ],
+)
+def test_one_language_s_count_never_passes_for_the_total(glance, main):
+    assert figures(product(app(glance=glance, main=main))) == (None, None, None)
+
+
+def test_a_headline_of_all_languages_is_the_total():
+    glance = headline("All Reviews:", "for this game<br>Some are off-topic.", text="for this gameSome are")
+    assert figures(product(app(glance=glance))) == (900, 92, "Very Positive")
+
+
+def test_reviews_by_language_on_an_older_page():
+    choices = "".join(
+        f'<input name="review_language" id="review_language_{code}" value="{code}" {name}>'
+        f'<label for="review_language_{code}">Top 10 <b class="user_reviews_count">({count})</b></label>'
+        for code, name, count in [("all", "", "9,000"), ("koreana", 'data-language="Korean"', "1,200")]
+    )
+    assert product(app(main=choices)).review_languages == {"koreana": 1200}
+
+
+def store_items(*payloads):
+    listed = [{"rgStoreItems": items} for items in payloads]
+    return props('data-featuretarget="apppage-store-browse-cache"', rgPayloads=listed)
+
+
+def test_the_app_s_own_store_item_is_found_among_others():
+    others = [{"item_type": 1, "id": 10, "name": "Sub"}, {"item_type": 0, "id": 20, "name": "Other"}]
+    first, second = {"id": 10, "name": "Moss", "is_free": None}, {"id": 10, "name": None, "is_free": 1}
+    document = parse_html(app(top=store_items([], [*others, first], [second])).encode())
+    assert read_own_store_item(document, 10) == {"id": 10, "name": "Moss", "is_free": 1}
+    assert read_own_store_item(document, 30) is None
+
+
+@pytest.mark.parametrize(
+    ("rating", "expected"),
+    [
+        ({"agency": 1, "rating": "m", "image_url": None}, "ESRB M"),
+        ({"agency": 4, "rating": "12"}, "USK 12"),
+        ({"agency": 99, "rating": "m18", "image_url": "images/game_ratings/MDA/M18.png"}, "MDA M18"),
+        ({"agency": 99, "rating": "7"}, None),
+        (None, None),
+    ],
+)
+def test_the_age_rating_of_a_store_item(rating, expected):
+    assert product(app(top=store_items([{"id": 10, "game_rating": rating}]))).age_rating == expected
+
+
+@pytest.mark.parametrize(("sub", "final", "hour"), [(1, "1000", 21), (2, "1000", 17), (1, "500", 17)])
+def test_the_exact_end_is_taken_only_for_the_same_sale(sub, final, hour):
+    ends = [{"discount_end_date": 1751749200}]
+    item = {
+        "id": 10,
+        "best_purchase_option": {"packageid": sub, "final_price_in_cents": final, "active_discounts": ends},
+    }
+    sentence = '<p class="game_purchase_discount_countdown">Offer ends 5 July</p>'
+    html = app(block("Buy Moss Garden", sale("$20", "$10"), sub=1, extra=sentence), top=store_items([item]))
+    found = product(html, fetched_at=datetime(2025, 6, 26))
+    assert (found.price_final, found.headline_offer.sale_ends_at) == (1000, datetime(2025, 7, 5, hour))
+
+
+KEYS = (
+    *("nReviews", "nReviewsPositive", "nReviewsNegative", "eReviewScore", "rgLanguageOutliers"),
+    *(
+        "strLanguage",
+        "agency",
+        "rating",
+        "image_url",
+        "packageid",
+        "formatted_final_price",
+        "active_discounts",
+    ),
+)
+ODD_JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=4),
+    max_leaves=6,
+)
+
+
+@given(ODD_JSON)
+def test_odd_json_never_costs_the_page(odd):
+    items = store_items([{"id": 10, "game_rating": odd, "best_purchase_option": odd}], odd)
+    data = review_data(odd, summaryGlobalNoOutliers=odd, summaryRecent=odd, summaryDisplayed=odd)
+    html = app(block("Buy Moss Garden", sale("$20", "$10"), sub=1), top=items, main=data)
+    assert product(html).price_final == 1000
+
+
+@pytest.mark.parametrize(
+    ("top", "unread"),
+    [
+        ("", set()),
+        (store_items([{"id": 10, "game_rating": None}]), {"achievement_count"}),
+        (store_items([]), {"achievement_count", "age_rating"}),
+    ],
+)
+def test_what_today_s_page_cannot_state_has_not_ended(top, unread):
+    assert read(app(top=top)).unread == unread

@@ -128,7 +128,8 @@ subs = _products("subs", Column("own_app_id", Integer))
 PRODUCTS = {Kind.APP: apps, Kind.BUNDLE: bundles, Kind.SUB: subs}
 
 # Apart from `apps`, whose rows every search and sweep reads. A list or a mapping is stored as JSON.
-# The longest columns come last, as SQLite reads a row from its start.
+# The longest columns come last, as SQLite reads a row from its start. Later ones follow them, so that
+# no column of an export moves.
 app_details = Table(
     "app_details",
     metadata,
@@ -150,6 +151,7 @@ app_details = Table(
     _field("trailers", LONG_TEXT),
     _field("requirements", LONG_TEXT),
     _field("description", LONG_TEXT),
+    _field("review_languages", LONG_TEXT),
 )
 
 tags = Table(
