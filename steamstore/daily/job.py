@@ -175,7 +175,7 @@ async def _demand(crawls: Crawls, most: float) -> float:
     taken_before = crawls.taken
     # Sweeps that left the API host without a fault to note have read its robots.txt, which forbids it.
     is_api_forbidden = not (crawls.uses_api or crawls.health.notes) and crawls.config.api_obeys_robots
-    await crawls.run(DEMAND.given(skip="players,reviews") if is_api_forbidden else DEMAND, most)
+    await crawls.run(DEMAND.given(skip="players") if is_api_forbidden else DEMAND, most)
     return most - (crawls.taken - taken_before)
 
 

@@ -203,7 +203,6 @@ REVIEWS = Source(
     name="reviews",
     path=lambda question: demand.reviews_path(question.keys[0].id, question.cursor),
     read=demand.read_review_page,
-    is_on_api_host=True,
     redact=demand.without_authors,
 )
 
