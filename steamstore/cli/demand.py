@@ -25,7 +25,7 @@ def demand(
         list[str], typer.Argument(metavar="APP...", help="Ids such as 620, or store addresses.")
     ],
     reviews: Annotated[
-        bool, typer.Option("--reviews", help="Also download every review, or those that are new.")
+        bool, typer.Option("--reviews", help="Download every review, and not only the newest 100.")
     ] = False,
     fetch: Annotated[bool, typer.Option(help="Ask Steam first, or show only what is stored.")] = True,
     limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Make at most N requests.")] = None,
@@ -56,7 +56,7 @@ def _fetch(keys: list[ProductKey], *, reviews: bool, limit: int | None) -> list[
     from steamstore.cli.progress import ProgressDisplay
     from steamstore.daily.crawls import project_settings
     from steamstore.daily.steps import DEMAND
-    from steamstore.spiders.demand import API_IS_OFF, DemandSpider
+    from steamstore.spiders.demand import DemandSpider
 
     crawler = Crawler(DemandSpider, project_settings({}))
     ids = ",".join(str(key.id) for key in keys)
@@ -64,7 +64,7 @@ def _fetch(keys: list[ProductKey], *, reviews: bool, limit: int | None) -> list[
     async def crawl() -> None:
         with ProgressDisplay(Console(stderr=True)) as display:
             display.began(DEMAND, crawler)
-            await crawler.crawl_async(ids=ids, skip="" if reviews else "reviews", limit=limit)
+            await crawler.crawl_async(ids=ids, reviews="all" if reviews else "newest", limit=limit)
             display.ended(DEMAND, crawler)
 
     asyncio.run(crawl())
@@ -74,11 +74,13 @@ def _fetch(keys: list[ProductKey], *, reviews: bool, limit: int | None) -> list[
         raise spider.error
     if not spider.quota.left:
         note("Reached the limit. Run it again to go on.")
-    if spider.faults.get("players") == API_IS_OFF:
-        del spider.faults["players"]
-        if not reviews:
-            note(f"Players and review texts are off: {API_IS_OFF}.")
-    return [f"cannot fetch {source}: {reason}" for source, reason in sorted(spider.faults.items())]
+    if ban := spider.forbidden.pop("players", None):
+        note(f"Player counts are off: {ban}.")
+    for source, app_id in sorted(spider.unknown_apps):
+        if source not in spider.faults:
+            note(f"Steam has no {source} for app {app_id}.")
+    unfetched = spider.faults | spider.forbidden
+    return [f"cannot fetch {source}: {reason}" for source, reason in sorted(unfetched.items())]
 
 
 def _show(data: Data, keys: list[ProductKey], *, as_json: bool) -> None:

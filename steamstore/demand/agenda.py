@@ -1,9 +1,8 @@
 """The requests that the demand spider still has to make today, most valuable first, from SQL alone."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from datetime import date, timedelta
-from itertools import chain, zip_longest
 from typing import NamedTuple, Self
 
 from sqlalchemy import Connection
@@ -12,7 +11,15 @@ from steamstore.frontier.tasks import Task
 from steamstore.items import NEVER, Kind, ProductKey
 from steamstore.steam.demand import FIRST_CURSOR
 from steamstore.steam.sources import HISTOGRAM, PLAYERS, REVIEWS, SEARCH, SOURCES, Question, Source
-from steamstore.storage.due_demand import Check, Download, checks_of, downloads, popular_apps, watched_apps
+from steamstore.storage.due_demand import (
+    Check,
+    Download,
+    checks_of,
+    downloads,
+    popular_apps,
+    reviewed_apps,
+    watched_apps,
+)
 from steamstore.storage.swept_ranges import ranges_of
 from steamstore.sweeping.walks import TOP_SELLERS, Progress, Walk
 
@@ -30,6 +37,10 @@ class Round(NamedTuple):
 
 
 ROUNDS = {HISTOGRAM: Round(5000, 7), PLAYERS: Round(500, 1), REVIEWS: Round(500, 7)}
+# When the budget is short, popular apps get this many histories for each page of review texts.
+HISTORIES_A_REVIEW_PAGE = 3
+CONTROLS = 3
+CONTROLS_AMONG = 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,14 +51,17 @@ class Ask:
     app_id: int = 0
     cursor: str = ""
     """Set for a page of a download of all reviews. Without it, the newest reviews are a sample."""
-    complete_until: str = ""
+    pass_began_at: str = ""
     """Tells the same cursor in two passes apart."""
     walk: str = ""
     start: int = 0
+    control_for: str = ""
+    """The worker that asks about this app, which the source ought to know, to learn if the route is gone."""
 
     @classmethod
     def of(cls, task: Task) -> Self:
-        return cls(source_name=task.url, **task.data)
+        known = {each.name: task.data[each.name] for each in fields(cls) if each.name in task.data}
+        return cls(source_name=task.url, **known)
 
     def task(self, priority: int) -> Task:
         data = asdict(self)
@@ -81,38 +95,49 @@ class DemandAgenda:
     day: date
     country: str
     app_ids: Sequence[int] = ()
+    wants_all_reviews: bool = True
+    """Of the apps in `app_ids`, or only their newest."""
 
     def first_asks(self, connection: Connection, sources: Collection[Source]) -> list[Ask]:
-        """About the named or the watched apps, and the charts."""
+        """The charts, and the histories and players of the named or the watched apps."""
         chosen = self.app_ids or watched_apps(connection)
         lists = [self._about(connection, each, chosen) for each in (HISTOGRAM, PLAYERS) if each in sources]
-        return _interleave(lists) + self.next_pages(connection, sources)
+        about, charts = _interleave([(1, each) for each in lists]), self.chart_pages(connection, sources)
+        return about + charts if self.app_ids else charts + about
 
-    def next_pages(self, connection: Connection, sources: Collection[Source]) -> list[Ask]:
-        """Of charts and of reviews. Each can be planned only once the page before it is stored."""
-        charts = self._chart_pages(connection) if SEARCH in sources else []
-        return charts + (self._review_pages(connection) if REVIEWS in sources else [])
+    def later_asks(self, connection: Connection, sources: Collection[Source]) -> list[Ask]:
+        """The newest reviews of the named or the watched apps, in turn with all about the popular ones."""
+        chosen = self.app_ids or watched_apps(connection)
+        lists = []
+        if REVIEWS in sources:
+            lists.append((1, self._about(connection, REVIEWS, chosen)))
+        for source, (most, days) in ROUNDS.items():
+            if source in sources and not self.app_ids:
+                asks = self._about(connection, source, popular_apps(connection, most), days)
+                lists.append((HISTORIES_A_REVIEW_PAGE if source is REVIEWS else 1, asks))
+        return _interleave(lists)
 
-    def popular_asks(self, connection: Connection, sources: Collection[Source]) -> list[Ask]:
-        if self.app_ids:
+    def controls(self, connection: Connection, source: Source, worker: str) -> list[Ask]:
+        """Apps that the source ought to know: those it has answered about, if it has, and of any size."""
+        listed = reviewed_apps(connection, CONTROLS_AMONG)
+        checks = checks_of(connection, source.name, listed)
+        answered = [each for each in listed if checks.get(each, Check()).answered_on]
+        ids = answered if len(answered) >= CONTROLS else listed
+        if len(ids) < CONTROLS:
             return []
-        return _interleave([self._popular(connection, each) for each in ROUNDS if each in sources])
+        spread = (ids[place * (len(ids) - 1) // (CONTROLS - 1)] for place in range(CONTROLS))
+        return [Ask(source_name=source.name, app_id=each, control_for=worker) for each in spread]
 
     def _about(self, connection: Connection, source: Source, ids: Sequence[int], days: int = 1) -> list[Ask]:
-        return [
-            Ask(source_name=source.name, app_id=each) for each in self._due(connection, source, ids, days)
-        ]
-
-    def _popular(self, connection: Connection, source: Source) -> list[Ask]:
-        most, days = ROUNDS[source]
-        downloading = self._full_downloads(connection) if source is REVIEWS else ()
-        ids = [each for each in popular_apps(connection, most) if each not in downloading]
-        return self._about(connection, source, ids, days)
+        downloading = self._full_downloads(connection) if source is REVIEWS else {}
+        due = self._due(connection, source, [each for each in ids if each not in downloading], days)
+        return [Ask(source_name=source.name, app_id=each) for each in due]
 
     def _full_downloads(self, connection: Connection) -> dict[int, Download]:
-        """The apps whose every review is wanted."""
-        chosen = self.app_ids or watched_apps(connection)
-        return dict.fromkeys(chosen, Download()) | downloads(connection, self.app_ids or None)
+        """The apps whose every review is wanted, now or by an earlier request."""
+        if not self.wants_all_reviews and self.app_ids:
+            return {}
+        return dict.fromkeys(self.app_ids, Download()) | downloads(connection, self.app_ids or None)
 
     def _due(self, connection: Connection, source: Source, ids: Sequence[int], days: int) -> list[int]:
         """Those asked about longest ago go first, so that neither a short budget nor a fault starves any."""
@@ -123,20 +148,21 @@ class DemandAgenda:
         due = [each for each in ids if (checks[each].answered_on or NEVER) <= stale_on]
         return sorted(due, key=lambda each: checks[each].asked_on)
 
-    def _review_pages(self, connection: Connection) -> list[Ask]:
-        downloading = self._full_downloads(connection)
-        due = set(self._due(connection, REVIEWS, list(downloading), 1))
-        pages = []
-        for app_id, (cursor, _, complete_until) in downloading.items():
-            if cursor or app_id in due:
-                until = str(complete_until) if cursor else ""
-                cursor = cursor or FIRST_CURSOR
-                pages.append(
-                    Ask(source_name=REVIEWS.name, app_id=app_id, cursor=cursor, complete_until=until)
-                )
-        return pages
+    def review_pages(self, connection: Connection, sources: Collection[Source]) -> list[Ask]:
+        """The next page of each download. Passes begin before others go on, as most need only one page."""
+        downloading = self._full_downloads(connection) if REVIEWS in sources else {}
+        resting = [app_id for app_id, each in downloading.items() if not each.next_cursor]
+        due = self._due(connection, REVIEWS, resting, 1)
+        pages = [Ask(source_name=REVIEWS.name, app_id=each, cursor=FIRST_CURSOR) for each in due]
+        return pages + [
+            Ask(source_name=REVIEWS.name, app_id=app_id, cursor=cursor, pass_began_at=str(each.began_at))
+            for app_id, each in downloading.items()
+            if (cursor := each.next_cursor)
+        ]
 
-    def _chart_pages(self, connection: Connection) -> list[Ask]:
+    def chart_pages(self, connection: Connection, sources: Collection[Source]) -> list[Ask]:
+        if SEARCH not in sources:
+            return []
         pages = []
         for name, walk in CHART_WALKS.items():
             chart = Progress(walk, self.country, self.day, ranges_of(connection, name, self.country))
@@ -146,5 +172,7 @@ class DemandAgenda:
         return pages
 
 
-def _interleave(lists: list[list[Ask]]) -> list[Ask]:
-    return [ask for ask in chain.from_iterable(zip_longest(*lists)) if ask]
+def _interleave(lists: list[tuple[int, list[Ask]]]) -> list[Ask]:
+    """Each list comes with its stride: one of its asks goes into every so many rounds."""
+    placed = [(stride * place, ask) for stride, asks in lists for place, ask in enumerate(asks, 1)]
+    return [ask for _, ask in sorted(placed, key=lambda each: each[0])]

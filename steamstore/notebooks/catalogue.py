@@ -12,7 +12,7 @@ from steamstore.exports import checked_names
 from steamstore.exports.arrow import arrow_reader
 from steamstore.exports.batches import Batch
 from steamstore.items import Kind
-from steamstore.notebooks.histories import FieldChanges, History, Ranks, ReviewMonths
+from steamstore.notebooks.histories import FieldChanges, History, Ranks, ReviewDays, ReviewMonths
 from steamstore.storage import queries
 from steamstore.storage.database import Database
 from steamstore.storage.queries import Filters, PricePoint, ProductRecord
@@ -76,6 +76,10 @@ class Catalogue:
     def review_months(self, **filters: Any) -> pa.Table:
         """An app's positive and negative reviews in each month."""
         return self._rows(ReviewMonths(), filters)
+
+    def review_days(self, **filters: Any) -> pa.Table:
+        """An app's positive and negative reviews on each day, from 30 days before its first fetch."""
+        return self._rows(ReviewDays(), filters)
 
     def ranks(self, **filters: Any) -> pa.Table:
         """An app's place in a chart on each day, in all countries unless `country` names one."""

@@ -18,7 +18,7 @@ from steamstore.storage.queries import Filters, matching_ids
 from steamstore.storage.queries.loading import Query
 from steamstore.storage.queries.parts import Condition
 from steamstore.storage.queries.streaming import Period
-from steamstore.storage.schema.demand import ranks, review_months
+from steamstore.storage.schema.demand import ranks, review_days, review_months
 from steamstore.storage.schema.history import field_history
 
 # Later moments are cut to this, so that adding a second cannot overflow.
@@ -101,6 +101,20 @@ class ReviewMonths(History):
     def _as_of(self, moment: datetime) -> Condition:
         running_month = (min(moment, _LATEST) + timedelta(seconds=1)).date().replace(day=1)
         return (self._moment < running_month) | (review_months.c.seen_at <= moment)
+
+
+class ReviewDays(History):
+    """A day is left out if its counts could include reviews written after `as_of`."""
+
+    def __init__(self) -> None:
+        super().__init__(review_days.c.day)
+
+    def _since(self, moment: datetime) -> Condition:
+        return self._moment >= moment.date()
+
+    def _as_of(self, moment: datetime) -> Condition:
+        running_day = (min(moment, _LATEST) + timedelta(seconds=1)).date()
+        return (self._moment < running_day) | (review_days.c.seen_at <= moment)
 
 
 @dataclass(slots=True)

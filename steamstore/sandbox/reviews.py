@@ -2,12 +2,14 @@
 
 from base64 import b64decode, b64encode
 from bisect import bisect_right
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
 from typing import Any
 from zlib import crc32
 
 from steamstore.sandbox import history
+from steamstore.sandbox.messages import Reply
 from steamstore.sandbox.models import Reviews, SandboxProduct
 from steamstore.sandbox.store import Store
 
@@ -15,8 +17,10 @@ Json = dict[str, Any]
 
 _RECENT_DAYS = 30
 _MAX_PAGE = 100
+_UNKNOWN_APP = {"success": 2}
 # Its "+" breaks a cursor that is sent without being encoded.
 _CURSOR_PREFIX = "AoJ+"
+_AFTER_EMPTY_PAGE = "Ao/"
 _LANGUAGES = ("english", "english", "german", "english", "schinese")
 _PRAISE = (
     "Lost a weekend to it.",
@@ -80,8 +84,11 @@ class ReviewHistory:
 
 def histogram(store: Store, app_id: int) -> Json:
     """By week for an app's first year, and by month after that."""
+    if not (app := store.app(app_id)):
+        return _UNKNOWN_APP
     results: Json = {"rollups": [], "rollup_type": "month", "recent": []}
-    if (app := store.app(app_id)) and (reviews := ReviewHistory(store, app)).total:
+    if (reviews := ReviewHistory(store, app)).total:
+        results["start_date"] = _midnight(reviews.released)
         tomorrow = store.today + timedelta(1)
         days = [reviews.released + timedelta(age) for age in range((tomorrow - reviews.released).days)]
         if len(days) <= 365:
@@ -97,15 +104,25 @@ def histogram(store: Store, app_id: int) -> Json:
     return {"success": 1, "results": results, "count_all_reviews": False, "expand_graph": False}
 
 
-def get_app_reviews(store: Store, asked: Json, _limit: int | None) -> Json:
+def review_page(store: Store, app_id: int, asked: Mapping[str, str]) -> Reply:
     """Newest first. A cursor counts the reviews that are left, so new ones do not shift it."""
-    product = store.app(int(asked["appid"]))
+    product = store.app(app_id)
     if product is None:
-        return {}
+        return Reply.json(_UNKNOWN_APP)
     reviews, cursor = ReviewHistory(store, product), asked.get("cursor", "*")
-    start = reviews.total if cursor == "*" else min(_read_cursor(cursor), reviews.total)
-    size = max(min(int(asked.get("num_per_page", 20)), _MAX_PAGE), 1)
-    if cursor != "*" and crc32(cursor.encode()) % 3 == 0:
+    try:
+        start = reviews.total if cursor == "*" else min(_read_cursor(cursor), reviews.total)
+        size = max(min(int(asked.get("num_per_page", 20)), _MAX_PAGE), 1)
+    except ValueError:
+        return Reply(400)
+    dice = crc32(cursor.encode())
+    if cursor != "*" and start and dice % 4 == 0 and not cursor.startswith(_AFTER_EMPTY_PAGE):
+        # As if hidden reviews had filled this page.
+        onward = _AFTER_EMPTY_PAGE + cursor
+        return Reply.json(
+            {"success": 1, "query_summary": {"num_reviews": 0}, "reviews": [], "cursor": onward}
+        )
+    if cursor != "*" and dice % 3 == 0:
         size -= size // 3
     left = max(start - size, 0)
     page = [reviews.review(number) for number in reversed(range(left, start))]
@@ -117,19 +134,22 @@ def get_app_reviews(store: Store, asked: Json, _limit: int | None) -> Json:
     # Some lists never end: the last page gives the cursor that leads to it again.
     repeats = left == 0 and product.key.id % 20 == 0
     onward = _CURSOR_PREFIX + b64encode(b"%d" % (start if repeats else left)).decode()
-    return {"query_summary": summary, "cursor": onward} | ({"reviews": page} if start else {})
+    return Reply.json({"success": 1, "query_summary": summary, "reviews": page, "cursor": onward})
 
 
 def _read_cursor(cursor: str) -> int:
-    return int(b64decode(cursor.removeprefix(_CURSOR_PREFIX), validate=True))
+    return int(b64decode(cursor.removeprefix(_AFTER_EMPTY_PAGE).removeprefix(_CURSOR_PREFIX), validate=True))
 
 
-def _is_wanted(review: Json, asked: Json, today: date) -> bool:
+def _is_wanted(review: Json, asked: Mapping[str, str], today: date) -> bool:
     """The defaults are English, bought on Steam, and written in the last 30 days."""
     return (
-        not {"all", review["language"]}.isdisjoint(asked.get("languages") or ["english"])
-        and (asked.get("purchase_type") == 1 or review["steam_purchase"])
-        and (asked.get("filter") in (1, 2) or review["timestamp_created"] >= _midnight(today - timedelta(30)))
+        asked.get("language", "english") in ("all", review["language"])
+        and (asked.get("purchase_type") == "all" or review["steam_purchase"])
+        and (
+            asked.get("filter") in ("recent", "updated")
+            or review["timestamp_created"] >= _midnight(today - timedelta(30))
+        )
     )
 
 

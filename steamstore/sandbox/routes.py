@@ -66,6 +66,10 @@ def answer_as_store(store: Store, request: Request, origin: str, max_batch: int 
             return price_routes.resolve_subs(visit, request, max_batch)
         case ["appreviewhistogram", number]:
             return Reply.json(reviews.histogram(store, read_id(number) or 0))
+        case ["ajaxappreviews", number]:
+            return reviews.review_page(store, read_id(number) or 0, request.query)
+        case ["appreviews", _number]:
+            return Reply.redirect(origin + "/")
         case ["tagdata", "populartags", _language]:
             return Reply.json(tags.popular_tags(store))
     if (key := product_key(path.removeprefix("/banners").removesuffix(".svg"))) and key in store.products:
@@ -85,8 +89,6 @@ def _api_reply(store: Store, request: Request, max_batch: int | None) -> Reply |
             return batch.answer(batch.query, store, request, max_batch)
         case "/IStoreBrowseService/GetItems/v1":
             return batch.answer(batch.get_items, store, request, max_batch)
-        case "/IUserReviewsService/GetAppReviews/v1":
-            return batch.answer(reviews.get_app_reviews, store, request, max_batch)
         case "/ISteamUserStats/GetNumberOfCurrentPlayers/v1":
             return demand.current_players(store, request)
         case "/IWishlistService/GetWishlist/v1":

@@ -7,11 +7,11 @@ from datetime import date, datetime
 
 from sqlalchemy import Connection, func, select
 
-from steamstore.items import Review, StoreChart
+from steamstore.items import Review, ReviewDay, StoreChart
 from steamstore.items import ReviewMonth as ReviewMonth
 from steamstore.storage.bulk import select_in
 from steamstore.storage.queries.paging import Page, offset_of
-from steamstore.storage.schema.demand import player_counts, ranks, review_months, review_texts
+from steamstore.storage.schema.demand import player_counts, ranks, review_days, review_months, review_texts
 
 CHART_NAMES = {StoreChart.TOP_SELLERS: "Top sellers", StoreChart.MOST_WISHLISTED: "Most wishlisted"}
 # Valve's terms want a link to this wherever the API host's data is shown.
@@ -42,6 +42,8 @@ class AppDemand:
     """Only of the days on which the app was in a chart."""
     players: list[PlayerPoint]
     review_text_count: int
+    review_days: list[ReviewDay]
+    """Only the days that were among the last 30 at some fetch."""
 
     @property
     def is_empty(self) -> bool:
@@ -62,6 +64,7 @@ def demand_of(connection: Connection, app_id: int) -> AppDemand:
     day = (ranks.c.day, ranks.c.chart, ranks.c.country)
     ranked = select(*day, func.min(ranks.c.rank)).filter_by(app_id=app_id).group_by(*day).order_by(*day)
     players = select(*player_counts.c["seen_at", "players"]).filter_by(app_id=app_id).order_by("seen_at")
+    days = select(*review_days.c["day", "up", "down"]).filter_by(app_id=app_id).order_by("day")
     return AppDemand(
         app_id,
         reviews_by_month(connection, [app_id]).get(app_id, []),
@@ -71,6 +74,7 @@ def demand_of(connection: Connection, app_id: int) -> AppDemand:
         ],
         [PlayerPoint(*row) for row in connection.execute(players)],
         connection.scalar(select(func.count()).where(review_texts.c.app_id == app_id)) or 0,
+        [ReviewDay(*row) for row in connection.execute(days)],
     )
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
-from steamstore.items import NEVER, Kind, ReviewPage
+from steamstore.items import NEVER, Kind, Status
 from steamstore.storage.bulk import replace_rows, select_in
 from steamstore.storage.due import POPULAR_REVIEWS
-from steamstore.storage.schema.demand import demand_checks, review_downloads
+from steamstore.storage.schema.demand import demand_checks, review_downloads, review_texts
 from steamstore.storage.schema.products import apps
 from steamstore.storage.watches import watched_ids
 
@@ -25,15 +25,9 @@ class Download(NamedTuple):
     next_cursor: str | None = None
     newest_edit: datetime | None = None
     complete_until: datetime | None = None
-
-    def after(self, page: ReviewPage) -> "Download":
-        edits = [review.edited_at for review in page.reviews]
-        # Only the first page counts: an edit on a later one does not vouch for what is newer than the first.
-        newest = self.newest_edit if self.next_cursor else max(edits, default=self.complete_until)
-        has_caught_up = self.complete_until and edits and edits[-1] < self.complete_until
-        if page.next_cursor and not has_caught_up:
-            return Download(page.next_cursor, newest, self.complete_until)
-        return Download(None, newest, newest)
+    began_at: datetime | None = None
+    total: int | None = None
+    """Steam's count of the reviews when the pass began."""
 
 
 def watched_apps(connection: Connection) -> list[int]:
@@ -44,6 +38,19 @@ def popular_apps(connection: Connection, most: int) -> list[int]:
     """Most reviewed first."""
     query = select(apps.c.id).where(apps.c.review_count >= POPULAR_REVIEWS)
     return list(connection.scalars(query.order_by(apps.c.review_count.desc(), apps.c.id.desc()).limit(most)))
+
+
+def reviewed_apps(connection: Connection, most: int) -> list[int]:
+    """Those that the store lists, most reviewed first."""
+    query = select(apps.c.id).where(
+        apps.c.review_count > 0, apps.c.status.in_([Status.NEW.value, Status.OK.value])
+    )
+    return list(connection.scalars(query.order_by(apps.c.review_count.desc(), apps.c.id.desc()).limit(most)))
+
+
+def count_review_texts(connection: Connection, app_id: int, seen_since: datetime | None = None) -> int:
+    query = select(func.count()).where(review_texts.c.app_id == app_id)
+    return connection.scalar(query.where(review_texts.c.seen_at >= seen_since) if seen_since else query) or 0
 
 
 def checks_of(connection: Connection, source: str, app_ids: Iterable[int]) -> dict[int, Check]:

@@ -1,10 +1,8 @@
-import json
-
 from steamstore.sandbox.reviews import ReviewHistory
 from steamstore.storage.demand import demand_of, find_reviews
 from tests.support.findings import app
 
-REVIEWS_PATH = "/IUserReviewsService/GetAppReviews/v1/"
+REVIEWS_PATH = "/ajaxappreviews/"
 PLAYERS_PATH = "/ISteamUserStats/GetNumberOfCurrentPlayers/v1/"
 # The sandbox's list of reviews ends for the first of these, and repeats its last cursor for the second.
 GAME, ENDLESS = 1010, 1040
@@ -33,5 +31,5 @@ def stored(site, app_id):
 
 def cursors(site):
     """Those that were asked for, in order."""
-    asked = (each for each in site.sandbox.requests if each.path == REVIEWS_PATH)
-    return [json.loads(each.query["input_json"])["cursor"] for each in asked]
+    asked = (each for each in site.sandbox.requests if each.path.startswith(REVIEWS_PATH))
+    return [each.query["cursor"] for each in asked]

@@ -1,4 +1,5 @@
 import json
+from datetime import datetime
 from itertools import count
 
 import pytest
@@ -7,6 +8,7 @@ from sqlalchemy import func, select
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
 from steamstore.storage.demand import find_reviews
+from steamstore.storage.due_demand import Download, downloads, note_download
 from steamstore.storage.schema.demand import review_texts
 from steamstore.storage.schema.products import apps
 from tests.demand.support import ENDLESS, GAME, REVIEWS_PATH, cursors, stored_ids, true_ids, with_reviews
@@ -16,13 +18,13 @@ from tests.support.waiting import wait_until
 
 def download(site, app_id=GAME, **options):
     site.sandbox.requests.clear()
-    return site.crawl("demand", ids=app_id, skip="search,histogram,players", API_OBEY_ROBOTS=False, **options)
+    return site.crawl("demand", ids=app_id, skip="search,histogram,players", **options)
 
 
 def edited(change):
     def handle(request):
         reply = json.loads(request.usual_reply().content)
-        change(reply["response"])
+        change(reply)
         return Reply.json(reply)
 
     return handle
@@ -33,7 +35,7 @@ def test_a_killed_download_resumes_and_a_rerun_fetches_only_what_is_new(site, st
     product = with_reviews(site, ENDLESS, 600)
     held, asked = faults.Held(), count()
     site.sandbox.override(REVIEWS_PATH, lambda request: held(request) if next(asked) == 3 else None)
-    steamstore.env = site.env | {"API_OBEY_ROBOTS": "false"}
+    steamstore.env = dict(site.env)
     process = steamstore.start("demand", ENDLESS, "--reviews")
     wait_until(lambda: held.requests, timeout=90)
     process.end()
@@ -79,10 +81,76 @@ def test_a_fault_in_the_middle_is_not_taken_for_the_end(site, reply):
 def test_a_list_of_endless_empty_pages_ends(site):
     numbers = count()
     site.sandbox.override(
-        REVIEWS_PATH, lambda _: Reply.json({"response": {"reviews": [], "cursor": str(next(numbers))}})
+        REVIEWS_PATH, lambda _: Reply.json({"success": 1, "reviews": [], "cursor": str(next(numbers))})
     )
     download(site)
     assert cursors(site) == ["*", "0", "1"]
+
+
+def is_complete(site):
+    return bool(site.database.read(downloads)[GAME].complete_until)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        lambda request: Reply.json({"success": 1, "reviews": [], "cursor": request.query["cursor"]}),
+        lambda request: Reply.json({"success": 1, "reviews": [], "cursor": request.query["cursor"] + "x"}),
+        lambda _: Reply.json({"success": 1, "reviews": []}),
+    ],
+    ids=["repeated cursor", "empty pages", "no cursor"],
+)
+def test_a_list_that_ends_far_short_of_the_total_is_not_complete(site, ending):
+    with_reviews(site, GAME, 250)
+    site.sandbox.override(REVIEWS_PATH, lambda asked: None if asked.query["cursor"] == "*" else ending(asked))
+    assert download(site).faults == {
+        "reviews": f"the list for app {GAME} ends after 100 of {len(true_ids(site, GAME))} reviews"
+    }
+    assert not is_complete(site)
+    site.sandbox.clear_overrides()
+    assert download(site).faults == {}
+    assert is_complete(site)
+    assert stored_ids(site, GAME) == true_ids(site, GAME)
+
+
+@sqlite_only
+def test_many_empty_pages_are_passed_while_the_total_promises_more(site):
+    with_reviews(site, GAME, 500)
+    site.sandbox.override(REVIEWS_PATH, lambda asked: hidden_pages(asked.query["cursor"]))
+    asked = []
+
+    def hidden_pages(cursor):
+        asked.append(cursor)
+        if 2 <= len(asked) <= 5:
+            onward = f"hidden {len(asked)}" if len(asked) < 5 else "Ao/" + asked[1]
+            return Reply.json({"success": 1, "reviews": [], "cursor": onward})
+        return None
+
+    assert download(site).faults == {}
+    assert stored_ids(site, GAME) == true_ids(site, GAME)
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    "stored",
+    [Download("AoMFQFWRGI=="), Download(None, datetime(2026, 3, 1), datetime(2026, 3, 1))],
+    ids=["another route's cursor", "taken for complete"],
+)
+def test_a_download_in_a_wrong_state_mends_itself(site, stored):
+    with_reviews(site, GAME, 250)
+    site.database.write(note_download, GAME, stored)
+    assert download(site).faults == {}
+    assert stored_ids(site, GAME) == true_ids(site, GAME)
+
+
+@sqlite_only
+def test_an_app_that_is_removed_in_mid_download_is_no_fault(site):
+    with_reviews(site, GAME, 250)
+    download(site, limit=1)
+    site.sandbox.override(f"{REVIEWS_PATH}{GAME}", Reply.json({"success": 2}))
+    spider = download(site)
+    assert (spider.faults, spider.unknown_apps) == ({}, {("reviews", GAME)})
+    assert not is_complete(site)
 
 
 def test_an_edited_review_replaces_its_earlier_text(site):
@@ -113,9 +181,9 @@ def test_on_the_model_of_the_store_a_killed_download_ends_with_each_review_once(
     assert count_stored() < total
     steamstore("demand", app_id, "--reviews", check=True)
     assert count_stored() == total
-    before = store.api_hits()
+    before = store.hits()
     [shown] = json.loads(steamstore("demand", app_id, "--reviews", "--json", check=True).stdout)["items"]
-    assert (store.api_hits() - before)[REVIEWS_PATH] == 1
+    assert sum(n for path, n in (store.hits() - before).items() if REVIEWS_PATH[:-1] in path) == 1
     assert shown["review_text_count"] == total
     assert shown["players"]
     assert shown["review_months"]

@@ -10,11 +10,13 @@ from steamstore.items import (
     PlayerCount,
     Ranking,
     Review,
+    ReviewDay,
     ReviewHistory,
     ReviewMonth,
     ReviewPage,
     StoreChart,
 )
+from steamstore.sandbox.messages import Reply
 from steamstore.storage.data_origin import claim_database
 from tests.demand.support import GAME, stored
 from tests.support.browser_fixtures import assert_fits_every_width
@@ -45,7 +47,7 @@ def filled(database):
     reviews = [replace(REVIEW, id=number, is_positive=number > 2) for number in range(1, 31)]
     charts = {30: [20, 10], 31: [20], 32: [10, 20]}
     demand = [
-        ReviewHistory(app_id=10, seen_at=at(30), months=months),
+        ReviewHistory(app_id=10, seen_at=at(30), months=months, days=[ReviewDay(date(2026, 1, 9), 3, 1)]),
         ReviewPage(app_id=10, seen_at=at(30), reviews=reviews, next_cursor=None),
         *(PlayerCount(app_id=10, seen_at=at(day), players=day * 100) for day in charts),
         *(
@@ -59,7 +61,12 @@ def filled(database):
             for day, ids in charts.items()
         ),
         # As `reparse` would bring it: too old to replace the first.
-        ReviewHistory(app_id=10, seen_at=at(29), months=months[:1]),
+        ReviewHistory(
+            app_id=10,
+            seen_at=at(29),
+            months=months[:1],
+            days=[ReviewDay(date(2026, 1, day), 1, 0) for day in (8, 9)],
+        ),
     ]
     store(database, Findings(demand=demand), now=at(32))
     return database
@@ -69,6 +76,10 @@ def test_the_api_gives_the_histories_and_pages_of_reviews(filled):
     client = client_of(filled)
     found = client.get("/api/apps/10/demand").json()
     assert found["review_months"][-1] == {"month": "2026-01-01", "up": 3, "down": 1}
+    assert found["review_days"] == [
+        {"day": "2026-01-08", "up": 1, "down": 0},
+        {"day": "2026-01-09", "up": 3, "down": 1},
+    ]
     assert [each["rank"] for each in found["ranks"]] == [2, 1]
     assert (found["players"][-1]["players"], found["review_text_count"]) == (3200, 30)
     negative = client.get("/api/apps/10/reviews?positive=false&language=English&per_page=1").json()
@@ -137,6 +148,9 @@ def test_the_command_fetches_what_it_may_and_says_what_is_off(site, steamstore):
     assert f"{month.month:%Y-%m}\t{month.up + month.down}\t{month.up}\t{month.down}" in shown.stdout
     assert "Top sellers\tUS" in shown.stdout
     assert "STEAMSTORE_API_OBEY_ROBOTS=false" in shown.stderr
+    assert stored(site, GAME).review_text_count == 100
+    assert "Steam has no reviews for app 7." in steamstore("demand", 7, "--reviews", check=True).stderr
+    site.sandbox.override("/ajaxappreviews/", Reply(400))
     refused = steamstore("demand", GAME, "--reviews")
     assert (refused.returncode, "cannot fetch reviews" in refused.stderr) == (1, True)
     assert set(site.sandbox.api_hits) == {"/robots.txt"}

@@ -1,7 +1,8 @@
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
+from sqlalchemy import select
 
 from steamstore.archive.folders import Folders
 from steamstore.archive.reader import pages_in_order
@@ -10,7 +11,8 @@ from steamstore.middlewares import api_cap
 from steamstore.sandbox import faults
 from steamstore.sandbox.demand import player_count, ranked
 from steamstore.sandbox.messages import Reply
-from steamstore.storage.schema.demand import player_counts, ranks, review_months, review_texts
+from steamstore.storage.due_demand import Download, note_download
+from steamstore.storage.schema.demand import player_counts, ranks, review_days, review_months, review_texts
 from steamstore.storage.watch_rules import Rule
 from steamstore.storage.watches import add_watch
 from tests.daily.test_job import run
@@ -18,6 +20,7 @@ from tests.demand.support import (
     DLC,
     GAME,
     PLAYERS_PATH,
+    REVIEWS_PATH,
     UNRELEASED,
     cursors,
     stored,
@@ -29,7 +32,7 @@ from tests.support.crawl_fixtures import DAY, sqlite_only
 from tests.support.findings import app, rows
 
 SMALL = 1050
-TABLES = (review_months, ranks, player_counts, review_texts)
+TABLES = (review_months, review_days, ranks, player_counts, review_texts)
 
 
 def histograms(site):
@@ -38,7 +41,8 @@ def histograms(site):
 
 
 def charts_asked(site):
-    return Counter(each.query["filter"] for each in site.sandbox.requests if "filter" in each.query)
+    searches = (each.query for each in site.sandbox.requests if each.path.startswith("/search/"))
+    return Counter(query["filter"] for query in searches if "filter" in query)
 
 
 @sqlite_only
@@ -58,13 +62,71 @@ def test_the_daily_run_keeps_the_histories_and_ranks_and_leaves_the_api_host_alo
     assert [(each.chart, each.day, each.rank) for each in stored(site, best.key.id).ranks] == [
         (StoreChart.TOP_SELLERS, DAY, 1)
     ]
+    assert stored_ids(site, GAME) == true_ids(site, GAME)[-100:]
     assert [each.chart for each in stored(site, UNRELEASED).ranks] == [StoreChart.MOST_WISHLISTED]
 
     site.next_day()
     sandbox.requests.clear()
     site.crawl("demand")
     assert histograms(site) == [SMALL]
+    assert cursors(site) == ["*"]
     assert len(stored(site, UNRELEASED).ranks) == 2
+    days = [each.day for each in stored(site, SMALL).review_days]
+    assert days == [DAY + timedelta(offset) for offset in range(-29, 2)]
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    "reply", [Reply.json({"success": 2}), Reply(404), Reply.redirect("/")], ids=["success 2", "404", "302"]
+)
+def test_unknown_apps_are_no_fault_but_a_route_that_knows_none_is(open_site, reply):
+    site = open_site(apps=12, plain=True, two_hosts=False)
+    for product in site.sandbox.products.values():
+        product.review_count = 5000
+    site.crawl("catalog")
+    listed = sorted(key.id for key, product in site.sandbox.products.items() if product.is_app)
+    unknown, known = {1, 2, 3, 4, *listed[:4]}, set(listed[4:])
+    for app_id in unknown:
+        site.database.write(add_watch, app(app_id), "US", Rule(), datetime(2026, 1, 1))
+
+    def answer(request):
+        return reply if int(request.query.get("appid") or request.path.split("/")[-1]) in unknown else None
+
+    for path in ("/appreviewhistogram/", REVIEWS_PATH, PLAYERS_PATH):
+        site.sandbox.override(path, answer)
+    assert site.crawl("demand").faults == {}
+    for table in (review_months, review_texts, player_counts):
+        assert (
+            set(site.database.read(lambda db, table=table: db.scalars(select(table.c.app_id)).all())) == known
+        )
+
+    unknown |= known
+    site.next_day()
+    assert site.crawl("demand").faults.keys() == {"histogram", "reviews", "players"}
+
+
+@sqlite_only
+def test_what_robots_txt_forbids_is_no_fault(site):
+    rules = Reply(200, f"User-agent: *\nDisallow: {REVIEWS_PATH}\nDisallow: {PLAYERS_PATH}\n")
+    site.sandbox.override("/robots.txt", rules)
+    spider = site.crawl("demand", ids=GAME)
+    assert (spider.faults, spider.forbidden.keys()) == ({}, {"reviews", "players"})
+    assert cursors(site) == []
+
+
+@sqlite_only
+def test_long_downloads_starve_neither_charts_nor_histories(open_site):
+    site = open_site(apps=40, plain=True)
+    for key, product in site.sandbox.products.items():
+        product.review_count = 5000
+        if product.is_app:
+            site.database.write(note_download, key.id, Download())
+    site.crawl("catalog")
+    site.sandbox.requests.clear()
+    site.crawl("demand", limit=30)
+    assert charts_asked(site)["popularwishlist"] == 1
+    assert len(histograms(site)) >= 15
+    assert len(cursors(site)) >= 5
 
 
 @sqlite_only
@@ -103,7 +165,8 @@ def test_it_takes_three_in_a_hundred_of_a_limit_after_the_sweeps(site):
 
 
 @sqlite_only
-def test_with_the_api_host_watched_apps_get_every_review_and_popular_ones_the_newest(site):
+def test_watched_and_popular_apps_get_the_newest_reviews_and_with_the_api_host_players(site):
+    with_reviews(site, SMALL, 250)
     site.database.write(add_watch, app(SMALL), "US", Rule(), datetime(2026, 1, 1))
     site.database.write(add_watch, app(DLC), "US", Rule(), datetime(2026, 1, 1))
     site.crawl("catalog")
@@ -111,7 +174,7 @@ def test_with_the_api_host_watched_apps_get_every_review_and_popular_ones_the_ne
     assert spider.faults == {}
     assert [each.players for each in stored(site, GAME).players] == [player_count(site.sandbox, GAME)]
     assert stored(site, DLC).players == []
-    assert stored_ids(site, SMALL) == true_ids(site, SMALL)
+    assert stored_ids(site, SMALL) == true_ids(site, SMALL)[-100:]
     assert stored_ids(site, GAME) == true_ids(site, GAME)[-100:]
     site.sandbox.requests.clear()
     site.crawl("demand", API_OBEY_ROBOTS=False)

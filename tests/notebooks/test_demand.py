@@ -8,6 +8,7 @@ from steamstore.items import (
     PlayerCount,
     Ranking,
     Review,
+    ReviewDay,
     ReviewHistory,
     ReviewMonth,
     ReviewPage,
@@ -36,7 +37,12 @@ def catalogue(small_catalogue):
     demand = [
         *(ranking(0, "US", 20, 10), ranking(1, "US", 10), ranking(1, "DE", 20)),
         *(PlayerCount(app_id=10, seen_at=at(day), players=100 + day) for day in (0, 1)),
-        ReviewHistory(app_id=10, seen_at=at(2), months=months),
+        ReviewHistory(
+            app_id=10,
+            seen_at=at(2),
+            months=months,
+            days=[ReviewDay(date(2026, 3, day), day, 0) for day in (1, 2, 3)],
+        ),
         ReviewPage(app_id=10, seen_at=at(2), reviews=texts, next_cursor=None),
     ]
     small_catalogue.write(save_demand, [Findings(demand=demand)])
@@ -55,6 +61,10 @@ def test_each_table_of_demand_is_cut_by_its_own_time(catalogue):
         ("player_counts", "players", {"genre": "RPG"}, []),
         ("review_texts", "text", {}, ["Old", "New 🎮"]),
         ("review_texts", "votes_up", {"as_of": at(0)}, [2**32]),
+        ("review_days", "up", {"since": at(1)}, [2, 3]),
+        ("review_days", "up", {"as_of": "2026-03-02"}, [1, 2]),
+        ("review_days", "up", {"as_of": at(1)}, [1]),
+        ("review_days", "up", {"as_of": at(2)}, [1, 2, 3]),
         ("review_months", "up", {"since": "2026-02-15"}, [2, 3]),
         ("review_months", "up", {"as_of": "2026-02-27"}, [1]),
         ("review_months", "up", {"as_of": "2026-02"}, [1, 2]),

@@ -1,6 +1,6 @@
 import json
 from datetime import UTC, date, datetime, timedelta
-from urllib.parse import quote
+from urllib.parse import urlencode
 
 import pytest
 
@@ -9,8 +9,7 @@ from steamstore.sandbox.store import WISHLIST_STEAM_ID, Store
 from tests.sandbox.visiting import ask
 
 DAY = date(2026, 3, 2)
-EVERY_REVIEW = {"filter": 1, "languages": ["all"], "purchase_type": 1, "num_per_page": 500}
-REVIEWS = "/IUserReviewsService/GetAppReviews/v1/?input_json="
+EVERY_REVIEW = {"filter": "recent", "language": "all", "purchase_type": "all", "num_per_page": 500}
 
 
 @pytest.fixture
@@ -29,8 +28,8 @@ def review_pages(store, app_id, **options):
     """Until a cursor comes for the second time."""
     cursors = ["*"]
     while cursors[-1] not in cursors[:-1]:
-        asked = {"appid": app_id, "cursor": cursors[-1], **options}
-        yield (page := reply(store, REVIEWS + quote(json.dumps(asked)))["response"])
+        asked = urlencode({"cursor": cursors[-1], **options})
+        yield (page := reply(store, f"/ajaxappreviews/{app_id}?{asked}"))
         cursors.append(page["cursor"])
 
 
@@ -46,8 +45,8 @@ def test_cursors_lead_through_every_review_once(store, case, ends_by_repeating):
         sum(r["voted_up"] for r in found),
     )
     assert "total_reviews" not in last["query_summary"]
-    assert ("reviews" in last) == ends_by_repeating
-    assert {len(page["reviews"]) for page in middle[:-1]} == {67, 100}
+    assert bool(last["reviews"]) == ends_by_repeating
+    assert {len(page["reviews"]) for page in middle[:-1]} == {0, 67, 100}
     times = [review["timestamp_created"] for review in found]
     assert times == sorted(set(times), reverse=True)
     assert datetime.fromtimestamp(times[-1], UTC).date() == store.release_date(key)
@@ -67,13 +66,17 @@ def test_the_defaults_leave_reviews_out_and_a_cursor_must_be_encoded(store):
     assert {(review["language"], review["steam_purchase"]) for review in page["reviews"]} == {
         ("english", True)
     }
-    asked = json.dumps({"appid": 1000, "cursor": page["cursor"]})
-    assert [ask(store, REVIEWS + quote(asked, safe=safe)).status for safe in ("", "+")] == [200, 400]
+    asked = (urlencode({"cursor": page["cursor"]}, safe=safe) for safe in ("", "+"))
+    assert [ask(store, f"/ajaxappreviews/1000?{each}").status for each in asked] == [200, 400]
+
+
+def test_an_unknown_app_is_no_success(store):
+    assert reply(store, "/ajaxappreviews/7") == reply(store, "/appreviewhistogram/7") == {"success": 2}
 
 
 def test_the_histogram_goes_back_to_the_release(store):
     kinds = set()
-    for key in store.readable():
+    for key in filter(lambda key: store.products[key].is_app, store.readable()):
         results = reply(store, f"/appreviewhistogram/{key.id}?l=english")["results"]
         if not (reviews := store.reviews(key)):
             assert results["rollups"] == results["recent"] == []

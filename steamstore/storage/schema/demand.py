@@ -24,6 +24,17 @@ review_months = Table(
     sqlite_with_rowid=False,
 )
 
+review_days = Table(
+    "review_days",
+    metadata,
+    _app_id(),
+    Column("day", Date, primary_key=True),
+    Column("up", Integer, nullable=False),
+    Column("down", Integer, nullable=False),
+    Column("seen_at", MOMENT, nullable=False),
+    sqlite_with_rowid=False,
+)
+
 ranks = Table(
     "ranks",
     metadata,
@@ -72,6 +83,8 @@ review_downloads = Table(
     Column("next_cursor", LONG_TEXT),
     Column("newest_edit", MOMENT),
     Column("complete_until", MOMENT),
+    Column("began_at", MOMENT),
+    Column("total", Integer),
 )
 
 demand_checks = Table(

@@ -12,6 +12,7 @@ from steamstore.storage.schema.demand import (
     LANGUAGE_LENGTH,
     player_counts,
     ranks,
+    review_days,
     review_months,
     review_texts,
 )
@@ -26,7 +27,8 @@ def save_demand(connection: Connection, batch: Iterable[Findings]) -> None:
             case Ranking():
                 _save_ranking(connection, found)
             case ReviewHistory():
-                _save_history(connection, found)
+                _save_months(connection, found)
+                _save_days(connection, found)
             case PlayerCount():
                 replace_rows(connection, player_counts, [asdict(found)])
             case ReviewPage():
@@ -42,7 +44,7 @@ def _save_ranking(connection: Connection, ranking: Ranking) -> None:
     insert_dicts(connection, ranks, rows)
 
 
-def _save_history(connection: Connection, history: ReviewHistory) -> None:
+def _save_months(connection: Connection, history: ReviewHistory) -> None:
     """Steam revises past months, so a reply replaces them all. An empty one is likelier a fault."""
     app_id, seen_at = history.app_id, history.seen_at
     stored_at = connection.scalar(select(func.max(review_months.c.seen_at)).filter_by(app_id=app_id))
@@ -50,6 +52,17 @@ def _save_history(connection: Connection, history: ReviewHistory) -> None:
         connection.execute(review_months.delete().filter_by(app_id=app_id))
         rows = [(app_id, each.month, each.up, each.down, seen_at) for each in history.months]
         insert_rows(connection, review_months, rows)
+
+
+def _save_days(connection: Connection, history: ReviewHistory) -> None:
+    """Replies overlap, and each day keeps the latest one's counts. Nothing but zeros is likelier a fault."""
+    if not (history.months or any(each.up or each.down for each in history.days)):
+        return
+    stamp = {"app_id": history.app_id, "seen_at": history.seen_at}
+    days = select(review_days.c.day).filter_by(app_id=history.app_id)
+    newer = set(connection.scalars(days.where(review_days.c.seen_at > history.seen_at)))
+    rows = [asdict(each) | stamp for each in history.days if each.day not in newer]
+    replace_rows(connection, review_days, rows)
 
 
 def _save_reviews(connection: Connection, page: ReviewPage) -> None:

@@ -19,7 +19,7 @@ router = APIRouter(route_class=WarningRoute, tags=["apps"])
 
 @router.get("/apps/{id}/demand", response_model=AppDemand)
 def get_app_demand(config: TheConfig, database: TheDatabase, id: ProductId) -> Reply:
-    """Reviews by month, daily ranks and player counts, oldest first."""
+    """Reviews by month and by day, daily ranks and player counts, oldest first."""
     found = database.read(demand_of, id)
     if found.is_empty:
         database.read(_check_known, config, id)
