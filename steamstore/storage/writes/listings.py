@@ -8,7 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from steamstore.items import Kind, Listing, Product, Sweep
-from steamstore.storage.fields import fields_with
+from steamstore.storage.bulk import Row
+from steamstore.storage.fields import fields_with, stated_values
 from steamstore.storage.schema.products import Trait
 from steamstore.storage.sources import BATCH, PARTIAL, RESOLVE, SEARCH, stored_source
 from steamstore.storage.writes.tags import load_tag_names
@@ -56,3 +57,16 @@ def descriptions(connection: Connection, listings: Sequence[Listing], sweep: Swe
             review_source = PARTIAL if listing.has_partial_reviews else source
             described[product.id] = Description(product, tags, wording, review_source)
     return described
+
+
+def listed_values(row: Row, described: Description, sweep: Sweep) -> Row:
+    """What a listing states about the product that is stored as `row`."""
+    product = described.product
+    values = stated_values(product, LISTED_FIELDS[product.kind])
+    if described.tags:
+        values["tags"] = described.tags
+    # An unpriced row's past date may have been missed, but not if the date has only just been set.
+    day = product.release_date
+    if row.get("is_coming_soon") and day and day != row["release_date"] and day <= sweep.price_day:
+        values.setdefault("is_coming_soon", False)
+    return values
