@@ -18,6 +18,7 @@ SMALL_APPS = size(20_000, tiny=400)
 SMALL_BUDGET = size(3800, tiny=200)
 MOST_REVIEWED = size(500, tiny=10)
 TIGHT_DAYS = size(4, tiny=1)
+MOST_REQUESTS = {"US": 4600, "DE": 2000}
 
 
 class Model:
@@ -121,7 +122,9 @@ def two_days(store: Model) -> None:
                 store.check_prices(place, country)
                 added = _check_history(store, place, country)
                 usages = [usage for usage, _ in runs]
-                cost = (routes.total() - routes["bundle_prices"], routes["bundle_prices"], f"{added:,}")
+                walk = runs[0][1]["bundle_prices"]
+                cost = (routes.total() - walk, walk, f"{added:,}")
+                assert cost[0] <= MOST_REQUESTS[country], f"{country} took {cost[0]:,} requests"
                 rows.append(
                     (
                         day + 1,
@@ -136,7 +139,7 @@ def two_days(store: Model) -> None:
         "Day",
         "Country",
         "Requests",
-        "For bundles' prices",
+        "More for bundle ids",
         "Apps' new prices",
         "CPU seconds",
         "Peak MB",

@@ -19,6 +19,7 @@ from steamstore.storage.database import Database
 from steamstore.storage.due import POPULAR_DAYS, POPULAR_REVIEWS
 from steamstore.storage.due_prices import RECHECK_DAYS
 from steamstore.sweeping.agenda import Agenda
+from steamstore.sweeping.walks import BUNDLE_WALK_DAYS
 
 
 class _Line(NamedTuple):
@@ -76,11 +77,20 @@ def _lines(day: Plan, first: str) -> list[_Line]:
             f"a round takes {day.page_round_days:,} days, and none gets older than {day.stalest_page_days:,}"
         )
     own_subs = "" if day.uses_api else f"; an app's own sub when its app changes, or {_every(RECHECK_DAYS)}"
-    rotation = (day.countries - 1) * day.catalogue_cost / max(1, day.coverage * day.rotation_cost)
+    rotation = (day.countries - 1) * day.search_cost / max(1, day.coverage * day.rotation_cost)
     lines = [
         _Line("Watched products", day.watched_cost, "daily, before all else"),
         _Line("Sales and top sellers", day.sales_cost, "begun and ended daily, in every country"),
-        _Line("Catalogue", _whole(day.coverage * day.catalogue_cost), f"{full}, with the prices in {first}"),
+        _Line(
+            "Catalogue",
+            _whole(day.coverage * (day.catalogue_cost - day.bundle_ids_cost)),
+            f"{full}, with the prices in {first}",
+        ),
+        _Line(
+            "Bundle ids",
+            _whole(day.coverage * day.bundle_ids_cost),
+            f"the newest {full}, and all {_every(BUNDLE_WALK_DAYS - 1 + 1 / day.coverage)}",
+        ),
         _Line("Prices", _whole(day.coverage * day.prices_cost), f"{full} in every country{own_subs}"),
         _Line(
             f"Apps not sold in {first}",
@@ -97,7 +107,7 @@ def _lines(day: Plan, first: str) -> list[_Line]:
 def _demand_freshness(day: Plan) -> str:
     stretch = day.demand_cost / day.demand
     histories, players = (_every(ROUNDS[source].days * stretch) for source in (HISTOGRAM, PLAYERS))
-    from_api = f" and players {players}" if day.uses_api else "; players and review texts are off"
+    from_api = f" and players {players}" if day.uses_api else "; player counts are off"
     return f"charts and watched apps first; popular apps' review histories {histories}{from_api}"
 
 

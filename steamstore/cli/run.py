@@ -27,6 +27,7 @@ _ENDINGS = {
     "interrupted": "Stopped. Run it again to resume.",
     "limit": "Reached the limit. Run it again to go on.",
     "day_ended": "The day has ended. The next run begins with what is left.",
+    "early": "Steam's prices have only just turned. Run it again from 11:05 in Los Angeles.",
     "incomplete": "Finished all that the store answers.",
     "failed": "A sweep has failed. Run it again to retry.",
 }

@@ -10,7 +10,15 @@ from steamstore.storage.due import OVERDUE_DAYS
 from steamstore.storage.due_prices import RECHECK_DAYS
 from steamstore.storage.progress import count_catalogue
 from steamstore.sweeping.agenda import ROTATION_PAGES, Agenda
-from steamstore.sweeping.walks import API_CATALOGUE, CATALOGUE, TOP_SELLERS
+from steamstore.sweeping.walks import (
+    API_CATALOGUE,
+    BUNDLE_IDS,
+    BUNDLE_WALK_DAYS,
+    CATALOGUE,
+    RECORDED_BUNDLE_ID,
+    TOP_SELLERS,
+    bundle_id_pages,
+)
 from steamstore.worker.work import BROWSE_SHARE, SECONDS_A_DAY
 
 SWEEP_SHARE = 0.5
@@ -31,6 +39,7 @@ class StoreSize:
     paid_apps: int = 156_000
     apps_on_sale: int = 8_000
     bundles: int = 13_000
+    highest_bundle_id: int = RECORDED_BUNDLE_ID
     subs: int = 5_000
     """Without apps' own."""
     own_subs: int = 156_000
@@ -43,7 +52,8 @@ class StoreSize:
         counts = agenda.database.read(count_catalogue, country)
         walks = [[agenda.progress(walk, country) for walk in group] for group in (CATALOGUE, [API_CATALOGUE])]
         if any(all(each.was_ever_finished() for each in group) for group in walks):
-            return cls(**counts, is_assumed=False)
+            highest = agenda.progress(BUNDLE_IDS, country).total or 0
+            return cls(**counts, highest_bundle_id=highest, is_assumed=False)
         listed = max(sum(each.total or 0 for each in group) for group in walks)
         scale = listed / cls.apps or 1
         sizes = {each.name: round(each.default * scale) for each in fields(cls) if type(each.default) is int}
@@ -75,11 +85,22 @@ class Plan:
     def catalogue_cost(self) -> int:
         if self.uses_api:
             return self.countries * math.ceil(self.size.apps / QUERY.size)
+        return self.search_cost + self.bundle_ids_cost
+
+    @property
+    def search_cost(self) -> int:
+        """In one country."""
         return (self.size.apps + self.size.bundles) // SEARCH.size + len(CATALOGUE)
 
     @property
+    def bundle_ids_cost(self) -> int:
+        """On average, as most ids are asked only once a week."""
+        daily, weekly = bundle_id_pages(self.size.highest_bundle_id)
+        return 0 if self.uses_api else len(daily) + math.ceil(len(weekly) / BUNDLE_WALK_DAYS)
+
+    @property
     def rotation_cost(self) -> int:
-        return 0 if self.uses_api else min(ROTATION_PAGES, (self.countries - 1) * self.catalogue_cost)
+        return 0 if self.uses_api else min(ROTATION_PAGES, (self.countries - 1) * self.search_cost)
 
     @property
     def prices_cost(self) -> int:

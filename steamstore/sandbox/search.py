@@ -63,6 +63,9 @@ def _found(visit: Visit, query: Query) -> list[SandboxProduct]:
     store, country = visit.store, visit.country
     is_sweep = any(query.get(name) for name in ("category1", "sort_by", "specials", "filter"))
     found = store.in_catalogue(country) if is_sweep else store.browsable(country)
+    if is_sweep and (query.get("specials") != "1" or query.get("sort_by")):
+        # Bundles have only been seen among the specials, in the order of relevance.
+        found = [product for product in found if product.key.kind is not Kind.BUNDLE]
     if categories := set(query.get("category1", "").split(",")) & {_BUNDLES, *_CATEGORIES.values()}:
         found = [product for product in found if _is_in(store, product, categories)]
     if term := fold(query.get("term", "")):

@@ -1,4 +1,4 @@
-"""`scrapy crawl catalog`: walk the store's search, or the API's Query, for every app."""
+"""`scrapy crawl catalog`: walk the store's search, or the API's Query, and the ids of bundles."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from steamstore.storage.writes import Saved
 from steamstore.sweeping.agenda import Agenda, Steps
 from steamstore.sweeping.batches import Batch
 from steamstore.sweeping.spider import Sweeper
-from steamstore.sweeping.walks import WALKS
+from steamstore.sweeping.walks import BUNDLE_IDS, WALKS
 from steamstore.worker.work import Result
 
 NO_MATCH = "it lists nothing where its other pages promise rows"
@@ -50,6 +50,11 @@ class CatalogSpider(Sweeper):
         if not findings.sweeps:
             return True
         [sweep] = findings.sweeps
+        if batch.walk == BUNDLE_IDS.name:
+            # Most ids are unknown, so only the control can show that a reply is whole.
+            is_whole = {listing.key for listing in sweep.listings}.issuperset(batch.controls)
+            sweep.total = batch.last_total if is_whole else None
+            return is_whole
         if sweep.total is None:
             return False
         if sweep.total == 0:

@@ -27,7 +27,7 @@ FEWEST_ROWS = 25
 # Search can hide a row or two that it has counted.
 HIDDEN_ROWS = 2
 MAX_LIST_LENGTH = 20_000_000
-# A row does not state its type, so each type is searched for on its own. 996 adds the bundles.
+# A row does not state its type, so each type is searched for on its own. 996 is meant to add bundles.
 APP_TYPES = {
     "998,996": "game", "21": "dlc", "990": "music", "994": "software", "10": "demo",
     "989": "other", "992": "video", "997": "mod", "993": "hardware",

@@ -38,6 +38,7 @@ class DuePrices:
     day: date
     first_country: str | None = None
     """If given, what is free there, apps' own subs and removed products are mostly left out."""
+    only_first_prices: bool = False
 
     def count_by_day(self, connection: Connection) -> dict[date, int]:
         """How many are due, by the price day of their last sweep."""
@@ -59,10 +60,12 @@ class DuePrices:
         )
         return self._ids(connection, is_wanted)
 
-    def control(self, connection: Connection) -> int | None:
-        """A paid product that a sweep has listed in this country today."""
+    def control(self, connection: Connection, source: str | None = None) -> int | None:
+        """A paid product that a sweep, of this source if one is given, has listed in this country today."""
         listed = select(_price.c.product_id).filter_by(kind=self.kind.value, country=self.country)
         listed = listed.where(_price.c.swept_on == self.day, _price.c.is_listed == true(), _price.c.final > 0)
+        if source:
+            listed = listed.filter_by(swept_as=source)
         first: int | None = connection.scalar(listed.order_by(_price.c.product_id).limit(1))
         return first
 
@@ -76,6 +79,8 @@ class DuePrices:
             table.outerjoin(_price, _of(_price, self.kind, table.c.id, self.country))
         )
         query = query.where(_is_swept_before(self.day))
+        if self.only_first_prices:
+            query = query.where(_price.c.checked_at.is_(None))
         if self.first_country is None:
             return query
         is_routine = table.c.is_active == true()

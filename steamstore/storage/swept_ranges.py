@@ -3,9 +3,11 @@
 from datetime import date, datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
+from steamstore.items import UNKNOWN_TITLE
 from steamstore.storage.schema.crawling import swept_ranges
+from steamstore.storage.schema.products import bundles
 
 
 class SweptRange(NamedTuple):
@@ -26,3 +28,9 @@ def note_range(connection: Connection, walk: str, country: str, swept: SweptRang
 def ranges_of(connection: Connection, walk: str, country: str) -> list[SweptRange]:
     query = select(*swept_ranges.c[SweptRange._fields]).filter_by(walk=walk, country=country)
     return [SweptRange(*row) for row in connection.execute(query.order_by(swept_ranges.c.first_row))]
+
+
+def highest_bundle_id(connection: Connection, most: int) -> int:
+    """Of those that the store has described, as an id in a link or a watch may be a slip."""
+    query = select(func.max(bundles.c.id)).where(bundles.c.id <= most, bundles.c.title != UNKNOWN_TITLE)
+    return connection.scalar(query) or 0

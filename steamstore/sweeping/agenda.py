@@ -3,10 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import StrEnum
-from functools import partial
+from functools import cache, partial
 
 from sqlalchemy import Connection
 
@@ -16,9 +16,20 @@ from steamstore.steam.sources import ITEMS, STORE_PRICES, Source
 from steamstore.storage.bulk import chunks
 from steamstore.storage.database import Database
 from steamstore.storage.due_prices import DuePrices
-from steamstore.storage.swept_ranges import ranges_of
+from steamstore.storage.sources import RESOLVE
+from steamstore.storage.swept_ranges import highest_bundle_id, ranges_of
 from steamstore.sweeping.batches import Batch
-from steamstore.sweeping.walks import API_CATALOGUE, CATALOGUE, SALES, TAG_NAMES, TOP_SELLERS, Progress, Walk
+from steamstore.sweeping.walks import (
+    API_CATALOGUE,
+    BUNDLE_IDS,
+    CATALOGUE,
+    SALES,
+    TAG_NAMES,
+    TOP_SELLERS,
+    IdProgress,
+    Progress,
+    Walk,
+)
 
 # Search pages a day, for all the other countries together, to find the apps that the first does not sell.
 ROTATION_PAGES = 200
@@ -49,6 +60,8 @@ class Agenda:
     uses_api: bool
     countries: Sequence[str]
     part: Part = Part.ALL
+    _is_early: bool = field(default=False, init=False)
+    """Whether `appdetails` could still be behind when the prices were last planned."""
 
     def catalogue(self) -> Steps:
         for step in self._walk_steps():
@@ -60,15 +73,21 @@ class Agenda:
         return [batch for step in self._walk_steps(is_counting=True) for batch in step()]
 
     def prices(self) -> Steps:
+        """While `appdetails` may be behind, it is asked only about apps that have no price at all."""
+        self._is_early = self.config.clock.is_early() and not self.uses_api
         for due, select in self._price_steps():
             yield self._batches(due, ids := self.database.read(select))
+            if due.only_first_prices:
+                continue
             if ids and (left_out := sorted(set(ids).intersection(self.database.read(select)))):
                 yield self._batches(due, left_out, is_recheck=True)
 
     def prices_left(self) -> Counter[Source]:
-        """How many prices each source still has to give."""
+        """How many prices each source still has to give, but for those that `prices` has put off."""
         left = Counter[Source]()
         for due in self._all_due():
+            if due.only_first_prices:
+                continue
             if self.part.includes(Part.MAIN):
                 left[self._source_of(due)] += sum(self.database.read(due.count_by_day).values())
             else:
@@ -77,7 +96,12 @@ class Agenda:
         return +left
 
     def progress(self, walk: Walk, country: str) -> Progress:
-        return Progress(walk, country, self.day, self.database.read(ranges_of, walk.name, country))
+        ranges = self.database.read(ranges_of, walk.name, country)
+        if walk is BUNDLE_IDS:
+            return IdProgress(
+                country, self.day, ranges, self.database.read(highest_bundle_id, walk.most_rows)
+            )
+        return Progress(walk, country, self.day, ranges)
 
     def _walk_steps(self, *, is_counting: bool = False) -> Iterator[Callable[[], list[Batch]]]:
         first = [country for country in self.countries if country == self.config.country]
@@ -92,7 +116,7 @@ class Agenda:
             for country in sorted(others, key=self._sales_swept_on):
                 yield partial(self._changing_pages, [SALES], [country], is_counting)
         if self.part.includes(Part.MAIN):
-            yield partial(self._stalest_pages, CATALOGUE, first)
+            yield partial(self._stalest_pages, [*CATALOGUE, BUNDLE_IDS], first)
         if self.part.includes(Part.ALL):
             yield partial(self._rotation, others)
 
@@ -100,7 +124,16 @@ class Agenda:
         return min(self.progress(SALES, country).due_pages(), default=(self.day, 0))[0]
 
     def _stalest_pages(self, walks: Iterable[Walk], countries: Sequence[str]) -> list[Batch]:
-        return _pages([self.progress(walk, country) for country in countries for walk in walks])
+        pages = _pages([self.progress(walk, country) for country in countries for walk in walks])
+        control = cache(
+            lambda country: self.database.read(DuePrices(Kind.BUNDLE, country, self.day).control, RESOLVE)
+        )
+        return [
+            replace(page, kind=Kind.BUNDLE, control=control(page.country))
+            if page.walk == BUNDLE_IDS.name
+            else page
+            for page in pages
+        ]
 
     def _changing_pages(
         self, walks: Iterable[Walk], countries: Sequence[str], is_counting: bool
@@ -137,7 +170,11 @@ class Agenda:
 
     def _all_due(self) -> list[DuePrices]:
         first = None if self.uses_api else self.config.country
-        return [DuePrices(kind, country, self.day, first) for country in self.countries for kind in Kind]
+        return [
+            DuePrices(kind, country, self.day, first, only_first_prices=self._is_early and kind is Kind.APP)
+            for country in self.countries
+            for kind in Kind
+        ]
 
     def _source_of(self, due: DuePrices) -> Source:
         return ITEMS if self.uses_api else STORE_PRICES[due.kind]
@@ -153,6 +190,7 @@ class Agenda:
                 ids=tuple(chunk),
                 control=control,
                 is_recheck=is_recheck,
+                is_early=due.only_first_prices,
             )
             for chunk in chunks(ids, source.size - bool(control))
         ]
@@ -171,7 +209,7 @@ def _pages(found: Sequence[Progress]) -> list[Batch]:
             country=each.country,
             walk=each.walk.name,
             start=start,
-            count=each.walk.source.size,
+            count=each.walk.page_size,
             last_total=each.total,
         )
         for *_, place, start in sorted(due)

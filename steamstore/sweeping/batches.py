@@ -7,7 +7,7 @@ from steamstore.backoff import halves
 from steamstore.frontier.tasks import Task
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.sources import SOURCES, Question, Source
-from steamstore.sweeping.walks import WALKS
+from steamstore.sweeping.walks import BUNDLE_IDS, WALKS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,8 @@ class Batch:
     last_total: int | None = None
     """The length of the walk's list when this was planned."""
     is_recheck: bool = False
+    is_early: bool = False
+    """The answer will be provisional, so the same question may be queued again later that day."""
 
     @classmethod
     def of(cls, task: Task) -> Self:
@@ -47,7 +49,8 @@ class Batch:
 
     @property
     def keys(self) -> list[ProductKey]:
-        return [ProductKey(Kind(self.kind), each) for each in self.ids]
+        ids = range(self.start + 1, self.start + self.count + 1) if self.walk == BUNDLE_IDS.name else self.ids
+        return [ProductKey(Kind(self.kind), each) for each in ids if each != self.control]
 
     @property
     def controls(self) -> list[ProductKey]:

@@ -1,11 +1,11 @@
 """The lists that are walked page by page, and the pages of each that are due."""
 
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from steamstore.items import NEVER
-from steamstore.steam.sources import APP_TYPES, MAX_LIST_LENGTH, QUERY, SEARCH, TAGS, Source
+from steamstore.steam.sources import APP_TYPES, BUNDLES, MAX_LIST_LENGTH, QUERY, SEARCH, TAGS, Source
 from steamstore.storage.swept_ranges import SweptRange
 
 
@@ -15,6 +15,11 @@ class Walk(NamedTuple):
     filters: str = ""
     most_rows: int = MAX_LIST_LENGTH
     is_never_empty: bool = False
+
+    @property
+    def page_size(self) -> int:
+        """A request for ids keeps one place for a control."""
+        return self.source.size - (self.source is BUNDLES)
 
 
 # Of the sort orders, only the one by name keeps every row.
@@ -28,8 +33,16 @@ CATALOGUE = tuple(
     for category, name in APP_TYPES.items()
 )
 API_CATALOGUE = Walk("query", QUERY, is_never_empty=True)
+# Search may list no bundles. Row n of this list is the id n + 1, whether or not a bundle has it.
+BUNDLE_IDS = Walk("bundle ids", BUNDLES, most_rows=1_000_000)
 
-WALKS = {walk.name: walk for walk in (TAG_NAMES, SALES, TOP_SELLERS, *CATALOGUE, API_CATALOGUE)}
+WALKS = {walk.name: walk for walk in (TAG_NAMES, SALES, TOP_SELLERS, *CATALOGUE, API_CATALOGUE, BUNDLE_IDS)}
+
+BUNDLE_WALK_DAYS = 7
+# The store's highest bundle id in November 2026.
+RECORDED_BUNDLE_ID = 94_275
+# Asked even far beyond the highest known bundle, so that a long gap does not end the walk.
+_PROBED_IDS = [RECORDED_BUNDLE_ID // 2**halvings for halvings in range(6)]
 
 
 class Progress:
@@ -47,18 +60,22 @@ class Progress:
 
     def due_pages(self) -> list[tuple[date, int]]:
         """The day of its last sweep and the first row of each page that today still lacks."""
-        size, end = self.walk.source.size, max(1, min(self.total or 0, self.walk.most_rows))
-        oldest = dict.fromkeys(range(0, end, size), self._day)
+        end = max(1, min(self.total or 0, self.walk.most_rows))
+        days = self._last_sweeps(range(0, end, self.walk.page_size), end)
+        return [(day, start) for day, start in days if day < self._day]
+
+    def _last_sweeps(self, starts: Iterable[int], end: int = MAX_LIST_LENGTH) -> list[tuple[date, int]]:
+        size = self.walk.page_size
+        oldest = dict.fromkeys(starts, self._day)
         covered = dict.fromkeys(oldest, 0)
         for each in self._ranges:
             start = each.first_row // size * size
             if start in oldest and each.first_row <= start + covered[start]:
                 covered[start] = max(covered[start], each.first_row + each.row_count - start)
                 oldest[start] = min(oldest[start], each.swept_on)
-        days = (
+        return [
             (oldest[start] if covered[start] >= min(size, end - start) else NEVER, start) for start in oldest
-        )
-        return [(day, start) for day, start in days if day < self._day]
+        ]
 
     def lacks_only_its_end(self) -> bool:
         """Whether today's ranges run from the first row without a gap."""
@@ -69,3 +86,30 @@ class Progress:
 
     def was_ever_finished(self) -> bool:
         return self.total is not None and sum(each.row_count for each in self._ranges) >= 0.99 * self.total
+
+
+class IdProgress(Progress):
+    """The list of bundle ids states no length, so it is taken to end some way past the `highest` known."""
+
+    def __init__(self, country: str, day: date, ranges: Sequence[SweptRange], highest: int) -> None:
+        super().__init__(BUNDLE_IDS, country, day, ranges)
+        self.total = highest
+
+    def due_pages(self) -> list[tuple[date, int]]:
+        """A weekly page counts as swept on the last day that its sweep held for."""
+        daily, weekly = bundle_id_pages(self.total or 0)
+        held = timedelta(BUNDLE_WALK_DAYS - 1)
+        days = self._last_sweeps(daily)
+        days += [(day if day == NEVER else day + held, start) for day, start in self._last_sweeps(weekly)]
+        return [(day, start) for day, start in days if day < self._day]
+
+
+def bundle_id_pages(highest: int) -> tuple[range, list[int]]:
+    """The first rows of the pages that are asked daily, and of the others, which are asked weekly.
+
+    A bundle gets its id before it is published, so new ones also appear a little below the highest.
+    """
+    size, margin = BUNDLE_IDS.page_size, max(1000, highest // 25)
+    daily = range(max(0, highest - margin) // size * size, highest + margin, size)
+    probes = {(each - 1) // size * size for each in _PROBED_IDS}
+    return daily, [*range(0, daily.start, size), *sorted(each for each in probes if each >= daily.stop)]

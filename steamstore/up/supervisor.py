@@ -27,7 +27,7 @@ class Supervisor:
         self.run, self.jobs, self.backup = self._children = [
             Child(name, folders.logs(config), config.clock, settings) for name in ("run", "jobs", "backup")
         ]
-        self._days_done: tuple[date, date] | None = None
+        self._days_done: tuple[date, date, bool] | None = None
         self._day_seen_at = config.clock.now()
 
     @property
@@ -54,8 +54,10 @@ class Supervisor:
         for child in self._children:
             child.stop()
 
-    def _days_of(self, moment: datetime) -> tuple[date, date]:
-        return moment.date(), self._config.clock.price_day(moment)
+    def _days_of(self, moment: datetime) -> tuple[date, date, bool]:
+        """A run that began while `appdetails` could be behind is followed by another."""
+        clock = self._config.clock
+        return moment.date(), clock.price_day(moment), clock.is_early(moment)
 
     def _supervise_run(self) -> None:
         if self.run.has_ended() and not self.run.failure:

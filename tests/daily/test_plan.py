@@ -28,6 +28,7 @@ def test_the_commands_show_the_plan_and_how_fresh_each_country_is(open_site, ste
     assert abs(sum(part["requests"] for part in parts.values()) - 51_840) < len(parts)
     assert "daily" in parts["Sales and top sellers"]["freshness"]
     assert parts["Prices"]["freshness"].startswith("every 4 days")
+    assert 0 < parts["Bundle ids"]["requests"] < 110
     assert "review histories every 7 days" in parts["Demand"]["freshness"]
     assert site.sandbox.hits == {}
 

@@ -49,7 +49,7 @@ def test_count_is_clamped_and_start_is_rounded_down(query, start, count):
 
 def test_adult_and_foreign_games_need_their_filters_lifted(store):
     whole = rows(store, "sort_by=Name_ASC").keys()
-    assert whole == {product.key for product in store.in_catalogue()}
+    assert whole == {product.key for product in store.in_catalogue() if product.key.kind is not Kind.BUNDLE}
     for query, case in (("ndl=1", "mature"), ("ignore_preferences=1", "chinese")):
         assert whole - results(store, f"count=100&sort_by=Name_ASC&{query}")[1].keys() == {store.cases[case]}
 
@@ -68,10 +68,13 @@ def test_some_orders_drop_rows(store, order):
     assert store.cases["coming_soon"] not in found
 
 
-def test_categories_select_types_but_only_add_bundles(store):
+def test_categories_select_types_and_bundles_are_only_among_the_specials(store):
     cases, bundles = store.cases, set(store.readable(Kind.BUNDLE))
     assert rows(store, "category1=21,990").keys() == {cases["dlc"], cases["soundtrack"]}
-    assert rows(store, "category1=994,996").keys() == {cases["software"], *bundles}
+    assert rows(store, "category1=994,996").keys() == {cases["software"]}
+    store.products[store.products[cases["bundle"]].contents[0]].fix_price(2000, percent_off=50)
+    assert cases["bundle"] in rows(store, "specials=1")
+    assert bundles.isdisjoint(rows(store, "specials=1&sort_by=Name_ASC"))
     assert rows(store, "category1=996").keys() == rows(store, "sort_by=Name_ASC").keys()
     assert {key for key in rows(store, "category1=998") if key.kind is not Kind.APP} == {
         cases["edition"],

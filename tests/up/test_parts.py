@@ -1,12 +1,14 @@
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from types import SimpleNamespace
 
 from steamstore.archive.folders import Folders, milliseconds
+from steamstore.clock import Clock
 from steamstore.config import Config
 from steamstore.up import folders
 from steamstore.up.child import Child
 from steamstore.up.housekeeping import Periodic, housekeeping
+from steamstore.up.supervisor import Supervisor
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import at
 
@@ -31,6 +33,23 @@ def test_a_child_that_keeps_failing_waits_longer_each_time(tmp_path):
     child.start("run")
     clock.moment -= timedelta(days=1)
     assert (child.may_start, child.failure.startswith("it cannot start")) == (True, True)
+
+
+@sqlite_only
+def test_a_run_starts_when_prices_turn_and_again_when_appdetails_has_caught_up(database, monkeypatch):
+    now, started = datetime(2026, 3, 2, 17), []
+
+    def start_and_end(child, *arguments):
+        child.started_at, child.process = now, SimpleNamespace(poll=lambda: 0, stdin=None)
+        started.extend([f"{now:%H:%M}"] * (arguments == ("run",)))
+
+    monkeypatch.setattr(Clock, "now", lambda _: now)
+    monkeypatch.setattr(Child, "start", start_and_end)
+    supervisor = Supervisor(Config.load(), database, {})
+    for _ in range(48):
+        supervisor.tick()
+        now += timedelta(minutes=5)
+    assert started == ["17:00", "18:00", "19:05"]
 
 
 def test_periodic_work_goes_on_after_a_failure_which_is_logged_once(caplog):

@@ -17,7 +17,7 @@ from tests.support.findings import rows
 from tests.support.shifted_up import ShiftedUp
 from tests.support.waiting import wait_until
 
-EVENING = datetime(2026, 3, 2, 19)
+EVENING = datetime(2026, 3, 2, 20)
 
 
 def at(day, hours=0):
