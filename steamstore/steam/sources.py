@@ -128,7 +128,8 @@ def _read_query(page: Page) -> Findings:
 
 def _read_search(page: Page) -> Findings:
     results, asked = read_search_results(page.body), _parameters(page)
-    listings = read_rows(results.document, page.country, app_type=APP_TYPES.get(asked.get("category1", "")))
+    app_type = APP_TYPES.get(asked.get("category1", ""))
+    listings = read_rows(results.document, page.country, app_type=app_type, today=page.price_day)
     start, count, rows = int(asked["start"]), int(asked["count"]), len(listings)
     if count <= FEWEST_ROWS and rows > HIDDEN_ROWS:
         rows += HIDDEN_ROWS
