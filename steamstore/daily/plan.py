@@ -27,8 +27,6 @@ LEAST_FULL_SWEEP_SHARE = 0.1
 # Rows whose price must be confirmed by id: those that show a bundle's, and sales that have ended.
 DOUBTFUL_SHARE = 0.02
 ENDED_SALES_SHARE = 0.15
-# Rows with an empty price cell, as unreleased apps have. They state nothing, so those are asked about too.
-UNPRICED_SHARE = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +107,7 @@ class Plan:
             return self.countries * math.ceil((size.bundles + size.subs + size.own_subs) / ITEMS.size)
         subs = size.subs + size.own_subs / RECHECK_DAYS
         packages = math.ceil(size.bundles / BUNDLES.size) + math.ceil(subs / SUBS.size)
-        in_first = math.ceil(size.apps * (DOUBTFUL_SHARE + UNPRICED_SHARE) / APP_DETAILS.size)
+        in_first = math.ceil(size.apps * DOUBTFUL_SHARE / APP_DETAILS.size)
         in_other = math.ceil((size.paid_apps - size.apps_on_sale) / APP_DETAILS.size)
         return self.countries * packages + in_first + (self.countries - 1) * in_other
 

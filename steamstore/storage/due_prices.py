@@ -85,7 +85,8 @@ class DuePrices:
             return query
         is_routine = table.c.is_active == true()
         if self.kind is Kind.SUB:
-            is_routine = and_(is_routine, or_(table.c.own_app_id.is_(None), self._has_changed_app()))
+            has_news = or_(self._has_changed_app(), _price.c.needs_check == true())
+            is_routine = and_(is_routine, or_(table.c.own_app_id.is_(None), has_news))
         query = query.where(or_(is_routine, _is_swept_before(self.day - timedelta(RECHECK_DAYS - 1))))
         if self.kind is not Kind.APP or self.country == self.first_country:
             return query
