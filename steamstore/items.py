@@ -195,7 +195,7 @@ class Check(NamedTuple):
     source: str
     """`page`, or a name in `steam.sources.SOURCES`."""
     field: str
-    """An attribute of Product, or `price`, `reviews`, `tags` or `release` for a group, `status` or `route`."""
+    """An attribute of Product, a group (`price`, `reviews`, `tags`, `release`), `status` or `route`."""
     evidence: Evidence
     name: str
     """Tells apart the tests of one field, each of which applies to other products."""
@@ -288,6 +288,8 @@ class Sweep:
     """The name of the source that replied."""
     total: int | None = None
     """How many products the whole list holds, if the reply is one page of a list."""
+    is_provisional: bool = False
+    """The route may still have given the prices of the day before."""
     language: str = "english"
     """The store language that was asked for."""
 

@@ -19,6 +19,8 @@ LOG_LEVEL = "INFO"
 LOG_VERSIONS: list[str] = []
 # `scrapy fetch`, `parse` and `shell` set this: no work is taken, and nothing is stored.
 INSPECTING = False
+# `steamstore run` sets this: the guard judges all its spiders together.
+PART_OF_DAILY_RUN = False
 
 # Both of these execute code that is sent to them.
 TELNETCONSOLE_ENABLED = False

@@ -18,7 +18,7 @@ _LINES = {
     "new": "New observations",
     "corrected": "Corrections",
     "unreadable": "Pages that cannot be read, which changed nothing",
-    "held_back": "Pages held back as an outage (STEAMSTORE_GUARD_SHARE=1 admits them)",
+    "held_back": "Pages held back, in whole or in part, by the guard (STEAMSTORE_GUARD_SHARE=1 admits them)",
 }
 
 

@@ -42,7 +42,7 @@ class JobPages(Dispatcher):
             logger.info("Job %d is left for later: it waits for %s", slot.job.id, cause)
 
     def _admit(self, works: list[JobWork], held: Collection[JobWork]) -> list[JobWork]:
-        """The guard can hold back only one result for a product, so a second page of it must wait."""
+        """A second page of one product waits, so that the guard knows what the first has stored."""
         keys = {work.row for work in held}
         admitted: list[JobWork] = []
         busy: list[JobWork] = []

@@ -16,6 +16,7 @@ from scrapy.pipelines import ItemPipelineManager
 from steamstore.backoff import Halving
 from steamstore.errors import SteamstoreError, UnreachableError
 from steamstore.items import ProductKey
+from steamstore.steam.consistency import STATUS
 from steamstore.text import cause
 from steamstore.worker.component import Component
 from steamstore.worker.items import PRODUCT_FIELDS, ProductItem, has_other_pipelines
@@ -56,7 +57,7 @@ class SqlPipeline(Component):
         self._dropped_listings: dict[Work, set[ProductKey]] = defaultdict(set)
         self._has_company = has_other_pipelines(crawler.settings)
         self._wake = asyncio.Event()
-        self._is_closing = False
+        self._is_closing = self._has_bad_page = False
         self._writer: asyncio.Task[None] | None = None
 
     async def open_spider(self) -> None:
@@ -98,12 +99,14 @@ class SqlPipeline(Component):
             for sweep in result.sweeps:
                 sweep.listings = [listing for listing in sweep.listings if listing.key not in dropped]
         self._pending.append(result)
+        self._has_bad_page |= any(each.mismatch and each.check == STATUS for each in result.comparisons)
         if len(self._pending) == 1 or self._is_batch_ready():
             self._wake.set()
 
     def _is_batch_ready(self) -> bool:
         is_full = len(self._pending) >= self.spider.commit_size
-        return is_full or not self.spider.workload.downloading or self._is_closing
+        # The guard sees results as they are committed, and should stop an outage's crawl early.
+        return is_full or self._has_bad_page or not self.spider.workload.downloading or self._is_closing
 
     async def _write_until_closed(self) -> None:
         while self._pending or not self._is_closing:
@@ -117,6 +120,7 @@ class SqlPipeline(Component):
                 self._wake.clear()
             size = 2 * self.spider.commit_size
             batch, self._pending = self._pending[:size], self._pending[size:]
+            self._has_bad_page = False
             try:
                 await self._write(batch)
             except Exception as error:
@@ -153,6 +157,8 @@ class SqlPipeline(Component):
             return cause(error)
         self.crawler.stats.inc_value("products/registered", saved.registered)
         self.crawler.stats.inc_value("prices/changed", len(saved.price_changes))
+        if saved.alarm and not spider.lifecycle.is_over:
+            spider.raise_alarm(saved.alarm)
         return None
 
     def _count(self, result: Result) -> None:

@@ -14,8 +14,11 @@ from steamstore.archive.writer import recover
 from steamstore.backoff import Halving
 from steamstore.config import Config
 from steamstore.errors import ShapeError, UnreachableError
+from steamstore.guard.guard import Guard, Held
+from steamstore.guard.withholding import findings_without
 from steamstore.items import ProductKey
-from steamstore.reparse.guards import Guards, findings_in
+from steamstore.reparse.findings import findings_in
+from steamstore.steam.consistency import PAGE, STATUS
 from steamstore.storage.corrections import Memory, Tally, correct_scans, correct_sweep
 from steamstore.storage.database import Database
 from steamstore.storage.progress import note_crawl
@@ -34,6 +37,10 @@ BATCH_SPAN = timedelta(minutes=5)
 class _Replayed(Work):
     page: Page
     ticket: int
+    holds: int = 0
+    """How many of its values the guard still holds."""
+    is_held_back: bool = False
+    is_settled: bool = False
 
 
 class Replay:
@@ -48,7 +55,8 @@ class Replay:
         self._config = config
         self._report = report
         self._memory = Memory()
-        self._guards = Guards(config.guard_share)
+        self._guard = Guard(config.guard_share)
+        self._held: list[tuple[Held, _Replayed]] = []
         self._batch: list[Result] = []
         self._scanned: set[ProductKey] = set()
 
@@ -64,10 +72,14 @@ class Replay:
             self.fault(f"{_name(page)}: a parser failed with {type(error).__name__}: {cause(error)}")
         page.body = b""
         self.tally["unreadable"] += bool(result.error)
-        self._queue(self._guards.review(page, result))
-        while self._guards.refused:
-            self.tally["held_back"] += 1
-            self.settled[_work_of(self._guards.refused.pop()).ticket] = False
+        keys = {scan.key for scan in result.scans}
+        span = abs(page.fetched_at - _time_of((self._batch or [result])[0]))
+        if result.sweeps or keys & self._scanned or span > BATCH_SPAN:
+            self.flush()
+        self._batch.append(result)
+        self._scanned |= keys
+        if result.sweeps or len(self._batch) >= BATCH_SIZE:
+            self.flush()
 
     def fault(self, message: str) -> None:
         self.tally["faults"] += 1
@@ -76,22 +88,50 @@ class Replay:
     def flush(self) -> None:
         batch, self._batch, self._scanned = self._batch, [], set()
         if batch:
-            self._commit(batch)
+            self._commit(self._screened(batch))
 
     def finish(self) -> None:
-        self._queue(self._guards.release())
         self.flush()
+        self._end_holds(self._held)
 
-    def _queue(self, results: list[Result]) -> None:
-        for result in results:
-            keys = {scan.key for scan in result.scans}
-            span = abs(_time_of(result) - _time_of((self._batch or results)[0]))
-            if result.sweeps or keys & self._scanned or span > BATCH_SPAN:
-                self.flush()
-            self._batch.append(result)
-            self._scanned |= keys
-            if result.sweeps or len(self._batch) >= BATCH_SIZE:
-                self.flush()
+    def _screened(self, batch: list[Result]) -> list[Result]:
+        """The guard runs again, so that what it kept out stays out unless today's parsers read it right."""
+        page = _work_of(batch[0]).page
+        if max(self._config.guard_share, page.guard_share) >= 1:
+            return batch
+        # A crawl stored what it held when its run ended.
+        self._end_holds([each for each in self._held if each[1].page.day != page.day])
+        trusted = [findings_without(result, _work_of(result).page.distrusted) for result in batch]
+        screened = self._database.read(self._guard.screen, trusted, page.price_day)
+        results = []
+        for result, kept, held in zip(batch, screened.findings, screened.held, strict=True):
+            work = _work_of(result)
+            self._held += [(each, work) for each in held]
+            source = result.sweeps[0].source if result.sweeps else PAGE
+            failing = self._guard.failing_fields(source, work.page.country) - {STATUS.field}
+            has_lost_fields = (result.scans or result.sweeps) and (failing or work.page.distrusted)
+            work.is_held_back = bool(has_lost_fields or (len(kept.scans) < len(result.scans) and not held))
+            work.holds = len(held)
+            self.tally["held_back"] += work.is_held_back
+            results.append(Result.of(work, kept))
+            results[-1].is_unimported = result.is_unimported
+        self._end_holds([each for each in self._held if self._guard.is_decided(each[0].check, each[0].key)])
+        return results
+
+    def _end_holds(self, ended: list[tuple[Held, _Replayed]]) -> None:
+        self._held = [each for each in self._held if not any(each is other for other in ended)]
+        for held, work in ended:
+            work.holds -= 1
+            if not self._guard.has_failed(held.check):
+                self._commit([Result.of(work, held.findings())])
+            elif not work.is_held_back:
+                self.tally["held_back"] += 1
+                work.is_held_back = True
+            self._settle(work, is_done=True)
+
+    def _settle(self, work: _Replayed, *, is_done: bool) -> None:
+        if not (work.holds or work.is_settled):
+            self.settled[work.ticket], work.is_settled = is_done and not work.is_held_back, True
 
     def _commit(self, batch: list[Result]) -> None:
         """Halves the batch until a result that the database refuses stands alone."""
@@ -104,7 +144,7 @@ class Replay:
                 if not parts.split(part):
                     work = _work_of(part[0])
                     self.fault(f"{_name(work.page)}: cannot be stored: {cause(error)}")
-                    self.settled[work.ticket] = False
+                    self._settle(work, is_done=False)
             else:
                 self._remember(part)
 
@@ -113,7 +153,7 @@ class Replay:
             self._memory.note_scans(result.scans)
             for sweep in result.sweeps:
                 self._memory.note_sweep(sweep)
-            self.settled[_work_of(result).ticket] = not result.is_unimported
+            self._settle(_work_of(result), is_done=not result.is_unimported)
 
     def _write(self, connection: Connection, batch: Sequence[Result]) -> Tally:
         scans = [scan for result in batch for scan in result.scans]

@@ -17,7 +17,6 @@ from steamstore.storage.database import Database
 from steamstore.storage.schema.operating import troubles
 from steamstore.storage.troubles import Trouble, clear_troubles, report_trouble, stale_countries
 from steamstore.text import cause
-from steamstore.worker.guard import GuardError
 
 LEAST_FREE_BYTES = 2**30
 OLDEST_PRICES = timedelta(days=2)
@@ -31,8 +30,6 @@ def failure_of(command: str, error: BaseException) -> Trouble:
     detail = f"`{command}` stopped on {socket.gethostname()}: {cause(error)}"
     if isinstance(error, StoreUnreachableError):
         return Trouble("store", "The store does not answer", detail, command)
-    if isinstance(error, GuardError):
-        return Trouble("guard", "The guard has stopped the crawl", detail, command)
     return Trouble(f"failure/{command}", f"steamstore's `{command}` fails", detail, command)
 
 

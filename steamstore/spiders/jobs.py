@@ -1,7 +1,8 @@
 """`scrapy crawl jobs`: work off the on-demand jobs."""
 
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, cast
 
@@ -48,8 +49,7 @@ class JobsSpider(PageSpider):
             raise InputError("the jobs spider takes no class or timezone, as each job has its own")
         super().__init__(**arguments)
         self._is_forever = read_switch("forever", forever)
-        self._guarded_jobs: set[int] = set()
-        self._guarded_until = 0.0
+        self._release_at = math.inf
 
     def configure(self) -> None:
         super().configure()
@@ -79,6 +79,14 @@ class JobsSpider(PageSpider):
 
     def prepare(self) -> None:
         self.work_source = JobPages(self, self._classes, is_forever=self._is_forever)
+        super().prepare()
+
+    def start_requests(self) -> Iterator[Request]:
+        """This spider may never end, so what the guard holds is stored once no more bad news comes."""
+        if time.monotonic() > self._release_at:
+            self.finish()
+            self._release_at = math.inf
+        return super().start_requests()
 
     def first_request(self, work: Work) -> Request:
         return self._request_for(work, cast(JobWork, work).url)
@@ -86,6 +94,9 @@ class JobsSpider(PageSpider):
     def commit(self, connection: Connection, results: Sequence[Result]) -> Saved:
         saved = super().commit(connection, results)
         save_visits(connection, map(visit_of, results), self.config.clock.now())
+        if saved.held:
+            delay = max(self.class_of(result.work).delay for result in results)
+            self._release_at = time.monotonic() + delay + QUIET_SECONDS
         return saved
 
     # On the event loop
@@ -108,22 +119,6 @@ class JobsSpider(PageSpider):
             if work.depth < work.job.depth:
                 work.links = self.url_policy.links(work.job, document, response.url)
         return outcome
-
-    def let_through(self, result: Result, response: Response | None) -> list[Result]:
-        """What the guard holds back of a job that has gone quiet must not wait for all other jobs."""
-        passed = super().let_through(result, response)
-        work = cast(JobWork, result.work)
-        if all(each is not result for each in passed):
-            self._guarded_jobs.add(work.job.id)
-        if work.job.id in self._guarded_jobs:
-            self._guarded_until = time.monotonic() + work.rules.delay + QUIET_SECONDS
-        elif self._guarded_jobs and time.monotonic() > self._guarded_until:
-            passed += self.let_rest_through()
-        return passed
-
-    def let_rest_through(self) -> list[Result]:
-        self._guarded_jobs.clear()
-        return super().let_rest_through()
 
     def _document(self, response: Response) -> Document | None:
         if response.status != 200:

@@ -3,11 +3,12 @@
 from steamstore.errors import ShapeError
 from steamstore.items import Kind, Listing, Offer, PriceClaim, Product, ProductKey
 from steamstore.steam.addresses import read_id
+from steamstore.steam.consistency import amount_mismatch, percent_mismatch
 from steamstore.steam.countries import currencies_of
 from steamstore.steam.document import json_object
 from steamstore.steam.fields import flag, number, read_entries, typed
 from steamstore.steam.headline import set_price
-from steamstore.steam.money import MAX_AMOUNT, read_price
+from steamstore.steam.money import MAX_AMOUNT, read_amount, read_price
 
 
 def read_app_details(body: bytes, country: str) -> list[Listing]:
@@ -43,9 +44,18 @@ def _read_entry(name: str, entry: object, country: str) -> Listing:
     percent_off = number(price, "discount_percent", 100)
     # During a giveaway `final` may keep the usual price.
     final = 0 if percent_off == 100 else final
-    if final > regular or (percent_off and final == regular):
-        raise ShapeError("a price's initial, final and discount_percent disagree")
+    listing = Listing(key=key, product=product, price_claim=PriceClaim.DOUBTFUL)
+    struck = read_amount(typed(price, "initial_formatted", str))
+    if shown and percent_off < 100:
+        listing.price_checks["amount"] = amount_mismatch(final, shown.amount) or (
+            amount_mismatch(regular, struck) if struck else None
+        )
+    if percent_off or final > regular or (final < regular and "discount_percent" in price):
+        listing.price_checks["percentage"] = percent_mismatch(percent_off, regular, final)
+    if any(listing.price_checks.values()):
+        return listing
     if not regular:
         return Listing(key=key, product=product, price_claim=PriceClaim.UNPAID)
     set_price(product, Offer(price_regular=regular, price_final=final, is_free_to_keep=not final), currency)
-    return Listing(key=key, product=product)
+    listing.price_claim = PriceClaim.STATED
+    return listing

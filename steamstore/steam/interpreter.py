@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from steamstore.items import Findings, Kind, Outcome, Product, ProductKey, Scan, Sweep
+from steamstore.steam.consistency import check_scan, sweep_comparisons
 from steamstore.steam.document import Document, parse_html
 from steamstore.steam.pages import read_page
 from steamstore.steam.response import Page, Purpose
-from steamstore.steam.sources import SOURCES
+from steamstore.steam.sources import APP_DETAILS, SOURCES
 from steamstore.steam.verdict import REDIRECTS, Verdict, findings_of, judge_page, judge_redirect
 
 
@@ -22,6 +23,9 @@ def interpret(page: Page, document: Document | None = None) -> Interpretation:
         findings, follow = _scan(page, document)
     elif page.status == 200 and (source := SOURCES.get(page.purpose)):
         findings, follow = source.read(page), None
+        for sweep in findings.sweeps:
+            sweep.is_provisional = page.is_early and source is APP_DETAILS
+            findings.comparisons += sweep_comparisons(sweep, page)
     else:
         return Interpretation(Findings())
     findings.language = page.language or findings.language
@@ -54,9 +58,8 @@ def _scan(page: Page, document: Document | None) -> Interpretation:
     if page.status in REDIRECTS:
         verdict = judge_redirect(key, page.url, page.location)
     elif page.status == 200:
-        reading = read_page(
-            document or parse_html(page.body), country=page.country, fetched_at=page.fetched_at
-        )
+        document = document or parse_html(page.body)
+        reading = read_page(document, country=page.country, fetched_at=page.fetched_at)
         verdict = judge_page(key, reading)
     else:
         verdict = Verdict(reason=f"HTTP {page.status}")
@@ -65,6 +68,7 @@ def _scan(page: Page, document: Document | None) -> Interpretation:
     findings = findings_of(
         key, verdict, country=page.country, day=page.day, price_day=page.price_day, seen_at=page.fetched_at
     )
+    check_scan(findings, page, document)
     findings.discovered += [
         key for scan in findings.scans if scan.product for key in packages_of(scan.product)
     ]

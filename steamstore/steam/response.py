@@ -42,10 +42,14 @@ class Page:
     """Asked about after the others, only to see that the reply is whole."""
     spider: str = ""
     worker: str = ""
-    guard_share: float = 1.0
+    is_early: bool = False
+    """It was fetched so soon after prices turned that `appdetails` may have been behind."""
     was_read: bool = False
     was_priced: bool = False
-    """These four let a replay hold back what the worker's guard held back."""
+    """Whether the product's page read well the time before, and gave a price."""
+    guard_share: float = 1.0
+    distrusted: list[str] = field(default_factory=list)
+    """Its source's fields that the day's audit had failed. A replay has no audit to tell it."""
     imports: int = 0
     """Attempts to import it that have failed."""
 

@@ -2,6 +2,7 @@
 
 from steamstore.items import Kind, Listing, Offer, PriceClaim, Product
 from steamstore.steam.bundles import bundle_type, terms_from_parts
+from steamstore.steam.consistency import amount_mismatch, percent_mismatch, shown_discount
 from steamstore.steam.countries import currency_of
 from steamstore.steam.document import Node, text_of, tidy, whole_attribute
 from steamstore.steam.headline import set_free, set_price
@@ -37,6 +38,8 @@ def price_row(product: Product, cells: dict[str, Node], bundle_data: str) -> Lis
             listing.price_claim = PriceClaim.STATED
         return listing
     final = shown.amount if shown else 0
+    if product.kind is not Kind.BUNDLE and _contradicts_itself(listing, cells, final, struck):
+        return listing
     sample = shown if final else read_price(struck)
     currency = sample.currency_charged_in(product.country) if sample else None
     # The outer figure is the product's own price, so a different one in the text is a bundle's.
@@ -63,6 +66,16 @@ def price_row(product: Product, cells: dict[str, Node], bundle_data: str) -> Lis
         set_price(product, offer, currency)
         listing.price_claim = PriceClaim.STATED
     return listing
+
+
+def _contradicts_itself(listing: Listing, cells: dict[str, Node], final: int, struck: str) -> bool:
+    cell = cells.get("search_price_discount_combined")
+    if final and (amount := whole_attribute(cell, "data-price-final")) is not None:
+        listing.price_checks["amount"] = amount_mismatch(amount, final)
+    # The badge is found by its text, which outlasts the names of classes.
+    if cell and final and (percent := shown_discount(cell.text(separator=" "))):
+        listing.price_checks["percentage"] = percent_mismatch(percent, read_amount(struck) or final, final)
+    return any(listing.price_checks.values())
 
 
 def _texts(cells: dict[str, Node]) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from steamstore.errors import EndpointError
+from steamstore.items import Check, Comparison, Evidence
 from steamstore.steam.sources import SOURCES, Source
 from steamstore.sweeping.batches import Batch
 
@@ -33,6 +34,8 @@ class SourceHealth:
         """The names of the sources that are asked no more."""
         self.notes: list[str] = []
         """Failures that the sweep has worked around."""
+        self.short_lists: set[Source] = set()
+        """The sources with a list that stopped short of its own count in the last sweep."""
         self._records: dict[str, _Record] = defaultdict(_Record)
         for name in self.unusable:
             self._records[name].reason = "it is skipped"
@@ -85,11 +88,24 @@ class SourceHealth:
         if is_gone or record.fruitless >= MAX_FRUITLESS_REPLIES:
             self.give_up(source)
 
+    def route_comparisons(self) -> list[Comparison]:
+        """For the guard: which routes have answered, and which are gone."""
+        return [
+            Comparison(
+                Check(name, "route", Evidence.ROUTE, "answers"),
+                None,
+                None if record.largest_served else f"it is gone ({record.reason})",
+            )
+            for name, record in self._records.items()
+            if record.largest_served or record.not_found
+        ]
+
     def error(
         self, spider: str, left: Counter[Source], *, also_missing: Iterable[Source] = ()
     ) -> EndpointError:
         """`also_missing` are sources that answer, but no longer with all that they did."""
-        missing = {source for source in left if self.is_missing(source)}.union(also_missing)
+        self.short_lists = set(also_missing)
+        missing = {source for source in left if self.is_missing(source)} | self.short_lists
         faults = "; ".join(
             f"{source.name}: {self.reason(source)}, {count:,} left" for source, count in left.items()
         )

@@ -13,11 +13,11 @@ from steamstore.config import read_words
 from steamstore.errors import EndpointError, InputError, ShapeError, StoreUnreachableError
 from steamstore.frontier.task_queue import Action
 from steamstore.frontier.tasks import Task
-from steamstore.items import Findings
+from steamstore.items import Check, Comparison, Evidence, Findings
 from steamstore.middlewares.robots import RobotsMiddleware
 from steamstore.steam.countries import country_code
 from steamstore.steam.interpreter import interpret
-from steamstore.steam.sources import SOURCES, Source
+from steamstore.steam.sources import QUERY, SEARCH, SOURCES, Source
 from steamstore.steam.verdict import REDIRECTS
 from steamstore.storage.progress import note_crawl
 from steamstore.sweeping.agenda import Agenda, Part, Steps
@@ -164,6 +164,14 @@ class Sweeper(QueueSpider):
         self.settle_all(Action.DONE, done)
         self.settle_all(Action.GIVE_UP, unusable, "its source is not in use")
         return admitted
+
+    def route_comparisons(self) -> list[Comparison]:
+        found, whole = self.health.route_comparisons(), Check(SEARCH.name, "route", Evidence.ROUTE, "whole")
+        if self._failure and SEARCH in self.health.short_lists:
+            found.append(Comparison(whole, None, "a list stops short of its own count"))
+        elif self._has_ended and not self._failure and self.api_source is QUERY and self._part is Part.ALL:
+            found.append(Comparison(whole, None))
+        return found
 
     def gave_up(self, task: Task, reason: str) -> None:
         """What is missing is reported once, at the end."""

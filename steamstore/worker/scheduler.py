@@ -96,7 +96,7 @@ class DailyScheduler(Scheduler):  # type: ignore[misc]
 
     # The life of leased work
 
-    async def take_until_done(self) -> AsyncIterator[Request | Result]:
+    async def take_until_done(self) -> AsyncIterator[Request]:
         """Take work whenever there is room, until no worker has any left. `Spider.start` yields this."""
         spider = self.spider
         workload, lifecycle = spider.workload, spider.lifecycle
@@ -104,18 +104,15 @@ class DailyScheduler(Scheduler):  # type: ignore[misc]
         idle_seconds = FIRST_IDLE_SECONDS
         while not lifecycle.is_over:
             workload.progressed.clear()
-            was_busy, was_moving = bool(workload.held), bool(workload.downloading or workload.committing)
+            was_busy = bool(workload.held or workload.committing)
             requests = await lifecycle.call(self._take) if spider.room() or self._postponed else []
             for request in requests:
                 yield request
             if requests:
                 idle_seconds = FIRST_IDLE_SECONDS
                 continue
-            if not was_moving:
-                # Nothing else is coming. While commits lag behind, more may be, and the guard must see it.
-                for item in spider.items_of(spider.let_rest_through()):
-                    yield item
             if not was_busy and not (spider.quota.left and self._source.is_waiting):
+                await lifecycle.call(spider.finish)
                 return
             await wait_for(workload.progressed, idle_seconds)
             grown = min(2 * idle_seconds, LONGEST_IDLE_SECONDS)

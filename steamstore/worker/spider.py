@@ -23,11 +23,15 @@ from steamstore.archive.pages import Page, Purpose
 from steamstore.compat.spiders import ReleasedHooks
 from steamstore.errors import InputError, SteamstoreError
 from steamstore.frontier.tasks import Task
-from steamstore.items import Failure
+from steamstore.guard import state as guard
+from steamstore.guard.guard import GuardError
+from steamstore.items import Comparison, Failure
 from steamstore.priority.classes import MAX_IMPORTS, PriorityClass
+from steamstore.steam.consistency import PAGE
 from steamstore.steam.document import is_complete
 from steamstore.storage.database import Database
-from steamstore.storage.writes import RetryPolicy, Saved, save
+from steamstore.storage.runs import DAILY_RUN
+from steamstore.storage.writes import RetryPolicy, Saved
 from steamstore.text import cause
 from steamstore.worker import items
 from steamstore.worker.arguments import RunClass, read_count, read_share, take_class_arguments
@@ -100,6 +104,8 @@ class WorkerSpider(Spider, CrawlContext, ReleasedHooks):
         self.policy = RetryPolicy(self.config.max_attempts, self.config.retry_seconds)
         self.quota = RequestQuota(limit=self._limit, share=self._share, rate=config.rate)
         soon = math.ceil((self.run_class or config).rate * SOON_SECONDS) or math.inf
+        self._command = DAILY_RUN if self.settings.getbool("PART_OF_DAILY_RUN") else self.name
+        self._distrusted: dict[str, list[str]] = {}
         self._batch_size = int(min(soon, 3 * self.settings.getint("CONCURRENT_REQUESTS"), self.most_held))
         self._yields_listings = bool(self.settings["FEEDS"]) or items.has_other_pipelines(self.settings)
 
@@ -153,6 +159,8 @@ class WorkerSpider(Spider, CrawlContext, ReleasedHooks):
 
     def prepare(self) -> None:
         """Once, before the first batch."""
+        if self.needs_database:
+            self._distrusted = self.database.read(guard.distrusted_fields)
         self.work_source.open()
 
     def start_requests(self) -> Iterator[Request]:
@@ -165,7 +173,18 @@ class WorkerSpider(Spider, CrawlContext, ReleasedHooks):
         raise NotImplementedError
 
     def commit(self, connection: Connection, results: Sequence[Result]) -> Saved:
-        return save(connection, results, self.config.clock.now(), self.policy)
+        return guard.save_screened(connection, results, self.config, self._command)
+
+    def route_comparisons(self) -> list[Comparison]:
+        """What this crawl has learnt of whether its routes still work."""
+        return []
+
+    def finish(self) -> None:
+        """Once, when no work is left. What the guard still holds is stored, unless the daily run goes on."""
+        if self.needs_database and (routes := self.route_comparisons()):
+            self.database.write(guard.record_routes, routes, self.config)
+        if self.needs_database and self._command != DAILY_RUN:
+            self.database.write(guard.release_held, self.config, self._command)
 
     def work_left(self) -> int:
         """For all workers together, as far as is known."""
@@ -190,7 +209,7 @@ class WorkerSpider(Spider, CrawlContext, ReleasedHooks):
                 self.logger.exception("Cannot read %s", response.url)
             is_sound = is_bug and response.status == 200 and is_complete(response.body)
             outcome = (self.unimported if is_sound else self.failed)(work, cause(error))
-        return [outcome] if isinstance(outcome, Request) else self._arrived(outcome, response)
+        return [outcome] if isinstance(outcome, Request) else self._arrived(outcome)
 
     def page_of(self, work: Work, response: Response, **described: Any) -> Page:
         """The response as the interpreter reads it and the archive keeps it."""
@@ -204,12 +223,15 @@ class WorkerSpider(Spider, CrawlContext, ReleasedHooks):
             "country": config.country,
             "spider": self.name,
             "worker": self.worker,
+            "is_early": config.clock.is_early(seen_at),
             "guard_share": config.guard_share,
             "was_read": work.scan_state.was_read,
             "was_priced": work.scan_state.was_priced,
         }
         headers, body = response.headers.to_tuple_list(), response.body
         fields: dict[str, Any] = usual | described
+        source = PAGE if fields["purpose"] is Purpose.SCAN else fields["purpose"]
+        fields["distrusted"] = self._distrusted.get(source, [])
         return Page(
             url=response.url, status=response.status, headers=headers, body=body, fetched_at=seen_at, **fields
         )
@@ -249,17 +271,8 @@ class WorkerSpider(Spider, CrawlContext, ReleasedHooks):
         rules = self.class_of(work)
         return rules.max_imports if rules else MAX_IMPORTS
 
-    def let_through(self, result: Result, response: Response | None) -> list[Result]:
-        """The results that may go to the pipelines now that this one is in."""
-        return [result]
-
-    def let_rest_through(self) -> list[Result]:
-        """The results that were held back, now that nothing more is coming."""
-        return []
-
-    def items_of(self, results: Sequence[Result]) -> list[Result]:
-        self.workload.committing.update(result.work for result in results)
-        return [item for result in results for item in items.items_of(result, self._yields_listings)]
+    def raise_alarm(self, reason: str) -> None:
+        self.fail(GuardError(f"stopped to protect the catalogue: {reason}"))
 
     def _note_sending(self, request: Request) -> None:
         if work := request.meta.get(WORK):
@@ -273,10 +286,9 @@ class WorkerSpider(Spider, CrawlContext, ReleasedHooks):
             self.scheduler.postpone(work, error.seconds)
             self.workload.end_download(work)
             return []
-        return self._arrived(
-            self.failed(work, cause(error), is_final=getattr(error, "is_final", False)), None
-        )
+        return self._arrived(self.failed(work, cause(error), is_final=getattr(error, "is_final", False)))
 
-    def _arrived(self, result: Result, response: Response | None) -> list[Result]:
+    def _arrived(self, result: Result) -> list[Result]:
         self.workload.end_download(result.work)
-        return self.items_of(self.let_through(result, response))
+        self.workload.committing.add(result.work)
+        return list(items.items_of(result, self._yields_listings))

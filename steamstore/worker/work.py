@@ -102,7 +102,7 @@ class WorkSource:
 
 
 class Workload:
-    """The work that one worker holds, by stage. What is in neither stage is held back by the guard."""
+    """The work that one worker holds, by stage."""
 
     def __init__(self) -> None:
         self.held: set[Work] = set()

@@ -14,7 +14,7 @@ from steamstore.config import Config
 from steamstore.errors import SteamstoreError
 from steamstore.feed.consumer import Consumer
 from steamstore.items import Kind
-from steamstore.reparse import guards as reparse_pages
+from steamstore.reparse import findings as reparse_pages
 from steamstore.reparse import replay as reparse
 from steamstore.reparse.feed_list import reparse_list
 from steamstore.reparse.replay import Replay, reparse_archive

@@ -12,6 +12,7 @@ from steamstore.config import Config
 from steamstore.errors import InputError, StoreUnreachableError, UnreachableError
 from steamstore.frontier.connection import Server
 from steamstore.frontier.throttle import Throttle
+from steamstore.guard.guard import GuardError
 from steamstore.runs import trouble
 from steamstore.runs.recording import recorded_run
 from steamstore.storage import runs
@@ -22,7 +23,6 @@ from steamstore.storage.queries import Filters
 from steamstore.storage.schema.operating import data_origin
 from steamstore.storage.schema.watching import notifications
 from steamstore.storage.troubles import present_troubles
-from steamstore.worker.guard import GuardError
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import at, product, rows, scanned, store
 

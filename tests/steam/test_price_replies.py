@@ -48,15 +48,31 @@ def test_app_details_are_priced_unpaid_or_unknown():
         priced(currency="JPY"),
         priced(final_formatted="10,--€"),
         priced(final=None),
-        priced(final=3000),
-        priced(final=2000, discount_percent=50),
     ],
-    ids=range(8),
+    ids=range(6),
 )
 def test_an_odd_entry_of_app_details_states_nothing(entry):
     assert [listing.key.id for listing in read_app_details(body({1: entry, 2: priced()}), "US")] == [2]
     with pytest.raises(ShapeError):
         read_app_details(body({1: entry}), "US")
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        priced(final=3000),
+        priced(final=2000, discount_percent=50),
+        priced(discount_percent=0),
+        priced(discount_percent=75),
+        priced(20, 10, discount_percent=50, final_formatted="$10.00"),
+        priced(discount_percent=50, final_formatted="$10.00", initial_formatted="$30.00"),
+    ],
+    ids=range(6),
+)
+def test_a_price_that_contradicts_itself_is_not_believed(entry):
+    [listing] = read_app_details(body({1: entry}), "US")
+    assert (listing.price_claim, listing.product.price_final) == (PriceClaim.DOUBTFUL, None)
+    assert any(listing.price_checks.values())
 
 
 @given(

@@ -2,13 +2,14 @@ import time
 
 import pytest
 
+from steamstore.guard.guard import GuardError
+from steamstore.guard.state import failing_fields
 from steamstore.items import Findings
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
 from steamstore.spiders.apps import AppsSpider
 from steamstore.storage.schema.history import prices
 from steamstore.storage.schema.products import apps
-from steamstore.worker.guard import GuardError
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import rows, store
 
@@ -44,9 +45,8 @@ def without_purchase_area(request):
         Reply.redirect("/maintenance/"),
         faults.site_error(),
         Reply(200, "<html>New look</html>"),
-        without_purchase_area,
     ],
-    ids=["removed", "redirected", "error page", "redesign", "prices gone"],
+    ids=["removed", "redirected", "error page", "redesign"],
 )
 def test_an_outage_or_redesign_stops_the_worker_and_changes_nothing(site, tmp_path, answer):
     before = rows(site.database, apps), rows(site.database, prices)
@@ -58,6 +58,17 @@ def test_an_outage_or_redesign_stops_the_worker_and_changes_nothing(site, tmp_pa
     folder = tmp_path / "samples" / site.env["TODAY"]
     assert str(folder) in str(error)
     assert len(list(folder.glob("app-*.html"))) == 5
+
+
+def test_pages_that_lose_their_prices_are_stored_without_them(site):
+    before = rows(site.database, prices)
+    site.sandbox.override("/app/", without_purchase_area)
+    site.crawl("apps")
+    assert rows(site.database, prices) == before
+    assert set(rows(site.database, apps, "last_scanned_on")) == {site.sandbox.today}
+    assert [(each["source"], each["field"]) for each in site.database.read(failing_fields)] == [
+        ("page", "price")
+    ]
 
 
 def test_an_outage_in_mid_scan_lets_not_even_its_first_pages_through(site):

@@ -1,8 +1,8 @@
-"""What an operator needs to know: each run, the present troubles, and whether the data is the demo's."""
+"""What an operator needs to know: each run, troubles, the guard's state, and whether this is the demo."""
 
-from sqlalchemy import Boolean, Column, Index, Integer, Table, Unicode
+from sqlalchemy import Boolean, Column, Date, Index, Integer, Table, Unicode
 
-from steamstore.storage.schema.columns import MOMENT, NAME_LENGTH, REASON_LENGTH, metadata
+from steamstore.storage.schema.columns import LONG_TEXT, MOMENT, NAME_LENGTH, REASON_LENGTH, metadata
 
 COMMAND_LENGTH = 40
 
@@ -33,6 +33,35 @@ troubles = Table(
     Column("began_at", MOMENT, nullable=False),
     Column("seen_at", MOMENT, nullable=False),
     Column("notice", Unicode(32)),
+)
+
+checks = Table(
+    "checks",
+    metadata,
+    Column("source", Unicode(20), primary_key=True),
+    Column("field", Unicode(40), primary_key=True),
+    Column("evidence", Unicode(20), primary_key=True),
+    Column("name", Unicode(40), primary_key=True),
+    Column("country", Unicode(2), primary_key=True),
+    Column("latest", LONG_TEXT, nullable=False),
+    Column("judged_on", Date),
+    Column("is_failing", Boolean, nullable=False),
+    Column("example", Unicode(REASON_LENGTH)),
+    Column("accepted_at", MOMENT),
+    sqlite_with_rowid=False,
+)
+
+held_values = Table(
+    "held_values",
+    metadata,
+    Column("source", Unicode(20), primary_key=True),
+    Column("field", Unicode(40), primary_key=True),
+    Column("kind", Unicode(10), primary_key=True),
+    Column("product_id", Integer, primary_key=True, autoincrement=False),
+    Column("country", Unicode(2), primary_key=True),
+    Column("name", Unicode(40), nullable=False),
+    Column("command", Unicode(COMMAND_LENGTH), nullable=False),
+    Column("observation", LONG_TEXT, nullable=False),
 )
 
 data_origin = Table(

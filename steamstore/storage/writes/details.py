@@ -8,13 +8,18 @@ from sqlalchemy import Connection, select
 
 from steamstore.items import NEVER, UNKNOWN_TITLE, Kind, Product, Scan, Sweep
 from steamstore.storage.bulk import Row, delete_in, insert_dicts, insert_rows, select_in, update_rows
-from steamstore.storage.fields import FIELDS, fields_with, page_values, stated_values
+from steamstore.storage.fields import FIELDS, fields_with, page_values
 from steamstore.storage.schema.columns import TITLE_LENGTH, fit
 from steamstore.storage.schema.products import Trait, app_details
 from steamstore.storage.sources import BATCH, PAGE, SEARCH, stored_source
 from steamstore.storage.statements import Statement
 from steamstore.storage.writes.history import HistoryBook
-from steamstore.storage.writes.listings import LISTED_FIELDS, LISTING_COLUMNS, Description, digest
+from steamstore.storage.writes.listings import (
+    LISTING_COLUMNS,
+    Description,
+    digest,
+    listed_values,
+)
 from steamstore.text import distinct_words, title_key
 
 SWEPT = {kind: frozenset(field.name for field in fields_with(kind, Trait.SWEPT)) for kind in Kind}
@@ -58,9 +63,7 @@ class DetailBook:
     def read_listing(self, row: Row, described: Description, sweep: Sweep) -> Row:
         source = stored_source(sweep.source)
         seen_column, digest_column = LISTING_COLUMNS[source]
-        values, last_seen = stated_values(described.product, LISTED_FIELDS[self._kind]), row[seen_column]
-        if described.tags:
-            values["tags"] = described.tags
+        values, last_seen = listed_values(row, described, sweep), row[seen_column]
         sighting = Statement(sweep.seen_at, source, "", sweep.language, sweep.country)
         # Rows of one app state more or less from search to search, so one's silence withdraws nothing.
         withdraws = self.is_correction and source != SEARCH

@@ -25,6 +25,10 @@ Observation = TypeVar("Observation", Scan, Failure, Listing)
 class Saved:
     registered: int = 0
     price_changes: list[PriceChange] = field(default_factory=list)
+    held: int = 0
+    """How many values the guard has put off, or has now stored."""
+    alarm: str | None = None
+    """Why the guard wants the worker to stop."""
 
 
 def save(connection: Connection, batch: Sequence[Findings], now: datetime, policy: RetryPolicy) -> Saved:
