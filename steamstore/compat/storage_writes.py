@@ -1,6 +1,6 @@
 """Released helpers of `storage.writes` and `storage.corrections`, on top of the declared fields."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import Connection, Table
@@ -13,8 +13,6 @@ from steamstore.storage.fields import FIELDS, MAX_LIST_LENGTH, page_values, stat
 from steamstore.storage.schema.columns import TITLE_LENGTH, fit
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.writes.listings import descriptions, digest
-from steamstore.storage.writes.price_rules import refuse_mass_loss
-from steamstore.storage.writes.prices import PriceBook
 from steamstore.text import title_key
 
 Lists = dict[Table, list[tuple[Any, ...]]]
@@ -72,10 +70,6 @@ def details_from_listing(row: Row, product: Product, sweep: Sweep) -> tuple[Row,
     if row["read_at"] and (row["listing_digest"] is None or sweep.seen_at < row["read_at"]):
         return update | {name: value for name, value in columns.items() if row[name] is None}, {}
     return update | columns | {"lists_digest": None}, lists
-
-
-def check_prices_remain(listings: Sequence[Listing], book: PriceBook) -> None:
-    refuse_mass_loss(listings, book.before)
 
 
 class PastDetails:

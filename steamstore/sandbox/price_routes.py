@@ -8,6 +8,7 @@ from steamstore.sandbox.banners import banner_url
 from steamstore.sandbox.markup import Visit
 from steamstore.sandbox.messages import Reply, Request
 from steamstore.sandbox.models import Price, SandboxProduct
+from steamstore.sandbox.store import Store
 from steamstore.steam.addresses import read_id
 
 _MAX_APP_IDS, _MAX_RESOLVED_IDS = 100, 200
@@ -18,7 +19,8 @@ def app_details(visit: Visit, request: Request, limit: int | None) -> Reply:
     keys = _keys(Kind.APP, request.query.get("appids", ""), _MAX_APP_IDS if limit is None else limit)
     if not keys or request.query.get("filters") != "price_overview":
         return _REFUSED
-    return Reply.json({str(key.id): _price_overview(visit, key) for key in keys})
+    store = visit.store.day_before() if visit.store.has_stale_prices else visit.store
+    return Reply.json({str(key.id): _price_overview(store, key, visit.country) for key in keys})
 
 
 def resolve_bundles(visit: Visit, request: Request, limit: int | None) -> Reply:
@@ -35,10 +37,10 @@ def _keys(kind: Kind, ids: str, limit: int) -> list[ProductKey]:
     return keys if len(keys) <= limit else []
 
 
-def _price_overview(visit: Visit, key: ProductKey) -> dict[str, object]:
-    if not visit.store.is_shown(key, visit.country):
+def _price_overview(store: Store, key: ProductKey, country: str) -> dict[str, object]:
+    if not store.is_shown(key, country):
         return {"success": False}
-    price = visit.store.price(key, visit.country)
+    price = store.price(key, country)
     if not (price and price.regular):
         return {"success": True, "data": []}
     overview = {

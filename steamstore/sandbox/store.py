@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Iterable
-from datetime import UTC, date, datetime
+from copy import copy
+from datetime import UTC, date, datetime, timedelta
 
 from steamstore.items import Kind, ProductKey, Status
 from steamstore.sandbox import history, money
@@ -23,6 +24,8 @@ class Store:
         self.wishlists = {
             WISHLIST_STEAM_ID: [key for key in list(self.products)[:12:2] if key.kind is Kind.APP]
         }
+        self.has_stale_prices = False
+        """`appdetails` answers as on the day before. `fix_price` sets the price of both days."""
         self._today = today
         self._changes_lock = threading.Lock()
         self.apply_changes()
@@ -36,6 +39,12 @@ class Store:
     def today(self, day: date) -> None:
         self._today = day
         self.apply_changes()
+
+    def day_before(self) -> "Store":
+        """A view of the same products at yesterday's prices."""
+        view = copy(self)
+        view._today = self.today - timedelta(days=1)
+        return view
 
     def apply_changes(self) -> None:
         """Brings the facts that change with the date up to today."""

@@ -1,10 +1,8 @@
 from itertools import groupby
 
-import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from steamstore.errors import ShapeError
 from steamstore.items import Listing, Status
 from steamstore.storage.schema.history import current_prices, prices, reviews
 from tests.support.findings import app, at, offer, product, rows, scanned, store, swept
@@ -135,17 +133,10 @@ def test_availability_follows_the_same_rule_and_keeps_the_price(database):
 
 def test_an_id_unknown_to_the_endpoint_leaves_the_price_to_its_page(database):
     store(database, swept([product(10, 999)], at(0)), swept([Listing(key=app(10))], at(1)))
-    assert rows(database, current_prices, "is_available", "final") == [(True, 999)]
+    assert rows(database, current_prices, "is_available", "final") == [(False, 999)]
     store(database, scanned(product(10, 499), at(1, 60)))
+    assert rows(database, current_prices, "is_available", "final") == [(True, 499)]
     assert history(database) == [999, 499]
-
-
-def test_a_reply_that_lost_all_its_prices_is_refused(database):
-    ids = range(10, 400, 10)
-    store(database, swept([product(each) for each in ids], at(0)))
-    with pytest.raises(ShapeError, match="no price for any of 39"):
-        store(database, swept([product(each, None) for each in ids], at(1)))
-    assert set(history(database)) == {999}
 
 
 def test_reviews_gain_a_row_per_change_and_pages_yield_to_sweeps(database):

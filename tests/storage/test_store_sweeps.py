@@ -4,11 +4,10 @@ from datetime import date
 
 import pytest
 
-from steamstore.errors import ShapeError
-from steamstore.items import Findings, Kind, Listing, Offer, PriceClaim
+from steamstore.items import Findings, Kind, Offer, PriceClaim
 from steamstore.storage.schema.history import current_prices, field_history, prices, reviews
 from steamstore.storage.schema.products import app_tags, apps, bundle_apps, subs, tags
-from tests.support.findings import app, at, offer, product, row, rows, scanned, store, swept
+from tests.support.findings import at, offer, product, row, rows, scanned, store, swept
 
 only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -67,19 +66,6 @@ def test_unpaid_ends_a_paid_price_and_leaves_free_to_the_page(database):
         store(database, detailed(None, at(day, 60)))
         store(database, scanned(product(10, 0), at(day, 120)))
     assert rows(database, prices, "final") == [999, None, 0]
-
-
-@only_sqlite
-@pytest.mark.parametrize("claim", [None, PriceClaim.UNPAID])
-def test_a_reply_in_which_all_turn_unknown_or_unpaid_is_refused(database, claim):
-    ids = range(10, 210, 10)
-    store(database, swept([product(each) for each in ids]))
-    lost = [row(product(each, None, title=""), claim) if claim else Listing(key=app(each)) for each in ids]
-    with pytest.raises(ShapeError, match="any of 20"):
-        store(database, swept(lost, at(1), source="appdetails"))
-    assert set(rows(database, current_prices, "is_listed", "final")) == {(True, 999)}
-    store(database, swept([*lost, product(7)], at(1), source="appdetails"))
-    assert len(rows(database, current_prices, swept_on=at(1).date())) == 21
 
 
 def test_a_page_adds_its_offer_and_the_sales_end_to_a_rows_price(database):

@@ -66,7 +66,7 @@ def correct_sweep(connection: Connection, sweep: Sweep, memory: Memory) -> Tally
             is_unseen = _is_unseen(row, price, listing, sweep)
             is_new = is_unseen and _is_newest(row, price, sweep.seen_at, sweep.price_day)
             (new if is_new else past).append(listing)
-        if past:
+        if past and not sweep.is_provisional:
             tally["corrected"] += _mend_listings(connection, kind, past, sweep, rows, memory)
         if new:
             save_listings(connection, kind, new, sweep)
@@ -103,11 +103,12 @@ def _mend_scans(
     updates = {}
     for scan in scans:
         row = rows[scan.key.id]
-        prices.mend_page(scan, row, calendar)
+        if "price_final" not in scan.unread:
+            prices.mend_page(scan, row, calendar)
         updates[row["id"]] = statuses.mend(row, scan)
         if scan.product:
             updates[row["id"]] |= details.read_page(row, scan, scan.product)
-        if kind is Kind.APP:
+        if kind is Kind.APP and "review_count" not in scan.unread:
             updates[row["id"]] |= reviews.mend_page(row, scan, calendar)
     statuses.write()
     reviews.write()
@@ -130,7 +131,6 @@ def _mend_listings(
     described = descriptions(connection, listings, sweep)
     details = CorrectingDetailBook(connection, kind, [rows[each] for each in described])
     prices = PastPrices(connection, kind, sweep.country, ids, times)
-    prices.check_reply(listings, sweep.seen_at)
     reviews = PastReviews(connection, ids if kind is Kind.APP else [], times)
     updates = {}
     for listing in listings:

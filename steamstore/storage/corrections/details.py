@@ -39,7 +39,7 @@ class CorrectingDetailBook(DetailBook):
         wanted = {
             field.name: values.get(field.name, field.empty)
             for field in WITHOUT_HISTORY[self._kind]
-            if field.name in values or field.name not in swept
+            if field.name not in scan.unread and (field.name in values or field.name not in swept)
         }
         # A sweep that replaces a page's wording drops the page's digest.
         was_swept_since = row["read_at"] == scan.seen_at or (row["listed_on"] or NEVER) > scan.price_day

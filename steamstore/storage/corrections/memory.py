@@ -39,7 +39,7 @@ class Memory:
 
     def note_scans(self, scans: Iterable[Scan]) -> None:
         for scan in scans:
-            if scan.product:
+            if scan.product and "price_final" not in scan.unread:
                 offer = scan.product.headline_offer
                 self.page_offers[scan.key] = (
                     scan.country,

@@ -1,29 +1,42 @@
 """Prices as they should have been read. PriceBook decides, given the product's state at that time."""
 
 from collections.abc import Callable, Collection, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
 from steamstore.clock import price_day_of
 from steamstore.items import NEVER, Kind, Listing, Product, Scan, Sweep
-from steamstore.storage.bulk import Row, replace_rows, select_in
+from steamstore.storage.bulk import Row, replace_rows, select_in, update_in
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
 from steamstore.storage.corrections.timeline import Timeline
 from steamstore.storage.lowest import discount_percent, recompute_lowest
 from steamstore.storage.schema.history import current_prices, prices
-from steamstore.storage.sources import BATCH, PAGE, stored_source, sweep_holds
+from steamstore.storage.schema.products import subs
+from steamstore.storage.sources import APPDETAILS, BATCH, PAGE, RESOLVE, SEARCH, stored_source, sweep_holds
 from steamstore.storage.writes import price_rules as rules
 from steamstore.storage.writes.price_rules import OFFER, is_same_price, offer_label
 from steamstore.storage.writes.prices import PriceBook
+from steamstore.storage.writes.sale_ends import find_sale_ends, hand_on_sale_ends
 
 _PRICE = tuple(name for name in prices.c.keys() if name not in current_prices.primary_key.columns)  # noqa: SIM118
 _UNPRICED: Row = {**dict.fromkeys(_PRICE), "regular_margin": None, "is_free_to_keep": False}
+# Ends further apart than this are those of two sales.
+_LONGEST_EXTENSION = timedelta(days=14)
 
 
 def _figures(row: Row) -> object:
     # Free and not for sale are the same in every currency.
     return row["regular"], row["final"], row["currency"] if row["regular"] else None
+
+
+def _sale(row: Row) -> object:
+    """Tells apart two sales at one price. Rows of one sale are joined before they are compared."""
+    return _figures(row), row["sale_ends_at"] if row["final"] != row["regular"] else None
+
+
+def _continues(row: Row, later: Row) -> bool:
+    return is_same_price(row, later) and not rules.has_ended_unseen(row, later, later["valid_from"])
 
 
 class PastPrices(PriceBook):
@@ -41,13 +54,8 @@ class PastPrices(PriceBook):
         self._scope = {"kind": kind.value, "country": country}
         self._timeline = Timeline(connection, prices, ids, times, **self._scope)
         self._revised: set[int] = set()
-
-    def check_reply(self, listings: Collection[Listing], at: datetime) -> None:
-        """Refuse a reply as the crawl would have, by the prices of its time."""
-        earlier = {each.key.id: self._timeline.around(each.key.id, at)[0] for each in listings}
-        rules.refuse_mass_loss(
-            listings, {each: row | {"is_listed": False} for each, row in earlier.items() if row}
-        )
+        self._sightings: dict[int, tuple[datetime, Row]] = {}
+        """When each price was observed, and the row that the history had for that moment."""
 
     def mend_page(self, scan: Scan, product: Row, calendar: SweepCalendar) -> None:
         at, now = scan.seen_at, self._row(scan.key.id)
@@ -73,7 +81,7 @@ class PastPrices(PriceBook):
         if seen["checked_at"] or is_own:
             self._settle(now, seen, at, PAGE, product)
         elif in_force and scan.product:
-            self._add_terms(now, in_force, scan.product)
+            self._add_terms(now, in_force, scan.product, at)
 
     def mend_listing(self, listing: Listing, sweep: Sweep, product: Row, memory: Memory) -> None:
         at, now, source = sweep.seen_at, self._row(listing.key.id), stored_source(sweep.source)
@@ -127,10 +135,41 @@ class PastPrices(PriceBook):
         }
         replace_rows(self._connection, current_prices, list(changed.values()))
         recompute_lowest(self._connection, self._kind, self._revised)
+        if self._sightings:
+            self._mend_related(history)
         return self._revised | changed.keys()
 
-    def _add_terms(self, now: Row, in_force: Row, product: Product) -> None:
+    def _mend_related(self, history: list[Row]) -> None:
+        """Own subs and sales' ends follow, as in a crawl. `history` is that of the revised products."""
+        revised = {each: self._sightings[each] for each in self._revised & self._sightings.keys()}
+        if own_subs := self._own_subs(revised):
+            rows = ((row["product_id"], row) for row in history if row["product_id"] in revised)
+            then = {each: row for each, row in rows if row["valid_from"] <= revised[each][0]}
+            book = PastPrices(
+                self._connection, Kind.SUB, self._country, own_subs, [at for at, _ in revised.values()]
+            )
+            for sub_id in sorted(book.before):
+                if app := then.get(own_subs[sub_id]):
+                    book.mend_own_sub(sub_id, app, *revised[own_subs[sub_id]])
+            update_in(self._connection, subs.c.id, book.write_past(), {"document_is_stale": True})
+        place, at = (
+            (self._connection, self._kind, self._country),
+            max(at for at, _ in self._sightings.values()),
+        )
+        find_sale_ends(*place, self._sightings, at)
+        hand_on_sale_ends(*place, {each: row["sale_ends_at"] for each, (_, row) in revised.items()}, at)
+
+    def mend_own_sub(self, sub_id: int, app: Row, at: datetime, app_before: Row) -> None:
+        now, app = self._row(sub_id), _UNPRICED | app
+        before, own, _ = self._around(now, at)
+        if before and rules.sub_follows_app(own or before, app_before, app):
+            seen = _state_after(before, now)
+            self._observe(seen, rules.as_own_sub(app, sub_id), at, app["source"])
+            self._settle(now, seen, at, own["source"] if own else app["source"], {"read_at": None})
+
+    def _add_terms(self, now: Row, in_force: Row, product: Product, at: datetime) -> None:
         fuller = rules.with_terms_of_page(in_force, product)
+        self._sightings[now["product_id"]] = at, in_force
         if self._timeline.revise(None, [in_force], [fuller], _figures):
             self._revised.add(now["product_id"])
         if in_force["valid_from"] == now["valid_from"]:
@@ -159,6 +198,7 @@ class PastPrices(PriceBook):
         is_latest = at >= (now["seen_at"] or at)
         entry = own if own and own["source"] != source else None
         if seen["seen_at"]:
+            self._sightings[now["product_id"]] = at, own or before or _UNPRICED
             entry = seen | {"valid_from": at, "source": source}
             if own and is_same_price(own, seen):
                 offer = {name: seen[name] for name in OFFER if seen["offer_id"]}
@@ -166,20 +206,20 @@ class PastPrices(PriceBook):
         later = after
         if not (after or is_latest):
             # The present price was seen later than this, though no row marks that moment.
-            swept_by = (
-                BATCH if now["swept_as"] in (None, rules.UNPAID, rules.OTHER_OFFER) else now["swept_as"]
-            )
+            swept_by = now["swept_as"] if now["swept_as"] in (SEARCH, APPDETAILS, RESOLVE) else BATCH
             source_then = PAGE if now["seen_at"] == product["read_at"] else swept_by
             later = now | {"valid_from": now["seen_at"], "source": source_then}
-        if entry and later and is_same_price(entry, later):
+        if entry and later and _continues(entry, later):
             entry, later = _combined(entry, later, is_newer=bool(after)), None
-        old, preceding = [own, after], _figures(before or _UNPRICED)
-        if before and entry and is_same_price(before, entry):
+        elif before and later and not entry and _continues(before, later):
+            later = None
+        old, preceding = [own, after], _sale(before or _UNPRICED)
+        if before and entry and _continues(before, seen | {"valid_from": at} if seen["seen_at"] else entry):
             old, preceding = [before, *old], None
             entry = _combined(before, entry, is_newer=is_latest)
         if entry and seen["seen_at"] and not seen["sale_ends_at"]:
             entry = entry | {"sale_ends_at": rules.sale_end_after(entry, seen, at)}
-        if self._timeline.revise(preceding, old, [entry, later], _figures):
+        if self._timeline.revise(preceding, old, [entry, later], _sale):
             self._revised.add(now["product_id"])
         if seen["checked_at"] and at >= (now["checked_at"] or at):
             now["needs_check"] &= at == now["checked_at"]
@@ -194,10 +234,12 @@ def _state_after(row: Row | None, now: Row) -> Row:
     """A product's state while a row of its history was in force."""
     unseen = dict.fromkeys(("seen_at", "checked_at", "swept_on"))
     price = {name: (row or _UNPRICED)[name] for name in _UNPRICED}
-    return {**now, **price, **unseen, "is_available": True}
+    swept_as = None if now["swept_as"] == rules.PROVISIONAL else now["swept_as"]
+    return {**now, **price, **unseen, "is_available": True, "swept_as": swept_as}
 
 
 def _combined(row: Row, other: Row, *, is_newer: bool) -> Row:
-    """A newer sighting of the same price decides the sale's end."""
-    end = {"sale_ends_at": other["sale_ends_at"]} if is_newer and other["sale_ends_at"] else {}
-    return rules.combined(row, other) | end
+    """A newer sighting of the same price decides the sale's end, as does one that tells two sales apart."""
+    known, stated = row["sale_ends_at"], other["sale_ends_at"]
+    decides = stated and known and (is_newer or abs(known - stated) > _LONGEST_EXTENSION)
+    return rules.combined(row, other) | ({"sale_ends_at": stated} if decides else {})

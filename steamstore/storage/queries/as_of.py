@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
@@ -93,6 +93,9 @@ def _prices(
     found = chosen_prices(connection, config, kind, Ids.of(connection, PRODUCTS[kind], ids), country)
     for product_id, price in found.items():
         series = product_id, price["country"]
+        if price["seen_at"] and moment < min(price["checked_at"], price["seen_at"] + timedelta(days=1)):
+            # If it is not sold there now, that was found later.
+            price["is_available"] = True
         price |= (histories[series] or [_NO_PRICE])[-1]
         price |= lowest.get(series) or dict.fromkeys(("lowest", "lowest_at", "lowest_since"))
         price["discount_percent"] = discount_percent(price["regular"], price["final"])

@@ -34,6 +34,7 @@ from steamstore.storage.queries.planning import using_index
 from steamstore.storage.queries.records import Change, ChangeType
 from steamstore.storage.schema.history import current_prices, events, field_history, prices
 from steamstore.storage.schema.products import PRODUCTS, subs
+from steamstore.storage.writes.price_rules import has_ended_unseen
 
 _OF_PRODUCTS = (ChangeType.NEW, ChangeType.REMOVED, ChangeType.RETURNED, ChangeType.REPRICED)
 _OF_FIELDS = (ChangeType.RELEASED, ChangeType.DELAYED, ChangeType.RENAMED)
@@ -175,16 +176,19 @@ def _particulars(connection: Connection, key: ProductKey, row: Any) -> Row:
 
 def _repricing(connection: Connection, key: ProductKey, country: str, moment: datetime) -> Row:
     query = (
-        select(prices.c.currency, prices.c.regular, prices.c.final)
+        select(prices)
         .filter_by(kind=key.kind.value, product_id=key.id, country=country)
         .where(prices.c.valid_from <= moment)
     )
     after, before = connection.execute(query.order_by(prices.c.valid_from.desc()).limit(2))
+    has_ended = has_ended_unseen(before._asdict(), after._asdict(), moment)
     return {
         "country": country,
         "currency": after.currency,
         "price_final": after.final,
         "price_regular": after.regular,
         "discount_percent": discount_percent(after.regular, after.final),
-        **{f"earlier_{name}": value for name, value in before._asdict().items()},
+        "earlier_currency": before.currency,
+        "earlier_regular": before.regular,
+        "earlier_final": before.regular if has_ended else before.final,
     }

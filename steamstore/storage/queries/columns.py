@@ -51,7 +51,7 @@ def load_columns(
     own_names += tuple(f"on_{name}" for name in PLATFORMS if kind is Kind.APP and "platforms" in names)
     needs_price = PRICE_FIELDS.intersection(names)
     # These need neither a choice between countries nor the time, so they can come with the products' rows.
-    has_plain_price = bool(country and needs_price and needs_price <= _PLAIN_PRICE_FIELDS)
+    has_plain_price = bool(country == config.country and needs_price and needs_price <= _PLAIN_PRICE_FIELDS)
     columns = _packed(connection, kind, wanted, own_names, country if has_plain_price else None)
     if not columns:
         rows = [row for row in wanted.rows(connection, _select(table, own_names)) if row[0] in wanted]

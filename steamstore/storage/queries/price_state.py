@@ -2,10 +2,11 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, bindparam, case, false, select, true
+from sqlalchemy import Connection, and_, bindparam, case, exists, false, or_, select, true
 
 from steamstore.config import Config
 from steamstore.items import Kind
+from steamstore.steam.countries import currency_of
 from steamstore.storage.bulk import Row
 from steamstore.storage.queries.conditions import is_lowest_now
 from steamstore.storage.queries.id_ranges import Ids
@@ -37,10 +38,25 @@ _HOUR = timedelta(hours=1)
 _price = current_prices.c
 _IN_ANY_COUNTRY = select(
     _price.product_id,
+    _price.checked_at,
     *(_price[name] for name in STORED_PRICE_FIELDS),
     case((is_lowest_now(bindparam("now", type_=MOMENT)), true()), else_=false()).label("is_lowest"),
 ).where(_price.kind == bindparam("kind"), _price.checked_at.is_not(None))
 _IN_ONE_COUNTRY = _IN_ANY_COUNTRY.where(_price.country == bindparam("country"))
+# What is free in the first country is not asked about in the others, and `appdetails` cannot say "free".
+_abroad = current_prices.alias("abroad").c
+_FREE_ABROAD = _IN_ANY_COUNTRY.where(
+    *(_price.country == bindparam("first"), _price.regular == 0, _price.is_available == true()),
+    ~exists().where(
+        *(_abroad.kind == _price.kind, _abroad.product_id == _price.product_id),
+        _abroad.country == bindparam("country"),
+        or_(
+            _abroad.regular.is_not(None),
+            _abroad.is_available == false(),
+            and_(_abroad.swept_on.is_not(None), _abroad.is_listed == false()),
+        ),
+    ),
+)
 _SELECTED = tuple(_IN_ANY_COUNTRY.selected_columns.keys())
 
 
@@ -54,6 +70,11 @@ def chosen_prices(
         price, rival = dict(zip(_SELECTED, row, strict=True)), chosen.get(row[0])
         if rival is None or _is_preferred(config, price, rival):
             chosen[row[0]] = price
+    if kind is Kind.APP and country and country in config.countries[1:]:
+        countries = {"country": country, "first": config.country}
+        for row in ids.rows(connection, _FREE_ABROAD, kind=kind.value, now=config.clock.now(), **countries):
+            local = {"country": country, "currency": currency_of(country)}
+            chosen[row[0]] = dict(zip(_SELECTED, row, strict=True)) | local
     return chosen
 
 

@@ -5,23 +5,22 @@ Instead the page chooses the offer and sweeps set its price. A page sets the pri
 sweep and for the same offer, or where sweeps do not cover it.
 """
 
-from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from steamstore.errors import ShapeError
-from steamstore.items import Listing, Offer, PriceClaim, Product, Scan
+from steamstore.items import Kind, Listing, Offer, PriceClaim, Product, Scan
 from steamstore.storage.bulk import Row
-from steamstore.storage.sources import APPDETAILS, SEARCH, sweep_holds
+from steamstore.storage.sources import APPDETAILS, PAGE, SEARCH, SWEEP_HOLDS_DAYS, sweep_holds
 
 # Values of `swept_as`, beside the name of the source that set the price.
 UNPAID = "unpaid"
 OTHER_OFFER = "other_offer"
+UNKNOWN = "unknown"
+PROVISIONAL = "provisional"
 
 # The store's caches can show a sale for a little while after its end.
 SALE_END_GRACE = timedelta(hours=1)
-
-# So many products vanishing from one reply, with no price left, is a fault and not a mass delisting.
-MAX_VANISHED_PRICES = 20
+# A sale that was not seen for this long after its end did end, and the same price seen later is another sale.
+SALE_GAP = timedelta(days=SWEEP_HOLDS_DAYS)
 
 OFFER = ("offer_kind", "offer_id")
 
@@ -91,6 +90,38 @@ def sale_end_after(known: Row, seen: Row, at: datetime) -> datetime | None:
     return seen["sale_ends_at"] or (end if end and at <= end + SALE_END_GRACE else None)
 
 
+def has_ended_unseen(known: Row, seen: Row, at: datetime) -> bool:
+    """Whether the `known` sale was over well before the price `seen` at that moment."""
+    end = known["sale_ends_at"]
+    if not end or end == seen["sale_ends_at"] or known["final"] == known["regular"]:
+        return False
+    return bool(at - max(end, known.get("seen_at") or known["valid_from"]) > SALE_GAP)
+
+
+def is_withdrawn(row: Row, at: datetime) -> bool:
+    """Whether a sweep that does not know a product shows that it is no longer sold in the country.
+
+    Some products have a page and no listing, so a page that sells it that day, or since, has the last word.
+    """
+    if not row["valid_from"] or row["swept_as"] == UNKNOWN:
+        return False
+    is_fresh = at - (row["seen_at"] or row["valid_from"]) < timedelta(hours=12)
+    return not (row["swept_as"] is None and row["source"] == PAGE and is_fresh)
+
+
+def sub_follows_app(sub: Row, app_before: Row, app: Row) -> bool:
+    """Whether an own sub is the app's offer in this country. A few countries are sold another."""
+    if app["offer_id"]:
+        return bool((app["offer_kind"], app["offer_id"]) == (sub["kind"], sub["product_id"]))
+    return any(row["valid_from"] and has_same_regular(sub, row) for row in (app_before, app))
+
+
+def as_own_sub(app: Row, sub_id: int) -> Row:
+    """An app's price as a `quote` for its own sub."""
+    names = ("currency", "regular", "final", "regular_margin", "sale_ends_at", "is_free_to_keep")
+    return {name: app[name] for name in names} | {"offer_kind": Kind.SUB.value, "offer_id": sub_id}
+
+
 def with_terms_of_page(row: Row, product: Product) -> Row:
     """A page that may not set the price can still name its offer and the sale's end."""
     for offer in filter(None, (product.headline_offer, *product.offers)):
@@ -137,19 +168,3 @@ def is_answer(listing: Listing, row: Row) -> bool:
         return True
     is_unreleased = bool(listing.product.is_coming_soon) and not row.get("regular")
     return listing.price_claim is PriceClaim.UNSTATED and is_unreleased
-
-
-def refuse_mass_loss(listings: Collection[Listing], before: dict[int, Row]) -> None:
-    """Raise ShapeError if a reply has no price, and many of its products were priced or listed `before`."""
-    if any(listing.product and listing.product.price_final for listing in listings):
-        return
-    known = [(listing, before[listing.key.id]) for listing in listings if listing.key.id in before]
-    unpriced = sum(
-        bool(each.product and each.product.price_final is None and row["final"] and is_answer(each, row))
-        for each, row in known
-    )
-    unknown = sum(not (each.product or each.is_region_locked) and row["is_listed"] for each, row in known)
-    if unpriced + unknown >= MAX_VANISHED_PRICES:
-        raise ShapeError(
-            f"the reply has no price for any of {unpriced + unknown} products that were listed before"
-        )

@@ -1,21 +1,31 @@
 """Current prices and their history. `price_rules` says which source may set a price."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sqlalchemy import Connection, select
 
 from steamstore.items import Kind, Listing, Offer, PriceClaim, ProductKey, Scan, Status, Sweep
-from steamstore.storage.bulk import Row, insert_dicts, replace_rows, select_in, update_rows
+from steamstore.storage.bulk import (
+    Row,
+    delete_rows,
+    insert_dicts,
+    replace_rows,
+    select_in,
+    update_in,
+    update_rows,
+)
 from steamstore.storage.lowest import counts_as_lowest, recompute_lowest
 from steamstore.storage.lowest import discount_percent as discount_percent
 from steamstore.storage.schema.history import current_prices, prices
-from steamstore.storage.schema.products import app_offers
+from steamstore.storage.schema.products import app_offers, subs
 from steamstore.storage.sources import PAGE as PAGE
 from steamstore.storage.sources import stored_source
 from steamstore.storage.writes import price_rules as rules
 from steamstore.storage.writes.price_rules import offer_label
+from steamstore.storage.writes.registry import lock
+from steamstore.storage.writes.sale_ends import find_sale_ends, hand_on_sale_ends
 
 _KEY = ("kind", "product_id", "country")
 _HISTORY = tuple(prices.c.keys())
@@ -46,7 +56,8 @@ class PriceBook:
 
     def __init__(self, connection: Connection, kind: Kind, country: str, ids: Collection[int]) -> None:
         self._connection = connection
-        self._kind = kind
+        self._kind, self._country = kind, country
+        self._at: datetime | None = None
         query = select(current_prices).where(
             current_prices.c.kind == kind.value, current_prices.c.country == country
         )
@@ -62,7 +73,7 @@ class PriceBook:
         product = scan.product
         if product is None and scan.status is not Status.REGION_LOCKED:
             return
-        row = self._row(scan.key.id)
+        row = self._row_to_observe(scan.key.id, scan.seen_at)
         if row["checked_at"] and scan.seen_at < row["checked_at"]:
             return
         offer = product.headline_offer if product else None
@@ -78,9 +89,25 @@ class PriceBook:
             row["discount_percent"] = discount_percent(row["regular"], row["final"])
 
     def read_listing(self, listing: Listing, sweep: Sweep) -> None:
-        row, product, at = self._row(listing.key.id), listing.product, sweep.seen_at
+        row = self._row(listing.key.id)
         if row["swept_on"] and sweep.price_day < row["swept_on"]:
             return
+        if not sweep.is_provisional:
+            if rules.is_answer(listing, row):
+                row = self._row_to_observe(listing.key.id, sweep.seen_at)
+            self._read_listing(row, listing, sweep)
+        elif not row["checked_at"] and listing.product:
+            # It may be yesterday's price, so it is only better than none: it stays due, and is no news.
+            due, count = (
+                {name: row[name] for name in ("swept_on", "is_listed", "needs_check")},
+                len(self.changes),
+            )
+            self._read_listing(row, listing, sweep)
+            row |= due | {"swept_as": rules.PROVISIONAL}
+            del self.changes[count:]
+
+    def _read_listing(self, row: Row, listing: Listing, sweep: Sweep) -> None:
+        product, at = listing.product, sweep.seen_at
         is_outdated = row["checked_at"] and at < row["checked_at"]
         if not rules.is_answer(listing, row):
             if listing.price_claim is PriceClaim.DOUBTFUL and not is_outdated:
@@ -89,7 +116,12 @@ class PriceBook:
             return
         row["swept_on"], row["needs_check"] = sweep.price_day, False
         row["is_listed"] = product is not None or listing.is_region_locked
-        if is_outdated or not row["is_listed"]:
+        if is_outdated:
+            return
+        if not row["is_listed"]:
+            if rules.is_withdrawn(row, at):
+                self._observe(row, None, at, stored_source(sweep.source))
+            row["swept_as"] = rules.UNKNOWN
             return
         swept_as = source = stored_source(sweep.source)
         seen = None
@@ -117,10 +149,8 @@ class PriceBook:
         if (before := self.before.get(product_id)) is None:
             return False
         after = self._after.get(product_id, before)
-        if before["checked_at"] and (before["final"], before["is_available"]) != (
-            after["final"],
-            after["is_available"],
-        ):
+        is_new_sale = after["discount_percent"] and self.has_changed(product_id, "valid_from")
+        if before["checked_at"] and (is_new_sale or self.has_changed(product_id, "final", "is_available")):
             return True
         # Sources differ in whether a product that is locked in this country is listed.
         was_swept = before["swept_on"] and after["is_available"] is not False
@@ -133,7 +163,58 @@ class PriceBook:
         return bool(self._after.get(product_id, _BLANK)["discount_percent"])
 
     def write(self) -> None:
-        new_rows, updates, additions, amendments = [], [], [], []
+        """Also brings the prices that depend on these up to date, and adds the own subs' to `changes`."""
+        self._write_rows()
+        settled = (each for each, row in self._after.items() if row["swept_as"] != rules.PROVISIONAL)
+        moved = [each for each in settled if self.has_changed(each, "valid_from", "final", "is_available")]
+        if own_subs := self._own_subs(moved):
+            book = PriceBook(self._connection, Kind.SUB, self._country, own_subs)
+            for sub_id in sorted(book.before):
+                book.follow_app(
+                    sub_id, self.before.get(own_subs[sub_id], _BLANK), self._after[own_subs[sub_id]]
+                )
+            book._write_rows()
+            update_in(self._connection, subs.c.id, book._after, {"document_is_stale": True})
+            self.changes += book.changes
+            book._carry_sale_ends(book._after, {})
+        new_ends = {
+            each: self.before.get(each, _BLANK)["sale_ends_at"]
+            for each, row in self._after.items()
+            if row["sale_ends_at"] and self.has_changed(each, "sale_ends_at", "valid_from")
+        }
+        self._carry_sale_ends(
+            (each for each, row in self._after.items() if not row["sale_ends_at"]), new_ends
+        )
+
+    def follow_app(self, sub_id: int, app_before: Row, app: Row) -> None:
+        """An own sub costs what its app does, and need not wait for its own route to say so."""
+        sub, at = self.before[sub_id], app["checked_at"]
+        if not (
+            sub["valid_from"] and sub["checked_at"] <= at and rules.sub_follows_app(sub, app_before, app)
+        ):
+            return
+        row = self._row_to_observe(sub_id, at)
+        self._observe(row, rules.as_own_sub(app, sub_id) if app["is_available"] else None, at, app["source"])
+        # Its route may know the sale's end, or show that the app has moved to another sub.
+        row["needs_check"] = True
+
+    def _own_subs(self, app_ids: Collection[int]) -> dict[int, int]:
+        """The app of each, by the sub's id. They are locked."""
+        query = select(subs.c.id, subs.c.own_app_id)
+        found = select_in(
+            self._connection, query, subs.c.own_app_id, app_ids if self._kind is Kind.APP else ()
+        )
+        lock(self._connection, Kind.SUB, [row["id"] for row in found])
+        return {row["id"]: row["own_app_id"] for row in found}
+
+    def _carry_sale_ends(self, seen: Iterable[int], new_ends: dict[int, datetime | None]) -> None:
+        if self._at:
+            place = self._connection, self._kind, self._country
+            find_sale_ends(*place, [each for each in seen if self.is_on_sale(each)], self._at)
+            hand_on_sale_ends(*place, new_ends, self._at)
+
+    def _write_rows(self) -> None:
+        new_rows, updates, additions, amendments, retracted = [], [], [], [], []
         for product_id, row in self._after.items():
             before = self.before.get(product_id) or {**self._blank, "product_id": product_id}
             differences = {name: value for name, value in row.items() if value != before[name]}
@@ -144,13 +225,17 @@ class PriceBook:
             else:
                 new_rows.append(row)
             is_offer_learnt = "offer_id" in differences and before["offer_id"] is None
-            if "valid_from" in differences:
+            is_retracted = before["swept_as"] == rules.PROVISIONAL != row["swept_as"] and before["valid_from"]
+            if is_retracted:
+                retracted.append(before)
+            if row["valid_from"] and (is_retracted or "valid_from" in differences):
                 additions.append({name: row[name] for name in _HISTORY})
             elif row["valid_from"] and (is_offer_learnt or not _TERMS.isdisjoint(differences)):
                 # More is known about the same price, or it changed twice within a second.
                 amendments.append({name: row[name] for name in _HISTORY})
         insert_dicts(self._connection, current_prices, new_rows)
         update_rows(self._connection, current_prices, updates)
+        delete_rows(self._connection, prices, retracted)
         insert_dicts(self._connection, prices, additions)
         replace_rows(self._connection, prices, amendments)
 
@@ -158,6 +243,14 @@ class PriceBook:
         if product_id not in self._after:
             self._after[product_id] = {**self.before.get(product_id, self._blank), "product_id": product_id}
         return self._after[product_id]
+
+    def _row_to_observe(self, product_id: int, at: datetime) -> Row:
+        """Any answer replaces a provisional one, as if that had never been."""
+        self._at = max(self._at or at, at)
+        row = self._row(product_id)
+        if row["swept_as"] == rules.PROVISIONAL:
+            row |= self._blank | {name: row[name] for name in ("product_id", "swept_on", "needs_check")}
+        return row
 
     def _is_other_offer(self, row: Row, seen: Row, source: str) -> bool:
         """Whether a source that names no offer prices one of the app's that is not the one followed."""
@@ -181,14 +274,17 @@ class PriceBook:
         row["checked_at"], row["is_available"], row["needs_check"] = at, seen is not None, False
         if seen is None:
             return
+        has_ended = rules.has_ended_unseen(row, seen, at)
         row["seen_at"] = at
+        if has_ended:
+            row["final"] = row["regular"]
         if not rules.has_same_regular(row, seen):
             self._change(row, seen, at, source)
             return
         seen |= rules.surer_regular(row, seen)
         if not seen["offer_id"]:
             seen["offer_kind"], seen["offer_id"] = row["offer_kind"], row["offer_id"]
-        if seen["final"] != row["final"]:
+        if has_ended or seen["final"] != row["final"]:
             self._change(row, seen, at, source)
             return
         seen["sale_ends_at"] = rules.sale_end_after(row, seen, at)

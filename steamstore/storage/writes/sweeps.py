@@ -12,11 +12,11 @@ from steamstore.storage.writes.details import DetailBook
 from steamstore.storage.writes.listings import LISTING_COLUMNS, Description, descriptions
 from steamstore.storage.writes.misread_bundles import mend_misread_bundles
 from steamstore.storage.writes.own_subs import mark_own_subs
-from steamstore.storage.writes.price_rules import refuse_mass_loss
 from steamstore.storage.writes.prices import PriceBook, PriceChange, restart_lowest
 from steamstore.storage.writes.registry import hold, lock, update_products
 from steamstore.storage.writes.repeats import confirm_repeats
 from steamstore.storage.writes.reviews import ReviewBook
+from steamstore.storage.writes.sale_ends import find_sale_ends
 
 # Documents do not hold these, so a change of them alone leaves a document as it is.
 _BOOKKEEPING = frozenset(
@@ -46,11 +46,12 @@ def save_listings(
         # SQLite's one writer holds every row already.
         lock(connection, kind, [listing.key.id for listing in listings])
     described = descriptions(connection, listings, sweep)
-    others = confirm_repeats(connection, kind, listings, described, sweep)
+    others = (
+        listings if sweep.is_provisional else confirm_repeats(connection, kind, listings, described, sweep)
+    )
     if kind is Kind.BUNDLE:
         mend_misread_bundles(connection, others, sweep)
     price_book = PriceBook(connection, kind, sweep.country, [listing.key.id for listing in others])
-    refuse_mass_loss(listings, price_book.before)
     rows = hold(connection, kind, [listing.key.id for listing in others])
     for listing in others:
         price_book.read_listing(listing, sweep)
@@ -68,6 +69,10 @@ def save_listings(
     )
     mark_own_subs(connection, rows, [(said.product, None) for said in described.values()])
     price_book.write()
+    # A repeated sale may still lack its end.
+    products = (listing.product for listing in listings if listing.key.id not in rows)
+    on_sale = [each.id for each in products if each and each.price_final != each.price_regular]
+    find_sale_ends(connection, kind, sweep.country, on_sale, sweep.seen_at)
     return restart_lowest(connection, kind, price_book.changes, details.history.regrouped)
 
 
