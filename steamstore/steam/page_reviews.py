@@ -80,7 +80,7 @@ def _translate_score(product: Product, glance: Node, summaries: Fields) -> None:
 
 
 def _read_total(product: Product, headline: Node, section: Node, summaries: Fields) -> None:
-    count = read_count(attribute(headline, "[itemprop=reviewCount]", "content")) or 0
+    count = read_count(attribute(headline, "[itemprop=reviewCount]", "content"))
     verdict = headline.css_first(".game_review_summary:not(.not_enough_reviews)")
     explanation = text_of(headline, ".responsive_reviewdesc") or tooltip(headline)
     everyone = section.css_first(".outlier_totals") if count else None
@@ -89,7 +89,8 @@ def _read_total(product: Product, headline: Node, section: Node, summaries: Fiel
         explanation = attribute(everyone, "[data-tooltip-html]", "data-tooltip-html")
     elif summaries.get("bIsReviewLanguageOutlier") or _counts_one_language(headline, explanation):
         return
-    product.review_count = count
+    # Without a count, a headline says that there are no reviews only if it shows no score.
+    product.review_count = count if verdict else count or 0
     if verdict:
         product.review_summary = tidy(verdict.text()) or None
         product.review_percent = read_percent(explanation)

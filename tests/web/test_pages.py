@@ -150,6 +150,8 @@ def test_a_product_page_has_what_the_store_said_and_what_changed(database):
         "similar_app_ids": [20],
         "review_positive": 90,
         "review_negative": 10,
+        "review_count": 80,
+        "review_languages": {"english": 20, "schinese": 50},
         "recent_review_count": 12,
         "recent_review_percent": 75,
         "controller_support": "full",
@@ -173,6 +175,9 @@ def test_a_product_page_has_what_the_store_said_and_what_changed(database):
     ]
     assert texts(page, ".chips a") == ["Cozy 1,200", "Trailer 1"]
     assert (texts(page, "h2:has(+ table)")[-1], texts(page, TITLES)[-1]) == ("Steam suggests", "Game 20")
+    (totals,) = texts(page, "#review-totals")
+    assert "The score counts 80 reviews" in totals
+    assert "The 100 positive and negative reviews include those from keys" in totals
     facts = dict(zip(texts(page, ".facts dt"), texts(page, ".facts dd"), strict=True))
     assert (
         facts.items()
@@ -181,6 +186,7 @@ def test_a_product_page_has_what_the_store_said_and_what_changed(database):
             "Steam Deck": "Verified",
             "Controller": "Full support",
             "Reviews": "90 positive, 10 negative",
+            "By language": "Simplified Chinese 50, English 20",
             "Last 30 days": "75% positive, of 12",
         }.items()
     )
