@@ -21,8 +21,8 @@ from steamstore.reparse.replay import Replay, reparse_archive
 from steamstore.sandbox.messages import Reply
 from steamstore.steam import interpreter
 from steamstore.storage.database import Database
-from steamstore.storage.schema.history import current_prices, events, prices
-from steamstore.storage.schema.products import apps
+from steamstore.storage.schema.history import current_prices, events, prices, reviews
+from steamstore.storage.schema.products import app_details, apps
 from steamstore.storage.schema.watching import notifications
 from steamstore.storage.watch_rules import Rule
 from steamstore.storage.watches import add_watch
@@ -115,7 +115,7 @@ def test_the_parser_was_wrong_for_a_week(site, empty, monkeypatch):
             product.price_final = product.price_regular and product.price_regular // 10
             product.genres, product.title = [*product.genres, "Privacy Policy"], f"{product.title} on Steam"
             product.review_count = product.review_count and product.review_count // 10
-            product.achievement_count = product.achievement_count or 404
+            product.metacritic = product.metacritic or 40
         return reading
 
     for day, percent_off in enumerate((0, 0, 0, 50, 50, 0, 0, 25, 25)):
@@ -258,3 +258,36 @@ class TestList:
             consumed(Database(f"sqlite:///{tmp_path}"), small.redis)
         assert small.redis.lrange("pages", 0, -1) == entries
         assert consumed(empty, small.redis)["new"] == 20
+
+
+@sqlite_only
+@pytest.mark.parametrize("mended_by", ["the next read", "reparse"])
+def test_an_english_headline_stored_as_the_total_is_put_right(open_site, monkeypatch, mended_by):
+    site = open_site(apps=1, plain=True)
+    site.env["ARCHIVE"] = True
+    (game,) = site.sandbox.products.values()
+    game.review_count, game.review_percent, game.rhythm.reviews_per_day = 10_000, 78, 0
+    read_page = interpreter.read_page
+
+    def misread(document, **context):
+        reading = read_page(document, **context)
+        english = {"review_count": 3500, "review_percent": 81, "review_summary": "Very Positive"}
+        return replace(reading, product=replace(reading.product, **english, review_languages={}))
+
+    with monkeypatch.context() as patched:
+        patched.setattr(interpreter, "read_page", misread)
+        site.crawl("apps", ids="10")
+    with site.database.transaction() as connection:
+        # As an older page gave it. Today's pages do not, which is no reason to lose it.
+        connection.execute(apps.update().values(achievement_count=30))
+    if mended_by == "reparse":
+        replayed(site.database)
+        assert rows(site.database, reviews, "review_count") == [10_000]
+    else:
+        site.next_day()
+        site.crawl("apps", ids="10")
+    names = ("review_count", "review_percent", "review_summary", "achievement_count")
+    assert rows(site.database, apps, *names) == [(10_000, 78, "Mostly Positive", 30)]
+    assert rows(site.database, app_details, "review_languages") == [
+        '{"schinese":4000,"english":3500,"german":1000}'
+    ]
