@@ -31,7 +31,7 @@ FEWEST_STATEMENTS = 150
 FUNCTIONS = {
     *("abs", "avg", "cast", "ceiling", "charindex", "coalesce", "concat", "count", "dense_rank", "floor"),
     *("lag", "lead", "len", "lower", "ltrim", "max", "min", "nullif", "rank", "replace", "round"),
-    *("row_number", "rtrim", "string_agg", "substring", "sum", "trim", "upper", "db_name"),
+    *("row_number", "rtrim", "string_agg", "substring", "sum", "trim", "upper", "db_name", "datepart"),
     *("datetime2", "decimal", "key", "nchar", "numeric", "nvarchar", "varchar"),
 }
 _LITERAL = re.compile(r"'(?:[^']|'')*'")
