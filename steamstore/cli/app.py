@@ -46,6 +46,7 @@ _SUMMARIES = {
         "follow": "Hear when a search has new matches.",
     },
     "Maintain": {
+        "audit": "Check that the store is read right.",
         "doctor": "Check the settings, the services and the store.",
         "backup": "Write the database to one portable file.",
         "restore": "Load a backup into a database.",

@@ -3,16 +3,18 @@
 import json
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict, fields
+from contextlib import closing
+from dataclasses import asdict, fields, replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from steamstore.archive.pages import ArchiveError, Page, Purpose
 from steamstore.config import Config
 from steamstore.errors import InputError, ShapeError
-from steamstore.items import Outcome, Product, Reading
+from steamstore.items import Listing, Outcome, Product, Reading
 from steamstore.steam.countries import country_code
 from steamstore.steam.document import MAX_PAGE_BYTES, parse_html
 from steamstore.steam.pages import read_page, served_at, served_country
@@ -20,10 +22,15 @@ from steamstore.steam.rows import read_rows
 from steamstore.steam.search import read_search_results
 from steamstore.text import printable
 
+_ZIP_SIGNATURE = b"PK\3\4"
+
 
 def parse(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Saved store pages.", readable=False)
+        list[Path],
+        typer.Argument(
+            metavar="FILE...", help="Saved store pages, or zips of `audit --save`.", readable=False
+        ),
     ],
     rows: Annotated[
         bool, typer.Option("--rows", help="Read search pages or replies, and print a record for each row.")
@@ -47,11 +54,15 @@ def parse(
     has_failed = False
     for path in files:
         try:
-            body = _read(path)
-            records = (
-                list(_row_records(body, country)) if rows else [_page_record(body, country, fetched_at, now)]
-            )
-        except (InputError, ShapeError) as error:
+            if path.is_file() and _read(path, len(_ZIP_SIGNATURE)) == _ZIP_SIGNATURE:
+                records = list(_zip_records(path))
+            elif len(body := _read(path, MAX_PAGE_BYTES + 1)) > MAX_PAGE_BYTES:
+                raise InputError(f"the file is larger than {MAX_PAGE_BYTES >> 20} MB")
+            elif rows:
+                records = list(_row_records(body, country, fetched_at, now))
+            else:
+                records = [_page_record(body, country, fetched_at, now)]
+        except (InputError, ShapeError, ArchiveError) as error:
             has_failed = True
             print(f"steamstore: {printable(f'{path}: {error}')}", file=sys.stderr)
             # A page keeps its line, so that records still pair up with arguments.
@@ -70,7 +81,9 @@ def _page_record(
     return _record(read_page(document, country=country, fetched_at=fetched_at))
 
 
-def _row_records(body: bytes, country: str | None) -> Iterator[dict[str, object]]:
+def _row_records(
+    body: bytes, country: str | None, fetched_at: datetime | None, now: datetime
+) -> Iterator[dict[str, object]]:
     if body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
         document = read_search_results(body).document
     else:
@@ -79,22 +92,54 @@ def _row_records(body: bytes, country: str | None) -> Iterator[dict[str, object]
             raise ShapeError("the page is cut short")
         if not (document.refusal or document.root.css_first(".search_result_row, #search_results")):
             raise ShapeError("the file is not a search page or reply")
-    for listing in read_rows(document, served_country(document) or country):
-        record = _record(Reading(outcome=Outcome.OK, product=listing.product))
-        if listing.unconfirmed_price:
-            record["price_final"], record["currency"] = listing.unconfirmed_price
-        yield record | {"price_claim": listing.price_claim}
+    today = (fetched_at or served_at(document) or now).date()
+    return map(_listing_record, read_rows(document, served_country(document) or country, today=today))
 
 
-def _read(path: Path) -> bytes:
+def _zip_records(path: Path) -> Iterator[dict[str, object]]:
+    # These take longer to import than a page takes to parse.
+    from steamstore.archive.warc import decode
+    from steamstore.archive.zips import Zip
+
+    with closing(Zip(path)) as archive:
+        for member in (each for each in archive.members if not each.filename.endswith(".json")):
+            page = decode(archive.read(member))
+            origin = {"source": "page" if page.purpose is Purpose.SCAN else page.purpose, "url": page.url}
+            yield from (record | origin for record in _reply_records(page))
+
+
+def _reply_records(page: Page) -> Iterator[dict[str, object]]:
+    """What is read from a reply today: a record for a page, or one for each product of a route's."""
+    from steamstore.steam.interpreter import interpret
+
+    unread = Reading(outcome=Outcome.UNRECOGNIZED, reason=f"HTTP {page.status}")
+    if page.status != 200:
+        unread.key = page.asked[0] if page.purpose is Purpose.SCAN else None
+        yield _record(unread)
+    elif page.purpose is Purpose.SCAN:
+        yield _page_record(page.body, page.country, page.fetched_at, page.fetched_at)
+    else:
+        try:
+            sweeps = interpret(page).findings.sweeps
+        except ShapeError as error:
+            yield _record(replace(unread, reason=str(error)))
+        else:
+            yield from (_listing_record(each) for sweep in sweeps for each in sweep.listings if each.product)
+
+
+def _listing_record(listing: Listing) -> dict[str, object]:
+    record = _record(Reading(outcome=Outcome.OK, product=listing.product))
+    if listing.unconfirmed_price:
+        record["price_final"], record["currency"] = listing.unconfirmed_price
+    return record | {"price_claim": listing.price_claim}
+
+
+def _read(path: Path, size: int) -> bytes:
     try:
         with path.open("rb") as file:
-            body = file.read(MAX_PAGE_BYTES + 1)
+            return file.read(size)
     except OSError as error:
         raise InputError(f"the file cannot be read: {error.strerror}") from None
-    if len(body) > MAX_PAGE_BYTES:
-        raise InputError(f"the file is larger than {MAX_PAGE_BYTES >> 20} MB")
-    return body
 
 
 def _record(reading: Reading) -> dict[str, object]:

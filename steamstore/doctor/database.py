@@ -7,17 +7,15 @@ from importlib import import_module
 from pathlib import Path
 from textwrap import shorten
 
-from sqlalchemy import URL, Connection, select, text
+from sqlalchemy import URL, Connection, text
 
 from steamstore.config import Config
 from steamstore.doctor.checks import Finding, Health
 from steamstore.errors import DamagedDatabaseError, UnreachableError
-from steamstore.items import Kind, ProductKey, Status
 from steamstore.storage.data_origin import is_demo_database
 from steamstore.storage.database import Database
 from steamstore.storage.future_dates import future_dates, is_clock_slow
 from steamstore.storage.migrations import head, revision_of
-from steamstore.storage.schema.products import apps
 from steamstore.storage.troubles import present_troubles
 
 _SNAPSHOT_READS = text(
@@ -28,8 +26,6 @@ _SNAPSHOT_READS = text(
 class DatabaseCheck:
     def __init__(self, config: Config) -> None:
         self._config = config
-        self.known_product: ProductKey | None = None
-        """The product that was read last, for the check of the store."""
 
     def __call__(self) -> Iterator[Finding]:
         with closing(Database(self._config.database_url)) as database:
@@ -63,7 +59,6 @@ class DatabaseCheck:
             yield from database.read(snapshot_findings)
 
     def _contents(self, database: Database) -> Iterator[Finding]:
-        self.known_product = database.read(_last_read)
         if database.read(is_demo_database) and not self._config.is_demo:
             fix = "For real data, set STEAMSTORE_DATA_DIR to another folder."
             yield Health.WARNING, "it holds the demo's invented products", fix
@@ -118,9 +113,3 @@ def _missing_odbc_driver(url: URL) -> Finding | None:
         return None
     detail = f"the ODBC driver {wanted!r} is not among those installed ({', '.join(installed) or 'none'})"
     return Health.FAILED, detail, "Install Microsoft's msodbcsql18, or name another as `driver=` in the URL."
-
-
-def _last_read(connection: Connection) -> ProductKey | None:
-    query = select(apps.c.id).where(apps.c.status == Status.OK.value).order_by(apps.c.read_at.desc())
-    found = connection.scalar(query.limit(1))
-    return ProductKey(Kind.APP, found) if found else None

@@ -40,7 +40,12 @@ def diagnose(environment: dict[str, str]) -> list[Check]:
     # Side by side, so that silent servers cost one time-out between them.
     with ThreadPoolExecutor(len(local)) as pool:
         checks = [check for found in pool.map(lambda entry: run_check(*entry), local) for check in found]
-    return checks + check_store(config, doctor.database.known_product, doctor.paused_seconds)
+    failed = {check.name for check in checks if check.status is Health.FAILED}
+    settings = {name: text for name, text in environment.items() if name in DEFAULTS}
+    if "redis" in failed:
+        # The request budget lives in Redis, so these few requests use the embedded one.
+        settings[f"{PREFIX}REDIS_URL"] = ""
+    return checks + check_store(settings, doctor.paused_seconds, reads_database="database" not in failed)
 
 
 class _Doctor:

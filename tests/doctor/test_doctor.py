@@ -13,7 +13,6 @@ from steamstore.doctor.installation import diagnose
 from steamstore.errors import UnreachableError
 from steamstore.frontier.connection import Server
 from steamstore.frontier.throttle import Throttle
-from steamstore.items import Kind
 from steamstore.sandbox import Reply, Sandbox, faults
 from steamstore.storage.database import Database
 from steamstore.storage.progress import note_crawl
@@ -66,16 +65,22 @@ def test_every_dead_service_is_named_with_a_fix_and_no_password(steamstore, clos
     assert "hunter2" not in result.stdout
 
 
-def test_the_product_read_last_is_asked_for_as_a_spider_would(doctor, sandbox, database, database_url):
-    older, newer = sandbox.readable(Kind.APP, "DE")[:2]
-    store(database, scanned(product(newer.id), at(1)), scanned(product(older.id), at(0)))
+def test_a_few_products_are_asked_for_as_a_spider_would(doctor, sandbox, database, database_url):
     found = doctor(DATABASE_URL=database_url, COUNTRIES="DE")
     assert "at revision" in found["database"]
-    assert found["store"].startswith(f"ok: {sandbox.url} shows {newer}: {sandbox.products[newer].title}")
-    robots, page, _batch = sandbox.requests
-    assert (robots.path, page.path) == ("/robots.txt", f"/{newer}/")
+    assert found["store"].startswith(f"ok: {sandbox.url} shows app/")
+    robots, *others = sandbox.requests
+    assert (robots.path, len(others) <= 10) == ("/robots.txt", True)
+    page = next(request for request in others if request.path.startswith("/app/"))
     assert (page.query["cc"], page.query["l"], page.cookies["wants_mature_content"]) == ("DE", "english", "1")
     assert page.headers["user-agent"].startswith("steamstore/")
+
+
+def test_the_store_is_checked_although_redis_and_the_database_are_down(doctor, closed_url):
+    place = closed_url.removeprefix("http://")
+    found = doctor(DATABASE_URL=f"postgresql://{place}/name", REDIS_URL=f"redis://{place}")
+    statuses = [found[name].partition(":")[0] for name in ("database", "redis", "store", "batch endpoints")]
+    assert statuses == ["failed", "failed", "ok", "ok"]
 
 
 def test_a_recorded_page_is_read(doctor, replay):
@@ -103,18 +108,17 @@ def test_a_fault_of_the_store_is_explained(doctor, sandbox, prefix, answer, name
 def test_where_the_api_is_forbidden_the_stores_own_routes_are_checked(doctor):
     with Sandbox(apps=30, two_hosts=True) as sandbox:
         hosts = {"STORE_URL": sandbox.url, "API_URL": sandbox.api_url}
-        off, search, prices = doctor(**hosts)["batch endpoints"].splitlines()
+        off, routes = doctor(**hosts)["batch endpoints"].splitlines()
         assert (off[:4], "OBEY_ROBOTS" in off, sandbox.api_hits.keys()) == ("off:", True, {"/robots.txt"})
-        assert search.startswith(f"ok: {sandbox.url}/search/results/ describes app/")
-        assert prices.startswith(f"ok: {sandbox.url}/api/appdetails describes app/")
+        assert routes.startswith("ok: these pass the audit's checks: search, appdetails, bundles")
         sandbox.override("/api/appdetails", Reply(404))
         assert doctor(**hosts)["batch endpoints"].splitlines()[-1].startswith("failed")
 
 
 def test_a_refusal_ends_the_visit(doctor, sandbox):
     sandbox.override("/app", faults.too_many_requests())
-    assert "HTTP 429 | Stop every crawl" in doctor()["store"]
-    assert len(sandbox.requests) == 2
+    assert "HTTP 429 or 403 | Stop every crawl" in doctor()["store"]
+    assert [each for each in sandbox.requests if each.path.startswith("/app/")] == sandbox.requests[-1:]
 
 
 def test_a_paused_egress_sends_nothing(doctor, sandbox, redis_url):
