@@ -1,20 +1,23 @@
 """Prices that depend on other rows: other countries, own subs, parts and earlier days."""
 
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from steamstore.items import Kind, Listing, ProductKey
+from steamstore.items import Kind, Listing, PriceClaim, ProductKey
 from steamstore.steam.resolved import read_resolved_bundles
 from steamstore.storage.corrections import Memory, correct_scans, correct_sweep
 from steamstore.storage.progress import note_crawl
+from steamstore.storage.queries import ChangeType, changes, product_record
+from steamstore.storage.queries.as_of import load_columns_as_of
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.writes import register
 from tests.storage.test_corrections import pair  # noqa: F401
-from tests.support.findings import START, at, offer, product, row, rows, scanned, store, swept
+from tests.support.findings import START, app, at, offer, product, row, rows, scanned, store, swept
 
 only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -102,12 +105,12 @@ def test_a_lower_regular_price_that_was_read_rightly_is_left_alone(database):
 
 
 def crawl(database, *batch):
-    changes = []
+    found = []
     for findings in batch:
         for sweep in findings.sweeps:
             database.write(note_crawl, "catalog", sweep.price_day, sweep.seen_at)
-        changes += store(database, findings).price_changes
-    return changes
+        found += store(database, findings).price_changes
+    return found
 
 
 def page(final, when, end=None, app_id=10):
@@ -196,8 +199,8 @@ def test_a_sale_stored_without_its_end_gets_it(database, write):
 def test_an_own_sub_follows_its_app(database):
     crawl(database, page(2000, at(0)), listed(2000, at(0), "DE"), own_sub(2000, at(0, 60), "DE"))
     crawl(database, listed(2000, at(0), "JP"), own_sub(900, at(0, 60), "JP", regular=900))
-    changes = crawl(database, listed(1000, at(1), "DE"), listed(1000, at(1), "JP"))
-    assert [(each.key.id, each.country) for each in changes] == [(10, "DE"), (11, "DE"), (10, "JP")]
+    news = crawl(database, listed(1000, at(1), "DE"), listed(1000, at(1), "JP"))
+    assert [(each.key.id, each.country) for each in news] == [(10, "DE"), (11, "DE"), (10, "JP")]
     assert not crawl(database, own_sub(1000, at(1, 60), "DE", at(4)))
     crawl(database, listed(2500, at(2), "DE", regular=2500), unknown(at(3)))
     story = [(0, 2000, None), (1, 1000, at(4)), (2, 2500, None)]
@@ -307,3 +310,31 @@ def test_an_early_first_price_stays_due_and_is_replaced(database, final):
     assert (change.earlier_final, change.final) == (None, final)
     assert rows(database, prices, "valid_from", "final") == [(at(0, 4000), final)]
     assert rows(database, current_prices, "lowest", "first_from") == [(final, at(0, 4000))]
+
+
+def test_a_game_that_is_free_at_home_is_free_where_the_store_has_not_said_otherwise(database, data_config):
+    config = replace(data_config, countries=("US", "DE"))
+    crawl(database, *(listed(0, at(0), app_id=each, regular=0) for each in (10, 20, 30, 40)))
+    unpaid = swept([row(product(20, None), PriceClaim.UNPAID)], at(0), "DE", source="appdetails")
+    crawl(database, listed(500, at(0), app_id=50), unpaid, unknown(at(0), product_id=30))
+    crawl(database, listed(2000, at(0), "DE", app_id=40))
+    found = [database.read(product_record, config, app(each), "DE") for each in (10, 20, 30, 40, 50)]
+    assert [(each.country, each.price_now, each.is_free) for each in found] == [
+        *[("DE", 0, True)] * 2,
+        (None, None, False),
+        ("DE", 2000, False),
+        (None, None, False),
+    ]
+
+
+def test_a_second_sale_is_listed_as_a_change_from_the_regular_price(database):
+    crawl(database, page(1000, at(0), at(3)), page(1000, at(40), at(47)))
+    [change] = database.read(lambda connection: changes(connection, at(1), types=[ChangeType.REPRICED])).items
+    assert (change.earlier_final, change.price_final) == (2000, 1000)
+
+
+def test_a_withdrawn_product_was_for_sale_before(database, data_config):
+    crawl(database, listed(1000, at(0), "DE"), unknown(at(1)))
+    asked = data_config, Kind.APP, [10], "DE", ["price_now"]
+    found = [database.read(load_columns_as_of, *asked, at(day, 60))["price_now"] for day in (0, 1)]
+    assert found == [[1000], [None]]

@@ -111,8 +111,8 @@ def is_withdrawn(row: Row, at: datetime) -> bool:
 
 def sub_follows_app(sub: Row, app_before: Row, app: Row) -> bool:
     """Whether an own sub is the app's offer in this country. A few countries are sold another."""
-    if app["offer_id"]:
-        return bool((app["offer_kind"], app["offer_id"]) == (sub["kind"], sub["product_id"]))
+    if app["offer_id"] and (app["offer_kind"], app["offer_id"]) != (sub["kind"], sub["product_id"]):
+        return False
     return any(row["valid_from"] and has_same_regular(sub, row) for row in (app_before, app))
 
 

@@ -196,7 +196,7 @@ class PriceBook:
         row = self._row_to_observe(sub_id, at)
         self._observe(row, rules.as_own_sub(app, sub_id) if app["is_available"] else None, at, app["source"])
         # Its route may know the sale's end, or show that the app has moved to another sub.
-        row["needs_check"] = True
+        row["needs_check"] = sub["needs_check"] or self.has_changed(sub_id, "valid_from", "is_available")
 
     def _own_subs(self, app_ids: Collection[int]) -> dict[int, int]:
         """The app of each, by the sub's id. They are locked."""
@@ -210,7 +210,8 @@ class PriceBook:
     def _carry_sale_ends(self, seen: Iterable[int], new_ends: dict[int, datetime | None]) -> None:
         if self._at:
             place = self._connection, self._kind, self._country
-            find_sale_ends(*place, [each for each in seen if self.is_on_sale(each)], self._at)
+            on_sale = [each for each in seen if self._after[each]["final"] != self._after[each]["regular"]]
+            find_sale_ends(*place, on_sale, self._at)
             hand_on_sale_ends(*place, new_ends, self._at)
 
     def _write_rows(self) -> None:

@@ -137,7 +137,7 @@ def _same_offer(connection: Connection, kind: Kind, ids: Collection[int]) -> dic
 
 def _parts(connection: Connection, bundle_ids: Collection[int]) -> dict[int, list[ProductKey]]:
     """With their own subs and apps, whose ends are as good."""
-    keys = defaultdict(list)
+    keys: dict[int, list[ProductKey]] = defaultdict(list)
     for kind, part in _PARTS.items():
         bundle = part.table.c.bundle_id
         rows = select_in(connection, select(bundle, part), bundle, bundle_ids)
@@ -188,7 +188,7 @@ def _on_sale(connection: Connection, kind: Kind, ids: Iterable[int], at: datetim
 
 def _set_ends(connection: Connection, kind: Kind, ends: Iterable[tuple[Row, datetime | None]]) -> None:
     key = prices.primary_key.columns.keys()
-    rows = [
+    rows: list[Row] = [
         {name: row[name] for name in key} | {"sale_ends_at": end}
         for row, end in ends
         if end and end != row["sale_ends_at"]

@@ -61,7 +61,7 @@ def test_a_saving_is_never_worked_out_from_some_of_the_parts(small_catalogue, de
 def test_a_saving_compares_like_with_like(small_catalogue, details):
     def compared(final, regular=None, **held):
         number = next(numbers)
-        store(small_catalogue, scanned(product(number, final, regular, kind=Kind.BUNDLE, **held)))
+        store(small_catalogue, scanned(product(number, final, regular, kind=Kind.BUNDLE, **held), at(2)))
         package = details(ProductKey(Kind.BUNDLE, number)).package
         return package.parts_price, package.saving, package.compared
 
