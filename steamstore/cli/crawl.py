@@ -10,7 +10,7 @@ import typer
 def crawl(
     arguments: Annotated[list[str], typer.Argument(metavar="SPIDER [-a NAME=VALUE] [-s SETTING=VALUE]")],
 ) -> None:
-    """Run one spider: store, apps, bundles, subs, catalog, prices, jobs or feed. Takes Scrapy's options."""
+    """Run one spider, such as store, apps, catalog, prices, audit or jobs. Takes Scrapy's options."""
     # Imports leave little garbage. The crawl turns the collector on again as it starts.
     gc.disable()
     from scrapy.cmdline import execute

@@ -5,9 +5,9 @@ import pytest
 from sqlalchemy import func, select
 
 from steamstore.archive.report import anonymous
-from steamstore.guard.state import failing_fields
+from steamstore.guard.state import failing_fields, is_audit_due
 from steamstore.sandbox import Reply, faults
-from steamstore.spiders.audit import run_audit
+from steamstore.spiders.audit import AuditSpider, run_audit
 from steamstore.storage.schema.products import apps
 
 
@@ -126,3 +126,16 @@ def test_the_spider_records_verdicts_but_no_product_and_a_failure_can_be_accepte
     asked = store.routes()
     steamstore(*crawl, **settings, check=True)
     assert store.routes() == asked
+
+
+def test_an_audit_that_is_stopped_asks_no_more_and_records_nothing(open_site):
+    class Stopped(AuditSpider):
+        def _keep(self, page, findings):
+            super()._keep(page, findings)
+            self.crawler.crawling = len(self.replies) < 3
+
+    site = open_site()
+    assert site.crawl(Stopped).requests_made == 3
+    assert site.database.read(is_audit_due, site.sandbox.today)
+    site.crawl("audit", limit=5)
+    assert not site.database.read(is_audit_due, site.sandbox.today)
