@@ -37,6 +37,9 @@ class StoreUnreachableError(UnreachableError):
 class EndpointError(SteamstoreError):
     """A batch endpoint has failed, changed or is off limits. Pages still work."""
 
+    sources: frozenset[str] = frozenset()
+    """The names of those that left something unanswered."""
+
 
 def innermost(error: BaseException) -> BaseException:
     """The error that matters among those that libraries wrap around it."""

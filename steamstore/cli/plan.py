@@ -79,7 +79,8 @@ def _lines(day: Plan, first: str) -> list[_Line]:
     own_subs = "" if day.uses_api else f"; an app's own sub when its app changes, or {_every(RECHECK_DAYS)}"
     rotation = (day.countries - 1) * day.search_cost / max(1, day.coverage * day.rotation_cost)
     lines = [
-        _Line("Watched products", day.watched_cost, "daily, before all else"),
+        _Line("Audit", day.audit, "daily, before anything is stored"),
+        _Line("Watched products", day.watched_cost, "daily, before other products"),
         _Line("Sales and top sellers", day.sales_cost, "begun and ended daily, in every country"),
         _Line(
             "Catalogue",

@@ -14,6 +14,7 @@ from scrapy.crawler import Crawler
 
 from steamstore.daily.steps import Step
 from steamstore.errors import UnreachableError
+from steamstore.spiders.audit import AuditSpider
 from steamstore.text import printable
 from steamstore.worker.spider import WorkerSpider
 
@@ -105,12 +106,15 @@ class ProgressDisplay(logging.Handler):
 
 
 def _done(crawler: Crawler) -> int:
+    if isinstance(crawler.spider, AuditSpider):
+        return crawler.spider.requests_made
     return int(crawler.stats.get_value("work/done", 0) + crawler.stats.get_value("work/failed", 0))
 
 
 async def _left(crawler: Crawler) -> int:
     spider = crawler.spider
-    assert isinstance(spider, WorkerSpider)
+    if not isinstance(spider, WorkerSpider):
+        return 0
     with suppress(UnreachableError):
         allowed = spider.quota.taken + spider.quota.left - _done(crawler)
         return int(min(await asyncio.to_thread(spider.work_left), allowed))

@@ -85,6 +85,8 @@ def _remarks(state: dict[str, Any]) -> Iterable[str]:
     budget = state["budget"]
     for trouble in state["troubles"]:
         yield f"Trouble: {trouble['summary']}"
+    for failing in state["failing_fields"]:
+        yield "  {source}.{field}: {example}".format(**failing)
     if state["redis"]["error"]:
         yield f"Queues and workers are unknown: {state['redis']['error']}"
     elif not state["workers"]:

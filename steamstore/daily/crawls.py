@@ -4,15 +4,20 @@ import asyncio
 import math
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import closing, suppress
+from typing import cast
 
 from scrapy.crawler import AsyncCrawlerRunner, Crawler
 from scrapy.settings import Settings
 
 from steamstore.daily.plan import SWEEP_SHARE
-from steamstore.daily.steps import DEMAND, PAGES_MEANWHILE, Observer, Step
+from steamstore.daily.steps import AUDIT, DEMAND, PAGES_MEANWHILE, Observer, Step
 from steamstore.errors import EndpointError, SteamstoreError
+from steamstore.guard import state as guard
+from steamstore.spiders.audit import AuditSpider
 from steamstore.steam.sources import ITEMS, QUERY
 from steamstore.storage.database import Database
+from steamstore.storage.runs import DAILY_RUN
 from steamstore.sweeping.agenda import Agenda
 from steamstore.sweeping.health import MissingRouteError, SourceHealth
 from steamstore.worker.context import config_from
@@ -35,7 +40,7 @@ class Crawls:
     def __init__(
         self, overrides: Mapping[str, object], observer: Observer, stats: Counter[str], limit: int | None
     ) -> None:
-        self._runner = AsyncCrawlerRunner(project_settings(overrides))
+        self._runner = AsyncCrawlerRunner(project_settings({**overrides, "PART_OF_DAILY_RUN": True}))
         self._observer, self._stats = observer, stats
         self._has_reported = False
         self._page_error: SteamstoreError | None = None
@@ -131,6 +136,35 @@ class Crawls:
             if meanwhile:
                 await meanwhile
 
+    async def audit(self, most: int) -> None:
+        """Whatever keeps it from reading the store, the sweeps will report."""
+        if self.may_go_on():
+            crawler = await self._run_crawler(AUDIT, most, asyncio.Event())
+            self.taken += cast(AuditSpider, crawler.spider).requests_made
+
+    def finish(self) -> None:
+        """Store what the guard still holds, and warn of the fields that it keeps out."""
+        if self.ending != "interrupted":
+            saved = self.database.write(guard.release_held, self.config, DAILY_RUN)
+            self._stats["prices/changed"] += len(saved.price_changes)
+            if saved.held and self.config.ravendb_url:
+                # No spider is left to write their documents. If RavenDB is away, the next one will.
+                with suppress(SteamstoreError):
+                    self._write_documents()
+        for failing in self.database.read(guard.failing_fields):
+            if failing["field"] != "route":
+                self._observer.warn("{source}.{field} fails its check: {example}".format(**failing))
+
+    def _write_documents(self) -> None:
+        # Imported only here, as most runs have no use for pyravendb.
+        from steamstore.storage.projection import Projection
+        from steamstore.storage.ravendb import RavenDB
+
+        with closing(RavenDB(self.config)) as ravendb:
+            projection = Projection(self.database, ravendb)
+            while projection.write_some():
+                pass
+
     async def _sweep(self, step: Step, most: float) -> None:
         spider = await self._crawl(step, most, asyncio.Event(), health=self.health)
         self.swept += spider.quota.taken
@@ -163,6 +197,14 @@ class Crawls:
     async def _crawl(
         self, step: Step, most: float, until: asyncio.Event, **arguments: object
     ) -> WorkerSpider:
+        spider = (await self._run_crawler(step, most, until, **arguments)).spider
+        assert isinstance(spider, WorkerSpider)
+        self.taken += spider.quota.taken
+        return spider
+
+    async def _run_crawler(
+        self, step: Step, most: float, until: asyncio.Event, **arguments: object
+    ) -> Crawler:
         clock = self.config.clock
         if clock.offset and not clock.whole_days:
             # A time of day that was set goes on running from one spider to the next.
@@ -180,9 +222,7 @@ class Crawls:
             self.running.remove(crawler)
         self._observer.ended(step, crawler)
         self._stats.update(self.counts_of(crawler))
-        assert isinstance(crawler.spider, WorkerSpider)
-        self.taken += crawler.spider.quota.taken
-        return crawler.spider
+        return crawler
 
     async def _stop_when_due(self, crawler: Crawler, until: asyncio.Event) -> None:
         while True:

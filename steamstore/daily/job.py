@@ -1,4 +1,4 @@
-"""The daily run: watched products, sales, the catalogue and prices, demand, and then pages."""
+"""The daily run: the audit, watched products, sales, the catalogue and prices, demand, and then pages."""
 
 import asyncio
 import math
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from scrapy.crawler import Crawler
 
 from steamstore.daily.crawls import Crawls
-from steamstore.daily.plan import LEAST_FULL_SWEEP_SHARE, SWEEP_SHARE, Plan, plan_for
+from steamstore.daily.plan import LEAST_FULL_SWEEP_SHARE, SWEEP_SHARE, Plan, audit_cost, plan_for
 from steamstore.daily.steps import (
     CATALOGUE,
     DEMAND,
@@ -25,12 +25,14 @@ from steamstore.daily.steps import (
 )
 from steamstore.demand.agenda import DEMAND_SHARE, ROUNDS
 from steamstore.errors import SteamstoreError
+from steamstore.guard.state import is_audit_due
 from steamstore.items import Kind
 from steamstore.steam.sources import HISTOGRAM
 from steamstore.storage.due import DueCursor, Urgency
 from steamstore.storage.due_demand import popular_apps
-from steamstore.storage.progress import scan_counts
+from steamstore.storage.progress import count_products, scan_counts
 from steamstore.sweeping.health import MissingRouteError
+from steamstore.worker.work import SECONDS_A_DAY
 
 __all__ = ["PAGES", "SWEEPS", "DailyJob", "Observer", "Step"]
 
@@ -71,11 +73,13 @@ class DailyJob:
                     )
                 self.ending = crawls.ending or (None if crawls.left else "limit")
                 crawls.report()
+                crawls.finish()
                 return
             await _follow_plan(crawls)
             # New prices are worth more than any page.
             while not crawls.ending and crawls.begin_new_price_day():
                 await _follow_plan(crawls)
+            crawls.finish()
             self._conclude(crawls)
 
     def interrupt(self) -> None:
@@ -109,6 +113,7 @@ class DailyJob:
 
 async def _follow_plan(crawls: Crawls) -> None:
     swept_before, limit = crawls.swept, crawls.left
+    await _audit(crawls)
     await _watched_products(crawls)
     await _sales(crawls)
     plan = await asyncio.to_thread(plan_for, crawls.agenda(), None if limit == math.inf else int(limit))
@@ -127,6 +132,15 @@ async def _follow_plan(crawls: Crawls) -> None:
     # Pages count the reviews of apps that no sweep lists.
     if crawls.may_go_on() and await _popular_apps(crawls) - popular:
         await _demand(crawls, demand_room)
+
+
+async def _audit(crawls: Crawls) -> None:
+    """It comes first, so that a source that has changed is known before anything of it is stored."""
+    config, database = crawls.config, crawls.database
+    budget = min(config.rate * SECONDS_A_DAY or math.inf, crawls.left)
+    most = audit_cost(budget, database.read(count_products))
+    if most and config.guard_share < 1 and database.read(is_audit_due, config.clock.price_day()):
+        await crawls.audit(most)
 
 
 async def _watched_products(crawls: Crawls) -> None:

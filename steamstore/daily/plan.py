@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 from steamstore.demand.agenda import DEMAND_SHARE, MOST_WISHLISTED, ROUNDS
+from steamstore.spiders.store import USUAL_BUDGET
 from steamstore.steam.sources import APP_DETAILS, BUNDLES, ITEMS, QUERY, SEARCH, SUBS
 from steamstore.storage.due import OVERDUE_DAYS
 from steamstore.storage.due_prices import RECHECK_DAYS
@@ -24,6 +25,9 @@ from steamstore.worker.work import BROWSE_SHARE, SECONDS_A_DAY
 SWEEP_SHARE = 0.5
 # Left to the full sweeps even when the sales alone take more than the sweeps' share.
 LEAST_FULL_SWEEP_SHARE = 0.1
+AUDIT_SHARE = 0.01
+# Enough to show a fault in any source, if a tenth of the budget allows it. Under the second, none would show.
+SMALL_AUDIT, SMALLEST_AUDIT = 24, 5
 # Rows whose price must be confirmed by id: those that show a bundle's, and sales that have ended.
 DOUBTFUL_SHARE = 0.02
 ENDED_SALES_SHARE = 0.15
@@ -66,6 +70,10 @@ class Plan:
     budget: float
     countries: int
     uses_api: bool
+
+    @property
+    def audit(self) -> int:
+        return audit_cost(self.budget, self.size.apps)
 
     @property
     def watched_cost(self) -> int:
@@ -144,7 +152,7 @@ class Plan:
     @property
     def pages(self) -> float:
         sweeps = self.coverage * (self.catalogue_cost + self.rotation_cost + self.prices_cost)
-        others = self.watched_cost + self.sales_cost + sweeps + self.demand
+        others = self.audit + self.watched_cost + self.sales_cost + sweeps + self.demand
         return max(0, (1 - BROWSE_SHARE) * self.budget - others)
 
     @property
@@ -157,6 +165,13 @@ class Plan:
     def stalest_page_days(self) -> float:
         """An overdue page waits for at most one round of other overdue pages."""
         return 1 if self.page_round_days == 1 else OVERDUE_DAYS + self.page_round_days
+
+
+def audit_cost(budget: float, products: int) -> int:
+    """A small catalogue needs only a small sample."""
+    share = AUDIT_SHARE * min(budget, products, USUAL_BUDGET)
+    requests = int(min(budget / 10, max(share, SMALL_AUDIT)))
+    return requests if requests >= SMALLEST_AUDIT else 0
 
 
 def plan_for(agenda: Agenda, limit: int | None = None) -> Plan:

@@ -10,6 +10,7 @@ from steamstore.frontier.fleet import Fleet
 from steamstore.frontier.reservations import Reservations
 from steamstore.frontier.task_queue import TaskQueue
 from steamstore.frontier.throttle import Throttle
+from steamstore.guard.state import failing_fields
 from steamstore.items import Kind
 from steamstore.services.embedded_redis import EmbeddedRedis
 from steamstore.storage.database import Database
@@ -33,6 +34,7 @@ def read_status(config: Config, database: Database) -> dict[str, Any]:
         "countries": {country: _price_freshness(config, database, country) for country in config.countries},
         "runs": [run.as_json() for run in database.read(recent_runs, config)],
         "troubles": database.read(present_troubles),
+        "failing_fields": database.read(failing_fields),
         "redis": {"state": "idle", "error": None},
         "queues": {},
         "workers": [],

@@ -21,6 +21,7 @@ class Step(NamedTuple):
         )
 
 
+AUDIT = Step("Audit", "audit")
 WATCHED_PRICES = Step("Watched prices", "prices", {"part": "watched"})
 SALES = Step("Sales", "catalog", {"part": "sales"})
 SALE_PRICES = Step("Sale prices", "prices", {"part": "sales"})

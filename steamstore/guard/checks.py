@@ -34,7 +34,7 @@ class CheckState:
     def judge(self, comparisons: Sequence[Comparison], day: date, status_share: float) -> bool:
         """Take more comparisons, and say whether the check fails by them."""
         # Each day is judged by itself, unless nothing has agreed yet.
-        if day != self.judged_on and (self.is_failing or AGREED in self.window):
+        if day != self.judged_on and (self.is_failing or self.accepted_at or AGREED in self.window):
             self.window = []
         self.judged_on = day
         share = status_share if self.check == STATUS else 0.1 if self.check.name == "sale" else 0.5

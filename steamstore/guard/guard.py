@@ -77,15 +77,26 @@ class Guard:
         comparisons = [each for findings in batch for each in findings.comparisons]
         accepted = {check: state.accepted_at for check, state in self.states.items() if state.accepted_at}
         comparisons += compare_with_stored(connection, batch, accepted) if connection else ()
+        own = [each for each in comparisons if each.check.evidence is not Evidence.SOURCES]
+        self._failed_now = self._judge_each(own, day)
+        # Where two sources differ and one of them fails by its own evidence, the other is not to blame.
+        failed = {(check.source, check.field) for check in self._failed_now}
+        between = [each for each in comparisons if each.check.evidence is Evidence.SOURCES]
+        blamed = [each for each in between if each.mismatch and each.check[:2] in failed]
+        explained = {(each.check.field, each.key) for each in blamed}
+        between = blamed + [each for each in between if (each.check.field, each.key) not in explained]
+        self._judge_each(between, day)
+        return own + between
+
+    def _judge_each(self, comparisons: list[Comparison], day: date) -> set[Check]:
         by_check = defaultdict(list)
         for comparison in comparisons:
             by_check[comparison.check].append(comparison)
-        self._failed_now = {
+        return {
             check
             for check, group in by_check.items()
             if self.states.setdefault(check, CheckState(check)).judge(group, day, self._status_share)
         }
-        return comparisons
 
     def screen(self, connection: Connection, batch: Sequence[Findings], day: date) -> Screened:
         """All three steps. The batch itself is left as it is."""
@@ -130,12 +141,14 @@ class Guard:
 
     def is_decided(self, check: Check, key: ProductKey | None) -> bool:
         """Whether the check has failed, or the product has left its latest comparisons."""
-        return self.has_failed(check) or check not in self.states or str(key) not in self.states[check].window
+        # After an alarm, the next worker's pages wait for that worker's own verdict.
+        has_failed = STATUS in self._failed_now if check == STATUS else self.has_failed(check)
+        return has_failed or check not in self.states or str(key) not in self.states[check].window
 
     def _screen_scan(self, scan: Scan, doubts: list[Check], kept: Findings, held: list[Held]) -> None:
         failing = self.failing_fields(STATUS.source)
         if scan.status is not Status.OK and (STATUS.field in failing or STATUS in doubts):
-            is_held = STATUS.field not in failing
+            is_held = STATUS in doubts
             held += [Held(STATUS, scan.key, scan)] if is_held else []
             kept.failures.append(
                 Failure(key=scan.key, day=scan.day, seen_at=scan.seen_at, reason=HELD_BACK, is_final=is_held)

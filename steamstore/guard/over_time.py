@@ -16,7 +16,7 @@ from steamstore.storage.fields import FIELDS, load_fields
 from steamstore.storage.schema.history import current_prices, field_history
 from steamstore.storage.schema.products import PRODUCTS, app_details, apps
 from steamstore.storage.sources import stored_source
-from steamstore.storage.statements import RELEASE, decode
+from steamstore.storage.statements import HISTORIES, RELEASE, decode
 from steamstore.storage.writes.listings import LISTING_COLUMNS
 
 # Any change of these counts. Other fields change all the time, and count only when they vanish.
@@ -76,11 +76,17 @@ def _compare_pages(
     rows = select_in(connection, known, table.c.id, {each.key.id for each in scans})
     if not (read_at := {row["id"]: row["read_at"] for row in rows}):
         return
-    stored = load_fields(connection, kind, read_at, [name for name in FIELDS[kind] if name not in _UNCHECKED])
-    said = _last_said(connection, kind, PAGE, ["title"], list(read_at))
+    fields = FIELDS[kind]
+    read = [each for each, moment in read_at.items() if moment]
+    # Whatever a search row shows of these, a page does too.
+    stored = load_fields(connection, kind, read_at, fields.keys() & {"tags", "review_count"})
+    names = [name for name, field in fields.items() if not field.has_history and name not in _UNCHECKED]
+    details = load_fields(connection, kind, read, names) if read else {}
+    said = _last_said(connection, kind, PAGE, [name for name in HISTORIES[kind] if name != "tags"], read)
     for scan in scans:
-        if not (scan.product and (before := stored.get(scan.key.id))):
+        if not (scan.product and scan.key.id in stored):
             continue
+        before = stored[scan.key.id] | details.get(scan.key.id, {}) | _values(kind, said[scan.key.id])
         offers, since, title = before.pop("offers", []), read_at[scan.key.id], said[scan.key.id].get("title")
         if not any(scan.country in offer for offer in offers):
             # The agency that rates a game depends on the country.
@@ -92,7 +98,6 @@ def _compare_pages(
 def _compare_listings(
     connection: Connection, kind: Kind, sweep: Sweep, accepted: Acceptances
 ) -> Iterator[Comparison]:
-    """Sources word things differently, so a listing is compared with what its own source last said."""
     source = stored_source(sweep.source)
     if source not in LISTING_COLUMNS:
         return
@@ -101,13 +106,10 @@ def _compare_listings(
         said = _last_said(connection, kind, source, _LISTED, [each.id for each in part])
         found: list[Comparison] = []
         for product in part:
-            before: Row = {}
-            for name, row in said[product.id].items():
-                before |= decode(kind, name, row["value"])
             if title := said[product.id].get("title"):
                 since = max(row["valid_from"] for row in said[product.id].values())
                 is_next = since <= sweep.seen_at and title["language"] == sweep.language
-                before.pop("release_text", None)
+                before = _values(kind, said[product.id])
                 found += _compare_fields(
                     sweep.source, product, before, since, accepted, is_next, sweep.price_day
                 )
@@ -119,7 +121,7 @@ def _compare_listings(
 def _last_said(
     connection: Connection, kind: Kind, source: str, names: Sequence[str], ids: list[int]
 ) -> dict[int, dict[str, Row]]:
-    """The source's latest row of `field_history`, by product and field."""
+    """The source's latest row of `field_history`, by product and field. Others word things otherwise."""
     history = field_history.c
     query = select(*history["product_id", "field", "valid_from", "value", "language"])
     query = query.filter_by(kind=kind.value, source=source).where(history.field.in_(names))
@@ -127,6 +129,14 @@ def _last_said(
     for row in select_in(connection, query.order_by(history.valid_from), history.product_id, ids):
         said[row["product_id"]][row["field"]] = row
     return said
+
+
+def _values(kind: Kind, said: dict[str, Row]) -> Row:
+    return {
+        name: value
+        for field, row in said.items()
+        for name, value in decode(kind, field, row["value"]).items()
+    }
 
 
 def _compare_fields(
@@ -157,6 +167,7 @@ def _compare_fields(
 _EXPECTED: dict[str, Callable[[Any, Product, date], bool]] = {
     "is_coming_soon": lambda old, product, day: not product.release_date or product.release_date > day,
     "release_date": lambda old, product, day: old < day,
+    "release_text": lambda old, product, day: False,
     "review_count": lambda old, product, day: old >= 2 * SCORED_REVIEWS,
     "recent_review_count": lambda old, product, day: old >= _MANY_RECENT_REVIEWS,
     "recent_review_percent": lambda old, product, day: False,

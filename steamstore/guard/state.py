@@ -20,6 +20,7 @@ from steamstore.steam.consistency import PAGE, STATUS
 from steamstore.storage.bulk import Row, delete_rows, insert_dicts, replace_rows, update_rows
 from steamstore.storage.progress import crawl_began_at, note_crawl
 from steamstore.storage.schema.columns import REASON_LENGTH, fit
+from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.operating import checks, held_values, troubles
 from steamstore.storage.troubles import Trouble, clear_troubles, report_trouble
 from steamstore.storage.writes import RetryPolicy, Saved, save
@@ -66,8 +67,9 @@ def release_held(connection: Connection, config: Config, command: str) -> Saved:
     is_untested = checks.c.is_failing == true(), checks.c.judged_on < tested_since
     if connection.execute(checks.delete().where(*is_untested)).rowcount:
         _report(connection, now)
-    saved = save(connection, [_held_of(row).findings() for row in rows], now, _policy(config))
-    return replace(saved, held=len(rows))
+    failing = {(each["source"], each["field"]) for each in failing_fields(connection)} if rows else set()
+    real = [_held_of(row).findings() for row in rows if (row["source"], row["field"]) not in failing]
+    return replace(save(connection, real, now, _policy(config)), held=len(real))
 
 
 def record_routes(connection: Connection, comparisons: list[Comparison], config: Config) -> None:
@@ -228,15 +230,15 @@ def _take_decided(
     decided, findings = [], []
     for row in _rows(connection, select(held_values).where(held_values.c.source.in_(sorted(sources)))):
         check, key = _check_of(row), ProductKey(Kind(row["kind"]), row["product_id"])
-        if guard.has_failed(check):
-            # Its page is tried again today.
-            now = config.clock.now()
-            retry = Failure(key=key, day=now.date(), seen_at=now, reason=HELD_BACK)
-            findings += [Findings(failures=[retry])] if check == STATUS else []
-        elif not guard.is_decided(check, key):
+        if not guard.is_decided(check, key):
             continue
-        else:
+        if not guard.has_failed(check):
             findings.append(_held_of(row).findings())
+        elif check == STATUS:
+            # The page is tried again today, with all its attempts.
+            connection.execute(failures.delete().filter_by(kind=key.kind.value, product_id=key.id))
+            retry = Failure(key=key, day=config.clock.today(), seen_at=config.clock.now(), reason=HELD_BACK)
+            findings.append(Findings(failures=[retry]))
         decided.append(row)
     delete_rows(connection, held_values, decided)
     return findings

@@ -12,7 +12,6 @@ from filelock import FileLock
 
 from steamstore.config import Config
 from steamstore.errors import DamagedDatabaseError, InputError, SteamstoreError, UnreachableError
-from steamstore.guard.guard import GuardError
 from steamstore.runs import trouble
 from steamstore.runs.lost_database import report_database_state
 from steamstore.storage import runs
@@ -130,9 +129,9 @@ class Recorder:
         config, database = self._config, self._database
         if isinstance(error, Exception):
             self._save(Outcome.FAILED, cause(error))
-            # A mistyped argument of a single crawl is told to whoever typed it. The guard tells for itself.
+            # A mistyped argument of a single crawl is told to whoever typed it.
             is_mistyped = self._command != runs.DAILY_RUN and isinstance(error, InputError)
-            if not (is_mistyped or isinstance(error, GuardError)):
+            if not (is_mistyped or database.read(trouble.is_told_by_guard, error)):
                 database.write(report_trouble, trouble.failure_of(self._command, error), config.clock.now())
         else:
             outcome = Outcome.INTERRUPTED if error else _OUTCOMES.get(self.ending or "", Outcome.DONE)

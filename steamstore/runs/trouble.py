@@ -9,9 +9,11 @@ from pathlib import Path
 from sqlalchemy import Connection, or_
 
 from steamstore.config import Config
-from steamstore.errors import StoreUnreachableError, UnreachableError
+from steamstore.errors import EndpointError, StoreUnreachableError, UnreachableError
 from steamstore.frontier.connection import redis_for
 from steamstore.frontier.throttle import Throttle
+from steamstore.guard.guard import GuardError
+from steamstore.guard.state import failing_fields
 from steamstore.storage import runs
 from steamstore.storage.database import Database
 from steamstore.storage.schema.operating import troubles
@@ -31,6 +33,13 @@ def failure_of(command: str, error: BaseException) -> Trouble:
     if isinstance(error, StoreUnreachableError):
         return Trouble("store", "The store does not answer", detail, command)
     return Trouble(f"failure/{command}", f"steamstore's `{command}` fails", detail, command)
+
+
+def is_told_by_guard(connection: Connection, error: Exception) -> bool:
+    """Whether the notice of a failing check has already named the cause."""
+    if isinstance(error, EndpointError) and error.sources:
+        return error.sources <= {each["source"] for each in failing_fields(connection)}
+    return isinstance(error, GuardError)
 
 
 def clear_failures(connection: Connection, config: Config, command: str, *, has_stored: bool) -> None:

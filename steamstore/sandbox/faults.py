@@ -1,6 +1,7 @@
 """Ways for the store to misbehave, to be passed to `Sandbox.override`. A bare `Reply` is one too."""
 
 import json
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -53,6 +54,31 @@ def with_entries(edit: Callable[[list[Any]], list[Any]]) -> Handler:
         return Reply.json(body)
 
     return handle
+
+
+# Changes of format: the start of a path, and a pattern in its replies with what replaces it.
+FORMAT_CHANGES = {
+    "whole units": ("/api/appdetails", rb'("(?:initial|final)": ?[0-9]+)[0-9]{2}', rb"\1"),
+    "no prices": ("/api/appdetails", rb'\{"price_overview": ?\{[^}]*\}\}', b"[]"),
+    "renamed struck price in rows": ("/search/results", rb"discount_original_price|data-discount", b"was"),
+    "renamed sale on pages": ("/app/", rb"discount_(original_price|pct)\b(?!&)|data-discount", b"was"),
+    "renamed DRM notice": ("/app/", b"DRM_notice", b"protection"),
+    "renamed tags": ("/app/", b"app_tag|AppTagModal", b"label"),
+    "no review data": ("/app/", rb'(data-featuretarget="appreviews") data-props="[^"]*"', rb"\1"),
+    "badges in titles": ("/search/results", rb'(<span class=\\"title\\">)', rb"\1NEW! "),
+}
+
+
+def changed_format(name: str) -> tuple[str, Handler]:
+    """Use it as `sandbox.override(*changed_format("whole units"))`."""
+    prefix, pattern, replacement = FORMAT_CHANGES[name]
+
+    def handle(request: Request) -> Reply:
+        reply = request.usual_reply()
+        is_affected = request.path.startswith(prefix)
+        return replace(reply, body=re.sub(pattern, replacement, reply.content)) if is_affected else reply
+
+    return prefix, handle
 
 
 def dropped() -> Reply:

@@ -18,7 +18,7 @@ from steamstore.demand.progress import note_answer, note_failure
 from steamstore.errors import InputError, ShapeError, StoreUnreachableError
 from steamstore.frontier.task_queue import Action
 from steamstore.frontier.tasks import Task
-from steamstore.items import ReviewPage
+from steamstore.items import Check, Comparison, Evidence, ReviewPage
 from steamstore.middlewares.robots import RobotsMiddleware
 from steamstore.steam.addresses import read_id
 from steamstore.steam.demand import FIRST_CURSOR, REVIEWS_A_PAGE, has_no_player_count, is_about_unknown_app
@@ -104,6 +104,7 @@ class DemandSpider(QueueSpider):
         self.unknown_apps: set[tuple[str, int]] = set()
         """Each source and app that the source does not know. That is no fault either."""
         self._failures = Counter[str]()
+        self._bad_replies: dict[str, str] = {}
         self._unknown_controls = Counter[str]()
         self._pagings: dict[int, _Paging] = {}
         self._shortfalls: dict[int, str | None] = {}
@@ -174,6 +175,15 @@ class DemandSpider(QueueSpider):
                     self._shortfalls[ask.app_id] = shortfall
         return saved
 
+    def route_comparisons(self) -> list[Comparison]:
+        """The sweeps judge search. A server's own fault, or no reply at all, says nothing of a route."""
+        gone = {name: self._bad_replies[name] for name in self._bad_replies.keys() & self.faults.keys()}
+        return [
+            Comparison(Check(name, "route", Evidence.ROUTE, "answers"), None, mismatch)
+            for name, mismatch in (gone | dict.fromkeys(self.answering)).items()
+            if name != SEARCH.name
+        ]
+
     # On the event loop
 
     async def _check_api_robots(self, sample: Ask) -> None:
@@ -218,7 +228,11 @@ class DemandSpider(QueueSpider):
                 return Result(work=work)
             if status != 200:
                 return self.failed(work, f"HTTP {status}", is_final=status < 500)
-        findings = interpret(self.page_of(work, response)).findings
+        try:
+            findings = interpret(self.page_of(work, response)).findings
+        except ShapeError as error:
+            self._bad_replies[ask.source_name] = str(error)
+            raise
         if ask.source is REVIEWS and not findings.demand:
             raise ShapeError("the reply is empty")
         if ask.walk and findings.sweeps[0].total is None:
@@ -246,7 +260,7 @@ class DemandSpider(QueueSpider):
             for control in self._controls.pop(ask.source, ()):
                 self.offer(control.task(priority=1))
             if self._unknown_controls[name] >= CONTROLS:
-                self.faults[name] = f"{answer}, even for apps that the store lists"
+                self.faults[name] = self._bad_replies[name] = f"{answer}, even for apps that the store lists"
                 self._leave_out(ask.source)
         return Result(work=work)
 

@@ -21,7 +21,9 @@ from sqlalchemy import (
 
 from steamstore.items import NEVER, Kind
 from steamstore.storage.schema.history import current_prices
+from steamstore.storage.schema.operating import held_values
 from steamstore.storage.schema.products import PRODUCTS, bundle_apps
+from steamstore.storage.sources import PAGE
 from steamstore.storage.watches import watched_ids
 
 # How often an app's own sub and a removed product are asked about when nothing says that they have changed.
@@ -78,7 +80,10 @@ class DuePrices:
         query = select(*columns).select_from(
             table.outerjoin(_price, _of(_price, self.kind, table.c.id, self.country))
         )
-        query = query.where(_is_swept_before(self.day))
+        # The guard holds the store's answer for these.
+        held = select(held_values.c.product_id).filter_by(field="price", kind=self.kind.value)
+        held = held.where(held_values.c.country == self.country, held_values.c.source != PAGE)
+        query = query.where(_is_swept_before(self.day), table.c.id.not_in(held))
         if self.only_first_prices:
             query = query.where(_price.c.checked_at.is_(None))
         if self.first_country is None:

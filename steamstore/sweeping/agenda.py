@@ -11,6 +11,7 @@ from functools import cache, partial
 from sqlalchemy import Connection
 
 from steamstore.config import Config
+from steamstore.guard.state import failed_prices
 from steamstore.items import Kind
 from steamstore.steam.sources import ITEMS, STORE_PRICES, Source
 from steamstore.storage.bulk import chunks
@@ -170,10 +171,16 @@ class Agenda:
 
     def _all_due(self) -> list[DuePrices]:
         first = None if self.uses_api else self.config.country
-        return [
+        all_due = (
             DuePrices(kind, country, self.day, first, only_first_prices=self._is_early and kind is Kind.APP)
             for country in self.countries
             for kind in Kind
+        )
+        failed = self.database.read(failed_prices, self.day)
+        return [
+            due
+            for due in all_due
+            if failed.isdisjoint((self._source_of(due).name, country) for country in ("", due.country))
         ]
 
     def _source_of(self, due: DuePrices) -> Source:

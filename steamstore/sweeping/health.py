@@ -110,4 +110,6 @@ class SourceHealth:
             f"{source.name}: {self.reason(source)}, {count:,} left" for source, count in left.items()
         )
         kind = MissingRouteError if missing >= left.keys() else EndpointError
-        return kind(f"the {spider} sweep did not finish ({faults}); pages can still be crawled")
+        error = kind(f"the {spider} sweep did not finish ({faults}); pages can still be crawled")
+        error.sources = frozenset(source.name for source in left)
+        return error

@@ -59,7 +59,10 @@ class _Gauges(Collector):
         yield _gauge("queue_requests", "Today's requests by state.", queues, "queue", "state")
         states = {(state,): state == status["redis"]["state"] for state in ("up", "down", "idle")}
         yield _gauge("redis_state", "1 for the state that Redis is in.", states, "state")
+        failing = {(each["source"], each["field"]): 1 for each in status["failing_fields"]}
+        yield _gauge("failing_field", "1 for each field that fails its check.", failing, "source", "field")
         for name, meaning, value in (
+            ("troubles", "Present troubles.", len(status["troubles"])),
             ("workers", "Workers alive.", None if states["down",] else len(status["workers"])),
             ("pages_per_second", "Recent requests a second, over all workers.", status["pages_per_second"]),
             ("time_to_finish_seconds", "The estimate for today's work.", status["seconds_to_finish"]),

@@ -32,8 +32,9 @@ BAD_REPLIES = {
     "short": faults.with_entries(lambda entries: entries[::2]),
     "reordered": faults.with_entries(lambda entries: entries[::-1]),
 }
-FAULTS = (*BAD_REPLIES, "kill", "sleep", "limit", "fast clock", "slow clock")
-FAULTS_A_DAY = 3
+PRICE_FORMATS = ("whole units", "no prices", "renamed struck price in rows", "renamed sale on pages")
+FAULTS = (*BAD_REPLIES, *PRICE_FORMATS, "kill", "sleep", "limit", "fast clock", "slow clock")
+FAULTS_A_DAY = 4
 
 
 class Simulation:
@@ -45,6 +46,7 @@ class Simulation:
         self.diary = []
         self._dice, self._fault_names, self._undrawn = Random(seed), fault_names, []
         self._planned, self._request_numbers = [], count(1)
+        self._changed_formats = []
         self.sandbox.override("/", self._answer)
 
     def faulty_day(self):
@@ -57,6 +59,8 @@ class Simulation:
                 length = min(length, 5) if name == "refusal" else length
                 self._on_requests(range(first, first + length), BAD_REPLIES[name])
                 self.diary.append(f"  {name} for {length} from request {first}")
+            elif name in PRICE_FORMATS:
+                self._changed_formats.append(faults.changed_format(name))
         if "fast clock" in drawn or "slow clock" in drawn:
             error = timedelta(400 if "fast clock" in drawn else -400)
             self._finish(self._start(**settings | {"TODAY": self.sandbox.today + error}))
@@ -79,7 +83,7 @@ class Simulation:
 
     def _begin_day(self, drawn):
         _wait_out_midnight()
-        self._planned = []
+        self._planned, self._changed_formats = [], []
         self.site.next_day()
         self._change_prices()
         source = self._dice.choice(("store", "store", "api"))
@@ -101,7 +105,10 @@ class Simulation:
 
     def _answer(self, request):
         number = next(self._request_numbers)
-        answer = next((answer for numbers, answer in self._planned if number in numbers), None)
+        changed = next(
+            (each for start, each in self._changed_formats if request.path.startswith(start)), None
+        )
+        answer = next((answer for numbers, answer in self._planned if number in numbers), changed)
         return answer(request) if callable(answer) else answer
 
     def _start(self, *arguments, **settings):

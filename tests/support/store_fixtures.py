@@ -76,6 +76,10 @@ class Model(SharedStore):
     def api_hits(self):
         return Counter(self._stats(self.api_url)["hits"])
 
+    def change(self, *names):
+        """Makes these changes of format, and no others."""
+        self._get(f"{self.url}/__change?name={','.join(names)}")
+
     def go_to_day(self, number):
         """The first day is 0."""
         self._get(f"{self.url}/__day?n={number}")

@@ -83,6 +83,14 @@ class RunRecord(BaseModel):
     new_prices: int
 
 
+class FailingField(BaseModel):
+    """It fails its check, and is not stored. For a route that is gone, the field is `route`."""
+
+    source: str
+    field: str
+    example: str
+
+
 class PresentTrouble(BaseModel):
     summary: str
     began_at: datetime
@@ -101,6 +109,7 @@ class CrawlStatus(BaseModel):
     countries: dict[str, CountryFreshness] = {}
     runs: list[RunRecord] = Field(default=[], description="The latest, newest first.")
     troubles: list[PresentTrouble] = []
+    failing_fields: list[FailingField] = []
     ignored_links: dict[str, int] = Field(description="Links outside the allowlist, by their first segment.")
 
 
