@@ -27,7 +27,16 @@ PERCENT_MARGIN = 3
 
 _PARTS = {Kind.APP: bundle_apps.c.app_id, Kind.SUB: bundle_subs.c.sub_id}
 _SERIES = ("kind", "product_id", "country")
-_past = prices.c
+_past, _later = prices.c, prices.alias("later").c
+_IS_CURRENT = and_(*(current_prices.c[name] == _past[name] for name in (*_SERIES, "valid_from")))
+_ON_SALE = (
+    select(prices, current_prices.c.seen_at)
+    .outerjoin_from(prices, current_prices, _IS_CURRENT)
+    .where(_past.final < _past.regular)
+)
+_REPLACEMENT = exists().where(
+    *(_later[name] == _past[name] for name in _SERIES), _later.valid_from > _past.valid_from
+)
 
 
 class StatedSale(NamedTuple):
@@ -171,15 +180,7 @@ def _percent_off(row: Row) -> float:
 
 def _on_sale(connection: Connection, kind: Kind, ids: Iterable[int], at: datetime, *where: Any) -> list[Row]:
     """The history's sales that were in force `at` that moment or later, each with a `seen_at`."""
-    later, now = prices.alias("later").c, current_prices.c
-    is_replaced = exists().where(
-        *(later[name] == _past[name] for name in _SERIES),
-        later.valid_from > _past.valid_from,
-        later.valid_from <= at,
-    )
-    is_current = and_(*(now[name] == _past[name] for name in (*_SERIES, "valid_from")))
-    query = select(prices, now.seen_at).outerjoin_from(prices, current_prices, is_current)
-    query = query.where(_past.kind == kind.value, _past.final < _past.regular, *where, ~is_replaced)
+    query = _ON_SALE.where(_past.kind == kind.value, *where, ~_REPLACEMENT.where(_later.valid_from <= at))
     return [
         row | {"seen_at": max(row["valid_from"], min(row["seen_at"] or row["valid_from"], at))}
         for row in select_in(connection, query, _past.product_id, ids)
