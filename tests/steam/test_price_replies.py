@@ -1,5 +1,5 @@
 import json
-from datetime import datetime
+from datetime import date, datetime, timedelta
 
 import pytest
 from hypothesis import given
@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 
 from steamstore.errors import ShapeError
 from steamstore.items import Kind, PriceClaim
+from steamstore.sandbox.store import Store
 from steamstore.steam.app_details import read_app_details
 from steamstore.steam.resolved import read_resolved_bundles, read_resolved_subs
 from steamstore.steam.tags import read_tag_names
 from steamstore.storage.writes.price_rules import is_same_price, quote
+from tests.sandbox.visiting import ask
 from tests.steam.markup import block, bundle_data, package, prices, product, sale
 
 SUB = {"packageid": 7, "name": "Pair", "appids": [10, 20], "orig_price_cents": 900, "final_price_cents": 900}
@@ -147,3 +149,15 @@ def test_a_reply_of_another_shape_is_refused(reply):
             read(reply, "US")
     with pytest.raises(ShapeError):
         read_tag_names(reply)
+
+
+def test_the_sandboxs_app_details_can_be_a_day_behind():
+    store = Store(40, today=date(2026, 3, 2))
+    target = "/api/appdetails?filters=price_overview&appids=" + ",".join(
+        str(key.id) for key in store.readable(Kind.APP)
+    )
+    before = ask(store, target).content
+    while ask(store, target).content == before:
+        store.today += timedelta(1)
+    store.has_stale_prices = True
+    assert ask(store, target).content == before
