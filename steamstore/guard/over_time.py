@@ -132,11 +132,8 @@ def _last_said(
 
 
 def _values(kind: Kind, said: dict[str, Row]) -> Row:
-    return {
-        name: value
-        for field, row in said.items()
-        for name, value in decode(kind, field, row["value"]).items()
-    }
+    decoded = (decode(kind, field, row["value"]) for field, row in said.items())
+    return {name: value for values in decoded for name, value in values.items()}
 
 
 def _compare_fields(

@@ -45,14 +45,14 @@ def test_a_bad_file_is_named_and_loses_no_other_record(tmp_path):
 
 
 def test_rows_of_a_page_and_of_a_reply(tmp_path):
-    rows = row(sale("8,--€", "2,--€"), attributes='data-ds-tagids="[7]"') + row(sale_icon("5,99€", 70))
+    rows = row(sale("8,--€", "4,--€"), attributes='data-ds-tagids="[7]"') + row(sale_icon("5,99€", 70))
     (tmp_path / "page.html").write_bytes(page(rows, country="DE").encode())
     (tmp_path / "reply.json").write_text(json.dumps({"results_html": rows, "total_count": 2}), "utf-8-sig")
     (tmp_path / "game.html").write_bytes(GAME.encode())
     result, records = run("--rows", *(tmp_path / name for name in ("page.html", "game.html", "reply.json")))
     fields = ("price_final", "price_regular", "currency", "price_claim", "tag_ids")
     assert [[record[name] for name in fields] for record in records] == 2 * [
-        [200, 800, "EUR", "stated", [7]],
+        [400, 800, "EUR", "stated", [7]],
         [599, None, "EUR", "doubtful", []],
     ]
     assert result.exit_code == 1

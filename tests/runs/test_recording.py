@@ -88,12 +88,12 @@ def test_failures_of_one_cause_send_one_notice_and_one_all_clear(config, databas
 @sqlite_only
 def test_a_trouble_that_comes_back_is_told_again_and_a_typing_error_never(config, database):
     for _ in range(2):
-        run(config, error=GuardError("40% of good pages went bad"))
+        run(config, error=RuntimeError("out of luck"))
         run(config)
     run(config, "apps", InputError("ids must be numbers"))
-    assert titles(database) == sorted(
-        2 * ["The guard has stopped the crawl", "All clear: The guard has stopped the crawl"]
-    )
+    # The failing check has told of this.
+    run(config, error=GuardError("40% of good pages went bad"))
+    assert titles(database) == sorted(2 * ["steamstore's `run` fails", "All clear: steamstore's `run` fails"])
 
 
 @sqlite_only
