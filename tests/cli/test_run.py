@@ -46,6 +46,7 @@ def test_the_demo_builds_weeks_of_history_and_touches_no_real_service(steamstore
 
 @sqlite_only
 def test_a_limit_and_ctrl_c_both_resume_and_no_page_is_downloaded_twice(site, steamstore):
+    site.skip_audit()
     steamstore.env = site.env
     assert "Reached the limit" in steamstore("run", "--limit", "12", check=True).stdout
     assert (

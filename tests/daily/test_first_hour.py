@@ -61,7 +61,8 @@ class TestOnSqlite:
     def test_a_run_in_the_hour_says_what_is_due_and_the_next_asks_for_it(self, site):
         job = run(site, TODAY="2026-03-03T18:00")
         assert (job.ending, job.left, job.failure, job.observer) == ("early", {"price": 2}, None, [])
-        assert site.sandbox.hits[DETAILS] == 0
+        # The audit's.
+        assert site.sandbox.hits[DETAILS] == 1
         assert stored_prices(site)["app", 30, "DE"] == asked_prices(site, COUNTRIES)["app", 30, "DE"]
         assert run(site, TODAY="2026-03-03T19:05").ending is None
         assert stored_prices(site) == asked_prices(site, COUNTRIES)

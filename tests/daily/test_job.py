@@ -54,6 +54,17 @@ def test_a_day_is_done_only_when_all_is_priced_and_read(open_site):
     assert (run(site, COUNTRIES="US,DE").ending, paths(site)) == (None, [])
 
 
+@pytest.mark.parametrize(("limit", "most"), [(49, 0), (60, 6), (1000, 24)])
+def test_the_audit_comes_first_and_takes_a_tenth_of_a_limit_at_most(open_site, limit, most):
+    site = open_site(apps=30, plain=True)
+    counts = []
+    site.sandbox.override("/search/results", lambda request: counts.append((len(paths(site)), request.query)))
+    run(site, limit=limit, ALLOWLIST="bundle")
+    # The sweep of the sales asks for the tags just before its first search.
+    before_sweeps = next(count for count, query in counts if {"specials", "sort_by"} <= query.keys()) - 2
+    assert most * 0.75 <= before_sweeps <= most
+
+
 def test_watched_products_come_first_and_sales_next(open_site):
     site = open_site(apps=600, plain=True, two_hosts=True)
     site.database.write(add_watch, app(5550), "DE", Rule(), datetime(2026, 1, 1))

@@ -14,7 +14,7 @@ def test_the_full_sweeps_keep_to_their_share_and_the_parts_to_the_budget(budget,
     full = plan.coverage * (plan.catalogue_cost + plan.rotation_cost + plan.prices_cost)
     assert 0 < full <= max(budget / 2 - plan.sales_cost, budget / 10) + 1e-6
     assert 0 < plan.demand <= 0.03 * budget
-    parts = plan.sales_cost + full + plan.demand + plan.browse + plan.pages
+    parts = plan.audit + plan.sales_cost + full + plan.demand + plan.browse + plan.pages
     assert plan.pages == 0 or math.isclose(parts, budget)
 
 

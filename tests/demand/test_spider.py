@@ -50,7 +50,7 @@ def test_the_daily_run_keeps_the_histories_and_ranks_and_leaves_the_api_host_alo
     sandbox = site.sandbox
     site.database.write(add_watch, app(SMALL), "US", Rule(), datetime(2026, 1, 1))
     assert run(site).observer == []
-    assert sandbox.api_hits == {"/robots.txt": 1}
+    assert sandbox.api_hits.keys() == {"/robots.txt"}
     assert charts_asked(site) == {"topsellers": 1, "popularwishlist": 1}
     assert histograms(site)[0] == SMALL
     assert GAME in histograms(site)
@@ -157,6 +157,7 @@ def test_a_refusal_ends_the_crawl_and_the_next_run_goes_on(site):
 
 @sqlite_only
 def test_it_takes_three_in_a_hundred_of_a_limit_after_the_sweeps(site):
+    site.skip_audit()
     run(site, limit=100)
     paths = [each.path for each in site.sandbox.requests]
     assert len(histograms(site)) + charts_asked(site)["popularwishlist"] == 3

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 
 import pytest
 from scrapy.crawler import Crawler
@@ -10,7 +10,9 @@ from scrapy.settings import Settings
 from scrapy.spiderloader import get_spider_loader
 
 from steamstore.frontier.connection import Server
+from steamstore.guard.state import AUDIT
 from steamstore.sandbox import Sandbox
+from steamstore.storage.progress import note_crawl
 from tests.support.databases import open_migrated
 
 DAY = date(2026, 3, 2)
@@ -56,6 +58,11 @@ class Site:
         asyncio.run(crawler.crawl_async(**{name: value for name, value in options.items() if name.islower()}))
         assert bool(crawler.spider.error) == fails, crawler.spider.error
         return crawler.spider
+
+    def skip_audit(self):
+        """Marks today's as done, for a test that counts a run's requests."""
+        day = self.sandbox.today
+        self.database.write(note_crawl, AUDIT, day, datetime.combine(day, time()))
 
     def page_hits(self):
         """Downloads of each product page."""
