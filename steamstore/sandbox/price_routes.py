@@ -71,11 +71,12 @@ def _resolve(
 def _bundle(visit: Visit, bundle: SandboxProduct, price: Price) -> dict[str, object]:
     apps = visit.store.on_show(bundle.contents, visit.country)
     parts = visit.store.price_of_parts(bundle, visit.country)
-    # Rounded once, on the sum, so it can be some cents from the regular price even outside a sale.
+    # Outside a sale the two texts can differ by cents, as this one is rounded once, on the sum.
+    is_exact = bundle.price is not None or price.final < price.regular
     struck = money.bundled(parts, bundle.standing_discount, price.currency)
     return {
         "bundleid": bundle.key.id,
-        **_shared_fields(visit, bundle, price.regular if bundle.price is not None else struck, price),
+        **_shared_fields(visit, bundle, price.regular if is_exact else struck, price),
         "packageids": [app.own_sub.id for app in apps if app.own_sub],
         "header_image_url": banner_url(bundle.key),
         "bundle_base_discount": bundle.standing_discount,

@@ -1,6 +1,6 @@
 """The prices that the sandbox asks, beside those that are stored."""
 
-from steamstore.items import Kind, ProductKey
+from steamstore.items import Kind
 from steamstore.storage.schema.history import current_prices
 from tests.support.findings import rows
 
@@ -15,17 +15,8 @@ def asked_prices(site, countries):
 
 
 def stored_prices(site):
-    """In a sale, a bundle's route gives its regular price only to within a margin, which is stored too."""
-    columns = ("kind", "product_id", "country", "regular", "final", "regular_margin")
-    found = {}
-    for kind, product_id, country, regular, final, margin in rows(site.database, current_prices, *columns):
-        if kind == Kind.BUNDLE and margin and final < regular:
-            asked = site.sandbox.price(ProductKey(Kind.BUNDLE, product_id), country)
-            if asked and abs(asked.regular - regular) <= margin:
-                regular = asked.regular
-        if regular:
-            found[kind, product_id, country] = regular, final
-    return found
+    found = rows(site.database, current_prices, "kind", "product_id", "country", "regular", "final")
+    return {row[:3]: row[3:] for row in found if row[3]}
 
 
 def _offered(sandbox, country):
