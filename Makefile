@@ -12,7 +12,7 @@ PYTEST_OPTIONS = -q -n $(JOBS) --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := run
-.PHONY: up run demo serve test test-services test-released lint bench pin
+.PHONY: up run demo serve test test-services lint bench pin
 
 up: $(VENV)/.run
 	exec $(BIN)/steamstore up $(ARGS)
@@ -32,9 +32,6 @@ test: $(VENV)/.dev
 test-services: $(VENV)/.dev
 	$(BIN)/python -m tests.support.install
 	$(BIN)/pytest $(PYTEST_OPTIONS) -m "services or slow" $(ARGS)
-
-test-released: $(VENV)/.dev
-	$(BIN)/python -m tests.compat.released_suite $(PYTEST_OPTIONS) $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

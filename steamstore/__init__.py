@@ -5,16 +5,12 @@ from __future__ import annotations
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from steamstore.compat import finder as _finder
-
 if TYPE_CHECKING:
     from steamstore.notebooks import Catalogue
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 # So that `from steamstore import *` does not replace the built-in `open`.
 __all__ = ["__version__"]
-
-_finder.install()
 
 
 def open(database: str | PathLike[str] | None = None, *, demo: bool = False) -> Catalogue:

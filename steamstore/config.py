@@ -12,8 +12,6 @@ from steamstore import __version__
 from steamstore import config_values as types
 from steamstore.clock import Clock
 from steamstore.config_values import address, number
-from steamstore.config_values import read_switch as read_switch
-from steamstore.config_values import read_words as read_words
 from steamstore.errors import InputError
 
 PREFIX = "STEAMSTORE_"

@@ -41,6 +41,10 @@ class EndpointError(SteamstoreError):
     """The names of those that left something unanswered."""
 
 
+class ArchiveError(SteamstoreError):
+    """A zip or a record cannot be read or written."""
+
+
 def innermost(error: BaseException) -> BaseException:
     """The error that matters among those that libraries wrap around it."""
     while deeper := error.__cause__ or error.__context__:

@@ -18,5 +18,5 @@ def test_a_built_package_holds_every_file_of_the_source(tmp_path):
     }
     [egg] = tmp_path.glob("*.egg")
     with ZipFile(egg) as archive:
-        assert "steamstore/compat/moved.txt" in source
+        assert "steamstore/sandbox/catalogue.toml" in source
         assert source - set(archive.namelist()) == set()

@@ -10,7 +10,7 @@ from steamstore.analysis.tag_weights import TagWeight
 from steamstore.items import Kind
 from steamstore.storage.bulk import is_among_ids
 from steamstore.storage.queries import ProductRecord
-from steamstore.storage.queries.loading import Query
+from steamstore.storage.queries.id_ranges import Query
 from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.queries.parts import ZERO, Condition
 from steamstore.storage.schema.products import app_tags, apps

@@ -12,9 +12,9 @@ from steamstore.analysis.lookup import UnknownProductError
 from steamstore.analysis.months import months_between
 from steamstore.config import Config
 from steamstore.errors import InputError
-from steamstore.items import Kind, ProductKey
+from steamstore.items import Kind, ProductKey, ReviewMonth
 from steamstore.steam.countries import country_code
-from steamstore.storage.demand import ReviewMonth, reviews_by_month
+from steamstore.storage.demand import reviews_by_month
 from steamstore.storage.queries import CountryPrice, ProductRecord, default_country, product_details
 from steamstore.storage.queries.price_state import country_order
 

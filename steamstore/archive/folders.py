@@ -17,7 +17,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from steamstore.archive.pages import ArchiveError
+from steamstore.errors import ArchiveError
 
 ZIP_NAME = re.compile(r"[0-9]{1,20}\.zip", re.I | re.A)
 _EPOCH = datetime(1970, 1, 1)

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from steamstore.archive.folders import Folders, Part, milliseconds, zips_in
-from steamstore.archive.pages import ArchiveError
 from steamstore.archive.unimported import remove_stale
 from steamstore.archive.writer import recover
 from steamstore.clock import Clock
+from steamstore.errors import ArchiveError
 
 MILLISECONDS_A_DAY = 86_400_000
 _MILLISECOND_DIGITS = (12, 13)

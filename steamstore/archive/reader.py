@@ -7,9 +7,10 @@ from datetime import datetime
 from pathlib import Path
 
 from steamstore.archive.folders import milliseconds, zips_in
-from steamstore.archive.pages import ArchiveError, Page
 from steamstore.archive.warc import decode
 from steamstore.archive.zips import Zip, about
+from steamstore.errors import ArchiveError
+from steamstore.steam.response import Page
 
 Report = Callable[[str], object]
 

@@ -9,7 +9,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from steamstore.archive.folders import Folders, Part, writing_in
-from steamstore.archive.pages import ArchiveError, Page
+from steamstore.errors import ArchiveError
+from steamstore.steam.response import Page
 
 
 class Unimported:

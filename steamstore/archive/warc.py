@@ -10,10 +10,11 @@ from warcio.recordloader import ArcWarcRecordLoader
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from steamstore.archive.pages import ArchiveError, Page, Purpose
+from steamstore.errors import ArchiveError
 from steamstore.items import ProductKey
 from steamstore.steam.addresses import read_reference
 from steamstore.steam.countries import country_code
+from steamstore.steam.response import Page, Purpose
 from steamstore.steam.sources import SOURCES
 from steamstore.text import cause, printable
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from struct import error as struct_error
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from steamstore.archive.pages import ArchiveError
+from steamstore.errors import ArchiveError
 from steamstore.text import cause
 
 MAX_ZIP_BYTES = 2**30

@@ -11,13 +11,13 @@ from typing import Annotated
 
 import typer
 
-from steamstore.archive.pages import ArchiveError, Page, Purpose
 from steamstore.config import Config
-from steamstore.errors import InputError, ShapeError
+from steamstore.errors import ArchiveError, InputError, ShapeError
 from steamstore.items import Listing, Outcome, Product, Reading
 from steamstore.steam.countries import country_code
 from steamstore.steam.document import MAX_PAGE_BYTES, parse_html
 from steamstore.steam.pages import read_page, served_at, served_country
+from steamstore.steam.response import Page, Purpose
 from steamstore.steam.rows import read_rows
 from steamstore.steam.search import read_search_results
 from steamstore.text import printable

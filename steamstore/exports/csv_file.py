@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from typing import BinaryIO
 
 from steamstore.exports.batches import Batch, rows_of
-from steamstore.exports.jsonl_file import field_names, to_json
+from steamstore.exports.jsonl_file import to_json
+from steamstore.storage.queries.records import field_names
 from steamstore.text import printable
 
 # Text that already looks guarded is guarded again, so that taking one apostrophe off always restores it.

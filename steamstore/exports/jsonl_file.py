@@ -7,7 +7,7 @@ from datetime import date, datetime
 from typing import Any, BinaryIO
 
 from steamstore.exports.batches import Batch, rows_of
-from steamstore.storage.queries.records import field_names as field_names
+from steamstore.storage.queries.records import field_names
 
 # What JSON may leave bare, although it can drive a terminal or pass for the end of a line.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")

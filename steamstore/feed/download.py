@@ -11,7 +11,7 @@ from scrapy.http import Response
 
 from steamstore.archive import zips
 from steamstore.archive.folders import writing_in
-from steamstore.archive.pages import ArchiveError
+from steamstore.errors import ArchiveError
 from steamstore.worker.download import DownloadHandler
 
 SAVE_TO = "save_to"

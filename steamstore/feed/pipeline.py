@@ -7,8 +7,8 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from steamstore.archive.folders import writing_in
-from steamstore.archive.pages import ArchiveError
 from steamstore.archive.zips import Zip, about
+from steamstore.errors import ArchiveError
 from steamstore.feed.lists import Member
 from steamstore.feed.source import FeedZips, ZipWork
 from steamstore.text import printable

@@ -7,7 +7,7 @@ from typing import cast
 from steamstore.jobs.dispatch import Dispatcher
 from steamstore.jobs.work import JobWork
 from steamstore.priority.classes import Classes
-from steamstore.storage.writes.registry import ids_by_kind
+from steamstore.storage.bulk import ids_by_kind
 from steamstore.worker.pages import PageSpider
 
 logger = logging.getLogger(__name__)

@@ -13,8 +13,9 @@ from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 
 from steamstore.archive.folders import Folders
-from steamstore.archive.pages import ArchiveError, Page
 from steamstore.archive.unimported import Unimported, remove_stale
+from steamstore.errors import ArchiveError
+from steamstore.steam.response import Page
 from steamstore.worker.component import Component
 from steamstore.worker.lifecycle import StoppedError
 from steamstore.worker.work import WORK, Result, Work

@@ -15,7 +15,7 @@ from steamstore.storage.bulk import chunks, is_among_ids
 from steamstore.storage.database import Database
 from steamstore.storage.field_history import change_of, select_changes
 from steamstore.storage.queries import Filters, matching_ids
-from steamstore.storage.queries.loading import Query
+from steamstore.storage.queries.id_ranges import Query
 from steamstore.storage.queries.parts import Condition
 from steamstore.storage.queries.streaming import Period
 from steamstore.storage.schema.demand import ranks, review_days, review_months

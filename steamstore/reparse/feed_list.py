@@ -5,10 +5,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from steamstore.archive.pages import ArchiveError
 from steamstore.archive.reader import Report
 from steamstore.archive.warc import decode
-from steamstore.errors import SteamstoreError
+from steamstore.errors import ArchiveError, SteamstoreError
 from steamstore.feed.consumer import Consumer
 from steamstore.reparse.replay import BATCH_SIZE, Replay
 

@@ -3,12 +3,12 @@
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from steamstore.archive.pages import Page, Purpose
 from steamstore.config import Config
 from steamstore.items import Findings
 from steamstore.steam.document import parse_html
 from steamstore.steam.interpreter import interpret
 from steamstore.steam.links import LinkExtractor
+from steamstore.steam.response import Page, Purpose
 from steamstore.steam.search import read_search_results
 
 _EXPLORER = "store"

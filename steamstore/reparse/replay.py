@@ -8,17 +8,17 @@ from typing import cast
 from sqlalchemy import Connection
 
 from steamstore.archive.folders import Folders
-from steamstore.archive.pages import ArchiveError, Page
 from steamstore.archive.reader import Report, pages_in_order
 from steamstore.archive.writer import recover
 from steamstore.backoff import Halving
 from steamstore.config import Config
-from steamstore.errors import ShapeError, UnreachableError
+from steamstore.errors import ArchiveError, ShapeError, UnreachableError
 from steamstore.guard.guard import Guard, Held
 from steamstore.guard.withholding import findings_without
 from steamstore.items import ProductKey
 from steamstore.reparse.findings import findings_in
 from steamstore.steam.consistency import PAGE, STATUS
+from steamstore.steam.response import Page
 from steamstore.storage.corrections import Memory, Tally, correct_scans, correct_sweep
 from steamstore.storage.database import Database
 from steamstore.storage.progress import note_crawl

@@ -86,7 +86,7 @@ def _is_drop(change: "PriceChange") -> bool:
 
 def _alert(connection: Connection, change: "PriceChange", watch: Row) -> bool:
     # Imported here because the writes import this module.
-    from steamstore.storage.writes.prices import discount_percent
+    from steamstore.storage.lowest import discount_percent
 
     rule = Rule(RuleType(watch["rule"]), watch["threshold"], watch["currency"])
     discount = discount_percent(change.regular, change.final)

@@ -7,8 +7,7 @@ from datetime import date, datetime
 
 from sqlalchemy import Connection, func, select
 
-from steamstore.items import Review, ReviewDay, StoreChart
-from steamstore.items import ReviewMonth as ReviewMonth
+from steamstore.items import Review, ReviewDay, ReviewMonth, StoreChart
 from steamstore.storage.bulk import select_in
 from steamstore.storage.queries.paging import Page, offset_of
 from steamstore.storage.schema.demand import player_counts, ranks, review_days, review_months, review_texts

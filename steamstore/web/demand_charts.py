@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time
 
-from steamstore.storage.demand import PlayerPoint, ReviewMonth
+from steamstore.items import ReviewMonth
+from steamstore.storage.demand import PlayerPoint
 from steamstore.web import wording
 from steamstore.web.bar_chart import monthly_bars
 from steamstore.web.chart import Chart, Point, Tick, step_chart

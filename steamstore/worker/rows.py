@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from steamstore.clock import Clock
 from steamstore.frontier.reservations import Reservations
 from steamstore.items import Failure, Findings, Kind, ProductKey
+from steamstore.storage.bulk import ids_by_kind
 from steamstore.storage.database import Database
 from steamstore.storage.due import DueCursor, ScanState, due_retries, has_retries, scan_states
 from steamstore.storage.writes import save
-from steamstore.storage.writes.registry import ids_by_kind
 from steamstore.worker.work import Work
 
 if TYPE_CHECKING:

@@ -15,7 +15,6 @@ from scrapy.utils.misc import load_object
 from scrapy_redis.scheduler import Scheduler
 from twisted.internet.defer import Deferred
 
-from steamstore.compat.spiders import work_source_of
 from steamstore.errors import SteamstoreError, UnreachableError
 from steamstore.frontier.dupefilter import DailyDupeFilter
 from steamstore.frontier.queue import LeasedQueue, task_of
@@ -61,8 +60,7 @@ class DailyScheduler(Scheduler):  # type: ignore[misc]
 
     @property
     def _source(self) -> WorkSource:
-        source: WorkSource = work_source_of(self.spider)
-        return source
+        return self.spider.work_source
 
     # What the engine calls
 

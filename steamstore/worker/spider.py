@@ -19,8 +19,6 @@ from sqlalchemy import Connection
 from twisted.python.failure import Failure as DownloadFailure
 
 from steamstore import settings as project
-from steamstore.archive.pages import Page, Purpose
-from steamstore.compat.spiders import ReleasedHooks
 from steamstore.errors import InputError, SteamstoreError
 from steamstore.frontier.tasks import Task
 from steamstore.guard import state as guard
@@ -29,6 +27,7 @@ from steamstore.items import Comparison, Failure
 from steamstore.priority.classes import MAX_IMPORTS, PriorityClass
 from steamstore.steam.consistency import PAGE
 from steamstore.steam.document import is_complete
+from steamstore.steam.response import Page, Purpose
 from steamstore.storage.database import Database
 from steamstore.storage.runs import DAILY_RUN
 from steamstore.storage.writes import RetryPolicy, Saved
@@ -46,7 +45,7 @@ SOON_SECONDS = 10
 _SCRAPYD_ARGUMENTS = {"_job", "_version"}
 
 
-class WorkerSpider(Spider, CrawlContext, ReleasedHooks):
+class WorkerSpider(Spider, CrawlContext):
     """Set `work_source` in `configure`, and fill in `first_request` and `read`.
 
     Methods under "In a thread" may block on Redis and SQL. They raise UnreachableError in an outage, and are

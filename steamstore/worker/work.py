@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, fields
 from datetime import date, datetime
 from typing import Any, Self
 
-from steamstore.archive.pages import Page
 from steamstore.frontier.tasks import Task
 from steamstore.frontier.throttle import Throttle
 from steamstore.items import Findings, ProductKey
+from steamstore.steam.response import Page
 from steamstore.storage.due import UNREGISTERED, ScanState
 
 WORK = "steamstore_work"

@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 
 from steamstore.archive.folders import Folders
-from steamstore.archive.pages import Page, Purpose
 from steamstore.archive.reader import pages_in_order
+from steamstore.steam.response import Page, Purpose
 
 START = datetime(2026, 3, 2, 12)
 

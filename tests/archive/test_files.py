@@ -15,12 +15,13 @@ from warcio.archiveiterator import ArchiveIterator
 
 from steamstore.archive import reader, writer, zips
 from steamstore.archive.folders import Folders, milliseconds, zips_in
-from steamstore.archive.pages import ArchiveError, Purpose
 from steamstore.archive.pruning import prune
 from steamstore.archive.reader import pages_in_order
 from steamstore.archive.warc import decode, encode
 from steamstore.archive.writer import ZipWriter, recover
 from steamstore.clock import Clock
+from steamstore.errors import ArchiveError
+from steamstore.steam.response import Purpose
 from tests.archive.keeping import START, archived, page
 from tests.support.findings import app
 

@@ -4,13 +4,13 @@ import sys
 import pytest
 
 from steamstore.archive.folders import Folders
-from steamstore.archive.pages import Purpose
 from steamstore.archive.writer import recover
 from steamstore.clock import Clock
 from steamstore.sandbox import faults
 from steamstore.spiders.apps import AppsSpider
 from steamstore.spiders.catalog import CatalogSpider
 from steamstore.steam import interpreter
+from steamstore.steam.response import Purpose
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.products import apps
 from tests.archive.keeping import archived

@@ -7,7 +7,6 @@ from zipfile import ZipFile
 import pytest
 
 from steamstore.archive.folders import Folders, zips_in
-from steamstore.archive.pages import Purpose
 from steamstore.archive.warc import encode
 from steamstore.clock import Clock
 from steamstore.config import Config
@@ -20,6 +19,7 @@ from steamstore.reparse.feed_list import reparse_list
 from steamstore.reparse.replay import Replay, reparse_archive
 from steamstore.sandbox.messages import Reply
 from steamstore.steam import interpreter
+from steamstore.steam.response import Purpose
 from steamstore.storage.database import Database
 from steamstore.storage.schema.history import current_prices, events, prices, reviews
 from steamstore.storage.schema.products import app_details, apps

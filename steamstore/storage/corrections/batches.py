@@ -8,7 +8,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from steamstore.items import NEVER, Kind, Listing, Scan, Sweep
-from steamstore.storage.bulk import Row, delete_in
+from steamstore.storage.bulk import Row, delete_in, ids_by_kind
 from steamstore.storage.corrections.details import CorrectingDetailBook
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
 from steamstore.storage.corrections.prices import PastPrices
@@ -21,7 +21,7 @@ from steamstore.storage.writes.details import DetailBook
 from steamstore.storage.writes.listings import LISTING_COLUMNS, descriptions
 from steamstore.storage.writes.own_subs import mark_own_subs
 from steamstore.storage.writes.prices import PriceBook
-from steamstore.storage.writes.registry import hold, ids_by_kind, update_products
+from steamstore.storage.writes.registry import hold, update_products
 from steamstore.storage.writes.scans import save_scans
 from steamstore.storage.writes.sweeps import save_listings
 

@@ -18,7 +18,7 @@ from steamstore.storage.queries.facets import (
 )
 from steamstore.storage.queries.filter_parameters import read_filters, write_filters
 from steamstore.storage.queries.filter_values import read_day
-from steamstore.storage.queries.filters import FILTERS, PLATFORMS, TYPES, Filters
+from steamstore.storage.queries.filters import FILTERS, TYPES, Filters
 from steamstore.storage.queries.matching import matching_ids
 from steamstore.storage.queries.moments import read_moment
 from steamstore.storage.queries.paging import MAX_PER_PAGE, Page
@@ -39,6 +39,7 @@ from steamstore.storage.queries.records import (
 )
 from steamstore.storage.queries.searching import deals, search
 from steamstore.storage.queries.sorting import Sort
+from steamstore.storage.schema.products import PLATFORMS
 
 __all__ = [
     "FILTERS",

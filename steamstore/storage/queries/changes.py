@@ -27,7 +27,8 @@ from steamstore.storage.bulk import Row
 from steamstore.storage.field_history import change_of, select_changes
 from steamstore.storage.lowest import discount_percent
 from steamstore.storage.queries.conditions import is_dead_link
-from steamstore.storage.queries.loading import Query, load_titles
+from steamstore.storage.queries.id_ranges import Query
+from steamstore.storage.queries.loading import load_titles
 from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.queries.paging import Page, offset_of
 from steamstore.storage.queries.planning import using_index

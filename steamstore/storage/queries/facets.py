@@ -4,9 +4,10 @@ from sqlalchemy import Connection, Table, func, select
 
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
-from steamstore.storage.queries.loading import country_order, load_titles
+from steamstore.storage.queries.loading import load_titles
 from steamstore.storage.queries.paging import offset_of
 from steamstore.storage.queries.parts import distinct
+from steamstore.storage.queries.price_state import country_order
 from steamstore.storage.queries.records import FailureRecord, NameCount
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.history import current_prices

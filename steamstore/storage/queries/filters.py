@@ -23,8 +23,7 @@ from steamstore.storage.queries.filter_values import (
     Value,
 )
 from steamstore.storage.schema import products as tables
-from steamstore.storage.schema.products import PLATFORMS as PLATFORMS
-from steamstore.storage.schema.products import apps
+from steamstore.storage.schema.products import PLATFORMS, apps
 
 DECK_STATUSES = ("verified", "playable", "unsupported", "unknown")
 TYPES = ("game", "dlc", "demo", "mod", "software", "video", "hardware", "music", "other")

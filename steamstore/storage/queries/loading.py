@@ -10,9 +10,7 @@ from steamstore.config import Config
 from steamstore.items import Language, ProductKey
 from steamstore.storage.bulk import Row, ids_by_kind, select_in
 from steamstore.storage.queries.columns import load_columns
-from steamstore.storage.queries.id_ranges import Ids
-from steamstore.storage.queries.id_ranges import Query as Query
-from steamstore.storage.queries.price_state import country_order as country_order
+from steamstore.storage.queries.id_ranges import Ids, Query
 from steamstore.storage.queries.records import ProductRecord, ProductSummary, field_names
 from steamstore.storage.schema.products import PRODUCTS
 

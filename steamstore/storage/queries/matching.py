@@ -14,7 +14,7 @@ from steamstore.storage.queries.conditions import is_active
 from steamstore.storage.queries.countries import default_country, usual_currency
 from steamstore.storage.queries.filter_declaration import About, Repeats
 from steamstore.storage.queries.filters import MAX_IDS, Filters
-from steamstore.storage.queries.loading import Query
+from steamstore.storage.queries.id_ranges import Query
 from steamstore.storage.queries.parts import AppList, Candidates, OnSale, Part, Scope, Unless
 from steamstore.storage.queries.selection import Selection
 from steamstore.storage.schema.products import PRODUCTS

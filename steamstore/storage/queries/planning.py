@@ -9,7 +9,7 @@ from sqlalchemy import Join, Table
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from steamstore.storage.queries.loading import Query
+from steamstore.storage.queries.id_ranges import Query
 
 
 class JoinInOrder(Join):

@@ -12,9 +12,10 @@ from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import select_in
 from steamstore.storage.field_history import timeline
 from steamstore.storage.lowest import discount_percent
-from steamstore.storage.queries.loading import Query, country_order, load_records, load_summaries, members
+from steamstore.storage.queries.id_ranges import Query
+from steamstore.storage.queries.loading import load_records, load_summaries, members
 from steamstore.storage.queries.packages import compare_with_parts, container_keys
-from steamstore.storage.queries.price_state import price_state
+from steamstore.storage.queries.price_state import country_order, price_state
 from steamstore.storage.queries.records import (
     CountryPrice,
     PricePoint,

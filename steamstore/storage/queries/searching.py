@@ -20,7 +20,8 @@ from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.queries import titles
 from steamstore.storage.queries.filters import Filters
-from steamstore.storage.queries.loading import Query, load_records
+from steamstore.storage.queries.id_ranges import Query
+from steamstore.storage.queries.loading import load_records
 from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.queries.paging import Page, offset_of
 from steamstore.storage.queries.parts import ZERO, SortKey

@@ -25,7 +25,7 @@ from sqlalchemy import (
 
 from steamstore.items import Kind
 from steamstore.storage.bulk import is_among_ids
-from steamstore.storage.queries.loading import Query
+from steamstore.storage.queries.id_ranges import Query
 from steamstore.storage.queries.parts import ZERO, AppList, Candidates, Condition
 from steamstore.storage.queries.planning import JoinInOrder, using_index
 from steamstore.storage.schema.history import current_prices

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, case, cast, null, select, true
 
 from steamstore.items import Kind
 from steamstore.storage.queries.conditions import price_now, sale_runs
-from steamstore.storage.queries.loading import Query
+from steamstore.storage.queries.id_ranges import Query
 from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.queries.parts import ZERO
 from steamstore.storage.queries.planning import using_index

@@ -16,12 +16,10 @@ from steamstore.storage.bulk import (
     update_in,
     update_rows,
 )
-from steamstore.storage.lowest import counts_as_lowest, recompute_lowest
-from steamstore.storage.lowest import discount_percent as discount_percent
+from steamstore.storage.lowest import counts_as_lowest, discount_percent, recompute_lowest
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import app_offers, subs
-from steamstore.storage.sources import PAGE as PAGE
-from steamstore.storage.sources import stored_source
+from steamstore.storage.sources import PAGE, stored_source
 from steamstore.storage.writes import price_rules as rules
 from steamstore.storage.writes.price_rules import offer_label
 from steamstore.storage.writes.registry import lock

@@ -6,8 +6,16 @@ from datetime import datetime
 from sqlalchemy import Connection, func, select
 
 from steamstore.items import Kind, ProductKey
-from steamstore.storage.bulk import Row, chunks, insert_rows, is_among_ids, select_in, update_in, update_rows
-from steamstore.storage.bulk import ids_by_kind as ids_by_kind
+from steamstore.storage.bulk import (
+    Row,
+    chunks,
+    ids_by_kind,
+    insert_rows,
+    is_among_ids,
+    select_in,
+    update_in,
+    update_rows,
+)
 from steamstore.storage.revisions import next_revision, revision_of_new_rows
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.search_index import update_search_index
