@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.request import ProxyHandler, build_opener
 
 from steamstore.frontier.connection import Server
-from steamstore.services.embedded_redis import EmbeddedRedis
+from steamstore.frontier.embedded_redis import EmbeddedRedis
 
 T = TypeVar("T")
 

@@ -21,10 +21,10 @@ import pyarrow.parquet as pq
 
 from benchmarks.harness import CHECKOUT, STEAMSTORE, clean_environment, measure, show, size
 from benchmarks.large_catalogue import COUNTRIES, GENRES, TAGS, WORDS, ids_of
-from steamstore.exports import Format
+from steamstore.catalogue.exports import Format
+from steamstore.catalogue.search import Sort
 from steamstore.items import Kind
 from steamstore.storage.database import Database
-from steamstore.storage.queries import Sort
 from steamstore.storage.writes.registry import lock
 from tests.support.released import released_checkout
 

@@ -8,9 +8,9 @@ import pytest
 import requests
 from sqlalchemy import text
 
-from steamstore.storage.projection import Projection
-from steamstore.storage.queries import ProductRecord
-from steamstore.storage.queries.records import field_names
+from steamstore.catalogue.search import ProductRecord
+from steamstore.catalogue.search.records import field_names
+from steamstore.storage.documents import Projection
 from steamstore.watching.watch_files import read_watch_file
 from tests.support.data_fixtures import AWKWARD_TITLE
 from tests.support.databases import declared_tables

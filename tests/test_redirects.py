@@ -2,7 +2,7 @@ import pytest
 from scrapy import Request
 from scrapy.http import Response
 
-from steamstore.redirects import MAX_REDIRECTS, RedirectLoopError, follow
+from steamstore.worker.redirects import MAX_REDIRECTS, RedirectLoopError, follow
 
 
 def step(request, url, cookie):

@@ -54,7 +54,7 @@ def writing_in(folder: Path) -> Iterator[None]:
         ) from error
 
 
-class Part:
+class UnfinishedZip:
     """An unfinished file. Its owner holds a lock, which the system releases however the owner dies."""
 
     def __init__(self, path: Path) -> None:

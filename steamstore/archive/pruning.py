@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from steamstore.archive.folders import Folders, Part, milliseconds, zips_in
+from steamstore.archive.folders import Folders, UnfinishedZip, milliseconds, zips_in
 from steamstore.archive.unimported import remove_stale
 from steamstore.archive.writer import recover
 from steamstore.clock import Clock
@@ -31,7 +31,7 @@ def prune(folders: Folders, clock: Clock, days: int, *, dry_run: bool = False) -
                     path.unlink(missing_ok=True)
         if not dry_run:
             remove_stale(folders, clock.today())
-            for part in Part.abandoned(folders.incoming):
+            for part in UnfinishedZip.abandoned(folders.incoming):
                 part.discard()
             # Last, as it needs some room on a disk that may have been full.
             recover(folders, clock)

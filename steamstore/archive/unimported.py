@@ -8,7 +8,7 @@ from datetime import date
 from hashlib import sha256
 from pathlib import Path
 
-from steamstore.archive.folders import Folders, Part, writing_in
+from steamstore.archive.folders import Folders, UnfinishedZip, writing_in
 from steamstore.errors import ArchiveError
 from steamstore.steam.response import Page
 
@@ -35,7 +35,7 @@ class Unimported:
         from steamstore.archive.warc import encode
 
         with writing_in(self._folder):
-            part = Part.new(self._folder)
+            part = UnfinishedZip.new(self._folder)
             try:
                 part.path.write_bytes(encode(page))
                 part.path.replace(self._path(url))
@@ -57,6 +57,6 @@ def remove_stale(folders: Folders, today: date) -> None:
             if (today - date.fromisoformat(folder.name)).days > 1 and not folder.is_symlink():
                 for path in folder.glob("[0-9a-f]" * 32 + ".warc"):
                     path.unlink()
-                for part in Part.abandoned(folder):
+                for part in UnfinishedZip.abandoned(folder):
                     part.discard()
                 folder.rmdir()

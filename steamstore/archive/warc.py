@@ -15,7 +15,7 @@ from steamstore.items import ProductKey
 from steamstore.steam.addresses import read_reference
 from steamstore.steam.countries import country_code
 from steamstore.steam.response import Page, Purpose
-from steamstore.steam.sources import SOURCES
+from steamstore.steam.routes.sources import SOURCES
 from steamstore.text import cause, printable
 
 # Cookies are nobody's business, and the others describe a body that has since been decoded.

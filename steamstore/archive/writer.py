@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from filelock import FileLock
 
-from steamstore.archive.folders import Folders, Part, milliseconds, writing_in
+from steamstore.archive.folders import Folders, UnfinishedZip, milliseconds, writing_in
 from steamstore.clock import Clock
 
 MOST_MEMBERS = 10_000
@@ -38,7 +38,7 @@ class ZipWriter:
 
     def add(self, content: bytes) -> None:
         with writing_in(self._folders.zips):
-            current = self._open = self._open or _OpenZip(Part.new(self._folders.open))
+            current = self._open = self._open or _OpenZip(UnfinishedZip.new(self._folders.open))
             try:
                 current.add(content)
             except OSError:
@@ -65,7 +65,7 @@ class ZipWriter:
 
 
 class _OpenZip:
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: UnfinishedZip) -> None:
         self.part = part
         self._file = part.path.open("wb")
         self._zip = ZipFile(self._file, "w")
@@ -98,7 +98,7 @@ def recover(folders: Folders, clock: Clock) -> int:
     """Complete and publish the zips of workers that died. Returns the number of pages in them."""
     recovered = 0
     with writing_in(folders.zips):
-        for part in Part.abandoned(folders.open):
+        for part in UnfinishedZip.abandoned(folders.open):
             if count := _complete(part):
                 _publish(part, folders, clock)
             else:
@@ -107,7 +107,7 @@ def recover(folders: Folders, clock: Clock) -> int:
     return recovered
 
 
-def _complete(part: Part) -> int:
+def _complete(part: UnfinishedZip) -> int:
     """Write the table of contents after the last whole member, in place: the disk may be nearly full."""
     with part.path.open("r+b") as file:
         members = list(_whole_members(file))
@@ -146,7 +146,7 @@ def _info(name: str) -> ZipInfo:
     return info
 
 
-def _publish(part: Part, folders: Folders, clock: Clock) -> None:
+def _publish(part: UnfinishedZip, folders: Folders, clock: Clock) -> None:
     with FileLock(folders.open / "naming.lock"):
         stamp = milliseconds(datetime.now(UTC).replace(tzinfo=None) + clock.offset)
         while (target := folders.zips / f"{stamp}.zip").exists():

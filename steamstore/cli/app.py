@@ -17,7 +17,6 @@ from steamstore.errors import SteamstoreError
 from steamstore.text import printable
 
 _VERSION = f"steamstore {__version__}"
-# Each command is a module of this package that holds a function, or a Typer group, of the same name.
 # The summaries are here so that `--help` need not import those modules.
 _SUMMARIES = {
     "Collect": {
@@ -58,6 +57,17 @@ _SUMMARIES = {
 }
 COMMANDS = tuple(name for group in _SUMMARIES.values() for name in group)
 
+# A command is a function, or a Typer group, in the module of its name or else in the one given here.
+_MODULES = {
+    **dict.fromkeys(("deals", "changes"), "search"),
+    **dict.fromkeys(("similar", "compare", "estimate", "market"), "analysis"),
+    **dict.fromkeys(("restore", "sync"), "backup"),
+    "up": "serve",
+    "crawl": "run",
+    "follow": "watch",
+    "reparse": "archive",
+}
+
 
 def _print_version(wanted: bool) -> None:
     if wanted:
@@ -78,7 +88,7 @@ def build(names: list[str]) -> typer.Typer:
         callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
     for name in names:
-        command = getattr(import_module(f"steamstore.cli.{name}"), name)
+        command = getattr(import_module(f"steamstore.cli.{_MODULES.get(name, name)}"), name)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

@@ -12,12 +12,11 @@ import typer
 
 from steamstore import __version__
 from steamstore.archive.report import write_report
+from steamstore.catalogue.exports.output import replacing
 from steamstore.cli.data_options import AsJson, load_config
 from steamstore.cli.printing import note, print_json, print_line, print_table
-from steamstore.config import Config
-from steamstore.demo_data import demo_overrides
+from steamstore.config import Config, demo_overrides
 from steamstore.errors import InputError
-from steamstore.exports.atomic import replacing
 from steamstore.guard import state
 from steamstore.spiders.audit import DEFAULT_LIMIT, LEAST_LIMIT, run_audit
 from steamstore.storage.database import Database

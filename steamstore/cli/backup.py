@@ -1,4 +1,4 @@
-"""`steamstore backup`."""
+"""`steamstore backup`, `restore` and `sync`."""
 
 from contextlib import closing
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from steamstore.cli.data_options import Demo, load_config
-from steamstore.errors import InputError
+from steamstore.errors import InputError, SteamstoreError
 from steamstore.storage.database import Database
 
 
@@ -16,7 +16,7 @@ def backup(
     demo: Demo = False,
 ) -> None:
     """Save the whole database in one portable file. It is safe during a crawl."""
-    from steamstore.backup.saving import back_up
+    from steamstore.operations.backup.file import back_up
 
     config = load_config(demo)
     with closing(Database(config.database_url)) as database:
@@ -26,3 +26,52 @@ def backup(
         database.upgrade()
         manifest = back_up(database, file, config.clock.now())
     print(f"Saved {manifest.rows:,} rows in {file} ({file.stat().st_size / 2**20:,.1f} MiB)")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that `steamstore backup` wrote.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace the data that the database has.")] = False,
+    demo: Demo = False,
+) -> None:
+    """Load a backup into an empty SQLite, PostgreSQL or SQL Server database."""
+    from steamstore.operations.backup import restoring
+
+    manifest = restoring.restore(load_config(demo), file, force=force)
+    print(f"Restored {manifest.rows:,} rows, as they were at {manifest.made_at:%Y-%m-%d %H:%M} UTC")
+
+
+def sync(
+    missed: Annotated[
+        bool, typer.Option("--missed", help="Write only the documents that are out of date.")
+    ] = False,
+) -> None:
+    """Rebuild every RavenDB document from SQL."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from steamstore.config import Config
+    from steamstore.storage.database import Database
+    from steamstore.storage.documents import Projection, count_stale
+    from steamstore.storage.ravendb import RavenDB
+
+    config = Config.load()
+    if not config.ravendb_url:
+        raise InputError("set STEAMSTORE_RAVENDB_URL to the server that the documents are for")
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with (
+        closing(RavenDB(config)) as ravendb,
+        closing(Database.open(config.database_url)) as database,
+        Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress,
+    ):
+        projection = Projection(database, ravendb)
+        projection.prepare()
+        if not missed:
+            # Marked first, so that workers or `--missed` finish a rebuild that is cut short.
+            projection.mark_all_stale()
+        bar = progress.add_task("Documents", total=database.read(count_stale))
+        while projection.write_some():
+            progress.update(bar, completed=projection.written)
+    print(f"Documents written to {ravendb.name}: {projection.written:,}")
+    if refused := projection.refused:
+        raise SteamstoreError(f"RavenDB refused {len(refused):,} of the documents, such as {refused[0]}")

@@ -8,14 +8,13 @@ from typing import Annotated, Any, get_args
 
 import typer
 
+from steamstore.catalogue.search import FILTERS, MAX_PER_PAGE, Sort, default_country, is_empty, read_filters
+from steamstore.catalogue.search.filter_declaration import Filter
+from steamstore.catalogue.search.filter_values import Flag, Switch
 from steamstore.cli.printing import note
-from steamstore.config import Config
-from steamstore.demo_data import demo_overrides
+from steamstore.config import Config, demo_overrides
 from steamstore.items import Kind
 from steamstore.storage.database import Database
-from steamstore.storage.queries import FILTERS, MAX_PER_PAGE, Sort, default_country, is_empty, read_filters
-from steamstore.storage.queries.filter_declaration import Filter
-from steamstore.storage.queries.filter_values import Flag, Switch
 
 _BY_NAME = inspect.Parameter.KEYWORD_ONLY
 

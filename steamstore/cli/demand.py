@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
+from steamstore.catalogue.demand import CHART_NAMES, POWERED_BY_STEAM, AppDemand, demand_of, find_reviews
+from steamstore.catalogue.search.loading import load_summaries
 from steamstore.cli.data_options import AsJson, Data, Demo, open_data
 from steamstore.cli.printing import day, minute, note, print_json, print_line, print_table
 from steamstore.errors import InputError, SteamstoreError
 from steamstore.items import Kind, ProductKey, Review
+from steamstore.operations.runs.data_origin import claim_database
 from steamstore.steam.addresses import read_reference
-from steamstore.storage.data_origin import claim_database
-from steamstore.storage.demand import CHART_NAMES, POWERED_BY_STEAM, AppDemand, demand_of, find_reviews
-from steamstore.storage.queries.loading import load_summaries
 
 REVIEWS_SHOWN = 5
 PLAYER_COUNTS_SHOWN = 7
@@ -54,9 +54,8 @@ def _fetch(keys: list[ProductKey], *, reviews: bool, limit: int | None) -> list[
     from scrapy.crawler import Crawler
 
     from steamstore.cli.progress import ProgressDisplay
-    from steamstore.daily.crawls import project_settings
-    from steamstore.daily.steps import DEMAND
-    from steamstore.spiders.demand import DemandSpider
+    from steamstore.operations.daily.crawls import DEMAND, project_settings
+    from steamstore.spiders.demand.spider import DemandSpider
 
     crawler = Crawler(DemandSpider, project_settings({}))
     ids = ",".join(str(key.id) for key in keys)

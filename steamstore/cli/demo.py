@@ -4,16 +4,15 @@ from collections.abc import Mapping
 from contextlib import closing
 from datetime import date, timedelta
 
+from steamstore.catalogue.search import Filters
 from steamstore.cli.progress import ProgressDisplay
-from steamstore.config import Config
-from steamstore.daily.job import DailyJob
-from steamstore.daily.steps import CATALOGUE, DEMAND, PAGES, PRICES, Step
-from steamstore.demo_data import demo_overrides
+from steamstore.config import Config, demo_overrides
+from steamstore.operations.daily.crawls import CATALOGUE, DEMAND, PAGES, PRICES, Step
+from steamstore.operations.daily.run import DailyRun
 from steamstore.sandbox import Sandbox
 from steamstore.storage.database import Database
-from steamstore.storage.follows import add_follow, list_follows
 from steamstore.storage.progress import crawled_days
-from steamstore.storage.queries import Filters
+from steamstore.watching.follows import add_follow, list_follows
 
 # Every third day for six weeks, and then daily: enough for a chart, and quick.
 DAYS_AGO = (*range(42, 2, -3), 2, 1)
@@ -27,7 +26,7 @@ _SWEEPS = (CATALOGUE.given(part="main"), PRICES)
 
 
 async def run_demo(
-    job: DailyJob, display: ProgressDisplay, limit: int | None, settings: Mapping[str, str] | None = None
+    job: DailyRun, display: ProgressDisplay, limit: int | None, settings: Mapping[str, str] | None = None
 ) -> None:
     settings = settings or demo_overrides()
     config = Config.load(settings)

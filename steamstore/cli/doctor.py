@@ -18,8 +18,8 @@ def doctor(
 ) -> None:
     """Check the settings, each service and the store, and say what to fix."""
     from steamstore.cli.printing import print_json
-    from steamstore.doctor.checks import Health
-    from steamstore.doctor.installation import diagnose
+    from steamstore.operations.doctor.checks import Health
+    from steamstore.operations.doctor.installation import diagnose
     from steamstore.text import printable
 
     if repair_dates:
@@ -40,8 +40,8 @@ def doctor(
 
 def _repair_dates() -> None:
     from steamstore.config import Config
+    from steamstore.operations.runs.future_dates import repair_future_dates
     from steamstore.storage.database import Database
-    from steamstore.storage.future_dates import repair_future_dates
 
     config = Config.load()
     with closing(Database.open(config.database_url)) as database:

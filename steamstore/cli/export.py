@@ -8,18 +8,17 @@ from typing import Annotated, Any
 
 import typer
 
+from steamstore.catalogue.exports import Format, Layout, export_to
+from steamstore.catalogue.exports.output import replacing, standard_output
+from steamstore.catalogue.search import Filters, default_country, with_default_country
+from steamstore.catalogue.search.countries import LATEST_PRICE_HELP, usual_currency
+from steamstore.catalogue.search.streaming import read_period
 from steamstore.cli.data_options import Data, with_filters
 from steamstore.cli.printing import day, note
 from steamstore.config import read_words
 from steamstore.errors import InputError
-from steamstore.exports import Format, Layout, export_to
-from steamstore.exports.atomic import replacing
-from steamstore.exports.standard_output import standard_output
 from steamstore.items import Kind
 from steamstore.storage.field_history import known_since
-from steamstore.storage.queries import Filters, default_country, with_default_country
-from steamstore.storage.queries.countries import LATEST_PRICE_HELP, usual_currency
-from steamstore.storage.queries.streaming import read_period
 
 _SUFFIXES = {"": Format.CSV, ".ndjson": Format.JSONL, **{f".{each}": each for each in Format}}
 

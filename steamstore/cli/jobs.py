@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
+from steamstore.catalogue.exports.jsonl_file import to_json
 from steamstore.cli.data_options import AsJson, Demo, Limit, PageNumber, load_config, open_data
 from steamstore.cli.printing import minute, note, print_json, print_line, print_table
 from steamstore.errors import InputError
-from steamstore.exports.jsonl_file import to_json
-from steamstore.jobs import Job, Jobs, Scope
+from steamstore.jobs import Job, Jobs
+from steamstore.jobs.records import JobScope
 from steamstore.jobs.service import DEFAULT_DEPTH, DEFAULT_PAGES
-from steamstore.priority.classes import DEFAULT_CLASS, Classes
+from steamstore.worker.priority import DEFAULT_CLASS, Classes
 
 jobs = typer.Typer(no_args_is_help=True, help="Crawl an address on demand.")
 
@@ -30,7 +31,9 @@ def add(
     url: Annotated[str, typer.Argument(help="An address or path on the store, or on STEAMSTORE_JOB_HOSTS.")],
     depth: Annotated[int, typer.Option(help="Links to follow in a row; 0 is the seed.")] = DEFAULT_DEPTH,
     max_pages: Annotated[int, typer.Option(help="The most pages, the seed among them.")] = DEFAULT_PAGES,
-    scope: Annotated[Scope, typer.Option(case_sensitive=False, help="Which links to follow.")] = Scope.PREFIX,
+    scope: Annotated[
+        JobScope, typer.Option(case_sensitive=False, help="Which links to follow.")
+    ] = JobScope.PREFIX,
     priority_class: Annotated[str, typer.Option("--class", help="See `jobs classes`.")] = DEFAULT_CLASS,
     timezone: Annotated[str, typer.Option(help="For the class's hours, such as Europe/Berlin.")] = "UTC",
     after: Annotated[int | None, typer.Option(metavar="ID", help="A job that must end first.")] = None,

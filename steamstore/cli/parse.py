@@ -16,10 +16,9 @@ from steamstore.errors import ArchiveError, InputError, ShapeError
 from steamstore.items import Listing, Outcome, Product, Reading
 from steamstore.steam.countries import country_code
 from steamstore.steam.document import MAX_PAGE_BYTES, parse_html
-from steamstore.steam.pages import read_page, served_at, served_country
+from steamstore.steam.pages.reading import read_page, served_at, served_country
 from steamstore.steam.response import Page, Purpose
-from steamstore.steam.rows import read_rows
-from steamstore.steam.search import read_search_results
+from steamstore.steam.routes.search import read_rows, read_search_results
 from steamstore.text import printable
 
 _ZIP_SIGNATURE = b"PK\3\4"
@@ -98,8 +97,8 @@ def _row_records(
 
 def _zip_records(path: Path) -> Iterator[dict[str, object]]:
     # These take longer to import than a page takes to parse.
+    from steamstore.archive.reader import Zip
     from steamstore.archive.warc import decode
-    from steamstore.archive.zips import Zip
 
     with closing(Zip(path)) as archive:
         for member in (each for each in archive.members if not each.filename.endswith(".json")):

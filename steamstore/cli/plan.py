@@ -10,16 +10,15 @@ import typer
 from rich.console import Console
 from rich.table import Column, Table
 
-from steamstore.config import Config
-from steamstore.daily.plan import Plan, plan_for
-from steamstore.demand.agenda import ROUNDS
-from steamstore.demo_data import demo_overrides
-from steamstore.steam.sources import HISTOGRAM, PLAYERS
+from steamstore.config import Config, demo_overrides
+from steamstore.operations.daily.plan import Plan, plan_for
+from steamstore.spiders.demand.agenda import ROUNDS
+from steamstore.spiders.sweeps.agenda import Agenda
+from steamstore.spiders.sweeps.due_prices import RECHECK_DAYS
+from steamstore.spiders.sweeps.walks import BUNDLE_WALK_DAYS
+from steamstore.steam.routes.sources import HISTOGRAM, PLAYERS
 from steamstore.storage.database import Database
-from steamstore.storage.due import POPULAR_DAYS, POPULAR_REVIEWS
-from steamstore.storage.due_prices import RECHECK_DAYS
-from steamstore.sweeping.agenda import Agenda
-from steamstore.sweeping.walks import BUNDLE_WALK_DAYS
+from steamstore.worker.due import POPULAR_DAYS, POPULAR_REVIEWS
 
 
 class _Line(NamedTuple):

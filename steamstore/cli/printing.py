@@ -4,10 +4,10 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from steamstore.exports.jsonl_file import to_json
-from steamstore.exports.standard_output import standard_output
+from steamstore.catalogue.exports.jsonl_file import to_json
+from steamstore.catalogue.exports.output import standard_output
+from steamstore.catalogue.search import ProductSummary
 from steamstore.money import format_money
-from steamstore.storage.queries import ProductSummary
 from steamstore.text import printable
 
 # Last columns that are left out when no row has anything in them.

@@ -12,8 +12,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 from scrapy.crawler import Crawler
 
-from steamstore.daily.steps import Step
 from steamstore.errors import UnreachableError
+from steamstore.operations.daily.crawls import Step
 from steamstore.spiders.audit import AuditSpider
 from steamstore.text import printable
 from steamstore.worker.spider import WorkerSpider

@@ -1,6 +1,8 @@
-"""`steamstore run`: the day's whole work."""
+"""`steamstore run` and `crawl`."""
 
 import asyncio
+import gc
+import os
 import signal
 from contextlib import closing
 from datetime import timedelta
@@ -10,8 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import Console
 
-from steamstore.config import Config
-from steamstore.demo_data import demo_overrides
+from steamstore.config import Config, demo_overrides
 from steamstore.errors import InputError
 from steamstore.items import Kind
 from steamstore.storage.database import Database
@@ -19,7 +20,7 @@ from steamstore.storage.progress import scan_counts
 from steamstore.text import printable
 
 if TYPE_CHECKING:
-    from steamstore.daily.job import DailyJob
+    from steamstore.operations.daily.run import DailyRun
 
 INTERRUPTED = 130
 _ENDINGS = {
@@ -53,9 +54,9 @@ def run(
     from steamstore.cli.progress import ProgressDisplay
     from steamstore.commands.checks import check_scrapy_settings
     from steamstore.commands.tuning import tune_process
-    from steamstore.daily.crawls import project_settings
-    from steamstore.daily.job import DailyJob
-    from steamstore.runs.recording import recorded_run
+    from steamstore.operations.daily.crawls import project_settings
+    from steamstore.operations.daily.run import DailyRun
+    from steamstore.operations.runs.recording import recorded_run
 
     overrides = _read_settings(settings or [])
     if demo:
@@ -68,7 +69,7 @@ def run(
         configure_logging(scrapy_settings)
     tune_process(scrapy_settings["LOG_LEVEL"] if wants_log else "WARNING")
     console = Console()
-    job = DailyJob(display := ProgressDisplay(console))
+    job = DailyRun(display := ProgressDisplay(console))
     with recorded_run(config, "run") as record:
         record.stats = job.stats_so_far
         _stop_on_signals(job)
@@ -96,7 +97,7 @@ def _never_in_a_demo() -> dict[str, str]:
     return {name: value for name, value in demo_overrides().items() if name not in chosen}
 
 
-def _stop_on_signals(job: "DailyJob") -> None:
+def _stop_on_signals(job: "DailyRun") -> None:
     def stop(number: int, _: FrameType | None) -> None:
         # A second one ends the process at once. Its leases then lapse, and nothing is lost.
         signal.signal(number, signal.SIG_DFL)
@@ -106,12 +107,12 @@ def _stop_on_signals(job: "DailyJob") -> None:
         signal.signal(number, stop)
 
 
-def _what_is_left(job: "DailyJob") -> str | None:
+def _what_is_left(job: "DailyRun") -> str | None:
     parts = [f"{count:,} {name}{'' if count == 1 else 's'}" for name, count in job.left.items()]
     return f"Still due: {', '.join(parts)}." if parts else None
 
 
-def _summary(job: "DailyJob", config: Config, flag: str) -> list[str]:
+def _summary(job: "DailyRun", config: Config, flag: str) -> list[str]:
     day = config.clock.today() - timedelta(days=job.ending == "day_ended")
     with closing(Database.open(config.database_url)) as database:
         counts = {kind: database.read(scan_counts, kind, day) for kind in Kind}
@@ -128,3 +129,15 @@ def _summary(job: "DailyJob", config: Config, flag: str) -> list[str]:
         f"The data is in {database.name.removeprefix('sqlite:///')}",
         f"Look at it with `steamstore serve{flag}` or `steamstore deals{flag}`.",
     ]
+
+
+def crawl(
+    arguments: Annotated[list[str], typer.Argument(metavar="SPIDER [-a NAME=VALUE] [-s SETTING=VALUE]")],
+) -> None:
+    """Run one spider, such as store, apps, catalog, prices, audit or jobs. Takes Scrapy's options."""
+    # Imports leave little garbage. The crawl turns the collector on again as it starts.
+    gc.disable()
+    from scrapy.cmdline import execute
+
+    os.environ["SCRAPY_SETTINGS_MODULE"] = "steamstore.settings"
+    execute(["steamstore", "crawl", *arguments])

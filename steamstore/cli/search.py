@@ -1,12 +1,82 @@
-"""`steamstore search`."""
+"""`steamstore search`, `deals` and `changes`."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Annotated, TypeVar
 
-from steamstore.cli.data_options import AsJson, Data, Limit, PageNumber, Reverse, SortBy, with_filters
-from steamstore.cli.printing import PRICE_SEEN, age_of, percent, price_of, rating
-from steamstore.cli.results import print_page
-from steamstore.storage import queries
-from steamstore.storage.queries import Filters, ProductRecord, Sort
+import typer
+
+from steamstore.catalogue import search as queries
+from steamstore.catalogue.search import (
+    Change,
+    ChangeType,
+    Filters,
+    ProductRecord,
+    ResultPage,
+    Sort,
+    known_countries,
+)
+from steamstore.cli.data_options import (
+    AsJson,
+    Country,
+    Data,
+    Demo,
+    Limit,
+    OfKind,
+    PageNumber,
+    Reverse,
+    SortBy,
+    open_data,
+    with_filters,
+)
+from steamstore.cli.printing import (
+    CHANGED_TEXT,
+    PRICE_SEEN,
+    age_of,
+    amount,
+    minute,
+    note,
+    percent,
+    price_of,
+    print_json,
+    print_table,
+    rating,
+)
+from steamstore.items import Kind
+
+T = TypeVar("T")
+
+
+def print_page(
+    data: Data,
+    page: ResultPage[T],
+    columns: Sequence[str],
+    row: Callable[[T], Sequence[object]],
+    *,
+    as_json: bool,
+    if_none: str,
+) -> None:
+    if as_json:
+        print_json(page.items)
+    else:
+        print_table(columns, map(row, page.items))
+    if not page.total:
+        if not data.explain_if_empty():
+            note(if_none + _about_country(data, page.country))
+    elif not page.items:
+        note(f"There is no page {page.page}: the last is {page.pages}.")
+    elif page.pages > 1:
+        first = (page.page - 1) * page.per_page
+        onward = f" Add --page {page.page + 1} for more." if page.page < page.pages else ""
+        note(f"{first + 1:,} to {first + len(page.items):,} of {page.total:,}.{onward}")
+
+
+def _about_country(data: Data, country: str | None) -> str:
+    known = data.database.read(known_countries, data.config)
+    if not country or not known or country in known:
+        return ""
+    return f" There are no prices for {country}, only for {', '.join(known)}: see STEAMSTORE_COUNTRIES."
+
 
 COLUMNS = ("Product", "Title", "Price", "Off", "Reviews", "Rating", "Released", PRICE_SEEN)
 
@@ -37,4 +107,88 @@ def _row(product: ProductRecord) -> tuple[object, ...]:
         rating(product),
         product.release_date or product.release_text,
         age_of(product),
+    )
+
+
+DEAL_COLUMNS = ("Product", "Title", "Price", "Off", "Regular", "Lowest", "Rating", "Ends (UTC)", PRICE_SEEN)
+
+
+@with_filters
+def deals(
+    data: Data,
+    filters: Filters,
+    sort: SortBy = Sort.DISCOUNT,
+    reverse: Reverse = False,
+    limit: Limit = 25,
+    page: PageNumber = 1,
+    as_json: AsJson = False,
+) -> None:
+    """List what is on sale now, the deepest discount first."""
+    filters = filters if as_json else filters.for_display()
+    found = data.database.read(
+        queries.deals, data.config, filters, sort=sort, reverse=reverse, page=page, per_page=limit
+    )
+    print_page(data, found, DEAL_COLUMNS, _deal_row, as_json=as_json, if_none="No deal matches.")
+
+
+def _deal_row(deal: ProductRecord) -> tuple[object, ...]:
+    return (
+        *(deal.key, deal.title, amount(deal.price_final, deal.currency), percent(deal.discount_percent)),
+        *(amount(deal.price_regular, deal.currency), amount(deal.price_lowest, deal.currency)),
+        *(rating(deal), minute(deal.sale_ends_at), age_of(deal)),
+    )
+
+
+CHANGE_COLUMNS = ("When", "Change", "Product", "Title", "In", "Was", "Price", CHANGED_TEXT)
+
+
+def changes(
+    since: Annotated[
+        str, typer.Option(metavar="WHEN", help="12h, 7d, 2w, yesterday, 2026-03-01 or a UTC time.")
+    ] = "1d",
+    only: Annotated[
+        list[ChangeType] | None, typer.Option(case_sensitive=False, help="Only this change. May be repeated.")
+    ] = None,
+    kind: OfKind = None,
+    country: Country = None,
+    limit: Limit = 100,
+    page: PageNumber = 1,
+    as_json: AsJson = False,
+    demo: Demo = False,
+    hide_own_subs: Annotated[
+        bool | None,
+        typer.Option(
+            "--hide-own-subs/--show-own-subs", help="By default a table hides them, and JSON does not."
+        ),
+    ] = None,
+) -> None:
+    """List new, removed, returned, repriced, released, delayed and renamed products, the latest first."""
+    if hide_own_subs is None:
+        hide_own_subs = not as_json and kind is not Kind.SUB
+    with open_data(demo) as data:
+        moment = queries.read_moment(since, data.config.clock.now())
+        found = data.database.read(
+            queries.changes,
+            moment,
+            types=only or list(ChangeType),
+            kind=kind,
+            country=country,
+            page=page,
+            per_page=limit,
+            hide_own_subs=hide_own_subs,
+        )
+        nothing = f"Nothing has changed since {minute(moment)} UTC."
+        print_page(data, found, CHANGE_COLUMNS, _change_row, as_json=as_json, if_none=nothing)
+
+
+def _change_row(change: Change) -> tuple[object, ...]:
+    prices = (
+        amount(change.earlier_final, change.earlier_currency),
+        amount(change.price_final, change.currency),
+    )
+    return (
+        *(minute(change.happened_at), change.change, f"{change.kind}/{change.id}", change.title),
+        change.country,
+        *([price or "not sold" for price in prices] if change.country else ["", ""]),
+        change.before and f"{change.before} -> {change.after}",
     )

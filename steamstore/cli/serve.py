@@ -1,13 +1,19 @@
-"""`steamstore serve`."""
+"""`steamstore serve` and `up`."""
 
 import logging
-from contextlib import closing, suppress
-from typing import Annotated
+import signal
+from contextlib import ExitStack, closing, suppress
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from steamstore.cli.data_options import Demo, load_config
+from steamstore.config import Config, demo_overrides
+from steamstore.operations.runs.data_origin import claim_database
 from steamstore.storage.database import Database
+
+if TYPE_CHECKING:
+    from steamstore.operations.up.housekeeping import Periodic
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
 Host = Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs STEAMSTORE_TOKEN.")]
@@ -22,8 +28,7 @@ def log_to_terminal(*talkative: str) -> None:
 
 def serve(port: Port = 8000, host: Host = "127.0.0.1", demo: Demo = False) -> None:
     """Serve the dashboard, the JSON API and Prometheus metrics."""
-    from steamstore.web.app import create_app
-    from steamstore.web.server import address_of, create_server, listen
+    from steamstore.web.app import address_of, create_app, create_server, listen
 
     config = load_config(demo)
     log_to_terminal()
@@ -35,3 +40,68 @@ def serve(port: Port = 8000, host: Host = "127.0.0.1", demo: Demo = False) -> No
         server = create_server(create_app(config, database, is_demo=demo))
         print(f"Serving on {address_of(listener)} (Ctrl+C stops it)", flush=True)
         server.run([listener])
+
+
+# Slow enough to watch a job at work.
+DEMO_RATE = "5"
+
+
+def up(
+    port: Port = 8000,
+    host: Host = "127.0.0.1",
+    demo: Annotated[bool, typer.Option("--demo", help="Use an offline store of invented products.")] = False,
+) -> None:
+    """Serve the dashboard, and keep the daily run, jobs, notifications and backups going."""
+    from steamstore.operations.up.service import running, sole_use
+    from steamstore.web.app import address_of, create_server, listen
+
+    settings = demo_overrides() if demo else {}
+    config = Config.load(settings)
+    log_to_terminal("steamstore.operations.up", "steamstore.watching")
+    _exit_on_signals()
+    with ExitStack() as stack:
+        note_address = stack.enter_context(sole_use(config.data_dir))
+        listener = stack.enter_context(listen(host, port, has_token=bool(config.token)))
+        note_address(address_of(listener))
+        print(f"Serving on {address_of(listener)} (Ctrl+C stops it)", flush=True)
+        database = stack.enter_context(closing(Database.open(config.database_url)))
+        database.write(claim_database, config)
+        sandbox_upkeep = [_start_sandbox(stack, config, settings)] if demo else []
+        config = Config.load(settings)
+
+        from steamstore.web.app import create_app
+
+        server = create_server(create_app(config, database, is_demo=demo))
+        stack.enter_context(running(config, database, settings, sandbox_upkeep))
+        server.run([listener])
+
+
+def _exit_on_signals() -> None:
+    """The web server handles SIGINT and SIGTERM while it runs, and then passes them on to this."""
+
+    def leave(*_: object) -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+        logging.getLogger("steamstore.operations.up").info("Stopping, once the crawls have saved their work")
+        raise SystemExit(0)
+
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    for number in numbers:
+        signal.signal(number, leave)
+
+
+def _start_sandbox(stack: ExitStack, config: Config, settings: dict[str, str]) -> "Periodic":
+    """Serve the store that jobs crawl, and point `settings` at it. The demo's daily run brings its own."""
+    from steamstore.operations.up.housekeeping import Periodic
+    from steamstore.sandbox import Sandbox
+
+    sandbox = stack.enter_context(Sandbox(today=config.clock.today(), two_hosts=True))
+    settings |= {"STEAMSTORE_STORE_URL": sandbox.url, "STEAMSTORE_API_URL": sandbox.api_url}
+    settings |= {"STEAMSTORE_RATE": DEMO_RATE, "no_proxy": "127.0.0.1"}
+
+    def keep_up() -> None:
+        sandbox.requests.clear()
+        if sandbox.today != config.clock.today():
+            sandbox.today = config.clock.today()
+
+    return Periodic("turn the sandbox's day", keep_up)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from steamstore.catalogue.exports.jsonl_file import as_dict
+from steamstore.catalogue.search import CountryPrice, Package, ProductDetails, product_details
 from steamstore.cli.data_options import AsJson, BareKind, Country, Demo, open_data
 from steamstore.cli.printing import (
     CHANGED_TEXT,
@@ -20,12 +22,10 @@ from steamstore.cli.printing import (
     print_table,
 )
 from steamstore.errors import InputError
-from steamstore.exports.jsonl_file import as_dict
 from steamstore.items import Kind, Status
 from steamstore.money import format_money
 from steamstore.steam.addresses import STORE_HOST, product_path, read_reference
 from steamstore.storage.field_history import FieldChange
-from steamstore.storage.queries import CountryPrice, Package, ProductDetails, product_details
 
 RECENT_PRICES = 20
 RELATED_PRODUCTS = 20

@@ -12,9 +12,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from steamstore.config import Config
-from steamstore.daily.status import read_status
-from steamstore.demo_data import demo_overrides
+from steamstore.config import Config, demo_overrides
+from steamstore.operations.status import read_status
 from steamstore.storage.database import Database
 from steamstore.text import printable
 

@@ -1,23 +1,54 @@
-"""`steamstore watch`."""
+"""`steamstore watch` and `follow`."""
 
 import re
+import shlex
 import sys
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from steamstore.cli.data_options import AsJson, BareKind, Country, Data, Demo, load_config, open_data
-from steamstore.cli.notifying import warn_of_silence
-from steamstore.cli.printing import amount, note, percent, price_of, print_json, print_line, print_table
+from steamstore.catalogue.search import Filters
+from steamstore.cli.data_options import (
+    AsJson,
+    BareKind,
+    Country,
+    Data,
+    Demo,
+    load_config,
+    open_data,
+    with_filters,
+)
+from steamstore.cli.printing import (
+    amount,
+    minute,
+    note,
+    percent,
+    price_of,
+    print_json,
+    print_line,
+    print_table,
+)
 from steamstore.errors import InputError
 from steamstore.items import UNKNOWN_TITLE, Kind, ProductKey
 from steamstore.steam.addresses import read_reference
 from steamstore.steam.countries import country_code
-from steamstore.storage import watches
-from steamstore.storage.watches import Rule, Watch
+from steamstore.watching import follows, watches
+from steamstore.watching.follows import FollowRecord
 from steamstore.watching.notifier import targets_of
+from steamstore.watching.watches import Rule, Watch, country_warning
 from steamstore.watching.wishlists import advice_to_save, steam_id_in
+
+
+def warn_of_silence(data: Data, countries: Iterable[str]) -> None:
+    """Say what would keep a notification from coming."""
+    if warning := country_warning(data.config, countries):
+        note(warning)
+    if not (data.config.notify_urls or data.is_demo):
+        note("To be notified, set STEAMSTORE_NOTIFY_URLS where the crawl runs.")
+
 
 watch = typer.Typer(no_args_is_help=True, help="Hear when a product gets cheap.")
 
@@ -110,8 +141,7 @@ def import_(
     demo: Demo = False,
 ) -> None:
     """Watch every product in a list or a Steam wishlist. A line's own rule beats the options."""
-    from steamstore.watching.importing import import_entries
-    from steamstore.watching.watch_files import MAX_BYTES, read_watch_file
+    from steamstore.watching.watch_files import MAX_BYTES, import_entries, read_watch_file
 
     with open_data(demo) as data:
         country = country_code(country) if country else data.config.country
@@ -157,7 +187,7 @@ def _read(data: Data, source: str, most: int) -> bytes:
     if source == "-":
         return sys.stdin.buffer.read(most)
     if steam_id := steam_id_in(source):
-        from steamstore.watching.wishlist_download import download_wishlist
+        from steamstore.cli.wishlist import download_wishlist
 
         if data.is_demo:
             raise InputError(f"the demo does not fetch wishlists: {advice_to_save(data.config, steam_id)}")
@@ -175,4 +205,56 @@ def _row(each: Watch) -> tuple[object, ...]:
         *(product.key, product.title, each.country, each.rule, price_of(product)),
         *(percent(product.discount_now), amount(product.price_lowest, product.currency)),
         "yes" if each.is_met else "",
+    )
+
+
+follow = typer.Typer(no_args_is_help=True, help="Hear when a search has new matches.")
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="What notifications call this search.")]
+Words = Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Words of the title.")]
+
+
+@follow.command("add")
+@with_filters
+def follow_add(
+    data: Data, filters: Filters, name: Name, words: Words = None, as_json: AsJson = False
+) -> None:
+    """Follow a search. You hear of the products that come to match it, and not of those that match now."""
+    filters = replace(filters, text=" ".join(words or ()))
+    added = data.database.write(follows.add_follow, data.config, name, filters)
+    if as_json:
+        print_json(added)
+    else:
+        print_line(f"Following {added.name!r}: {_spelt(added)}. Matches so far: {added.matches:,}.")
+    warn_of_silence(data, added.filters["country"] if added.warning else ())
+
+
+@follow.command("list")
+def follow_list(as_json: AsJson = False, demo: Demo = False) -> None:
+    """List the followed searches."""
+    with open_data(demo) as data:
+        found = data.database.read(follows.list_follows, data.config)
+    if as_json:
+        print_json(found)
+    else:
+        rows = ((each.name, _spelt(each), each.matches, minute(each.notified_at)) for each in found)
+        print_table(("Name", "Filters", "Matches", "Last news"), rows)
+    if not found:
+        note("No search is followed yet. Try `steamstore follow add Giveaways --giveaway`.")
+    for warning in dict.fromkeys(each.warning for each in found if each.warning):
+        note(warning)
+
+
+@follow.command("remove")
+def follow_remove(name: Name, demo: Demo = False) -> None:
+    """Stop following a search."""
+    with open_data(demo) as data:
+        if not data.database.write(follows.remove_follow, name):
+            raise InputError(f"no search is followed as {name[:100]!r}: see `steamstore follow list`")
+    print_line(f"No longer following {name!r}.")
+
+
+def _spelt(record: FollowRecord) -> str:
+    return " ".join(
+        f"{name}={shlex.quote(value)}" for name, values in record.filters.items() for value in values
     )

@@ -14,7 +14,7 @@ from scrapy.exceptions import UsageError
 from steamstore.commands.checks import exit_if_unusable
 from steamstore.commands.tuning import tune_process
 from steamstore.errors import InputError, SteamstoreError
-from steamstore.runs.recording import recorded_run
+from steamstore.operations.runs.recording import recorded_run
 from steamstore.text import printable
 from steamstore.worker.context import CrawlContext, config_from
 from steamstore.worker.spider import WorkerSpider

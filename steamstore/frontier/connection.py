@@ -12,8 +12,8 @@ from redis.retry import Retry
 
 from steamstore.config import Config
 from steamstore.errors import InputError, UnreachableError
+from steamstore.frontier.embedded_redis import EmbeddedRedis
 from steamstore.frontier.keys import DAY_TTL_SECONDS
-from steamstore.services.embedded_redis import EmbeddedRedis
 from steamstore.text import cause, redact
 
 CONNECT_SECONDS = 3

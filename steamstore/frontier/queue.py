@@ -8,7 +8,7 @@ from typing import Any
 from scrapy import Request
 from scrapy_redis.queue import PriorityQueue
 
-from steamstore.frontier.task_queue import Entry, Taken, TaskQueue
+from steamstore.frontier.task_queue import QueueEntry, Taken, TaskQueue
 from steamstore.frontier.tasks import Task
 
 # Keys of `Request.meta`.
@@ -52,12 +52,12 @@ class LeasedQueue(PriorityQueue):  # type: ignore[misc]
     def __init__(self, tasks: TaskQueue, spider: Any) -> None:
         super().__init__(tasks.server, spider, tasks.keys["queue"], serializer=json)
         self.tasks = tasks
-        self._pushed: list[Entry] = []
+        self._pushed: list[QueueEntry] = []
         self._leased: deque[Task] = deque()
 
     def push(self, request: Request) -> None:
         task = task_of(request, self.spider.origin)
-        self._pushed.append(Entry(request.meta.get(FINGERPRINT, b""), task.priority, task.encode()))
+        self._pushed.append(QueueEntry(request.meta.get(FINGERPRINT, b""), task.priority, task.encode()))
 
     def flush(self, *, only_if_idle: bool = False) -> int:
         """Send what was pushed, and return how much of it no other worker had queued meanwhile."""

@@ -27,7 +27,7 @@ class Action(StrEnum):
     GIVE_UP = "give_up"
 
 
-class Entry(NamedTuple):
+class QueueEntry(NamedTuple):
     fingerprint: bytes
     """An empty one is never filtered."""
     priority: int
@@ -71,10 +71,10 @@ class TaskQueue:
 
     def push(self, tasks: Sequence[Task], *, only_if_idle: bool = False) -> int:
         """Queue the tasks that were not seen today, and return how many."""
-        entries = [Entry(task.fingerprint(), task.priority, task.encode()) for task in tasks]
+        entries = [QueueEntry(task.fingerprint(), task.priority, task.encode()) for task in tasks]
         return self.add(entries, only_if_idle=only_if_idle)
 
-    def add(self, entries: Sequence[Entry], *, only_if_idle: bool = False) -> int:
+    def add(self, entries: Sequence[QueueEntry], *, only_if_idle: bool = False) -> int:
         """With `only_if_idle`, all are queued if no task is queued or leased, and otherwise none."""
         size = max(len(entries), 1) if only_if_idle else TASKS_PER_PUSH
         batches = (

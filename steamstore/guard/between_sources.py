@@ -28,7 +28,7 @@ from steamstore.items import (
 )
 from steamstore.money import format_money
 from steamstore.steam.consistency import PAGE
-from steamstore.steam.sources import APP_DETAILS, ITEMS, SEARCH
+from steamstore.steam.routes.sources import APP_DETAILS, ITEMS, SEARCH
 from steamstore.text import title_key
 
 # A row shows no reviews below ten, and may be counting one language.

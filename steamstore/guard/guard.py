@@ -42,7 +42,7 @@ class GuardError(SteamstoreError):
     """Most pages that read well before no longer do, so reading more would waste requests."""
 
 
-class Held(NamedTuple):
+class HeldValue(NamedTuple):
     """A scan, or a sweep of one listing, whose field `check.field` is not stored yet."""
 
     check: Check
@@ -60,7 +60,7 @@ class Held(NamedTuple):
 class Screened:
     findings: list[Findings] = field(default_factory=list)
     """What may be stored now of each of the batch's findings, in their order."""
-    held: list[list[Held]] = field(default_factory=list)
+    held: list[list[HeldValue]] = field(default_factory=list)
     """What is held of each."""
     alarm: str | None = None
     """Why the worker should stop."""
@@ -113,7 +113,7 @@ class Guard:
                 demand=findings.demand,
                 language=findings.language,
             )
-            held: list[Held] = []
+            held: list[HeldValue] = []
             for scan in findings.scans:
                 self._screen_scan(scan, doubts.get((STATUS.source, scan.key), []), kept, held)
             for sweep in findings.sweeps:
@@ -145,24 +145,24 @@ class Guard:
         has_failed = STATUS in self._failed_now if check == STATUS else self.has_failed(check)
         return has_failed or check not in self.states or str(key) not in self.states[check].window
 
-    def _screen_scan(self, scan: Scan, doubts: list[Check], kept: Findings, held: list[Held]) -> None:
+    def _screen_scan(self, scan: Scan, doubts: list[Check], kept: Findings, held: list[HeldValue]) -> None:
         failing = self.failing_fields(STATUS.source)
         if scan.status is not Status.OK and (STATUS.field in failing or STATUS in doubts):
             is_held = STATUS in doubts
-            held += [Held(STATUS, scan.key, scan)] if is_held else []
+            held += [HeldValue(STATUS, scan.key, scan)] if is_held else []
             kept.failures.append(
                 Failure(key=scan.key, day=scan.day, seen_at=scan.seen_at, reason=HELD_BACK, is_final=is_held)
             )
             return
         doubted = _by_field(doubts, failing)
         held += [
-            Held(check, scan.key, scan_without(scan, failing | doubted.keys() - {name}))
+            HeldValue(check, scan.key, scan_without(scan, failing | doubted.keys() - {name}))
             for name, check in doubted.items()
         ]
         kept.scans.append(scan_without(scan, failing | doubted.keys()))
 
     def _screen_sweep(
-        self, sweep: Sweep, doubts: dict[tuple[str, ProductKey | None], list[Check]], held: list[Held]
+        self, sweep: Sweep, doubts: dict[tuple[str, ProductKey | None], list[Check]], held: list[HeldValue]
     ) -> Sweep:
         failing = self.failing_fields(sweep.source, sweep.country)
         if not (failing or doubts):
@@ -175,7 +175,7 @@ class Guard:
                 doubted.pop("price", None)
             for name, check in doubted.items():
                 if whole := listing_without(listing, failing | doubted.keys() - {name}):
-                    held.append(Held(check, listing.key, replace(sweep, listings=[whole])))
+                    held.append(HeldValue(check, listing.key, replace(sweep, listings=[whole])))
             withheld = failing | doubted.keys()
             if rest := listing_without(listing, withheld) if withheld else listing:
                 listings.append(rest)

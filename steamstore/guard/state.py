@@ -14,7 +14,7 @@ from sqlalchemy import Connection, select, true
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.guard.checks import CheckState
-from steamstore.guard.guard import HELD_BACK, Guard, Held
+from steamstore.guard.guard import HELD_BACK, Guard, HeldValue
 from steamstore.items import Check, Comparison, Evidence, Failure, Findings, Kind, ProductKey, Scan, Sweep
 from steamstore.steam.consistency import PAGE, STATUS
 from steamstore.storage.bulk import Row, delete_rows, insert_dicts, replace_rows, update_rows
@@ -22,8 +22,9 @@ from steamstore.storage.progress import crawl_began_at, note_crawl
 from steamstore.storage.schema.columns import REASON_LENGTH, fit
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.operating import checks, held_values, troubles
-from steamstore.storage.troubles import Trouble, clear_troubles, report_trouble
 from steamstore.storage.writes import RetryPolicy, Saved, save
+from steamstore.watching.alerts import queue_alerts
+from steamstore.watching.troubles import Trouble, clear_troubles, report_trouble
 
 AUDIT = "audit"
 # A failing check that nothing has tested for this long is of a source or a country no longer in use.
@@ -46,14 +47,14 @@ def save_screened(connection: Connection, batch: Sequence[Findings], config: Con
     sources = {sweep.source for findings in batch for sweep in findings.sweeps}
     sources |= {PAGE for findings in batch if findings.scans or findings.failures}
     if config.guard_share >= 1 or not sources:
-        return save(connection, batch, now, _policy(config))
+        return _save(connection, batch, config)
     guard, before = _load(connection, config, sources)
     screened = guard.screen(connection, batch, config.clock.price_day())
     decided = _take_decided(connection, guard, sources, config)
     held = [each for group in screened.held for each in group]
     replace_rows(connection, held_values, _held_rows(held, command))
     _store(connection, guard, before, now)
-    saved = save(connection, [*decided, *screened.findings], now, _policy(config))
+    saved = _save(connection, [*decided, *screened.findings], config)
     return replace(saved, held=len(held), alarm=screened.alarm)
 
 
@@ -69,7 +70,7 @@ def release_held(connection: Connection, config: Config, command: str) -> Saved:
         _report(connection, now)
     failing = {(each["source"], each["field"]) for each in failing_fields(connection)} if rows else set()
     real = [_held_of(row).findings() for row in rows if (row["source"], row["field"]) not in failing]
-    return replace(save(connection, real, now, _policy(config)), held=len(real))
+    return replace(_save(connection, real, config), held=len(real))
 
 
 def record_routes(connection: Connection, comparisons: list[Comparison], config: Config) -> None:
@@ -261,7 +262,7 @@ def _row_of(state: CheckState) -> Row:
     }
 
 
-def _held_rows(held: list[Held], command: str) -> list[Row]:
+def _held_rows(held: list[HeldValue], command: str) -> list[Row]:
     rows = {
         (check.source, check.field, key, seen.country): {
             "source": check.source,
@@ -283,9 +284,9 @@ def _check_of(row: Row) -> Check:
     return Check(row["source"], row["field"], Evidence.TIME, row["name"], row["country"] * is_by_country)
 
 
-def _held_of(row: Row) -> Held:
+def _held_of(row: Row) -> HeldValue:
     seen = _codec(row["source"] == PAGE).validate_python(json.loads(row["observation"]))
-    return Held(_check_of(row), ProductKey(Kind(row["kind"]), row["product_id"]), seen)
+    return HeldValue(_check_of(row), ProductKey(Kind(row["kind"]), row["product_id"]), seen)
 
 
 def _plain(value: frozenset[str] | date) -> object:
@@ -301,5 +302,8 @@ def _rows(connection: Connection, query: Any) -> list[Row]:
     return [dict(row) for row in connection.execute(query).mappings()]
 
 
-def _policy(config: Config) -> RetryPolicy:
-    return RetryPolicy(config.max_attempts, config.retry_seconds)
+def _save(connection: Connection, batch: Sequence[Findings], config: Config) -> Saved:
+    policy = RetryPolicy(config.max_attempts, config.retry_seconds)
+    saved = save(connection, batch, config.clock.now(), policy)
+    queue_alerts(connection, saved.price_changes)
+    return saved

@@ -1,18 +1,17 @@
 """On-demand crawl jobs. The names here are the Python interface; docs/jobs.md describes it."""
 
-from steamstore.jobs.service import Jobs, Submission
-from steamstore.priority.classes import PriorityClass
-from steamstore.storage.jobs.records import (
+from steamstore.jobs.records import (
     Job,
     JobPage,
     JobReport,
     JobState,
     JobStateError,
     PageState,
-    Scope,
     TooManyJobsError,
     UnknownJobError,
 )
+from steamstore.jobs.service import Jobs, Submission
+from steamstore.worker.priority import PriorityClass
 
 __all__ = [
     "Job",
@@ -23,7 +22,6 @@ __all__ = [
     "Jobs",
     "PageState",
     "PriorityClass",
-    "Scope",
     "Submission",
     "TooManyJobsError",
     "UnknownJobError",

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from steamstore.priority.classes import Classes
-from steamstore.priority.hours import read_zone
-from steamstore.storage.jobs.records import OpenJob
+from steamstore.jobs.records import OpenJob
+from steamstore.worker.priority import Classes, read_zone
 
 
 @dataclass(frozen=True, slots=True)

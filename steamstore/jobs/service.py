@@ -1,23 +1,102 @@
 """Everything that can be done with jobs short of crawling them. It works without Redis."""
 
+import json
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, NamedTuple, Self
+from urllib.parse import urlsplit
 
+from steamstore.catalogue.search.paging import ResultPage
 from steamstore.config import Config
-from steamstore.errors import InputError
-from steamstore.jobs.metadata import checked_metadata
-from steamstore.jobs.notices import notice_of
+from steamstore.errors import InputError, UnreachableError
+from steamstore.frontier.connection import Server
+from steamstore.frontier.embedded_redis import EmbeddedRedis
+from steamstore.frontier.fleet import Fleet
+from steamstore.frontier.throttle import Throttle
+from steamstore.jobs import lifecycle, queries
+from steamstore.jobs.records import Job, JobReport, JobScope, JobState, Order
 from steamstore.jobs.schedule import Slot, next_slot, plan
 from steamstore.jobs.url_policy import UrlPolicy
-from steamstore.priority.classes import DEFAULT_CLASS, Classes
-from steamstore.priority.hours import read_zone
 from steamstore.storage.database import Database
-from steamstore.storage.jobs import lifecycle, queries
-from steamstore.storage.jobs.records import Job, JobReport, Order, Scope
-from steamstore.storage.queries.paging import Page
 from steamstore.text import printable, redact
+from steamstore.worker.priority import DEFAULT_CLASS, Classes, read_zone
+
+MAX_KEYS = 100
+MAX_KEY_LENGTH = 100
+MAX_BYTES = 16 * 1024
+MAX_NESTING = 10
+
+
+def checked_metadata(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    if len(metadata) > MAX_KEYS:
+        raise InputError(f"metadata: a job has at most {MAX_KEYS} keys")
+    if not all(isinstance(key, str) and 0 < len(key) <= MAX_KEY_LENGTH for key in metadata):
+        raise InputError(f"metadata: a key is text of 1 to {MAX_KEY_LENGTH} characters")
+    if any(_is_deeper(value, MAX_NESTING) for value in metadata.values()):
+        raise InputError(f"metadata: a value is nested at most {MAX_NESTING} deep")
+    try:
+        encoded = json.dumps(dict(metadata), ensure_ascii=False, allow_nan=False).encode()
+    except (TypeError, ValueError):
+        raise InputError("metadata: keys and values must be valid in JSON") from None
+    if len(encoded) > MAX_BYTES:
+        raise InputError(f"metadata: a job has at most {MAX_BYTES // 1024} KB, as JSON")
+    return dict(json.loads(encoded))
+
+
+def _is_deeper(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list | tuple):
+        return False
+    members = value.values() if isinstance(value, dict) else value
+    return not levels or any(_is_deeper(member, levels - 1) for member in members)
+
+
+def notice_of(config: Config, job: Job) -> str | None:
+    if job.is_finished:
+        return _why_one_page(job, UrlPolicy(config).is_store(job.url))
+    return obstacle(config, job.url)
+
+
+def obstacle(config: Config, url: str | None = None) -> str | None:
+    """What stops all jobs, or those on the host of `url`. It never starts the embedded Redis."""
+    embedded = EmbeddedRedis(config.data_dir)
+    if not (config.redis_url or embedded.is_running()):
+        return _worker_trouble(config, set())
+    try:
+        with Server.at(config.redis_url or embedded.url) as server:
+            workers = [each for each in Fleet(server).workers() if each["spider"] == "jobs"]
+            egress = workers[0].get("egress", config.egress) if workers else config.egress
+            found = [
+                _worker_trouble(config, {each["state"] for each in workers}),
+                url and _pause(replace(config, egress=egress), server, url),
+            ]
+    except UnreachableError:
+        return "Redis does not answer, and no worker can go on without it."
+    return " ".join(filter(None, found)) or None
+
+
+def _worker_trouble(config: Config, states: set[str]) -> str | None:
+    if states == {"outage"}:
+        return "The workers are waiting for an outage to end."
+    commands = "`steamstore up --demo`" if config.is_demo else "`steamstore up` or `steamstore crawl jobs`"
+    return None if states else f"No worker is running for jobs. {commands} starts one."
+
+
+def _pause(config: Config, server: Server, url: str) -> str | None:
+    host, throttle = urlsplit(url).netloc, Throttle(server, config)
+    paused = (throttle if UrlPolicy(config).is_store(url) else throttle.of_host(host)).look().paused
+    return f"{host} refused a request, and is paused for another {paused:,.0f} s." if paused else None
+
+
+def _why_one_page(job: Job, is_on_store: bool) -> str | None:
+    if job.state is not JobState.COMPLETED or job.progress.total > 1 or not job.depth or job.is_truncated:
+        return None
+    if job.scope is JobScope.PREFIX:
+        advice = " To follow links across the store, use the scope `allowlist`." if is_on_store else ""
+        return f"Only the seed was read, as it links to no address under its own.{advice}"
+    advice = "" if is_on_store else " To follow links on its own host, use the scope `prefix`."
+    return f"Only the seed was read, as it links to none of the store's pages in the allowlist.{advice}"
+
 
 logger = logging.getLogger("steamstore.jobs")
 
@@ -59,20 +138,20 @@ class Jobs:
         *,
         depth: int = DEFAULT_DEPTH,
         max_pages: int = DEFAULT_PAGES,
-        scope: str = Scope.PREFIX,
+        scope: str = JobScope.PREFIX,
         priority_class: str = DEFAULT_CLASS,
         timezone: str = "UTC",
         after: int | None = None,
         metadata: Mapping[str, Any] | None = None,
         force: bool = False,
     ) -> Submission:
-        if scope not in tuple(Scope):
-            raise InputError(f"scope must be {' or '.join(Scope)}, not {scope[:40]!r}")
+        if scope not in tuple(JobScope):
+            raise InputError(f"scope must be {' or '.join(JobScope)}, not {scope[:40]!r}")
         order = Order(
             url=self._url_policy.seed(url),
             depth=_within("depth", depth, 0, MAX_DEPTH),
             max_pages=_within("max_pages", max_pages, 1, MAX_PAGES),
-            scope=Scope(scope),
+            scope=JobScope(scope),
             priority_class=self.classes.named(priority_class).name,
             timezone=read_zone(timezone).key,
             after=after,
@@ -110,7 +189,7 @@ class Jobs:
         cancelled: bool | None = None,
         page: int = 1,
         per_page: int = 100,
-    ) -> Page[Job]:
+    ) -> ResultPage[Job]:
         """All jobs, or those that are unfinished, have pages to import, have failed or were cancelled."""
         kinds = {"upcoming": upcoming, "pending": pending, "failed": failed}
         found = self._database.read(

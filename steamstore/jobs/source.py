@@ -6,9 +6,9 @@ from typing import cast
 
 from steamstore.jobs.dispatch import Dispatcher
 from steamstore.jobs.work import JobWork
-from steamstore.priority.classes import Classes
 from steamstore.storage.bulk import ids_by_kind
 from steamstore.worker.pages import PageSpider
+from steamstore.worker.priority import Classes
 
 logger = logging.getLogger(__name__)
 

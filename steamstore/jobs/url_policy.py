@@ -8,11 +8,10 @@ from urllib.parse import SplitResult, quote, urljoin, urlsplit
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import ProductKey
+from steamstore.jobs.records import JobScope, OpenJob
 from steamstore.steam.addresses import STORE_HOST, product_key, product_path
 from steamstore.steam.document import Document, attribute
-from steamstore.steam.links import LinkExtractor
-from steamstore.steam.mentions import drawn_products
-from steamstore.storage.jobs.records import OpenJob, Scope
+from steamstore.steam.links import LinkExtractor, drawn_products
 from steamstore.storage.schema.columns import URL_LENGTH
 
 _PORTS = {"http": 80, "https": 443}
@@ -74,7 +73,7 @@ class UrlPolicy:
         found = dict.fromkeys(self._anchors(document, url))
         if self.is_store(url):
             found.update(dict.fromkeys(self._store + product_path(key) for key in drawn_products(document)))
-        if job.scope is Scope.PREFIX:
+        if job.scope is JobScope.PREFIX:
             prefix = _prefix_of(job.url)
             return [link for link in found if _host_and_path(link).startswith(prefix)]
         paths = (self._links.canonical(link) for link in found if self.is_store(link))

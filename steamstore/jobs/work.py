@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from steamstore.items import Scan
-from steamstore.priority.classes import PriorityClass
-from steamstore.storage.jobs.records import OpenJob, PageState
-from steamstore.storage.jobs.visits import Visit
+from steamstore.jobs.records import OpenJob, PageState
+from steamstore.jobs.visits import PageVisit
+from steamstore.worker.priority import PriorityClass
 from steamstore.worker.work import Result, Work
 
 
@@ -34,7 +34,7 @@ class JobWork(Work):
     """Products that redirected on the way."""
 
 
-def visit_of(result: Result) -> Visit:
+def visit_of(result: Result) -> PageVisit:
     work = result.work
     assert isinstance(work, JobWork)
     fetches = work.fetches + (not work.was_kept)
@@ -47,7 +47,7 @@ def visit_of(result: Result) -> Visit:
     else:
         is_last = result.is_final or fetches >= work.rules.max_fetches
         state = PageState.FAILED if is_last else PageState.WAITING
-    return Visit(
+    return PageVisit(
         job=work.job,
         number=work.number,
         state=state,

@@ -10,7 +10,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.utils.httpobj import urlparse_cached
 
 from steamstore.errors import UnreachableError
-from steamstore.frontier.pace import Pace
+from steamstore.frontier.throttle import Pace
 from steamstore.worker.component import Component
 from steamstore.worker.work import WORK
 

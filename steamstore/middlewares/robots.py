@@ -13,10 +13,10 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.httpobj import urlparse_cached
 
-from steamstore import redirects
 from steamstore.errors import StoreUnreachableError
-from steamstore.steam.verdict import REDIRECTS
+from steamstore.steam.pages.verdict import REDIRECTS
 from steamstore.text import cause
+from steamstore.worker import redirects
 from steamstore.worker.component import ContextComponent
 from steamstore.worker.lifecycle import PostponedError, StoppedError
 from steamstore.worker.work import WORK

@@ -10,7 +10,7 @@ from steamstore.worker.component import BackgroundTask
 from steamstore.worker.context import CrawlContext
 
 if TYPE_CHECKING:
-    from steamstore.storage.projection import Projection
+    from steamstore.storage.documents import Projection
 
 
 class DocumentPipeline(BackgroundTask):
@@ -39,7 +39,7 @@ class DocumentPipeline(BackgroundTask):
 
     @cached_property
     def _projection(self) -> "Projection":
-        from steamstore.storage.projection import Projection
+        from steamstore.storage.documents import Projection
 
         projection = Projection(self.spider.database, self._ravendb)
         projection.prepare()

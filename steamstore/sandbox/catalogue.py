@@ -2,7 +2,8 @@
 
 import tomllib
 from copy import copy
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import date, timedelta
 from functools import cache
 from importlib.resources import files
 from random import Random
@@ -11,9 +12,151 @@ from typing import Any, NamedTuple
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
 from steamstore.sandbox import history
-from steamstore.sandbox.changes import Alternation, alternations
-from steamstore.sandbox.invented_apps import plain_app, varied_app
 from steamstore.sandbox.models import Rhythm, SandboxProduct
+
+_DAYS_EACH = 28
+_SHARED_WITH_OWN_SUB = {"title", "developers", "publishers", "platforms"}
+
+
+@dataclass(slots=True)
+class Alternation:
+    """Swaps a field between two values. The product itself is edited, so that it always holds the truth."""
+
+    product: SandboxProduct
+    field: str
+    other_value: object
+    offset: int
+    is_swapped: bool = False
+
+    def move_to(self, day: date) -> None:
+        if self.is_swapped != bool((day.toordinal() + self.offset) // _DAYS_EACH % 2):
+            value = getattr(self.product, self.field)
+            setattr(self.product, self.field, self.other_value)
+            self.other_value, self.is_swapped = value, not self.is_swapped
+
+
+def alternations(
+    row: dict[str, Any], apps: list[SandboxProduct], products: dict[ProductKey, SandboxProduct]
+) -> list[Alternation]:
+    """What one of catalogue.toml's `changes` takes, or nothing if the catalogue is too small for it."""
+    field, (first, second), offset = row["field"], row["values"], row["offset"]
+    if "bundle" in row:
+        if max(second) >= len(apps):
+            return []
+        bundle = products[ProductKey(Kind.BUNDLE, row["bundle"])]
+        added = (apps[rank] for rank in second if rank not in first)
+        return [
+            Alternation(bundle, field, [apps[rank].key for rank in second], offset),
+            *(Alternation(app, "other_offers", [*app.other_offers, bundle.key], offset) for app in added),
+        ]
+    if row["app"] >= len(apps):
+        return []
+    changed = [app := apps[row["app"]]]
+    if app.own_sub and field in _SHARED_WITH_OWN_SUB:
+        changed.append(products[app.own_sub])
+    for product in changed:
+        setattr(product, field, copy(first))
+    return [Alternation(product, field, copy(second), offset) for product in changed]
+
+
+_PRICES = (299, 499, 799, 999, 999, 1299, 1499, 1499, 1799, 1999, 1999, 2499, 2999, 3499, 3999, 5999)
+_FEATURES = ("Steam Cloud", "Full controller support", "Steam Trading Cards", "Family Sharing")
+_LANGUAGES = ("French", "German", "Spanish - Spain", "Japanese", "Simplified Chinese", "Portuguese - Brazil")
+# These ranks are ordinary enough to carry the calendar's events in even a small catalogue.
+_GIVEAWAY_RANKS = (4, 8, 14)
+_PRICE_CUT_RANKS = (1, 7, 12, 20)
+_SPECIAL_RANKS = 30
+
+
+def plain_app(rank: int) -> SandboxProduct:
+    number = 10 * (rank + 1)
+    return SandboxProduct(
+        key=ProductKey(Kind.APP, number),
+        title=f"Game {number}",
+        description=f"An ordinary game, number {number}.",
+        developers=["Plain Studio"],
+        publishers=["Plain Publishing"],
+        genres=["Indie"],
+        tags=["Indie", "Puzzle"],
+        released=date(2000, 1, 1),
+        review_count=100 + rank,
+        review_percent=70 + rank % 30,
+        price=_PRICES[rank % len(_PRICES)],
+    )
+
+
+def varied_app(rank: int, dice: Random, source: dict[str, Any]) -> SandboxProduct:
+    rows = source["apps"]
+    sequel, place = divmod(rank, len(rows))
+    title, tag_list, description = rows[place][:3]
+    tags = tag_list.split(", ")
+    studio = dice.choice(source["studios"])
+    achievements = dice.choice((0, 12, 20, 27, 35, 48, 64))
+    percent = round(dice.triangular(42, 99, 93))
+    features = ["Single-player", *(["Online Co-op"] * ("Co-op" in tags))]
+    features += ["Online PvP"] * ("Multiplayer" in tags) + ["Steam Achievements"] * bool(achievements)
+    app = SandboxProduct(
+        key=ProductKey(Kind.APP, 1000 + 10 * rank),
+        title=f"{title} {sequel + 1}" if sequel else title,
+        description=description,
+        developers=[studio],
+        publishers=[dice.choice([studio, studio, *source["publishers"]])],
+        genres=[tag for tag in tags if tag in source["genres"]],
+        tags=tags,
+        features=features + _some(_FEATURES, dice),
+        platforms=["windows", *_some(("mac", "linux"), dice)],
+        languages=["English", *_some(_LANGUAGES, dice)],
+        released=date(2024, 12, 1) - timedelta(int(dice.triangular(0, 4000, 0))),
+        early_access=rank % 13 == 8,
+        review_count=dice.randrange(12, 300),
+        review_percent=percent,
+        metacritic=percent - dice.randrange(4, 14) if dice.random() < 0.35 else None,
+        achievements=achievements,
+        price=0 if rank % 23 == 22 and rank >= _SPECIAL_RANKS else dice.choice(_PRICES),
+        rhythm=_rhythm(rank, dice),
+        free_row_is_blank=rank % 46 == 22,
+    )
+    _add_details(app, rank, dice)
+    return app
+
+
+def _add_details(app: SandboxProduct, rank: int, dice: Random) -> None:
+    app.memory_gb = dice.choice((2, 4, 4, 8))
+    app.deck_status = dice.choice(("unknown", "unsupported", "playable", "playable", "verified", "verified"))
+    app.trailer_count = dice.randrange(3)
+    app.pegi_age = dice.choice((None, None, 3, 7, 12))
+    if "Full controller support" in app.features:
+        app.controller_support = "full"
+    elif rank % 3 == 0:
+        app.controller_support = "partial"
+    if rank % 4 != 3:
+        app.website = f"https://game{app.key.id}.sandbox.invalid/"
+    if rank % 7 == 5:
+        app.drm = "Padlock Anti-Tamper"
+    if "Multiplayer" in app.tags:
+        app.account, app.anti_cheat = "Make-Believe Account", "Honest Otter"
+
+
+def _some(choices: tuple[str, ...], dice: Random) -> list[str]:
+    return [choice for choice in choices if dice.random() < 0.5]
+
+
+def _rhythm(rank: int, dice: Random) -> Rhythm:
+    rhythm = Rhythm(
+        sale_offset=rank * 8,
+        joins_seasonal_sales=dice.random() < 0.45,
+        reviews_per_day=dice.lognormvariate(0, 1.4),
+    )
+    if rank in _GIVEAWAY_RANKS:
+        rhythm.giveaway_offset = _GIVEAWAY_RANKS.index(rank) * history.GIVEAWAY_CYCLE // len(_GIVEAWAY_RANKS)
+    if rank in _PRICE_CUT_RANKS:
+        spacing = history.PRICE_CUT_CYCLE // len(_PRICE_CUT_RANKS)
+        rhythm.price_cut_offset = _PRICE_CUT_RANKS.index(rank) * spacing
+    if rank >= _SPECIAL_RANKS:
+        rhythm.sale_period = dice.choice((28, 35, 42, 49))
+        rhythm.price_cut_offset = rank * 7 if rank % 11 == 0 else None
+    return rhythm
+
 
 DEFAULT_APPS = 120
 MAX_APPS = 300_000

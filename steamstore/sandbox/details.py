@@ -3,10 +3,26 @@
 import json
 from html import escape
 from urllib.parse import quote
+from zlib import crc32
 
-from steamstore.sandbox import batch, markup, tags
+from steamstore.sandbox import batch, markup
 from steamstore.sandbox.markup import Visit
 from steamstore.sandbox.models import SandboxProduct
+from steamstore.sandbox.store import Store
+
+UNLISTED_TAGS = frozenset({"Cats", "Trading", "Minimalist"})
+"""The store's list of tags lacks a few, which only pages name."""
+
+
+def tag_id(name: str) -> int:
+    """Follows from the name, so that a tag which a test makes up has an id too."""
+    return crc32(name.encode(errors="replace")) % 9_999_999 + 1
+
+
+def popular_tags(store: Store) -> list[dict[str, object]]:
+    names = {name for product in list(store.products.values()) for name in product.tags}
+    return [{"tagid": tag_id(name), "name": name} for name in sorted(names - UNLISTED_TAGS)]
+
 
 DECK_STATUSES = ("unknown", "unsupported", "playable", "verified")
 _SYSTEMS = {"windows": "Windows 10", "mac": "macOS 13", "linux": "SteamOS 3"}
@@ -66,7 +82,7 @@ def requirements(app: SandboxProduct) -> str:
 
 def tag_script(app: SandboxProduct) -> str:
     votes = [
-        {"tagid": tags.tag_id(name), "name": name, "count": count, "browseable": True}
+        {"tagid": tag_id(name), "name": name, "count": count, "browseable": True}
         for name, count in app.tag_votes.items()
     ]
     literal = json.dumps(votes, separators=(",", ":")).replace("<", "\\u003c")

@@ -7,8 +7,8 @@ from steamstore.sandbox import details, history, markup, purchase
 from steamstore.sandbox.banners import banner_url
 from steamstore.sandbox.markup import Visit
 from steamstore.sandbox.models import Reviews, SandboxProduct
-from steamstore.sandbox.reviews import ReviewHistory
-from steamstore.steam.page_reviews import SCORE_NAMES
+from steamstore.sandbox.reviews import InventedReviews
+from steamstore.steam.pages.reviews import SCORE_NAMES
 
 _SCORES = {name: score for score, name in SCORE_NAMES.items()}
 
@@ -18,7 +18,7 @@ def app_page(visit: Visit, app: SandboxProduct) -> str:
     shelf = "All Software" if app.type == "software" else "All Games"
     shelf_filter = "category1=994" if app.type == "software" else "term="
     related = "".join(markup.tab_item(visit, other) for other in store.linked(app.related, visit.country))
-    reviews, recent = store.reviews(app.key), ReviewHistory(store, app).recent()
+    reviews, recent = store.reviews(app.key), InventedReviews(store, app).recent()
     content = f"""{details.store_items(visit, app)}
 <div class="page_content_ctn" itemscope itemtype="http://schema.org/Product">
 {purchase.schema_offer(store.price(app.key, visit.country))}

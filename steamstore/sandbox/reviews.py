@@ -1,17 +1,19 @@
-"""An app's reviews one by one, and their history. They are numbered from 0, in the order of writing."""
+"""How much each product is wanted: reviews, charts, players and wishlists."""
 
 from base64 import b64decode, b64encode
 from bisect import bisect_right
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
 from typing import Any
 from zlib import crc32
 
 from steamstore.sandbox import history
-from steamstore.sandbox.messages import Reply
+from steamstore.sandbox.messages import Reply, Request
 from steamstore.sandbox.models import Reviews, SandboxProduct
 from steamstore.sandbox.store import Store
+from steamstore.steam.addresses import read_id
 
 Json = dict[str, Any]
 
@@ -31,7 +33,7 @@ _PRAISE = (
 _COMPLAINTS = ("Crashes at the <b>second</b> level.", "Wait for a sale.", "太短了。")
 
 
-class ReviewHistory:
+class InventedReviews:
     """The reviews that one product has had up to the store's present day."""
 
     def __init__(self, store: Store, product: SandboxProduct) -> None:
@@ -87,7 +89,7 @@ def histogram(store: Store, app_id: int) -> Json:
     if not (app := store.app(app_id)):
         return _UNKNOWN_APP
     results: Json = {"rollups": [], "rollup_type": "month", "recent": []}
-    if (reviews := ReviewHistory(store, app)).total:
+    if (reviews := InventedReviews(store, app)).total:
         results["start_date"] = _midnight(reviews.released)
         tomorrow = store.today + timedelta(1)
         days = [reviews.released + timedelta(age) for age in range((tomorrow - reviews.released).days)]
@@ -109,7 +111,7 @@ def review_page(store: Store, app_id: int, asked: Mapping[str, str]) -> Reply:
     product = store.app(app_id)
     if product is None:
         return Reply.json(_UNKNOWN_APP)
-    reviews, cursor = ReviewHistory(store, product), asked.get("cursor", "*")
+    reviews, cursor = InventedReviews(store, product), asked.get("cursor", "*")
     try:
         start = reviews.total if cursor == "*" else min(_read_cursor(cursor), reviews.total)
         size = max(min(int(asked.get("num_per_page", 20)), _MAX_PAGE), 1)
@@ -155,3 +157,49 @@ def _is_wanted(review: Json, asked: Mapping[str, str], today: date) -> bool:
 
 def _midnight(day: date) -> int:
     return int(datetime.combine(day, time(), UTC).timestamp())
+
+
+CHARTS = frozenset({"topsellers", "globaltopsellers", "popularwishlist"})
+
+
+def ranked(store: Store, products: list[SandboxProduct], chart: str, country: str) -> list[SandboxProduct]:
+    """Those of the products that the chart holds, from first place down."""
+    if chart == "popularwishlist":
+        entrants = [product for product in products if store.is_coming_soon(product.key)]
+    else:
+        entrants = [product for product in products if store.price(product.key, country)]
+    market = country if chart == "topsellers" else "US"
+    return sorted(entrants, key=lambda product: -_interest(store, product, market))
+
+
+def _interest(store: Store, product: SandboxProduct, country: str) -> float:
+    """Follows the pace of reviews, rises in a sale, and varies by the day and the country."""
+    price = store.price(product.key, country)
+    boost = 3 if price and price.is_discounted else 1
+    luck = 0.6 + crc32(f"{product.key} {store.today} {country}".encode()) % 800 / 1000
+    return product.rhythm.reviews_per_day * boost * luck + product.review_count / 1000
+
+
+def player_count(store: Store, app_id: int) -> int | None:
+    """None for what nobody can play."""
+    app = store.app(app_id)
+    if app is None or app.type not in {"game", "software"} or store.is_coming_soon(app.key):
+        return None
+    return round(_interest(store, app, "US") * 400)
+
+
+def current_players(store: Store, request: Request) -> Reply:
+    count = player_count(store, read_id(request.query.get("appid")) or 0)
+    if count is None:
+        return replace(Reply.json({"response": {"result": 42}}), status=404)
+    return Reply.json({"response": {"player_count": count, "result": 1}})
+
+
+def wishlist(store: Store, request: Request) -> Reply:
+    """An unknown, a private and an empty list look the same."""
+    keys = store.wishlists.get(request.query.get("steamid", ""), [])
+    items = [
+        {"appid": key.id, "priority": place, "date_added": 1_700_000_000 + place * 86_400}
+        for place, key in enumerate(keys, start=1)
+    ]
+    return Reply.json({"response": {"items": items} if items else {}})

@@ -1,16 +1,58 @@
 """Which reply each address gets, on the store's host and on the API host."""
 
 import re
+from html import escape
 from urllib.parse import unquote
 
 from steamstore.items import Status
-from steamstore.sandbox import batch, browse, demand, markup, pages, price_routes, reviews, search, tags
+from steamstore.sandbox import batch, markup, pages, price_routes, reviews, search
+from steamstore.sandbox import details as tags
+from steamstore.sandbox import reviews as demand
 from steamstore.sandbox.banners import banner_svg
 from steamstore.sandbox.markup import Visit
 from steamstore.sandbox.messages import Reply, Request
+from steamstore.sandbox.models import SandboxProduct
 from steamstore.sandbox.store import Store
 from steamstore.steam.addresses import product_key, product_path, read_id
 from steamstore.steam.countries import COUNTRIES
+
+_SHELF = 12
+_PAGE = 25
+
+
+def home(visit: Visit) -> str:
+    products = visit.store.browsable(visit.country)
+    genres = sorted({genre for product in products for genre in product.genres})
+    # Like the real one, it has a few links that have outlived their products.
+    stale = [visit.store.cases[case] for case in ("removed", "redirected") if case in visit.store.cases]
+    content = (
+        f'<div class="home_page_gutter"><a href="{visit.origin}/category/staff_picks/">Staff picks</a> '
+        f"{visit.links('genre', genres)}</div>{_shelf(visit, products[:_SHELF])}"
+        + "".join(f'<a href="{visit.origin}/{key}/">From the archive</a> ' for key in stale)
+    )
+    return markup.page("Welcome to the sandbox", content, visit.country, canonical=visit.origin + "/")
+
+
+def hub(visit: Visit) -> str:
+    """Its products are named only in JSON, for a script to draw."""
+    picks = [
+        {"item_type": product.key.kind, "id": product.key.id}
+        for product in visit.store.browsable(visit.country)[-_PAGE:]
+    ]
+    data = {"data-ch_main_list_data": [{"id": "picks", "apps": picks}]}
+    return markup.page("Staff picks", '<div id="application_root"></div>', visit.country, data=data)
+
+
+def by_name(visit: Visit, field: str, name: str) -> str:
+    products = [
+        product for product in visit.store.browsable(visit.country) if name in getattr(product, field)
+    ]
+    return markup.page(name, f"<h2>{escape(name)}</h2>{_shelf(visit, products[:_PAGE])}", visit.country)
+
+
+def _shelf(visit: Visit, products: list[SandboxProduct]) -> str:
+    return "".join(markup.tab_item(visit, product) for product in products)
+
 
 _TEXT = {"Content-Type": "text/plain"}
 _STORE_ROBOTS = Reply(200, "User-Agent: *\nDisallow: /share/\nDisallow: /email/\nDisallow: /widget/\n", _TEXT)
@@ -42,10 +84,10 @@ def answer_as_store(store: Store, request: Request, origin: str, max_batch: int 
     if product_key(path):
         return _product(visit, request, path)
     if page := _BROWSE_PAGE.fullmatch(path):
-        return Reply(body=browse.by_name(visit, _LISTED_BY[page[1].split("/")[0]], unquote(page[2])))
+        return Reply(body=by_name(visit, _LISTED_BY[page[1].split("/")[0]], unquote(page[2])))
     match path.split("/")[1:]:
         case []:
-            return Reply(body=browse.home(visit))
+            return Reply(body=home(visit))
         case ["robots.txt"]:
             return _STORE_ROBOTS
         case ["legal"]:
@@ -53,7 +95,7 @@ def answer_as_store(store: Store, request: Request, origin: str, max_batch: int 
                 body=markup.page("Legal", "<p>Nothing here is real, or for sale.</p>", visit.country)
             )
         case ["category", "staff_picks"]:
-            return Reply(body=browse.hub(visit))
+            return Reply(body=hub(visit))
         case ["search"]:
             return Reply(body=search.search(visit, request.query))
         case ["search", "results"]:

@@ -14,7 +14,6 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.settings import Settings
 
-from steamstore import redirects
 from steamstore.config import read_switch
 from steamstore.errors import InputError, ShapeError, SteamstoreError, StoreUnreachableError, innermost
 from steamstore.guard import sample
@@ -23,19 +22,20 @@ from steamstore.guard.state import FieldReport, is_audit_due, judge_audit, recor
 from steamstore.items import Check, Comparison, Evidence, Findings, Kind, ProductKey
 from steamstore.middlewares.outage import MAINTENANCE
 from steamstore.middlewares.robots import DisallowedError
+from steamstore.spiders.sweeps.swept_ranges import ranges_of
+from steamstore.spiders.sweeps.walks import CATALOGUE
 from steamstore.steam.addresses import localized, product_key, product_path
 from steamstore.steam.consistency import PAGE
 from steamstore.steam.document import parse_html
 from steamstore.steam.interpreter import interpret, is_maintenance_page
 from steamstore.steam.links import LinkExtractor
+from steamstore.steam.pages.verdict import REDIRECTS
 from steamstore.steam.response import Page, Purpose
-from steamstore.steam.sources import APP_DETAILS, BUNDLES, ITEMS, SEARCH, SUBS, TAGS, Question, Source
-from steamstore.steam.verdict import REDIRECTS
+from steamstore.steam.routes.sources import APP_DETAILS, BUNDLES, ITEMS, SEARCH, SUBS, TAGS, Question, Source
 from steamstore.storage.database import Database
 from steamstore.storage.migrations import head, revision_of
-from steamstore.storage.swept_ranges import ranges_of
-from steamstore.sweeping.walks import CATALOGUE
 from steamstore.text import cause, redact
+from steamstore.worker import redirects
 from steamstore.worker.arguments import read_count
 from steamstore.worker.component import ContextComponent
 from steamstore.worker.context import WATCH_SECONDS, CrawlContext, config_from

@@ -9,7 +9,7 @@ from steamstore.frontier.tasks import Task
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import product_key, product_path
 from steamstore.storage.bulk import ids_by_kind
-from steamstore.storage.due import DueCursor, DueRow, Urgency, due_retries
+from steamstore.worker.due import DueCursor, DueRow, Urgency, due_retries
 from steamstore.worker.pages import PageSpider
 from steamstore.worker.queued import QueuedTasks, QueueSpider
 from steamstore.worker.rows import RETRY_SHARE

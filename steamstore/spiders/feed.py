@@ -5,15 +5,15 @@ from typing import Any, ClassVar
 from scrapy import Request
 from scrapy.http import Response
 
-from steamstore import redirects, settings
+from steamstore import settings
+from steamstore.archive.feed.download import SAVE_TO, Index
+from steamstore.archive.feed.lists import Feed, list_name
+from steamstore.archive.feed.source import FeedZips, ZipWork
 from steamstore.archive.folders import Folders
 from steamstore.errors import SteamstoreError, UnreachableError
-from steamstore.feed.download import SAVE_TO
-from steamstore.feed.index import Index
-from steamstore.feed.lists import Feed, list_name
-from steamstore.feed.source import FeedZips, ZipWork
 from steamstore.steam.document import MAX_PAGE_BYTES, parse_html
-from steamstore.steam.verdict import REDIRECTS
+from steamstore.steam.pages.verdict import REDIRECTS
+from steamstore.worker import redirects
 from steamstore.worker.spider import WorkerSpider
 from steamstore.worker.work import Result, Work
 
@@ -28,11 +28,11 @@ class FeedSpider(WorkerSpider):
     work_source: FeedZips
     custom_settings: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
         "DOWNLOAD_HANDLERS": settings.DOWNLOAD_HANDLERS
-        | dict.fromkeys(("http", "https"), "steamstore.feed.download.FeedDownloadHandler"),
+        | dict.fromkeys(("http", "https"), "steamstore.archive.feed.download.FeedDownloadHandler"),
         "DOWNLOAD_MAXSIZE": MAX_PAGE_BYTES,
         "DOWNLOADER_MIDDLEWARES": settings.DOWNLOADER_MIDDLEWARES
         | {"steamstore.middlewares.archive.ArchiveMiddleware": None},
-        "ITEM_PIPELINES": {"steamstore.feed.pipeline.FeedPipeline": 100},
+        "ITEM_PIPELINES": {"steamstore.archive.feed.pipeline.FeedPipeline": 100},
         "EXTENSIONS": settings.EXTENSIONS | {"steamstore.extensions.alerts.AlertDelivery": None},
     }
     # One zip at a time keeps a worker's members in order.

@@ -10,21 +10,21 @@ from scrapy import Request
 from scrapy.http import HtmlResponse, Response
 from sqlalchemy import Connection
 
-from steamstore import redirects
 from steamstore.config import read_switch
 from steamstore.errors import InputError
 from steamstore.items import ProductKey
 from steamstore.jobs.source import JobPages
 from steamstore.jobs.url_policy import UrlPolicy
+from steamstore.jobs.visits import save_visits
 from steamstore.jobs.work import JobWork, visit_of
-from steamstore.priority.classes import Classes, PriorityClass
 from steamstore.steam.addresses import product_path
 from steamstore.steam.document import Document, page_title, parse_html
-from steamstore.steam.verdict import REDIRECTS
-from steamstore.storage.due import UNREGISTERED
-from steamstore.storage.jobs.visits import save_visits
+from steamstore.steam.pages.verdict import REDIRECTS
 from steamstore.storage.writes import Saved
+from steamstore.worker import redirects
+from steamstore.worker.due import UNREGISTERED
 from steamstore.worker.pages import PageSpider
+from steamstore.worker.priority import Classes, PriorityClass
 from steamstore.worker.work import Result, Work
 
 MOST_DOWNLOADING = 128

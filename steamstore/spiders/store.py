@@ -12,15 +12,15 @@ from steamstore.errors import InputError, StoreUnreachableError
 from steamstore.frontier.task_queue import Action
 from steamstore.frontier.tasks import Task
 from steamstore.items import MAX_ID, Kind, ProductKey
-from steamstore.redirects import location_of
 from steamstore.spiders.explorer import Explorer
 from steamstore.steam.addresses import STORE_HOST, product_key, product_path
 from steamstore.steam.document import Document, parse_html
 from steamstore.steam.links import LinkExtractor
-from steamstore.steam.search import read_search_results, search_path
-from steamstore.steam.verdict import REDIRECTS, store_path
-from steamstore.storage.due import Urgency
+from steamstore.steam.pages.verdict import REDIRECTS, store_path
+from steamstore.steam.routes.search import read_search_results, search_path
 from steamstore.worker.arguments import read_count
+from steamstore.worker.due import Urgency
+from steamstore.worker.redirects import location_of
 from steamstore.worker.work import BROWSE_SHARE, SECONDS_A_DAY, Result, Work
 
 SEARCH = "/search/"

@@ -13,7 +13,7 @@ from steamstore.items import Check, Comparison, Evidence, Findings, Kind, PriceC
 from steamstore.steam.document import Document, text_of, tidy, whole_attribute
 from steamstore.steam.fields import Fields, flag, typed
 from steamstore.steam.money import read_amount
-from steamstore.steam.page_data import read_own_store_item
+from steamstore.steam.pages.embedded import read_own_store_item
 from steamstore.steam.purchase_options import read_option
 from steamstore.steam.response import Page
 from steamstore.text import fold

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from steamstore.items import Findings, Kind, Outcome, Product, ProductKey, Scan, Sweep
 from steamstore.steam.consistency import check_scan, sweep_comparisons
 from steamstore.steam.document import Document, parse_html
-from steamstore.steam.pages import read_page
+from steamstore.steam.pages.reading import read_page
+from steamstore.steam.pages.verdict import REDIRECTS, Verdict, findings_of, judge_page, judge_redirect
 from steamstore.steam.response import Page, Purpose
-from steamstore.steam.sources import APP_DETAILS, SOURCES
-from steamstore.steam.verdict import REDIRECTS, Verdict, findings_of, judge_page, judge_redirect
+from steamstore.steam.routes.sources import APP_DETAILS, SOURCES
 
 
 class Interpretation(NamedTuple):

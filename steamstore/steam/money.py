@@ -40,7 +40,7 @@ _SAYS_FREE = re.compile(r"(?i)free|grat[iu]|kostenlos|бесплатно|免[费
 _MAX_TEXT_LENGTH = 80
 
 
-class Price(NamedTuple):
+class WrittenPrice(NamedTuple):
     amount: int
     sign: str
     has_fraction: bool
@@ -76,7 +76,7 @@ class Price(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def read_price(text: str) -> Price | None:
+def read_price(text: str) -> WrittenPrice | None:
     """The price in a text that holds one and nothing more, save a label such as `Your Price:`."""
     match = len(text) <= _MAX_TEXT_LENGTH and _PRICE.fullmatch(text.strip())
     if not match:
@@ -84,7 +84,7 @@ def read_price(text: str) -> Price | None:
     fraction = (match["fraction"] or "").strip("-")
     amount = int(_NOT_DIGITS.sub("", match["whole"]) + fraction.ljust(2, "0"))
     sign = _PADDING.sub("", match["before"] + match["after"]).lower()
-    return Price(amount, sign, bool(fraction)) if amount <= MAX_AMOUNT else None
+    return WrittenPrice(amount, sign, bool(fraction)) if amount <= MAX_AMOUNT else None
 
 
 def read_amount(text: str) -> int | None:

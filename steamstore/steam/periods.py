@@ -8,7 +8,7 @@ from steamstore.steam.dates import read_date
 from steamstore.text import fold
 
 _YEAR = re.compile(r"(?<![0-9])(?:19|2[0-9])[0-9]{2}(?![0-9])")
-_NUMBER = re.compile(r"\d+")
+_DIGITS = re.compile(r"\d+")
 _QUARTER_WORDS = "quart|trim|kvart|kwart|ceyrek|кварт|тримес|분기|季|四半期"
 _QUARTER = re.compile(rf"\b[qt]([1-4])\b|\b([1-4])\D{{0,6}}(?:{_QUARTER_WORDS})|第 ?([1-4])")
 _CHINESE_DIGITS = str.maketrans({"一": "1", "二": "2", "三": "3", "四": "4"})
@@ -39,7 +39,7 @@ def read_coming_soon(text: str, today: date, *, has_price: bool, has_reviews: bo
     day = read_date(text)
     if not (period := (day, day) if day else read_period(text)):
         # "Coming soon", "To be announced" and developers' own words, in any language.
-        return True if text and not has_reviews and not _NUMBER.search(text) else None
+        return True if text and not has_reviews and not _DIGITS.search(text) else None
     first, last = period
     if first > today:
         return True
@@ -48,5 +48,5 @@ def read_coming_soon(text: str, today: date, *, has_price: bool, has_reviews: bo
     if day or last < today:
         return False if has_price else None
     # A year with a second number may be a day in a format that we cannot read.
-    is_unread = (first.month, last.month) == (1, 12) and len(_NUMBER.findall(text)) > 1
+    is_unread = (first.month, last.month) == (1, 12) and len(_DIGITS.findall(text)) > 1
     return None if has_price and is_unread else True

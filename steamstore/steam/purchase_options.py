@@ -2,12 +2,20 @@
 
 from steamstore.errors import ShapeError
 from steamstore.items import Kind, Offer, Product
-from steamstore.steam.bundles import bundle_type, terms_from_total
 from steamstore.steam.countries import currency_of
 from steamstore.steam.dates import read_timestamp
 from steamstore.steam.document import tidy
 from steamstore.steam.fields import Fields, flag, number, objects, typed
-from steamstore.steam.headline import choose_headline, is_trial, list_offers, offer_name, set_free, set_price
+from steamstore.steam.headline import (
+    bundle_type,
+    choose_headline,
+    is_trial,
+    list_offers,
+    offer_name,
+    set_free,
+    set_price,
+    terms_from_total,
+)
 from steamstore.steam.money import MAX_AMOUNT, likely_regular_price, read_price, reply_currency
 
 _SIDE_OFFER_MARKS = ("recurrence_info", "free_with_master_sub_appid", "is_commercial_license")

@@ -21,7 +21,7 @@ KILLED_REASON = "the process ended without a word: it was killed, or its machine
 COUNTS = ("requests", "pages", "new_products", "new_prices")
 
 
-class Outcome(StrEnum):
+class RunOutcome(StrEnum):
     RUNNING = "running"
     DONE = "done"
     LIMIT = "limit"
@@ -31,8 +31,8 @@ class Outcome(StrEnum):
     KILLED = "killed"
 
 
-SUCCESSES = (Outcome.DONE, Outcome.LIMIT, Outcome.DAY_ENDED)
-_IS_RUNNING = runs.c.outcome == Outcome.RUNNING.value
+SUCCESSES = (RunOutcome.DONE, RunOutcome.LIMIT, RunOutcome.DAY_ENDED)
+_IS_RUNNING = runs.c.outcome == RunOutcome.RUNNING.value
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,7 +53,7 @@ class Run:
     new_prices: int
 
     def as_json(self) -> dict[str, Any]:
-        ended_at = None if self.outcome == Outcome.RUNNING else self.seen_at
+        ended_at = None if self.outcome == RunOutcome.RUNNING else self.seen_at
         values = asdict(self) | {"countries": self.countries.split(","), "ended_at": ended_at}
         return {
             name: f"{value.isoformat()}Z" if isinstance(value, datetime) else value
@@ -75,7 +75,7 @@ def begin_run(connection: Connection, config: Config, command: str, host: str) -
         countries=fit(",".join(config.countries), REASON_LENGTH),
         started_at=now,
         seen_at=now,
-        outcome=Outcome.RUNNING.value,
+        outcome=RunOutcome.RUNNING.value,
         **dict.fromkeys(COUNTS, 0),
     )
     return int(connection.execute(row.returning(runs.c.id)).scalar_one())
@@ -85,7 +85,7 @@ def update_run(
     connection: Connection,
     run_id: int,
     now: datetime,
-    outcome: Outcome,
+    outcome: RunOutcome,
     reason: str | None,
     counts: dict[str, int],
 ) -> None:
@@ -96,7 +96,7 @@ def update_run(
 def recent_runs(connection: Connection, config: Config, limit: int = 5) -> list[Run]:
     """The newest first. One whose process is gone shows as killed, even before that is recorded."""
     found = _select(connection, limit=limit)
-    killed: dict[str, Any] = {"outcome": Outcome.KILLED.value, "reason": KILLED_REASON}
+    killed: dict[str, Any] = {"outcome": RunOutcome.KILLED.value, "reason": KILLED_REASON}
     return [replace(run, **killed) if _was_killed(run, config) else run for run in found]
 
 
@@ -106,7 +106,7 @@ def live_runs(connection: Connection, config: Config) -> list[Run]:
 
 def interrupt_all(connection: Connection, reason: str) -> None:
     connection.execute(
-        runs.update().where(_IS_RUNNING).values(outcome=Outcome.INTERRUPTED.value, reason=reason)
+        runs.update().where(_IS_RUNNING).values(outcome=RunOutcome.INTERRUPTED.value, reason=reason)
     )
 
 
@@ -115,7 +115,7 @@ def record_killed_runs(connection: Connection, config: Config) -> list[Run]:
     killed = [run for run in _select(connection, _IS_RUNNING) if _was_killed(run, config)]
     for run in killed:
         unended = runs.update().where(runs.c.id == run.id, _IS_RUNNING)
-        connection.execute(unended.values(outcome=Outcome.KILLED.value, reason=KILLED_REASON))
+        connection.execute(unended.values(outcome=RunOutcome.KILLED.value, reason=KILLED_REASON))
         lock_path(config, run.id).unlink(missing_ok=True)
     return killed
 
@@ -147,7 +147,7 @@ def _select(connection: Connection, *conditions: ColumnElement[bool], limit: int
 
 
 def _was_killed(run: Run, config: Config) -> bool:
-    if run.outcome != Outcome.RUNNING:
+    if run.outcome != RunOutcome.RUNNING:
         return False
     path = lock_path(config, run.id)
     if not path.exists():

@@ -32,7 +32,7 @@ class ChangeKind(StrEnum):
     CHANGED = "changed"
 
 
-class Statement(NamedTuple):
+class FieldObservation(NamedTuple):
     """A row of `field_history`, without its product and field."""
 
     valid_from: datetime
@@ -75,12 +75,12 @@ def decode(kind: Kind, name: str, value: str | None) -> Row:
     return {name: json.loads(value) if value else FIELDS[kind][name].empty}
 
 
-def in_order(statements: Iterable[Statement]) -> list[Statement]:
+def in_order(statements: Iterable[FieldObservation]) -> list[FieldObservation]:
     """Within one second, a page has the last word."""
     return sorted(statements, key=lambda each: (each.valid_from, each.source == PAGE, each.source))
 
 
-def shown_value(statements: list[Statement]) -> str | None:
+def shown_value(statements: list[FieldObservation]) -> str | None:
     return next((each.value for each in reversed(statements) if each.is_shown), None)
 
 
@@ -96,14 +96,16 @@ def _meaning(name: str, value: str) -> Any:
     return sorted(decoded) if isinstance(decoded, list) else decoded
 
 
-def settle(name: str, statements: Iterable[Statement], first_seen: Mapping[str, datetime]) -> list[Statement]:
+def settle(
+    name: str, statements: Iterable[FieldObservation], first_seen: Mapping[str, datetime]
+) -> list[FieldObservation]:
     """One field's history without repeats, and with each statement marked as shown or as a change.
 
     `first_seen` is when each source first described the product, perhaps without this field.
     """
     settled = []
-    latest: dict[str, Statement] = {}
-    shown: Statement | None = None
+    latest: dict[str, FieldObservation] = {}
+    shown: FieldObservation | None = None
     changed_to = None
     for new in in_order(statements):
         own = latest.get(new.source)
@@ -120,14 +122,16 @@ def settle(name: str, statements: Iterable[Statement], first_seen: Mapping[str, 
             # Another source has already told of it.
             change = None
         changed_to = new.value if change else changed_to
-        kept = Statement(*new[:5], is_shown, change, own.value if own and change else None)
+        kept = FieldObservation(*new[:5], is_shown, change, own.value if own and change else None)
         shown = kept if is_shown else shown
         latest[new.source] = kept
         settled.append(kept)
     return settled
 
 
-def _is_ignored(name: str, new: Statement, own: Statement | None, shown: Statement | None) -> bool:
+def _is_ignored(
+    name: str, new: FieldObservation, own: FieldObservation | None, shown: FieldObservation | None
+) -> bool:
     if new.source == PAGE or shown is None:
         return False
     if name == "tags":
@@ -137,7 +141,9 @@ def _is_ignored(name: str, new: Statement, own: Statement | None, shown: Stateme
     return name in CONTENTS and own is not None and own.country not in (None, new.country)
 
 
-def _replaces(name: str, new: Statement, shown: Statement | None, *, is_news: bool, is_first: bool) -> bool:
+def _replaces(
+    name: str, new: FieldObservation, shown: FieldObservation | None, *, is_news: bool, is_first: bool
+) -> bool:
     if shown is None or new.source == PAGE:
         return True
     if not is_news or (is_first and shown.source == PAGE):
@@ -147,7 +153,7 @@ def _replaces(name: str, new: Statement, shown: Statement | None, *, is_news: bo
     return bool(adds_text) or not is_same(name, shown.value, new.value)
 
 
-def _change(name: str, own: Statement, new: Statement) -> str | None:
+def _change(name: str, own: FieldObservation, new: FieldObservation) -> str | None:
     """What it means that a source's word differs from its last, if the store has changed at all."""
     if own.language != new.language or (name in CONTENTS and own.country not in (None, new.country)):
         return None

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from steamstore.catalogue.search import Change, ChangeType, ProductSummary
 from steamstore.items import UNKNOWN_TITLE, ProductKey
 from steamstore.money import format_money
-from steamstore.storage.alerts import price_in_words, store_address
-from steamstore.storage.queries import Change, ChangeType, ProductSummary
 from steamstore.text import printable
+from steamstore.watching.alerts import price_in_words, store_address
 
 _NOT_IN_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 _CHANGE_WORDS = {

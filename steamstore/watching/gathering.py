@@ -5,14 +5,13 @@ from secrets import token_hex
 from sqlalchemy import Connection, select, true
 
 from steamstore.config import Config
-from steamstore.storage import deliveries
-from steamstore.storage.alerts import FOLLOW_KEYS, is_queued, notification_row
 from steamstore.storage.bulk import insert_dicts
 from steamstore.storage.database import Database
 from steamstore.storage.schema.watching import notifications
+from steamstore.watching import deliveries
+from steamstore.watching.alerts import FOLLOW_KEYS, is_queued, notification_row
 from steamstore.watching.follow_checks import check_follows
-from steamstore.watching.messages import Message, summary_message
-from steamstore.watching.timing import crawling_since, is_time_to_send
+from steamstore.watching.messages import Message, crawling_since, is_time_to_send, summary_message
 
 MOST_SENT_SINGLY = 10
 

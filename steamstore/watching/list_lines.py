@@ -7,7 +7,7 @@ from itertools import islice
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import read_reference
-from steamstore.watching.list_cells import (
+from steamstore.watching.list_tables import (
     KIND_WORDS,
     SEPARATORS,
     addresses_in,

@@ -7,21 +7,52 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+from steamstore.catalogue.search import TYPES
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
-from steamstore.steam.addresses import KINDS
+from steamstore.steam.addresses import KINDS, read_reference
 from steamstore.steam.countries import country_code
-from steamstore.storage.watch_rules import Rule, read_rule
 from steamstore.text import fold
-from steamstore.watching.list_cells import (
-    KIND_WORDS,
-    SEPARATORS,
-    addresses_in,
-    counts_rows,
-    product_in,
-    read_product,
-    split_cells,
-)
+from steamstore.watching.rules import Rule, read_rule
+
+SEPARATORS = "\t;|,"
+KIND_WORDS = {**dict.fromkeys(TYPES, Kind.APP), **KINDS, "package": Kind.SUB}
+
+# A number as a spreadsheet shows it: 1,245,620 or 620.0, or kept as text by ="620" or '620.
+_SHOWN_NUMBER = re.compile(r"""[='"]*([1-9][0-9]{0,2}(?:[\s.,'’][0-9]{3})+|[0-9]+)(?:[.,]0{1,2})?"?""")
+_DIGIT = re.compile("[0-9]")
+
+
+def split_cells(line: str, separator: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    except csv.Error:
+        raise InputError("it is too long") from None
+
+
+def read_product(cell: str, kind: Kind = Kind.APP) -> ProductKey:
+    number = _SHOWN_NUMBER.fullmatch(cell[:40])
+    return read_reference(re.sub("[^0-9]", "", number[1]) if number else cell, kind)
+
+
+def product_in(cell: str) -> ProductKey | None:
+    if _DIGIT.search(cell):
+        with suppress(InputError):
+            return read_product(cell)
+    return None
+
+
+def counts_rows(column: list[str]) -> bool:
+    """Whether a column begins 1, 2, 3, as no list of Steam's ids does."""
+    return [cell.rstrip(".)") for cell in column[:3]] in (["1", "2"], ["1", "2", "3"])
+
+
+def addresses_in(cells: list[str]) -> list[str]:
+    """The web addresses, and references such as sub/7, among the words of the cells."""
+    words = (word for cell in cells if "/" in cell for word in cell.replace("](", " ").split())
+    bare = (word.strip("()[],;.") for word in words if "/" in word)
+    return [word for word in bare if "//" in word or product_in(word)]
+
 
 HEADER_WITHIN_LINES = 30
 MAX_HEADER_LENGTH = 10_000
@@ -45,7 +76,7 @@ _WATCH_LIST = {"product": "id", "in": "country", "rule": "rule"}
 _PRODUCT_COLUMNS = ("address", "app", "bundle", "sub", "id")
 
 
-class Entry(NamedTuple):
+class ListEntry(NamedTuple):
     key: ProductKey
     country: str
     rule: Rule | None
@@ -100,7 +131,7 @@ def rows_under(lines: list[str], header: Header) -> Iterator[tuple[int, list[str
         start += length
 
 
-def read_row(cells: list[str] | None, header: Header, country: str) -> list[Entry]:
+def read_row(cells: list[str] | None, header: Header, country: str) -> list[ListEntry]:
     if cells is None:
         raise InputError("a quotation mark is not closed")
     values = {name: cells[place] for name, place in header.columns.items() if place < len(cells)}
@@ -111,10 +142,12 @@ def read_row(cells: list[str] | None, header: Header, country: str) -> list[Entr
     key = _product_of_row(cells, values)
     country = country_code(values["country"]) if values.get("country") else country
     if values.get("rule"):
-        return [Entry(key, country, _read_printed_rule(values["rule"], country))]
+        return [ListEntry(key, country, _read_printed_rule(values["rule"], country))]
     below, discount = values.get("below"), values.get("discount")
     return [
-        Entry(key, country, read_rule(country, below=below, discount=discount) if below or discount else None)
+        ListEntry(
+            key, country, read_rule(country, below=below, discount=discount) if below or discount else None
+        )
     ]
 
 

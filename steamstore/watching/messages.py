@@ -1,11 +1,16 @@
-"""The wording of notifications about several products. All of it is plain text."""
+"""When held notifications go out, and the wording of those about several products."""
 
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from steamstore.storage.alerts import price_in_words, store_address
-from steamstore.storage.queries import ProductSummary
+from sqlalchemy import Connection
+
+from steamstore.catalogue.search import ProductSummary
+from steamstore.config import Config
+from steamstore.storage.runs import live_runs
 from steamstore.storage.schema.columns import DESCRIPTION_LENGTH, fit
 from steamstore.text import printable
+from steamstore.watching.alerts import price_in_words, store_address
 
 LISTED_PRODUCTS = 10
 LISTED_IN_SUMMARY = 3
@@ -78,3 +83,33 @@ def _as_many_as_fit(entries: list[str], count: int) -> str:
 
 def _shortened(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+QUIET = timedelta(minutes=5)
+QUIET_BEFORE_DIGEST = timedelta(hours=1)
+LONGEST_WAIT = timedelta(hours=3)
+DIGEST_OVERDUE = timedelta(days=1)
+
+
+def crawling_since(connection: Connection, config: Config) -> datetime | None:
+    """When the oldest crawl that is running began. A jobs worker never ends, and does not count."""
+    return min(
+        (run.started_at for run in live_runs(connection, config) if run.command != "jobs"), default=None
+    )
+
+
+def is_time_to_send(
+    config: Config, oldest: datetime, newest: datetime, crawl_began: datetime | None, *, at_once: bool
+) -> bool:
+    """`oldest` and `newest` are the times of the held notifications."""
+    now = config.clock.now()
+    if crawl_began:
+        if config.digest:
+            # A crawl that goes on into a new price day sweeps again, and the digest waits for that.
+            crawl_began = max(crawl_began, config.clock.price_day_began())
+        is_quiet = now - max(newest, crawl_began) >= (QUIET_BEFORE_DIGEST if config.digest else QUIET)
+        return is_quiet or now - max(oldest, crawl_began) >= LONGEST_WAIT
+    if not config.digest or at_once:
+        return True
+    # When the price day turns, `up` is about to crawl: yesterday's leftovers must not use up the digest.
+    return newest >= config.clock.price_day_began() or now - oldest >= DIGEST_OVERDUE

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from steamstore.backoff import backoff
 from steamstore.config import Config
-from steamstore.storage import deliveries
 from steamstore.storage.database import Database
+from steamstore.watching import deliveries
 from steamstore.watching.gathering import gather_news
 
 if TYPE_CHECKING:

@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 
+from sqlalchemy import Connection
+
+from steamstore.config import Config
 from steamstore.errors import InputError
-from steamstore.watching import wishlists
-from steamstore.watching.list_cells import read_product
+from steamstore.watching import watches, wishlists
 from steamstore.watching.list_lines import Numbers, read_loose_line, survey_numbers
-from steamstore.watching.list_tables import Entry, find_header, read_row, rows_under
+from steamstore.watching.list_tables import ListEntry, find_header, read_product, read_row, rows_under
+from steamstore.watching.rules import Rule, RuleType
 
 MAX_BYTES = 10 * 2**20
 MAX_LINES = 100_000
@@ -25,12 +28,12 @@ _WORD = re.compile(r"[^\s,;|]+")
 _NO_CONTENT = re.compile(r"^(?:```\w*|sep=.)(?=\r?$)", re.M)
 
 # Where a part of the file is, such as "line 3", and how to read that part.
-_Part = tuple[str, Callable[[], list[Entry]]]
+_Part = tuple[str, Callable[[], list[ListEntry]]]
 
 
 @dataclass(slots=True)
 class WatchFile:
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ListEntry] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     """One for each line, or item of JSON, that could not be read, beginning with its number."""
 
@@ -67,8 +70,8 @@ def _decode(data: bytes) -> str:
 
 
 def _json_items(text: str, country: str) -> Iterator[_Part]:
-    def read(reference: str) -> list[Entry]:
-        return [Entry(read_product(reference), country, None)]
+    def read(reference: str) -> list[ListEntry]:
+        return [ListEntry(read_product(reference), country, None)]
 
     for number, reference in enumerate(wishlists.wished_for(text), 1):
         yield f"item {number}", partial(read, reference)
@@ -79,9 +82,9 @@ def _text_lines(text: str, country: str) -> Iterator[_Part]:
     header = find_header(lines)
     numbers = Numbers.UNKNOWN if header else survey_numbers(lines)
 
-    def read(line: str) -> list[Entry]:
+    def read(line: str) -> list[ListEntry]:
         keys = read_loose_line(line, numbers, is_above_header=bool(header))
-        return [Entry(key, country, None) for key in keys]
+        return [ListEntry(key, country, None) for key in keys]
 
     for number, line in enumerate(lines[: header.line - 1] if header else lines, 1):
         yield f"line {number}", partial(read, line)
@@ -104,3 +107,31 @@ def _split_lines(text: str) -> list[str]:
                 f"and a file may name {MAX_PRODUCTS:,} products"
             )
     return lines
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    added: int
+    known: int
+    """How many were on the watch list before."""
+    countries: frozenset[str]
+
+    def __str__(self) -> str:
+        return f"Added {self.added:,} to the watch list; {self.known:,} already on it."
+
+
+def import_entries(
+    connection: Connection, config: Config, entries: list[ListEntry], country: str, common: Rule | None
+) -> Imported:
+    """An entry's own rule comes before `common`. With neither, a watched product keeps the rule it has."""
+    elsewhere = any(entry.country != country and not entry.rule for entry in entries)
+    if common and common.type is RuleType.BELOW and elsewhere:
+        raise InputError(
+            f"the ceiling (--below) is a price in {country}, and the list also names other countries"
+        )
+    watched = watches.watched_pairs(connection)
+    named = dict.fromkeys((entry.key, entry.country) for entry in entries).keys()
+    wanted = [(*pair, common or Rule()) for pair in named if common or pair not in watched]
+    wanted += [(key, where, rule) for key, where, rule in entries if rule]
+    watches.add_watches(connection, wanted, config.clock.now())
+    return Imported(len(named - watched), len(named & watched), frozenset(where for _, where in named))

@@ -1,6 +1,11 @@
 """Who may ask: the Host check, credentials and the limit on guessing them, and no cross-site writes."""
 
+import hmac
+import math
 import re
+import secrets
+import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -8,8 +13,77 @@ from urllib.parse import urlsplit
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.routing import APIRoute
 
-from steamstore.web.credentials import is_feed_key, is_session, is_token, new_session
-from steamstore.web.limits import RateLimit
+# The token, and the two things derived from it: a browser's session and the feed key.
+# Neither reveals the token, and a new token ends both.
+
+
+SESSION_SECONDS = 30 * 86_400
+
+
+def is_token(offered: str, token: str) -> bool:
+    return bool(token) and _are_equal(offered.strip(), token)
+
+
+def new_session(token: str) -> str:
+    return _signed(token, f"{int(time.time()) + SESSION_SECONDS}.{secrets.token_hex(16)}")
+
+
+def is_session(offered: str, token: str) -> bool:
+    is_genuine = _are_equal(offered, _signed(token, offered.rpartition(".")[0]))
+    return is_genuine and int(offered.partition(".")[0]) > time.time()
+
+
+def feed_key(token: str) -> str:
+    """Opens the Atom feeds and nothing else, so it may stand in an address."""
+    return _signature(token, "feed key")[:32]
+
+
+def is_feed_key(offered: str, token: str) -> bool:
+    return _are_equal(offered.strip(), feed_key(token))
+
+
+def _signed(token: str, text: str) -> str:
+    return f"{text}.{_signature(token, f'session {text}')}"
+
+
+def _signature(token: str, text: str) -> str:
+    return hmac.digest(_bytes(token), _bytes(text), "sha256").hex()
+
+
+def _are_equal(first: str, second: str) -> bool:
+    return hmac.compare_digest(_bytes(first), _bytes(second))
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+WINDOW_SECONDS = 60
+
+
+class RateLimit:
+    """At most `most` events in any minute, of which at most `most_each` from one client."""
+
+    def __init__(
+        self, most: int, most_each: int | None = None, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._most, self._most_each, self._clock = most, most_each or most, clock
+        self._latest: deque[tuple[float, str]] = deque(maxlen=most)
+
+    def count(self, client: str = "") -> None:
+        self._latest.append((self._clock(), client))
+
+    def seconds_to_wait(self, client: str = "") -> int:
+        """0 while there is room for another event."""
+        everyones = [moment for moment, _ in self._latest]
+        own = [moment for moment, sender in self._latest if sender == client]
+        return max(self._until_room(everyones, self._most), self._until_room(own, self._most_each))
+
+    def _until_room(self, moments: list[float], most: int) -> int:
+        if len(moments) < most:
+            return 0
+        return max(0, math.ceil(moments[-most] + WINDOW_SECONDS - self._clock()))
+
 
 COOKIE = "steamstore_session"
 FEED_KEY_PARAMETER = "key"

@@ -15,8 +15,8 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
+from steamstore.catalogue.search import ProductDetails
 from steamstore.config import Config
-from steamstore.storage.queries import ProductDetails
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from zlib import crc32
 
 from fastapi import APIRouter, HTTPException, Response
 
+from steamstore.catalogue.search import Change, ProductSummary, product_record
 from steamstore.items import Kind, ProductKey
 from steamstore.sandbox.banners import BANNER_ORIGIN, banner_svg
-from steamstore.storage.queries import Change, ProductSummary, product_record
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
 
 router = APIRouter()

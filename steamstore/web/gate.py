@@ -6,7 +6,7 @@ from fastapi import HTTPException, Request
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from steamstore.web import access
+from steamstore.web.access import FEED_KEY_PARAMETER, check
 from steamstore.web.problems import explain
 
 MAX_QUERY_BYTES = 8192
@@ -47,7 +47,7 @@ class Gate:
             scope = {**scope, "method": "GET"}
         app = self._app
         try:
-            access.check(Request(scope), self._token)
+            check(Request(scope), self._token)
             _check_body_type(Request(scope))
             scope["query_string"] = _clean_query(scope["query_string"])
         except HTTPException as refusal:
@@ -76,4 +76,4 @@ def _clean_query(query: bytes) -> bytes:
     if any("\0" in value for _, value in pairs):
         raise HTTPException(400, "A parameter holds a NUL character.")
     filled = [(name, value.strip()) for name, value in pairs if value.strip()]
-    return urlencode([pair for pair in filled if pair[0] != access.FEED_KEY_PARAMETER]).encode()
+    return urlencode([pair for pair in filled if pair[0] != FEED_KEY_PARAMETER]).encode()

@@ -11,23 +11,23 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from pydantic import BaseModel
 
-from steamstore.daily.status import read_status
-from steamstore.storage.queries import is_empty
+from steamstore.catalogue.search import is_empty
+from steamstore.operations.status import read_status
 from steamstore.storage.runs import last_success_at
 from steamstore.web.context import TheConfig, TheDatabase
 
 router = APIRouter(tags=["monitoring"])
 
 
-class Health(BaseModel):
+class Liveness(BaseModel):
     status: Literal["ok"]
 
 
 @router.get("/healthz", openapi_extra={"security": []})
-def get_health(database: TheDatabase) -> Health:
+def get_health(database: TheDatabase) -> Liveness:
     """Whether the database answers. It needs no token."""
     database.read(is_empty)
-    return Health(status="ok")
+    return Liveness(status="ok")
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

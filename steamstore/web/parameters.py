@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, conint, create_model
 from sqlalchemy import Connection
 
+from steamstore.catalogue import search as queries
+from steamstore.catalogue.search import FILTERS, Change, ChangeType, Filters, ProductRecord, ResultPage, Sort
+from steamstore.catalogue.search.countries import LATEST_PRICE_HELP
+from steamstore.catalogue.search.filter_declaration import Filter
+from steamstore.catalogue.search.filter_values import Number
 from steamstore.config import Config
 from steamstore.items import Kind
 from steamstore.steam.countries import country_code
-from steamstore.storage import queries
-from steamstore.storage.queries import FILTERS, Change, ChangeType, Filters, Page, ProductRecord, Sort
-from steamstore.storage.queries.countries import LATEST_PRICE_HELP
-from steamstore.storage.queries.filter_declaration import Filter
-from steamstore.storage.queries.filter_values import Number
 
 T = TypeVar("T")
 
@@ -31,9 +31,9 @@ class Paging(BaseModel):
     )
     per_page: int = Field(default=25, ge=1, le=MAX_PER_PAGE, description="Results on a page.")
 
-    def cut(self, items: list[T]) -> Page[T]:
+    def cut(self, items: list[T]) -> ResultPage[T]:
         shown = items[(self.page - 1) * self.per_page :][: self.per_page]
-        return Page(items=shown, total=len(items), page=self.page, per_page=self.per_page)
+        return ResultPage(items=shown, total=len(items), page=self.page, per_page=self.per_page)
 
 
 def _field(declared: Filter) -> tuple[Any, Any]:
@@ -80,11 +80,11 @@ class Search(FilterParameters):
         self,
         connection: Connection,
         config: Config,
-        query: Callable[..., Page[ProductRecord]],
+        query: Callable[..., ResultPage[ProductRecord]],
         kind: Kind | None,
         *,
         for_display: bool = False,
-    ) -> Page[ProductRecord]:
+    ) -> ResultPage[ProductRecord]:
         """Runs `queries.search` or `queries.deals`. A page asks `for_display`: see `Filters.for_display`."""
         country = self.country or (None if self.latest_price else queries.default_country(connection, config))
         filters = self.model_copy(update={"country": country}).filters(config, kind)
@@ -102,7 +102,7 @@ class ChangeSearch(Paging):
     kind: AnyKind | None = Field(None, description="All three unless one is named.")
     country: Country | None = Field(None, description="Whose repricings to list; all unless one is named.")
 
-    def find(self, connection: Connection, config: Config) -> Page[Change]:
+    def find(self, connection: Connection, config: Config) -> ResultPage[Change]:
         since = queries.read_moment(self.since, config.clock.now())
         options = self.model_dump(include={"kind", "country", "page", "per_page"})
         return queries.changes(connection, since, types=self.change or list(ChangeType), **options)

@@ -16,7 +16,7 @@ from steamstore.errors import DamagedDatabaseError, InputError, UnreachableError
 from steamstore.items import ProductKey
 from steamstore.jobs import JobStateError, TooManyJobsError, UnknownJobError
 from steamstore.web.access import COOKIE
-from steamstore.web.api.replies import Reply
+from steamstore.web.api.replies import JsonReply
 from steamstore.web.rendering import render
 
 logger = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def unknown_product(key: ProductKey) -> HTTPException:
 def explain(request: Request, error: Exception) -> Response:
     status, message, headers = _read(error)
     if request.scope["path"].startswith(MACHINE_PATHS) or request.app.state.authenticator.is_feed(request):
-        return Reply({"detail": message}, status, headers)
+        return JsonReply({"detail": message}, status, headers)
     if status == HTTPStatus.UNAUTHORIZED:
         has_expired = COOKIE in request.cookies
         response = render(request, "sign_in.html", status, target=_target(request), has_expired=has_expired)

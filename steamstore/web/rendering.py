@@ -1,5 +1,6 @@
 """Templates, and what every one of them can use."""
 
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -9,19 +10,53 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from steamstore import __version__
+from steamstore.catalogue.search import FILTERS, SUGGESTED, Sort
+from steamstore.catalogue.search.filter_declaration import Filter
+from steamstore.catalogue.search.filter_values import PriceValue
 from steamstore.money import format_money
 from steamstore.steam.countries import COUNTRIES, country_name, currency_of
-from steamstore.storage.queries import Sort
-from steamstore.storage.queries.filter_values import Price
 from steamstore.text import printable
 from steamstore.web import wording
-from steamstore.web.access import FEED_KEY_PARAMETER
+from steamstore.web.access import FEED_KEY_PARAMETER, feed_key
 from steamstore.web.assets import banner_address, is_web_address, static_address
-from steamstore.web.credentials import feed_key
-from steamstore.web.filter_form import PRICE_PARAMETERS, form_fields
+from steamstore.web.parameters import FilterFields
+
+PRICE_PARAMETERS = tuple(each.parameter for each in FILTERS if each.value.widget == "price")
+
+_COMMON = {"q", "kind", "type", "platform", "tag", "min_rating", "min_reviews", "min_discount"}
+_COMMON |= {*PRICE_PARAMETERS, "at_lowest", "giveaway"}
+# The country has its own switch, and a list of ids is for scripts.
+_WITHOUT_FIELD = {"country", "ids"}
 
 
-class Links:
+@dataclass(frozen=True)
+class FormField:
+    declared: Filter
+    values: list[Any]
+    """Those in use, as they were typed."""
+
+    @property
+    def is_common(self) -> bool:
+        return self.declared.parameter in _COMMON
+
+    @property
+    def has_suggestions(self) -> bool:
+        return self.declared.parameter in SUGGESTED
+
+
+def form_fields(asked: FilterFields, *left_out: str) -> list[FormField]:
+    shown = type(asked).model_fields.keys() - _WITHOUT_FIELD - set(left_out)
+    return [FormField(each, _in_use(each, asked)) for each in FILTERS if each.parameter in shown]
+
+
+def _in_use(declared: Filter, asked: FilterFields) -> list[Any]:
+    value = getattr(asked, declared.parameter)
+    if declared.repeats:
+        return list(value)
+    return [] if value == declared.default else [value]
+
+
+class PageLinks:
     """Addresses that keep the country the reader chose."""
 
     def __init__(self, request: Request) -> None:
@@ -65,7 +100,7 @@ class Links:
 
 def render(request: Request, template: str, status_code: int = 200, /, **values: Any) -> HTMLResponse:
     state = request.app.state
-    common = {"links": Links(request), "has_token": bool(state.config.token), "is_demo": state.is_demo}
+    common = {"links": PageLinks(request), "has_token": bool(state.config.token), "is_demo": state.is_demo}
     common |= {"additions": state.additions, "now": state.config.clock.now()}
     page = _templates.get_template(template).render(common, **values)
     return HTMLResponse(page, status_code)
@@ -112,5 +147,5 @@ _templates.filters.update(
     number=wording.number,
     price=wording.price,
     release=wording.release,
-    typed_price=Price().write,
+    typed_price=PriceValue().write,
 )

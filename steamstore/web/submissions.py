@@ -10,7 +10,7 @@ from fastapi import Depends, HTTPException, Request
 from steamstore.errors import SteamstoreError
 from steamstore.jobs import Jobs
 from steamstore.text import cause, printable
-from steamstore.web.limits import WINDOW_SECONDS, RateLimit
+from steamstore.web.access import WINDOW_SECONDS, RateLimit
 
 logger = logging.getLogger("steamstore.jobs")
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from steamstore.catalogue.search import ProductDetails
+from steamstore.catalogue.search.absences import removals_and_returns
 from steamstore.config import Config
 from steamstore.storage.field_history import FieldChange, known_since
-from steamstore.storage.queries import ProductDetails
-from steamstore.storage.queries.absences import removals_and_returns
 from steamstore.web.wording import label, release
 
 _FIELD_LABELS = {
@@ -32,7 +32,7 @@ _TONES = {"released": "good", "delayed": "warn"}
 
 
 @dataclass(frozen=True)
-class Entry:
+class TimelineEntry:
     happened_at: datetime
     title: str
     tone: str = "accent"
@@ -43,35 +43,39 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Timeline:
-    entries: list[Entry]
+class ProductTimeline:
+    entries: list[TimelineEntry]
     """Newest first."""
     known_since: datetime | None
 
 
-def read_timeline(connection: Connection, config: Config, details: ProductDetails) -> Timeline | None:
+def read_timeline(connection: Connection, config: Config, details: ProductDetails) -> ProductTimeline | None:
     key = details.product.key
     entries = [_entry(change) for change in details.timeline]
     # A return is seen twice if a sweep notices it before the page is read.
     for is_back, moments in groupby(removals_and_returns(connection, key).items(), itemgetter(1)):
-        entries.append(Entry(next(moments)[0], *_PRESENCE[is_back]))
+        entries.append(TimelineEntry(next(moments)[0], *_PRESENCE[is_back]))
     entries.sort(key=attrgetter("happened_at"), reverse=True)
     first = min(known_since(connection, key.kind, key.id).values(), default=None)
-    return Timeline(entries, first) if entries or first else None
+    return ProductTimeline(entries, first) if entries or first else None
 
 
-def _entry(change: FieldChange) -> Entry:
+def _entry(change: FieldChange) -> TimelineEntry:
     field = change.field
     title = _FIELD_LABELS.get(field, label(field)) if change.change == "changed" else label(change.change)
     heading = change.happened_at, title, _TONES.get(change.change, "accent")
     if field in _SWITCHES:
         meaning = _SWITCHES[field][not change.after]
-        return Entry(change.happened_at, meaning) if change.change == "changed" else Entry(*heading)
+        return (
+            TimelineEntry(change.happened_at, meaning)
+            if change.change == "changed"
+            else TimelineEntry(*heading)
+        )
     if isinstance(change.after, list):
         before, after = ([_text(field, each) for each in values] for values in (change.before, change.after))
         added = [each for each in after if each not in before]
-        return Entry(*heading, added=added, removed=[each for each in before if each not in after])
-    return Entry(*heading, before=_text(field, change.before), after=_text(field, change.after))
+        return TimelineEntry(*heading, added=added, removed=[each for each in before if each not in after])
+    return TimelineEntry(*heading, before=_text(field, change.before), after=_text(field, change.after))
 
 
 def _text(field: str, value: Any) -> str:

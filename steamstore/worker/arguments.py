@@ -8,9 +8,8 @@ from datetime import datetime
 from steamstore.config import Config, read_words
 from steamstore.errors import InputError
 from steamstore.items import Kind
-from steamstore.priority.classes import Classes
-from steamstore.priority.hours import read_zone
 from steamstore.steam.addresses import read_reference
+from steamstore.worker.priority import Classes, read_zone
 
 logger = logging.getLogger(__name__)
 

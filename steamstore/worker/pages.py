@@ -6,7 +6,6 @@ from urllib.parse import urljoin
 from scrapy import Request
 from scrapy.http import Response
 
-from steamstore import redirects
 from steamstore.frontier.tasks import Task
 from steamstore.guard.state import judge_pages_afresh
 from steamstore.items import ProductKey
@@ -15,6 +14,7 @@ from steamstore.steam.consistency import STATUS
 from steamstore.steam.document import Document
 from steamstore.steam.interpreter import interpret
 from steamstore.steam.response import Purpose
+from steamstore.worker import redirects
 from steamstore.worker.rows import RowClaims
 from steamstore.worker.spider import WorkerSpider
 from steamstore.worker.work import Result, Work

@@ -10,8 +10,8 @@ from steamstore.frontier.reservations import Reservations
 from steamstore.items import Failure, Findings, Kind, ProductKey
 from steamstore.storage.bulk import ids_by_kind
 from steamstore.storage.database import Database
-from steamstore.storage.due import DueCursor, ScanState, due_retries, has_retries, scan_states
 from steamstore.storage.writes import save
+from steamstore.worker.due import DueCursor, ScanState, due_retries, has_retries, scan_states
 from steamstore.worker.work import Work
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ WIDEST_WINDOW = 4000
 POISON_REASON = "given up: workers kept dying while they held it"
 
 
-class Claim(NamedTuple):
+class RowClaim(NamedTuple):
     looked_at: int
     works: list[Work]
     finished: set[int]
@@ -39,14 +39,16 @@ class RowClaims:
         spider = self._spider
         return spider.database.read(scan_states, kind, ids, spider.day, spider.config.clock.now())
 
-    def claim(self, kind: Kind, candidates: Sequence[int], count: int, *, allow_quarantined: bool) -> Claim:
+    def claim(
+        self, kind: Kind, candidates: Sequence[int], count: int, *, allow_quarantined: bool
+    ) -> RowClaim:
         reservations = self._reservations[kind]
         reserved = reservations.reserve(candidates, count, allow_quarantined=allow_quarantined)
         # A reservation that lapsed in an outage can come back to the worker that is still on it.
         held = {work.row for work in self._spider.workload.held.copy()}
         ids = [product_id for product_id in reserved.ids if (kind, product_id) not in held]
         if not ids:
-            return Claim(reserved.looked_at, [], set())
+            return RowClaim(reserved.looked_at, [], set())
         try:
             self._give_up_on_poison(kind, reserved.poison)
             # Another worker may have finished a row between our query and our reservation.
@@ -70,7 +72,7 @@ class RowClaims:
             for each in ids
             if each in ready
         ]
-        return Claim(reserved.looked_at, works, {each for each in ids if found[each].is_finished})
+        return RowClaim(reserved.looked_at, works, {each for each in ids if found[each].is_finished})
 
     def renew(self, works: Sequence[Work]) -> None:
         for kind, ids in ids_by_kind(work.row for work in works if work.row).items():

@@ -10,12 +10,12 @@ from steamstore.config import read_switch
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import product_path
-from steamstore.storage.due import make_due
 from steamstore.storage.progress import scan_counts
 from steamstore.storage.writes import register
 from steamstore.worker.arguments import read_ids
+from steamstore.worker.due import make_due
 from steamstore.worker.pages import PageSpider
-from steamstore.worker.rows import Claim, DueCandidates, NamedCandidates
+from steamstore.worker.rows import DueCandidates, NamedCandidates, RowClaim
 from steamstore.worker.work import Result, Work, WorkSource
 
 
@@ -81,7 +81,7 @@ class DueRows(WorkSource):
             works += claim.works
             window *= 4
 
-    def _claim(self, ids: Sequence[int], works: list[Work], total: int) -> Claim:
+    def _claim(self, ids: Sequence[int], works: list[Work], total: int) -> RowClaim:
         has_one = self._spider.workload.holds_quarantined() or any(work.is_quarantined for work in works)
         return self._spider.rows.claim(
             self._spider.kind, ids, total - len(works), allow_quarantined=not has_one

@@ -24,7 +24,6 @@ from steamstore.frontier.tasks import Task
 from steamstore.guard import state as guard
 from steamstore.guard.guard import GuardError
 from steamstore.items import Comparison, Failure
-from steamstore.priority.classes import MAX_IMPORTS, PriorityClass
 from steamstore.steam.consistency import PAGE
 from steamstore.steam.document import is_complete
 from steamstore.steam.response import Page, Purpose
@@ -36,6 +35,7 @@ from steamstore.worker import items
 from steamstore.worker.arguments import RunClass, read_count, read_share, take_class_arguments
 from steamstore.worker.context import CrawlContext, config_from
 from steamstore.worker.lifecycle import PostponedError, StoppedError
+from steamstore.worker.priority import MAX_IMPORTS, PriorityClass
 from steamstore.worker.scheduler import DailyScheduler
 from steamstore.worker.work import WORK, RequestQuota, Result, Work, Workload, WorkSource
 

@@ -11,7 +11,7 @@ from steamstore.frontier.tasks import Task
 from steamstore.frontier.throttle import Throttle
 from steamstore.items import Findings, ProductKey
 from steamstore.steam.response import Page
-from steamstore.storage.due import UNREGISTERED, ScanState
+from steamstore.worker.due import UNREGISTERED, ScanState
 
 WORK = "steamstore_work"
 """The key in `Request.meta` of the work that a request is made for."""

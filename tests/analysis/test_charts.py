@@ -5,9 +5,8 @@ from random import Random
 
 import pytest
 
-from steamstore.analysis.months import months_between
-from steamstore.web.bar_chart import monthly_bars
-from steamstore.web.line_chart import line_chart
+from steamstore.catalogue.analysis.upcoming import months_between
+from steamstore.web.charts import line_chart, monthly_bars
 
 
 def test_bars_fill_the_width_and_are_as_high_as_their_counts():

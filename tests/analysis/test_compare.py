@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from steamstore.analysis.compare import compare_products
+from steamstore.catalogue.analysis.compare import compare_products
 from steamstore.items import Kind, ProductKey
 from tests.analysis.conftest import store_review_months
 from tests.support.crawl_fixtures import sqlite_only

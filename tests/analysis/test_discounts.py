@@ -1,7 +1,7 @@
 """How often and how deeply a product was discounted."""
 
-from steamstore.analysis.discounts import Discounts, discounts
-from steamstore.storage.queries import price_history
+from steamstore.catalogue.analysis.compare import Discounts, discounts
+from steamstore.catalogue.search import price_history
 from tests.support.findings import app, at, offer, product, scanned, store
 
 

@@ -6,9 +6,9 @@ from random import Random
 
 import pytest
 
-from steamstore.analysis.market import describe_market
+from steamstore.catalogue.analysis.market import describe_market
+from steamstore.catalogue.search import Filters, search
 from steamstore.items import Findings, Kind, Status
-from steamstore.storage.queries import Filters, search
 from tests.support.findings import app, at, product, scanned, store
 
 

@@ -5,11 +5,12 @@ from random import Random
 
 import pytest
 
-from steamstore.analysis import candidates, similar
-from steamstore.analysis.tag_weights import TagProfile, load_strengths
+from steamstore.catalogue.analysis import similar
+from steamstore.catalogue.analysis import similar as candidates
+from steamstore.catalogue.analysis.similar import TagProfile, load_strengths
+from steamstore.catalogue.search import Filters
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey, Status
-from steamstore.storage.queries import Filters
 from steamstore.storage.schema.products import app_details
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import app, at, product, row, rows, scanned, store, swept

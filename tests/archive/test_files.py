@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from warcio.archiveiterator import ArchiveIterator
 
-from steamstore.archive import reader, writer, zips
+from steamstore.archive import reader, writer
+from steamstore.archive import reader as zips
 from steamstore.archive.folders import Folders, milliseconds, zips_in
 from steamstore.archive.pruning import prune
 from steamstore.archive.reader import pages_in_order

@@ -10,22 +10,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import MetaData
 
-from steamstore.backup import loading, saving
-from steamstore.backup.file import BackupWriter, reading, writing
-from steamstore.backup.restoring import restore
-from steamstore.backup.saving import back_up
+from steamstore.catalogue.search import Filters
 from steamstore.config import Config
 from steamstore.errors import InputError, SteamstoreError, UnreachableError
 from steamstore.frontier.connection import Server
-from steamstore.runs.recording import recorded_run
-from steamstore.storage import follows, runs
+from steamstore.operations.backup import file as saving
+from steamstore.operations.backup import restoring as loading
+from steamstore.operations.backup.file import BackupWriter, back_up, reading, writing
+from steamstore.operations.backup.restoring import restore
+from steamstore.operations.runs.recording import recorded_run
+from steamstore.storage import runs
 from steamstore.storage.database import Database
+from steamstore.storage.documents import Projection
 from steamstore.storage.migrations import head
-from steamstore.storage.projection import Projection
-from steamstore.storage.queries import Filters
 from steamstore.storage.schema import watching
 from steamstore.storage.schema.declared import declared_tables
 from steamstore.storage.schema.products import apps
+from steamstore.watching import follows
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.databases import open_migrated
 from tests.support.findings import at, product, rows, scanned, store

@@ -5,8 +5,7 @@ import sys
 import pytest
 
 from steamstore import __version__
-from steamstore.cli.app import COMMANDS
-from tests.support.processes import CHECKOUT
+from steamstore.cli.app import COMMANDS, build
 
 SLOW_LIBRARIES = {"scrapy", "twisted", "sqlalchemy", "redis", "fastapi", "pyarrow", "selectolax"}
 
@@ -24,13 +23,9 @@ def test_version_help_and_a_misspelling_import_no_command(steamstore, argument, 
     assert not imported & (SLOW_LIBRARIES | {f"steamstore.cli.{name}" for name in COMMANDS})
 
 
-def test_every_command_s_module_is_listed():
-    defines_a_command = {
-        path.stem
-        for path in (CHECKOUT / "steamstore/cli").glob("*.py")
-        if re.search(rf"^(def {path.stem}\(|{path.stem} = )", path.read_text(encoding="utf-8"), re.MULTILINE)
-    }
-    assert {"search", "watch"} <= defines_a_command <= set(COMMANDS)
+def test_every_listed_command_loads():
+    app = build(list(COMMANDS))
+    assert {each.name for each in (*app.registered_commands, *app.registered_groups)} == set(COMMANDS)
 
 
 def test_a_command_may_follow_two_dashes(data_command):

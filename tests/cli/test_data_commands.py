@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from steamstore import demo_data
+from steamstore import config as demo_data
 from steamstore.config import Config
 from steamstore.items import Status
 from steamstore.storage.schema.products import subs

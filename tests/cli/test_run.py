@@ -11,11 +11,11 @@ from rich.console import Console
 
 from steamstore.cli import progress
 from steamstore.clock import Clock
-from steamstore.daily.job import DailyJob
-from steamstore.daily.steps import PAGES
+from steamstore.operations.daily.crawls import PAGES
+from steamstore.operations.daily.run import DailyRun
+from steamstore.operations.runs.future_dates import future_dates
 from steamstore.sandbox.messages import Reply
 from steamstore.storage.database import Database
-from steamstore.storage.future_dates import future_dates
 from steamstore.storage.schema.products import PRODUCTS, apps
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import rows
@@ -100,7 +100,7 @@ def test_without_a_terminal_a_long_step_reports_its_progress(site, monkeypatch):
     monkeypatch.setattr(progress, "LINE_SECONDS", 0.2)
     monkeypatch.setattr(progress, "REFRESH_SECONDS", 0.05)
     output = StringIO()
-    job = DailyJob(progress.ProgressDisplay(Console(file=output)))
+    job = DailyRun(progress.ProgressDisplay(Console(file=output)))
     settings = {f"STEAMSTORE_{name}": value for name, value in (site.env | {"RATE": 10}).items()}
     asyncio.run(job.run(settings, steps=PAGES[:1], limit=8))
     assert re.search(r"^Pages: \d requests so far, about \d to go$", output.getvalue(), re.M)

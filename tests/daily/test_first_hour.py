@@ -7,8 +7,8 @@ import pytest
 
 from steamstore.clock import Clock
 from steamstore.sandbox import Reply
-from steamstore.storage.watch_rules import Rule
-from steamstore.storage.watches import add_watch
+from steamstore.watching.rules import Rule
+from steamstore.watching.watches import add_watch
 from tests.daily.test_job import run
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import app
@@ -56,7 +56,7 @@ class TestOnSqlite:
     @pytest.fixture(autouse=True)
     def _without_search_abroad(self, monkeypatch):
         """On the real store it reaches few apps in a day."""
-        monkeypatch.setattr("steamstore.sweeping.agenda.ROTATION_PAGES", 0)
+        monkeypatch.setattr("steamstore.spiders.sweeps.agenda.ROTATION_PAGES", 0)
 
     def test_a_run_in_the_hour_says_what_is_due_and_the_next_asks_for_it(self, site):
         job = run(site, TODAY="2026-03-03T18:00")

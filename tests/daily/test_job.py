@@ -4,14 +4,14 @@ from datetime import date, datetime
 
 import pytest
 
-from steamstore.daily import crawls
-from steamstore.daily.job import DailyJob
 from steamstore.items import Kind
+from steamstore.operations.daily import crawls
+from steamstore.operations.daily.run import DailyRun
 from steamstore.sandbox.messages import Reply
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS, apps
-from steamstore.storage.watch_rules import Rule
-from steamstore.storage.watches import add_watch
+from steamstore.watching.rules import Rule
+from steamstore.watching.watches import add_watch
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import app, rows
 from tests.sweeping.truth import asked_prices, stored_prices
@@ -31,7 +31,7 @@ class Warnings(list):
 
 
 def run(site, limit=None, **settings):
-    job = DailyJob(Warnings())
+    job = DailyRun(Warnings())
     asyncio.run(
         job.run({f"STEAMSTORE_{name}": value for name, value in (site.env | settings).items()}, limit=limit)
     )

@@ -1,5 +1,5 @@
-from steamstore.sandbox.reviews import ReviewHistory
-from steamstore.storage.demand import demand_of, find_reviews
+from steamstore.catalogue.demand import demand_of, find_reviews
+from steamstore.sandbox.reviews import InventedReviews
 from tests.support.findings import app
 
 REVIEWS_PATH = "/ajaxappreviews/"
@@ -16,7 +16,7 @@ def with_reviews(site, app_id, count):
 
 
 def true_ids(site, app_id):
-    history = ReviewHistory(site.sandbox, site.sandbox.products[app(app_id)])
+    history = InventedReviews(site.sandbox, site.sandbox.products[app(app_id)])
     return [app_id * 10_000_000 + number for number in range(history.total)]
 
 

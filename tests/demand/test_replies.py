@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from steamstore.errors import ShapeError
 from steamstore.items import ReviewDay, ReviewMonth
-from steamstore.steam.demand import without_authors
 from steamstore.steam.interpreter import interpret
 from steamstore.steam.response import Page
+from steamstore.steam.routes.demand import without_authors
 from tests.support.findings import app, at
 
 NAMES = (

@@ -5,10 +5,10 @@ from itertools import count
 import pytest
 from sqlalchemy import func, select
 
+from steamstore.catalogue.demand import find_reviews
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
-from steamstore.storage.demand import find_reviews
-from steamstore.storage.due_demand import Download, downloads, note_download
+from steamstore.spiders.demand.due import Download, downloads, note_download
 from steamstore.storage.schema.demand import review_texts
 from steamstore.storage.schema.products import apps
 from tests.demand.support import ENDLESS, GAME, REVIEWS_PATH, cursors, stored_ids, true_ids, with_reviews

@@ -16,8 +16,8 @@ from steamstore.items import (
     ReviewPage,
     StoreChart,
 )
+from steamstore.operations.runs.data_origin import claim_database
 from steamstore.sandbox.messages import Reply
-from steamstore.storage.data_origin import claim_database
 from tests.demand.support import GAME, stored
 from tests.support.browser_fixtures import assert_fits_every_width
 from tests.support.crawl_fixtures import sqlite_only

@@ -9,12 +9,12 @@ from steamstore.archive.reader import pages_in_order
 from steamstore.items import StoreChart
 from steamstore.middlewares import api_cap
 from steamstore.sandbox import faults
-from steamstore.sandbox.demand import player_count, ranked
 from steamstore.sandbox.messages import Reply
-from steamstore.storage.due_demand import Download, note_download
+from steamstore.sandbox.reviews import player_count, ranked
+from steamstore.spiders.demand.due import Download, note_download
 from steamstore.storage.schema.demand import player_counts, ranks, review_days, review_months, review_texts
-from steamstore.storage.watch_rules import Rule
-from steamstore.storage.watches import add_watch
+from steamstore.watching.rules import Rule
+from steamstore.watching.watches import add_watch
 from tests.daily.test_job import run
 from tests.demand.support import (
     DLC,

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from steamstore.config import Config
-from steamstore.doctor.checks import Health
-from steamstore.doctor.database import DatabaseCheck
 from steamstore.errors import DamagedDatabaseError
+from steamstore.operations.doctor.checks import Health
+from steamstore.operations.doctor.database import DatabaseCheck
 from steamstore.storage.database import Database
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import apps

@@ -8,11 +8,11 @@ import redis
 from sqlalchemy import create_engine
 
 from steamstore.config import Config
-from steamstore.doctor.database import certificate_advice, snapshot_findings
-from steamstore.doctor.installation import diagnose
 from steamstore.errors import UnreachableError
 from steamstore.frontier.connection import Server
 from steamstore.frontier.throttle import Throttle
+from steamstore.operations.doctor.database import certificate_advice, snapshot_findings
+from steamstore.operations.doctor.installation import diagnose
 from steamstore.sandbox import Reply, Sandbox, faults
 from steamstore.storage.database import Database
 from steamstore.storage.progress import note_crawl
@@ -160,7 +160,7 @@ def test_dates_from_the_future_are_reported_and_repaired(doctor, database, data_
         database.write(note_crawl, "catalog", at(day).date(), at(day))
     assert re.search(r"failed: \d+ dates are .* --repair-dates", doctor(TODAY=at())["database"])
     monkeypatch.setenv("STEAMSTORE_TODAY", at().isoformat())
-    monkeypatch.setattr("steamstore.doctor.installation.diagnose", lambda _: [])
+    monkeypatch.setattr("steamstore.operations.doctor.installation.diagnose", lambda _: [])
     data_command("doctor", "--repair-dates")
     assert "in the future" not in doctor(TODAY=at())["database"]
 

@@ -12,11 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select
 
+from steamstore.catalogue.exports import csv_file, parquet_file
+from steamstore.catalogue.exports.jsonl_file import to_json
+from steamstore.catalogue.exports.output import replacing
+from steamstore.catalogue.search import NameCount, streaming
 from steamstore.errors import UnreachableError
-from steamstore.exports import csv_file, parquet_file
-from steamstore.exports.atomic import replacing
-from steamstore.exports.jsonl_file import to_json
-from steamstore.storage.queries import NameCount, streaming
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import apps
 from tests.support.data_fixtures import AWKWARD_TITLE

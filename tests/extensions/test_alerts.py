@@ -2,8 +2,8 @@ from datetime import date
 
 import pytest
 
-from steamstore.storage import watches
 from steamstore.storage.schema.watching import deliveries
+from steamstore.watching import watches
 from tests.support.findings import at, rows
 
 

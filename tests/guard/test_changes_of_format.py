@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 import pytest
 
 from steamstore.config import Config
-from steamstore.daily.status import read_status
 from steamstore.errors import InputError
 from steamstore.guard.state import accept, failing_fields
+from steamstore.operations.status import read_status
 from steamstore.sandbox import Reply, faults
 from steamstore.storage.schema.history import prices
 from steamstore.storage.schema.operating import held_values

@@ -14,14 +14,14 @@ from steamstore.config import Config
 from steamstore.frontier.connection import Server
 from steamstore.jobs import Jobs
 from steamstore.jobs.dispatch import Dispatcher
+from steamstore.jobs.visits import save_visits
 from steamstore.jobs.work import visit_of
-from steamstore.redirects import cookie_header
 from steamstore.sandbox import Sandbox
 from steamstore.sandbox.messages import Reply
 from steamstore.steam.addresses import product_key, product_path
-from steamstore.storage.jobs.visits import save_visits
 from steamstore.storage.schema.watching import notifications
 from steamstore.worker.pages import AGE_COOKIES
+from steamstore.worker.redirects import cookie_header
 from steamstore.worker.work import Result
 
 CLASSES = """

@@ -2,7 +2,7 @@ import pytest
 
 from steamstore.config import Config
 from steamstore.errors import InputError
-from steamstore.priority.classes import Classes
+from steamstore.worker.priority import Classes
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steamstore.errors import InputError
-from steamstore.priority.hours import Hours, read_zone
+from steamstore.worker.priority import Hours, read_zone
 
 # A change of each zone's clocks, in UTC: by an hour, by half an hour, at midnight, and by a whole day.
 CHANGES = [

@@ -5,8 +5,7 @@ from threading import Barrier
 import pytest
 
 from steamstore.errors import InputError
-from steamstore.jobs import Jobs, JobStateError, TooManyJobsError, UnknownJobError
-from steamstore.storage.jobs import lifecycle
+from steamstore.jobs import Jobs, JobStateError, TooManyJobsError, UnknownJobError, lifecycle
 from tests.jobs.support import notices
 from tests.support.crawl_fixtures import sqlite_only
 

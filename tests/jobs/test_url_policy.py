@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from steamstore.config import Config
 from steamstore.errors import InputError
-from steamstore.jobs import Scope
+from steamstore.jobs.records import JobScope
 from steamstore.jobs.url_policy import UrlPolicy
 from steamstore.steam.document import parse_html
 
@@ -62,7 +62,7 @@ def test_whatever_resolves_is_on_a_listed_host(parts):
     assert (urlsplit(url).hostname, urlsplit(url).username) == ("a.test", None)
 
 
-def links(seed, hrefs, scope=Scope.PREFIX, head=""):
+def links(seed, hrefs, scope=JobScope.PREFIX, head=""):
     page = parse_html((head + "".join(f'<a href="{href}">x</a>' for href in hrefs)).encode())
     return reach.links(SimpleNamespace(url=seed, scope=scope), page, seed)
 
@@ -87,7 +87,7 @@ def test_relative_links_follow_the_base():
 
 def test_the_allowlist_leads_only_into_the_store():
     hrefs = [f"{STORE}/app/7/Name/", f"{STORE}/login/", f"{STORE}/tags/en/Cozy?x=1", "/app/8/"]
-    assert links("http://a.test/", hrefs, Scope.ALLOWLIST) == [f"{STORE}/app/7/", f"{STORE}/tags/en/Cozy/"]
+    assert links("http://a.test/", hrefs, JobScope.ALLOWLIST) == [f"{STORE}/app/7/", f"{STORE}/tags/en/Cozy/"]
 
 
 def test_a_malformed_list_of_hosts_is_refused():

@@ -8,7 +8,7 @@ from steamstore.archive.writer import recover
 from steamstore.clock import Clock
 from steamstore.sandbox import faults
 from steamstore.spiders.apps import AppsSpider
-from steamstore.spiders.catalog import CatalogSpider
+from steamstore.spiders.sweeps.catalog import CatalogSpider
 from steamstore.steam import interpreter
 from steamstore.steam.response import Purpose
 from steamstore.storage.schema.crawling import failures

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from steamstore.exports import fronkon
+from steamstore.catalogue.exports import fronkon
 from tests.notebooks.test_catalogue import TABLES
 from tests.support.processes import CHECKOUT
 from tests.test_data_docs import blocks, only_sqlite, run_commands

@@ -5,7 +5,7 @@ import pytest
 from steamstore.items import Findings, Kind
 from steamstore.sandbox import Sandbox, faults
 from steamstore.storage.database import Database
-from steamstore.storage.projection import count_stale
+from steamstore.storage.documents import count_stale
 from steamstore.storage.schema.products import apps
 from tests.support.documents import assert_documents_match
 from tests.support.findings import product, rows, scanned, store

@@ -6,17 +6,16 @@ from zipfile import ZipFile
 
 import pytest
 
+from steamstore.archive import replay as reparse
+from steamstore.archive import replay as reparse_pages
+from steamstore.archive.feed.consumer import Consumer, reparse_list
 from steamstore.archive.folders import Folders, zips_in
+from steamstore.archive.replay import Replay, reparse_archive
 from steamstore.archive.warc import encode
 from steamstore.clock import Clock
 from steamstore.config import Config
 from steamstore.errors import SteamstoreError
-from steamstore.feed.consumer import Consumer
 from steamstore.items import Kind
-from steamstore.reparse import findings as reparse_pages
-from steamstore.reparse import replay as reparse
-from steamstore.reparse.feed_list import reparse_list
-from steamstore.reparse.replay import Replay, reparse_archive
 from steamstore.sandbox.messages import Reply
 from steamstore.steam import interpreter
 from steamstore.steam.response import Purpose
@@ -24,8 +23,8 @@ from steamstore.storage.database import Database
 from steamstore.storage.schema.history import current_prices, events, prices, reviews
 from steamstore.storage.schema.products import app_details, apps
 from steamstore.storage.schema.watching import notifications
-from steamstore.storage.watch_rules import Rule
-from steamstore.storage.watches import add_watch
+from steamstore.watching.rules import Rule
+from steamstore.watching.watches import add_watch
 from tests.archive.keeping import archived
 from tests.support.contents import assert_same, contents
 from tests.support.crawl_fixtures import sqlite_only

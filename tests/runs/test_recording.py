@@ -7,22 +7,22 @@ from datetime import timedelta
 
 import pytest
 
+from steamstore.catalogue.search import Filters
 from steamstore.clock import Clock
 from steamstore.config import Config
 from steamstore.errors import InputError, StoreUnreachableError, UnreachableError
 from steamstore.frontier.connection import Server
 from steamstore.frontier.throttle import Throttle
 from steamstore.guard.guard import GuardError
-from steamstore.runs import trouble
-from steamstore.runs.recording import recorded_run
+from steamstore.operations.runs import trouble
+from steamstore.operations.runs.future_dates import SlowClockError, future_dates
+from steamstore.operations.runs.recording import recorded_run
 from steamstore.storage import runs
-from steamstore.storage.follows import add_follow, list_follows
-from steamstore.storage.future_dates import SlowClockError, future_dates
 from steamstore.storage.progress import note_crawl
-from steamstore.storage.queries import Filters
 from steamstore.storage.schema.operating import data_origin
 from steamstore.storage.schema.watching import notifications
-from steamstore.storage.troubles import present_troubles
+from steamstore.watching.follows import add_follow, list_follows
+from steamstore.watching.troubles import present_troubles
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import at, product, rows, scanned, store
 
@@ -103,7 +103,7 @@ def test_a_long_run_gives_the_all_clear_before_it_ends(config, database, monkeyp
         recorder.stats = lambda: {"scans/ok": 1}
         recorder.beat()
         assert len(titles(database)) == 1
-        monkeypatch.setattr("steamstore.runs.recording.HEALTHY_AFTER", timedelta())
+        monkeypatch.setattr("steamstore.operations.runs.recording.HEALTHY_AFTER", timedelta())
         recorder.beat()
         assert titles(database) == ["All clear: steamstore's `run` fails", "steamstore's `run` fails"]
 
@@ -112,7 +112,7 @@ def test_a_long_run_gives_the_all_clear_before_it_ends(config, database, monkeyp
 def test_a_killed_run_shows_at_once_and_the_second_in_a_row_is_trouble(config, database, database_url):
     code = (
         "import os; from steamstore.config import Config\n"
-        "from steamstore.runs.recording import recorded_run\n"
+        "from steamstore.operations.runs.recording import recorded_run\n"
         f"with recorded_run(Config.load({{'STEAMSTORE_DATABASE_URL': {database_url!r}}}), 'run'): os._exit(9)"
     )
     for kills in (1, 2):

@@ -6,13 +6,12 @@ import pytest
 
 from steamstore.items import Kind, Outcome, PriceClaim, ProductKey, Status
 from steamstore.sandbox.banners import banner_url
-from steamstore.sandbox.reviews import ReviewHistory
+from steamstore.sandbox.reviews import InventedReviews
 from steamstore.sandbox.store import Store
-from steamstore.steam.batch import items_path, read_items_reply
 from steamstore.steam.countries import COUNTRIES, currency_of
-from steamstore.steam.resolved import read_resolved_bundles, read_resolved_subs
-from steamstore.steam.rows import read_rows
-from steamstore.steam.search import read_search_results
+from steamstore.steam.routes.api import items_path, read_items_reply
+from steamstore.steam.routes.prices import read_resolved_bundles, read_resolved_subs
+from steamstore.steam.routes.search import read_rows, read_search_results
 from tests.sandbox.visiting import ask, read
 
 DAY = date(2026, 3, 2)
@@ -149,7 +148,7 @@ def test_the_details_that_only_an_app_s_page_has():
     store = Store(48, today=DAY)
     for key in store.readable(Kind.APP):
         app, page = store.products[key], read(store, f"/{key}/").product
-        reviews, recent = store.reviews(key), ReviewHistory(store, app).recent()
+        reviews, recent = store.reviews(key), InventedReviews(store, app).recent()
         expected = {
             "description": "\n".join(app.paragraphs),
             "tag_votes": app.tag_votes,

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from steamstore.sandbox import demand
+from steamstore.sandbox import reviews as demand
 from steamstore.sandbox.store import WISHLIST_STEAM_ID, Store
 from tests.sandbox.visiting import ask
 

@@ -7,10 +7,10 @@ import pytest
 from steamstore.config import Config
 from steamstore.items import Kind
 from steamstore.sandbox.store import Store
-from steamstore.steam.batch import items_path, query_path, read_query_reply
 from steamstore.steam.document import parse_html
 from steamstore.steam.links import LinkExtractor
-from steamstore.steam.search import read_search_results, search_path
+from steamstore.steam.routes.api import items_path, query_path, read_query_reply
+from steamstore.steam.routes.search import read_search_results, search_path
 from tests.sandbox.visiting import ORIGIN, ask
 
 DAY = date(2026, 3, 2)

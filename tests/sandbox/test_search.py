@@ -7,10 +7,10 @@ import pytest
 
 from steamstore.items import Kind
 from steamstore.sandbox import money
+from steamstore.sandbox.details import UNLISTED_TAGS
 from steamstore.sandbox.store import Store
-from steamstore.sandbox.tags import UNLISTED_TAGS
 from steamstore.steam.document import parse_html
-from steamstore.steam.mentions import read_item_key
+from steamstore.steam.links import read_item_key
 from tests.sandbox.visiting import ask
 
 DAY = date(2026, 3, 2)

@@ -11,9 +11,9 @@ import pytest
 from steamstore.errors import SteamstoreError
 from steamstore.items import Kind, Outcome, ProductKey
 from steamstore.sandbox import Reply, Sandbox, faults
-from steamstore.steam.batch import items_path
 from steamstore.steam.document import parse_html
-from steamstore.steam.pages import read_page
+from steamstore.steam.pages.reading import read_page
+from steamstore.steam.routes.api import items_path
 from tests.sandbox.visiting import connect, get
 from tests.support.processes import Process
 from tests.support.waiting import wait_until

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 from steamstore.sandbox import Request, routes
 from steamstore.sandbox.messages import Headers
 from steamstore.steam.document import parse_html
-from steamstore.steam.pages import read_page
+from steamstore.steam.pages.reading import read_page
 
 ORIGIN = "http://127.0.0.1:9"
 ADULT = "birthtime=1; wants_mature_content=1"

@@ -13,8 +13,8 @@ import pytest
 import redis
 
 from steamstore.errors import SteamstoreError
-from steamstore.services import embedded_redis
-from steamstore.services.embedded_redis import EmbeddedRedis
+from steamstore.frontier import embedded_redis
+from steamstore.frontier.embedded_redis import EmbeddedRedis
 from tests.support.processes import CHECKOUT, Process
 from tests.support.waiting import wait_until
 
@@ -213,7 +213,7 @@ def test_the_server_does_not_outlive_a_killed_supervisor(embedded):
 def test_it_starts_from_an_egg_and_holds_none_of_the_caller_s_pipes(embedded, tmp_path):
     egg = tmp_path / "project.egg"
     with zipfile.ZipFile(egg, "w") as archive:
-        for path in [*CHECKOUT.glob("steamstore/*.py"), *CHECKOUT.glob("steamstore/services/*.py")]:
+        for path in [*CHECKOUT.glob("steamstore/*.py"), *CHECKOUT.glob("steamstore/frontier/*.py")]:
             archive.write(path, path.relative_to(CHECKOUT))
     script = f"import sys; sys.path.insert(0, {str(egg)!r})" + USER
     command = [sys.executable, "-c", script, tmp_path, "3", "0"]

@@ -5,9 +5,8 @@ import pytest
 import redis
 
 from steamstore.errors import SteamstoreError
-from steamstore.services import redis_binary
-from steamstore.services.embedded_redis import EmbeddedRedis
-from steamstore.services.redis_binary import find_redis_server
+from steamstore.frontier import embedded_redis as redis_binary
+from steamstore.frontier.embedded_redis import EmbeddedRedis, find_redis_server
 from tests.support.network import package_installs
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Redis has no Windows build")

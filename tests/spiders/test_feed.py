@@ -11,11 +11,11 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
-from steamstore.archive import zips
+from steamstore.archive import reader as zips
+from steamstore.archive.feed.download import Index
+from steamstore.archive.feed.lists import Feed, Member
 from steamstore.archive.folders import Folders
 from steamstore.errors import InputError
-from steamstore.feed.index import Index
-from steamstore.feed.lists import Feed, Member
 from steamstore.frontier.connection import Server
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.processes import Process

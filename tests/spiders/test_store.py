@@ -12,7 +12,7 @@ from steamstore.sandbox.messages import Reply
 from steamstore.spiders.store import StoreSpider
 from steamstore.storage.database import Database
 from steamstore.storage.schema.products import PRODUCTS, apps
-from steamstore.storage.watches import Rule, add_watch
+from steamstore.watching.watches import Rule, add_watch
 from tests.support.crawl_fixtures import DAY, sqlite_only
 from tests.support.findings import at, rows, store
 

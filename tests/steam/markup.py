@@ -4,7 +4,7 @@ import json
 from html import escape
 
 from steamstore.steam.document import parse_html
-from steamstore.steam.pages import read_page
+from steamstore.steam.pages.reading import read_page
 
 STORE = "https://store.steampowered.com"
 TITLE = "Moss Garden"

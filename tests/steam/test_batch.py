@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from steamstore.errors import ShapeError
 from steamstore.items import Kind, Listing, ProductKey
-from steamstore.steam.batch import items_path, query_path, read_items_reply, read_query_reply
+from steamstore.steam.routes.api import items_path, query_path, read_items_reply, read_query_reply
 from tests.steam.markup import TITLE, prices
 
 

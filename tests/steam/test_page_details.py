@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steamstore.steam.document import parse_html
-from steamstore.steam.page_data import read_own_store_item
+from steamstore.steam.pages.embedded import read_own_store_item
 from tests.steam.markup import app, block, product, read, sale
 
 FILTER = "https://steamcommunity.com/linkfilter/"

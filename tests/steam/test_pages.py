@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from steamstore.items import Kind, Outcome
 from steamstore.steam.document import MAX_PAGE_BYTES, Document, page_title, parse_html
-from steamstore.steam.pages import read_page
+from steamstore.steam.pages.reading import read_page
 from tests.steam.markup import STORE, app, block, package, page, product, read, tag
 
 PAID = app(block("Buy Moss Garden", tag("$5.00"), sub=1), stated="5.00", main="<script>'</html>'</script>")

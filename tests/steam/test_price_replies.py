@@ -8,9 +8,12 @@ from hypothesis import strategies as st
 from steamstore.errors import ShapeError
 from steamstore.items import Kind, PriceClaim
 from steamstore.sandbox.store import Store
-from steamstore.steam.app_details import read_app_details
-from steamstore.steam.resolved import read_resolved_bundles, read_resolved_subs
-from steamstore.steam.tags import read_tag_names
+from steamstore.steam.routes.prices import (
+    read_app_details,
+    read_resolved_bundles,
+    read_resolved_subs,
+    read_tag_names,
+)
 from steamstore.storage.writes.price_rules import is_same_price, quote
 from tests.sandbox.visiting import ask
 from tests.steam.markup import block, bundle_data, package, prices, product, sale

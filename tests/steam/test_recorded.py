@@ -8,8 +8,8 @@ from steamstore import settings
 from steamstore.items import Kind, Outcome
 from steamstore.steam.document import parse_html
 from steamstore.steam.links import LinkExtractor
-from steamstore.steam.pages import read_page
-from steamstore.steam.search import read_search_results
+from steamstore.steam.pages.reading import read_page
+from steamstore.steam.routes.search import read_search_results
 from tests.steam.markup import STORE, prices
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from steamstore.errors import ShapeError
 from steamstore.items import Kind, PriceClaim
 from steamstore.steam.document import parse_html
-from steamstore.steam.rows import read_rows
+from steamstore.steam.routes.search import read_rows
 from tests.steam.markup import bundle_data, prices, row, sale, sale_icon
 
 FREE = '<div class="discount_block"><div class="discount_final_price free">Darmowe</div></div>'

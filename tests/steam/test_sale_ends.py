@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steamstore.steam.sale_ends import read_end_sentence
+from steamstore.steam.pages.purchase import read_end_sentence
 from tests.steam.markup import app, block, product, sale
 
 JUNE = datetime(2025, 6, 26)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from steamstore.errors import ShapeError
-from steamstore.steam.search import SEARCH_PAGE_SIZE, read_search_results, search_path
+from steamstore.steam.routes.search import SEARCH_PAGE_SIZE, read_search_results, search_path
 
 
 def reply(**fields):

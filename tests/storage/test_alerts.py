@@ -3,13 +3,12 @@ from sqlalchemy import event
 
 from steamstore.errors import InputError
 from steamstore.items import Kind
-from steamstore.storage import watches
-from steamstore.storage.alerts import queue_alerts, queue_notification
 from steamstore.storage.schema.products import apps
 from steamstore.storage.schema.watching import notifications
-from steamstore.storage.watches import Rule, read_rule
-from steamstore.storage.writes import save
-from tests.support.findings import POLICY, app, at, product, rows, scanned, store, swept
+from steamstore.watching import watches
+from steamstore.watching.alerts import queue_alerts, queue_notification
+from steamstore.watching.watches import Rule, read_rule
+from tests.support.findings import app, at, product, rows, save_and_alert, scanned, store, swept
 
 PRICES = [1000, 800, 1000, 800, 500, 600, None, 400, 0, 1000, 450]
 
@@ -60,7 +59,7 @@ def test_an_alert_is_lost_only_with_its_price(database):
     database.write(watches.add_watch, app(10), "US", read_rule("US", below="10"), at())
 
     def save_and_fail(connection):
-        save(connection, [scanned(product(10))], at(), POLICY)
+        save_and_alert(connection, [scanned(product(10))], at())
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -3,7 +3,7 @@
 import pytest
 
 from steamstore.steam.document import parse_html
-from steamstore.steam.rows import read_rows
+from steamstore.steam.routes.search import read_rows
 from steamstore.storage.field_history import timeline
 from steamstore.storage.schema.products import apps
 from tests.steam.markup import row

@@ -1,6 +1,6 @@
 from steamstore.items import Findings, Kind, ProductKey, Ranking, StoreChart
-from steamstore.storage.due import DueCursor, due_retries, has_retries, scan_states
 from steamstore.storage.progress import ScanCounts, scan_counts, unswept_ids
+from steamstore.worker.due import DueCursor, due_retries, has_retries, scan_states
 from tests.support.findings import app, at, failed, product, scanned, store, swept
 
 TODAY = at(9).date()

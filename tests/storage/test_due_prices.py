@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 
 from steamstore.items import Kind
+from steamstore.spiders.sweeps.due_prices import DuePrices
 from steamstore.storage.database import Database
-from steamstore.storage.due_prices import DuePrices
 from tests.support.findings import at, product, scanned, store, swept
 
 

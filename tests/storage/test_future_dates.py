@@ -1,8 +1,8 @@
 import pytest
 
 from steamstore.items import Status
+from steamstore.operations.runs.future_dates import SlowClockError, future_dates, repair_future_dates
 from steamstore.storage.field_history import timeline
-from steamstore.storage.future_dates import SlowClockError, future_dates, repair_future_dates
 from steamstore.storage.progress import note_crawl
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.history import current_prices, events, prices, reviews

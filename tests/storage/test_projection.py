@@ -7,8 +7,8 @@ import pytest
 from steamstore.config import Config
 from steamstore.errors import UnreachableError
 from steamstore.items import Findings, Kind
-from steamstore.storage import projection
-from steamstore.storage.projection import Projection, count_stale
+from steamstore.storage import documents as projection
+from steamstore.storage.documents import Projection, count_stale
 from steamstore.storage.ravendb import RavenDB
 from tests.support.documents import assert_documents_match
 from tests.support.findings import app, at, product, scanned, store

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from steamstore.catalogue.search import ChangeType, changes, product_record
+from steamstore.catalogue.search.as_of import load_columns_as_of
 from steamstore.items import Kind, Listing, PriceClaim, ProductKey
-from steamstore.steam.resolved import read_resolved_bundles
+from steamstore.steam.routes.prices import read_resolved_bundles
 from steamstore.storage.corrections import Memory, correct_scans, correct_sweep
 from steamstore.storage.progress import note_crawl
-from steamstore.storage.queries import ChangeType, changes, product_record
-from steamstore.storage.queries.as_of import load_columns_as_of
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.writes import register
 from tests.storage.test_corrections import pair  # noqa: F401

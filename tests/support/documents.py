@@ -1,7 +1,6 @@
 """Comparing RavenDB with SQL."""
 
-from steamstore.storage.documents import build_documents, collection_of, document_id
-from steamstore.storage.projection import count_stale
+from steamstore.storage.documents import build_documents, collection_of, count_stale, document_id
 from steamstore.storage.schema.products import PRODUCTS
 from tests.support.findings import rows
 

@@ -17,6 +17,7 @@ from steamstore.items import (
     Sweep,
 )
 from steamstore.storage.writes import RetryPolicy, save
+from steamstore.watching.alerts import queue_alerts
 
 START = datetime(2026, 3, 1, 12)
 POLICY = RetryPolicy(3, 2)
@@ -75,7 +76,13 @@ def failed(key, when=START, reason="time-out"):
 
 
 def store(database, *batch, now=START):
-    return database.write(save, batch, now, POLICY)
+    return database.write(save_and_alert, batch, now)
+
+
+def save_and_alert(connection, batch, now):
+    saved = save(connection, batch, now, POLICY)
+    queue_alerts(connection, saved.price_changes)
+    return saved
 
 
 def rows(database, table, *names, **where):

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from steamstore.services.redis_binary import find_redis_server
+from steamstore.frontier.embedded_redis import find_redis_server
 from tests.support.processes import Process
 from tests.support.waiting import wait_until
 

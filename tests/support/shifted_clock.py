@@ -23,7 +23,8 @@ if __name__ == "__main__":
     Clock.starting = lambda _: FileClock(Path(file))
     if sys.argv[1] == "up":
         from steamstore.cli import main
-        from steamstore.up import child, service
+        from steamstore.operations.up import service
+        from steamstore.operations.up import supervisor as child
 
         child.COMMAND = (sys.executable, "-u", "-m", __spec__.name, file)
         service.TICK_SECONDS, service.HOUSEKEEPING_SECONDS = 0.1, 0.5

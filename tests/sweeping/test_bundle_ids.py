@@ -9,8 +9,8 @@ import pytest
 from steamstore.items import MAX_ID, Kind, ProductKey
 from steamstore.sandbox import Reply
 from steamstore.storage.schema.products import bundles
-from steamstore.storage.watch_rules import Rule
-from steamstore.storage.watches import add_watch
+from steamstore.watching.rules import Rule
+from steamstore.watching.watches import add_watch
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import rows
 from tests.sweeping.truth import stored_prices

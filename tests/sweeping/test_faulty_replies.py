@@ -9,9 +9,9 @@ from steamstore.errors import EndpointError
 from steamstore.items import Findings, Kind, ProductKey
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
+from steamstore.spiders.sweeps.health import MissingRouteError
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import apps
-from steamstore.sweeping.health import MissingRouteError
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import rows, store
 from tests.sweeping.truth import asked_prices, stored_prices

@@ -4,9 +4,9 @@ import pytest
 
 from steamstore.errors import InputError
 from steamstore.items import NEVER, Kind
+from steamstore.spiders.sweeps import agenda
 from steamstore.storage.schema.history import prices
 from steamstore.storage.schema.products import app_tags, apps
-from steamstore.sweeping import agenda
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import rows
 from tests.sweeping.truth import asked_prices, stored_prices

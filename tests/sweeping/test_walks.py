@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steamstore.items import NEVER
-from steamstore.storage.swept_ranges import SweptRange
-from steamstore.sweeping.batches import Batch
-from steamstore.sweeping.walks import CATALOGUE, TOP_SELLERS, Progress
+from steamstore.spiders.sweeps.swept_ranges import SweptRange
+from steamstore.spiders.sweeps.walks import CATALOGUE, TOP_SELLERS, Batch, WalkProgress
 
 TODAY = date(2026, 3, 9)
 
@@ -20,7 +19,7 @@ def swept(first_row, row_count, total, days_ago=0):
 def test_a_page_is_due_until_each_of_its_rows_was_swept_today(total, quarters):
     ranges = [swept(25 * quarter, 25, total) for quarter in sorted(quarters)] or [swept(0, 100, total, 1)]
     missing = {row // 100 * 100 for row in range(total) if row // 25 not in quarters}
-    assert {start for _, start in Progress(CATALOGUE[0], "US", TODAY, ranges).due_pages()} == missing
+    assert {start for _, start in WalkProgress(CATALOGUE[0], "US", TODAY, ranges).due_pages()} == missing
 
 
 def test_the_latest_total_decides_and_the_future_proves_nothing():
@@ -30,8 +29,11 @@ def test_the_latest_total_decides_and_the_future_proves_nothing():
         swept(200, 100, 900, -365),
         swept(300, 100, 900, 3),
     ]
-    assert Progress(CATALOGUE[0], "US", TODAY, ranges).due_pages() == [(date(2026, 3, 6), 100), (NEVER, 200)]
-    assert len(Progress(TOP_SELLERS, "US", TODAY, [swept(0, 100, 7000)]).due_pages()) == 4
+    assert WalkProgress(CATALOGUE[0], "US", TODAY, ranges).due_pages() == [
+        (date(2026, 3, 6), 100),
+        (NEVER, 200),
+    ]
+    assert len(WalkProgress(TOP_SELLERS, "US", TODAY, [swept(0, 100, 7000)]).due_pages()) == 4
 
 
 @given(st.integers(0, 3000))

@@ -5,10 +5,9 @@ from types import SimpleNamespace
 from steamstore.archive.folders import Folders, milliseconds
 from steamstore.clock import Clock
 from steamstore.config import Config
-from steamstore.up import folders
-from steamstore.up.child import Child
-from steamstore.up.housekeeping import Periodic, housekeeping
-from steamstore.up.supervisor import Supervisor
+from steamstore.operations.up import housekeeping as folders
+from steamstore.operations.up.housekeeping import Periodic, housekeeping
+from steamstore.operations.up.supervisor import Child, Supervisor
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import at
 

@@ -7,14 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import event
 
+from steamstore.catalogue.search import Filters
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import Findings, Kind
-from steamstore.storage import follows, runs, watches
-from steamstore.storage.alerts import queue_notification
-from steamstore.storage.queries import Filters
+from steamstore.operations.up.housekeeping import housekeeping
+from steamstore.storage import runs
 from steamstore.storage.schema.watching import follow_matches
-from steamstore.up.housekeeping import housekeeping
+from steamstore.watching import follows, watches
+from steamstore.watching.alerts import queue_notification
 from steamstore.watching.messages import Message, summary_message
 from steamstore.watching.notifier import Notifier, Target
 from tests.support.data_fixtures import AWKWARD_TITLE

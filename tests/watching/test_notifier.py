@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 
 from steamstore.config import Config
-from steamstore.storage import deliveries
-from steamstore.storage.alerts import queue_notification
 from steamstore.storage.schema import watching
+from steamstore.watching import deliveries
+from steamstore.watching.alerts import queue_notification
 from steamstore.watching.notifier import Notifier, Target, targets_of
 from tests.support.findings import at, rows
 

@@ -11,8 +11,7 @@ from steamstore.config import Config
 from steamstore.items import Kind, Listing, ProductKey, Status
 from steamstore.jobs import Jobs
 from steamstore.sandbox import BANNER_ORIGIN
-from steamstore.web.app import create_app
-from steamstore.web.server import address_of, create_server, listen
+from steamstore.web.app import address_of, create_app, create_server, listen
 from tests.support.findings import app, at, failed, offer, product, scanned, store, swept
 from tests.support.waiting import wait_until
 

@@ -3,8 +3,9 @@ import time
 import pytest
 from fastapi.testclient import TestClient
 
-from steamstore.web import access, credentials
-from steamstore.web.limits import RateLimit
+from steamstore.web import access
+from steamstore.web import access as credentials
+from steamstore.web.access import RateLimit
 from tests.support.crawl_fixtures import sqlite_only
 from tests.web.site import attributes, client_of, texts
 

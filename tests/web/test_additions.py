@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from steamstore.web import app, pages
+from steamstore.web.access import feed_key
 from steamstore.web.additions import modules_with_routes
-from steamstore.web.credentials import feed_key
 from tests.support.crawl_fixtures import sqlite_only
 from tests.web.site import attributes, client_of, texts
 

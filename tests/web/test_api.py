@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from steamstore.storage.queries import Change, Page, ProductRecord
+from steamstore.catalogue.search import Change, ProductRecord, ResultPage
 from steamstore.web.api.products import PriceHistory
 from steamstore.web.parameters import ChangeSearch, SearchOfAnyKind
 from tests.web.site import HOSTILE
@@ -151,10 +151,10 @@ def test_no_parameter_breaks_the_server(reader, path, parameters):
 @pytest.mark.parametrize(
     ("path", "shape"),
     [
-        ("/api/apps", Page[ProductRecord]),
+        ("/api/apps", ResultPage[ProductRecord]),
         ("/api/bundles/{id}", ProductRecord),
         ("/api/bundles/{id}/prices", PriceHistory),
-        ("/api/changes", Page[Change]),
+        ("/api/changes", ResultPage[Change]),
     ],
 )
 def test_replies_are_what_openapi_says(reader, path, shape):

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steamstore.items import Status
-from steamstore.web.chart import Point, step_chart
-from steamstore.web.histories import MAX_REVIEW_STEPS
+from steamstore.web.charts import Point, step_chart
+from steamstore.web.pages.product import MAX_REVIEW_STEPS
 from tests.support.findings import app, at, product, scanned, store
 from tests.web.site import attributes, client_of, texts
 

@@ -6,7 +6,7 @@ from steamstore.frontier.connection import Server
 from steamstore.frontier.fleet import Fleet
 from steamstore.frontier.throttle import Throttle
 from steamstore.storage.database import Database
-from steamstore.storage.runs import Outcome, begin_run, update_run
+from steamstore.storage.runs import RunOutcome, begin_run, update_run
 from steamstore.storage.schema.products import apps
 from steamstore.web.api.status import CrawlStatus
 from tests.support.crawl_fixtures import sqlite_only
@@ -37,7 +37,7 @@ def test_an_idle_crawl(reader):
 
 def test_freshness_and_runs(filled, client):
     assert ("last_success_timestamp_seconds",) not in metrics(client)
-    for outcome, reason in ((Outcome.DONE, None), (Outcome.FAILED, "the store answered 503")):
+    for outcome, reason in ((RunOutcome.DONE, None), (RunOutcome.FAILED, "the store answered 503")):
         run = filled.write(begin_run, configure(), "run", "shelf")
         filled.write(update_run, run, at(TODAY, 3660), outcome, reason, {})
     found = metrics(client)

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from steamstore.storage.queries import FILTERS
+from steamstore.catalogue.search import FILTERS
 from steamstore.web import wording
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import at, product, scanned, store

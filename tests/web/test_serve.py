@@ -10,7 +10,7 @@ import pytest
 
 from steamstore.errors import InputError
 from steamstore.web.access import is_loopback
-from steamstore.web.server import listen
+from steamstore.web.app import listen
 from tests.support.processes import CHECKOUT
 from tests.support.waiting import wait_until
 

@@ -9,7 +9,7 @@ from steamstore.clock import price_day_of
 from steamstore.items import NEVER, Kind, Listing, Product, Scan, Sweep
 from steamstore.storage.bulk import Row, replace_rows, select_in, update_in
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
-from steamstore.storage.corrections.timeline import Timeline
+from steamstore.storage.corrections.timeline import HistoryRows
 from steamstore.storage.lowest import discount_percent, recompute_lowest
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import subs
@@ -52,7 +52,7 @@ class PastPrices(PriceBook):
     ) -> None:
         super().__init__(connection, kind, country, ids)
         self._scope = {"kind": kind.value, "country": country}
-        self._timeline = Timeline(connection, prices, ids, times, **self._scope)
+        self._timeline = HistoryRows(connection, prices, ids, times, **self._scope)
         self._revised: set[int] = set()
         self._sightings: dict[int, tuple[datetime, Row]] = {}
         """When each price was observed, and the row that the history had for that moment."""

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, select
 from steamstore.items import NEVER, Kind, Product, Scan, Sweep
 from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.corrections.memory import SweepCalendar
-from steamstore.storage.corrections.timeline import Timeline
+from steamstore.storage.corrections.timeline import HistoryRows
 from steamstore.storage.schema.history import current_prices, reviews
 from steamstore.storage.sources import BATCH, PAGE, PARTIAL, stored_source, sweep_holds
 from steamstore.storage.writes.reviews import summary_of
@@ -24,7 +24,7 @@ class PastReviews:
     """Each method takes an app's held row, and returns the columns to set on it."""
 
     def __init__(self, connection: Connection, ids: Collection[int], times: Sequence[datetime]) -> None:
-        self._timeline = Timeline(connection, reviews, ids, times)
+        self._timeline = HistoryRows(connection, reviews, ids, times)
         product_id, latest = current_prices.c.product_id, func.max(current_prices.c.checked_at).label("at")
         query = select(product_id, latest).where(current_prices.c.kind == Kind.APP.value).group_by(product_id)
         self._checked_at = {

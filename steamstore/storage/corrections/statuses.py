@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 from steamstore.items import Kind, Scan, Status
 from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.corrections.memory import Memory
-from steamstore.storage.corrections.timeline import Timeline
+from steamstore.storage.corrections.timeline import HistoryRows
 from steamstore.storage.schema.history import events, prices
 from steamstore.storage.writes.scans import REMOVED, RETURNED
 
@@ -22,7 +22,9 @@ class PastStatuses:
     def __init__(self, connection: Connection, kind: Kind, scans: Sequence[Scan], memory: Memory) -> None:
         ids = [scan.key.id for scan in scans]
         self._memory = memory
-        self._timeline = Timeline(connection, events, ids, [scan.seen_at for scan in scans], kind=kind.value)
+        self._timeline = HistoryRows(
+            connection, events, ids, [scan.seen_at for scan in scans], kind=kind.value
+        )
         query = select(prices.c.product_id, func.min(prices.c.valid_from).label("at"))
         query = query.where(prices.c.kind == kind.value).group_by(prices.c.product_id)
         found = select_in(connection, query, prices.c.product_id, ids)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Table, func, select
 from steamstore.storage.bulk import Row, delete_rows, insert_dicts, select_in
 
 
-class Timeline:
+class HistoryRows:
     """Some products' rows near some moments. Each product may be revised once, and then all is written."""
 
     def __init__(

@@ -12,14 +12,9 @@ from steamstore.storage.fields import FIELDS, fields_with, page_values
 from steamstore.storage.schema.columns import TITLE_LENGTH, fit
 from steamstore.storage.schema.products import Trait, app_details
 from steamstore.storage.sources import BATCH, PAGE, SEARCH, stored_source
-from steamstore.storage.statements import Statement
+from steamstore.storage.statements import FieldObservation
 from steamstore.storage.writes.history import HistoryBook
-from steamstore.storage.writes.listings import (
-    LISTING_COLUMNS,
-    Description,
-    digest,
-    listed_values,
-)
+from steamstore.storage.writes.listings import LISTING_COLUMNS, Description, digest, listed_values
 from steamstore.text import distinct_words, title_key
 
 SWEPT = {kind: frozenset(field.name for field in fields_with(kind, Trait.SWEPT)) for kind in Kind}
@@ -52,7 +47,7 @@ class DetailBook:
         values = page_values(product, scan.country)
         for name in scan.unread:
             values.pop(name, None)
-        sighting = Statement(scan.seen_at, PAGE, "", scan.language, scan.country)
+        sighting = FieldObservation(scan.seen_at, PAGE, "", scan.language, scan.country)
         fields = self.history.read(row, values, sighting, row["read_at"], is_correction=self.is_correction)
         update: Row = {}
         if scan.seen_at >= (row["read_at"] or scan.seen_at):
@@ -64,7 +59,7 @@ class DetailBook:
         source = stored_source(sweep.source)
         seen_column, digest_column = LISTING_COLUMNS[source]
         values, last_seen = listed_values(row, described, sweep), row[seen_column]
-        sighting = Statement(sweep.seen_at, source, "", sweep.language, sweep.country)
+        sighting = FieldObservation(sweep.seen_at, source, "", sweep.language, sweep.country)
         # Rows of one app state more or less from search to search, so one's silence withdraws nothing.
         withdraws = self.is_correction and source != SEARCH
         fields = self.history.read(row, values, sighting, last_seen, is_correction=withdraws)

@@ -15,7 +15,7 @@ from steamstore.storage.sources import BATCH, PAGE
 from steamstore.storage.statements import (
     CONTENTS,
     HISTORIES,
-    Statement,
+    FieldObservation,
     decode,
     encode,
     history_name,
@@ -25,8 +25,8 @@ from steamstore.storage.statements import (
     shown_value,
 )
 
-_COLUMNS = ("kind", "product_id", "field", *Statement._fields)
-Histories = dict[str, list[Statement]]
+_COLUMNS = ("kind", "product_id", "field", *FieldObservation._fields)
+Histories = dict[str, list[FieldObservation]]
 
 
 class HistoryBook:
@@ -41,7 +41,7 @@ class HistoryBook:
         self._stored: dict[int, Histories] = defaultdict(dict)
         for found in select_in(connection, query, field_history.c.product_id, described):
             product_id, name, *statement = found.values()
-            self._stored[product_id].setdefault(name, []).append(Statement(*statement))
+            self._stored[product_id].setdefault(name, []).append(FieldObservation(*statement))
         # These were stored by a release that kept no history.
         without_history = [each for each in described if each not in self._stored]
         names = [field.name for field in fields_with(kind, Trait.HISTORY)] if without_history else []
@@ -56,7 +56,13 @@ class HistoryBook:
         """The bundles and subs whose changes of contents were altered."""
 
     def read(
-        self, row: Row, values: Row, sighting: Statement, last_seen: datetime | None, *, is_correction: bool
+        self,
+        row: Row,
+        values: Row,
+        sighting: FieldObservation,
+        last_seen: datetime | None,
+        *,
+        is_correction: bool,
     ) -> Row:
         """Take the `values` of one sighting of a product, and return the fields to store.
 
@@ -78,7 +84,9 @@ class HistoryBook:
             if is_correction and source == BATCH and any(_is_estimate_of(each, at) for each in old):
                 new = settle(name, [each for each in old if not _is_estimate_of(each, at)], first_seen)
             if value or (new and is_correction):
-                statement = Statement(at, source, value or "", language if is_translated else None, country)
+                statement = FieldObservation(
+                    at, source, value or "", language if is_translated else None, country
+                )
                 new = _with_statement(name, new, statement, first_seen, last_seen_by)
             if new is not old or name in first:
                 self._replace(product_id, name, stored.get(name, []), new)
@@ -90,7 +98,7 @@ class HistoryBook:
         delete_rows(self._connection, field_history, self._deleted)
         insert_rows(self._connection, field_history, self._added, _COLUMNS)
 
-    def _begin(self, product_id: int, values: Row, stated: dict[str, str], sighting: Statement) -> Row:
+    def _begin(self, product_id: int, values: Row, stated: dict[str, str], sighting: FieldObservation) -> Row:
         """All that a product's first sighting states is shown, and none of it is a change."""
         (at, source, _, language, country, *_), kind = sighting, self._kind.value
         is_translated = HISTORIES[self._kind]
@@ -107,11 +115,13 @@ class HistoryBook:
         known = {name: value for name, value in self._unrecorded[row["id"]].items() if value or value == 0}
         is_translated = HISTORIES[self._kind]
         return {
-            name: [Statement(at, source, value, language if is_translated[name] else None, None, True)]
+            name: [FieldObservation(at, source, value, language if is_translated[name] else None, None, True)]
             for name, value in encode(self._kind, known).items()
         }
 
-    def _replace(self, product_id: int, name: str, old: list[Statement], new: list[Statement]) -> None:
+    def _replace(
+        self, product_id: int, name: str, old: list[FieldObservation], new: list[FieldObservation]
+    ) -> None:
         key = (self._kind.value, product_id, name)
         deleted, added = set(old).difference(new), set(new).difference(old)
         self._deleted += [dict(zip(_COLUMNS, key + each, strict=True)) for each in deleted]
@@ -123,7 +133,7 @@ class HistoryBook:
             self.regrouped.add(product_id)
 
 
-def _is_estimate_of(statement: Statement, at: datetime) -> bool:
+def _is_estimate_of(statement: FieldObservation, at: datetime) -> bool:
     """Whether `_first_statements` made it for the reply of this moment, knowing only its price day."""
     is_estimate = statement.source == BATCH and statement.country is None
     return is_estimate and timedelta() <= at - statement.valid_from < timedelta(days=2)
@@ -131,14 +141,14 @@ def _is_estimate_of(statement: Statement, at: datetime) -> bool:
 
 def _with_statement(
     name: str,
-    old: list[Statement],
-    new: Statement,
+    old: list[FieldObservation],
+    new: FieldObservation,
     first_seen: dict[str, datetime],
     last_seen: dict[str, datetime | None],
-) -> list[Statement]:
+) -> list[FieldObservation]:
     """The history with `new` in place of what its source said at that moment; `old` itself if the same."""
     if not old:
-        return [Statement(*new[:5], True)]
+        return [FieldObservation(*new[:5], True)]
     last = old[-1]
     if (
         last.valid_from < new.valid_from

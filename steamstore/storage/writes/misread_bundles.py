@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, select
 
 from steamstore.items import Kind, Listing, Product, Sweep
-from steamstore.steam.bundles import rounding_margin
+from steamstore.steam.headline import rounding_margin
 from steamstore.steam.money import less_percent
 from steamstore.storage.bulk import Row, delete_rows, insert_dicts, select_in, update_in, update_rows
 from steamstore.storage.lowest import discount_percent, recompute_lowest

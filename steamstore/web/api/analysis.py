@@ -7,17 +7,16 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from steamstore.analysis.compare import MAX_COMPARED, Comparison, compare_products
-from steamstore.analysis.copies import ProductEstimate, estimate
-from steamstore.analysis.lookup import UnknownProductError
-from steamstore.analysis.market import Market, describe_market
-from steamstore.analysis.similar import DEFAULT_LIMIT, MAX_LIMIT, SimilarGames, similar_games
+from steamstore.catalogue.analysis.compare import MAX_COMPARED, SideBySide, compare_products
+from steamstore.catalogue.analysis.copies import ProductEstimate, estimate
+from steamstore.catalogue.analysis.lookup import UnknownProductError
+from steamstore.catalogue.analysis.market import Market, describe_market
+from steamstore.catalogue.analysis.similar import DEFAULT_LIMIT, MAX_LIMIT, SimilarGames, similar_games
+from steamstore.catalogue.search import default_country
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import read_reference
-from steamstore.storage.queries import default_country
-from steamstore.web.api.replies import Reply
-from steamstore.web.api.unknown_parameters import WarningRoute
+from steamstore.web.api.replies import JsonReply, WarningRoute
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
 from steamstore.web.parameters import AnyKind, Country, FilterFields
 from steamstore.web.problems import unknown_product
@@ -56,32 +55,34 @@ def unknown_as_not_found() -> Iterator[None]:
 @router.get("/apps/{id}/similar", response_model=SimilarGames)
 def get_similar_games(
     config: TheConfig, database: TheDatabase, id: ProductId, asked: Annotated[SimilarSearch, Query()]
-) -> Reply:
+) -> JsonReply:
     """The matching games nearest to one, by tags and by Steam's suggestions, each with the reason."""
     asked.country = asked.country or database.read(default_country, config)
     key, filters = ProductKey(Kind.APP, id), asked.filters(config, Kind.APP)
     with unknown_as_not_found():
-        return Reply(database.read(similar_games, config, key, filters, asked.limit))
+        return JsonReply(database.read(similar_games, config, key, filters, asked.limit))
 
 
 @router.get("/apps/{id}/estimate", response_model=ProductEstimate)
-def get_estimate(config: TheConfig, database: TheDatabase, id: ProductId) -> Reply:
+def get_estimate(config: TheConfig, database: TheDatabase, id: ProductId) -> JsonReply:
     """A range of copies sold, estimated from the number of reviews. We have not validated it."""
     with unknown_as_not_found():
-        return Reply(database.read(estimate, config, ProductKey(Kind.APP, id)))
+        return JsonReply(database.read(estimate, config, ProductKey(Kind.APP, id)))
 
 
-@router.get("/compare", response_model=Comparison)
-def get_comparison(config: TheConfig, database: TheDatabase, asked: Annotated[Choice, Query()]) -> Reply:
+@router.get("/compare", response_model=SideBySide)
+def get_comparison(config: TheConfig, database: TheDatabase, asked: Annotated[Choice, Query()]) -> JsonReply:
     """Products side by side: prices by country, discounts, reviews a month, languages and platforms."""
     if not (keys := asked.keys()):
         raise InputError("name the products to compare, as in ?product=620&product=400")
     with unknown_as_not_found():
-        return Reply(database.read(compare_products, config, keys, asked.country))
+        return JsonReply(database.read(compare_products, config, keys, asked.country))
 
 
 @router.get("/market", response_model=Market)
-def get_market(config: TheConfig, database: TheDatabase, asked: Annotated[MarketSearch, Query()]) -> Reply:
+def get_market(
+    config: TheConfig, database: TheDatabase, asked: Annotated[MarketSearch, Query()]
+) -> JsonReply:
     """The matching apps in figures: releases a month, what is coming, and prices, ratings and reviews."""
     asked.country = asked.country or database.read(default_country, config)
-    return Reply(database.read(describe_market, config, asked.filters(config, asked.kind)))
+    return JsonReply(database.read(describe_market, config, asked.filters(config, asked.kind)))

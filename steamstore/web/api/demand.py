@@ -5,12 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from sqlalchemy import Connection
 
+from steamstore.catalogue.demand import AppDemand, demand_of, find_reviews
+from steamstore.catalogue.search import MAX_PER_PAGE, ResultPage, product_record
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey, Review
-from steamstore.storage.demand import AppDemand, demand_of, find_reviews
-from steamstore.storage.queries import MAX_PER_PAGE, Page, product_record
-from steamstore.web.api.replies import Reply
-from steamstore.web.api.unknown_parameters import WarningRoute
+from steamstore.web.api.replies import JsonReply, WarningRoute
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
 from steamstore.web.problems import unknown_product
 
@@ -18,15 +17,15 @@ router = APIRouter(route_class=WarningRoute, tags=["apps"])
 
 
 @router.get("/apps/{id}/demand", response_model=AppDemand)
-def get_app_demand(config: TheConfig, database: TheDatabase, id: ProductId) -> Reply:
+def get_app_demand(config: TheConfig, database: TheDatabase, id: ProductId) -> JsonReply:
     """Reviews by month and by day, daily ranks and player counts, oldest first."""
     found = database.read(demand_of, id)
     if found.is_empty:
         database.read(_check_known, config, id)
-    return Reply(found)
+    return JsonReply(found)
 
 
-@router.get("/apps/{id}/reviews", response_model=Page[Review])
+@router.get("/apps/{id}/reviews", response_model=ResultPage[Review])
 def get_app_reviews(
     config: TheConfig,
     database: TheDatabase,
@@ -37,14 +36,14 @@ def get_app_reviews(
     positive: Annotated[bool | None, Query(description="Only those that recommend it, or do not.")] = None,
     page: Annotated[int, Query(ge=1)] = 1,
     per_page: Annotated[int, Query(ge=1, le=MAX_PER_PAGE)] = 50,
-) -> Reply:
+) -> JsonReply:
     """One page of the stored review texts, newest first. Show them with a "Powered by Steam" link."""
     found = database.read(
         find_reviews, id, language=language, is_positive=positive, page=page, per_page=per_page
     )
     if not found.total:
         database.read(_check_known, config, id)
-    return Reply(found)
+    return JsonReply(found)
 
 
 def _check_known(connection: Connection, config: Config, app_id: int) -> None:

@@ -6,12 +6,11 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
+from steamstore.catalogue.search import ResultPage, default_country, read_filters
 from steamstore.config import Config
-from steamstore.storage import follows
-from steamstore.storage.follows import FollowRecord
-from steamstore.storage.queries import Page, default_country, read_filters
-from steamstore.web.api.replies import Reply
-from steamstore.web.api.unknown_parameters import WarningRoute
+from steamstore.watching import follows
+from steamstore.watching.follows import FollowRecord
+from steamstore.web.api.replies import JsonReply, WarningRoute
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.parameters import Paging
 
@@ -34,16 +33,16 @@ class NewFollow(BaseModel):
         return follows.add_follow(connection, config, self.name, filters)
 
 
-@router.get("", response_model=Page[FollowRecord])
-def list_follows(config: TheConfig, database: TheDatabase, paging: Annotated[Paging, Query()]) -> Reply:
+@router.get("", response_model=ResultPage[FollowRecord])
+def list_follows(config: TheConfig, database: TheDatabase, paging: Annotated[Paging, Query()]) -> JsonReply:
     """The followed searches, in order of name."""
-    return Reply(paging.cut(database.read(follows.list_follows, config)))
+    return JsonReply(paging.cut(database.read(follows.list_follows, config)))
 
 
 @router.post("", response_model=FollowRecord, status_code=201)
-def add_follow(config: TheConfig, database: TheDatabase, wanted: NewFollow) -> Reply:
+def add_follow(config: TheConfig, database: TheDatabase, wanted: NewFollow) -> JsonReply:
     """Follow a search, to be notified of the products that come to match it."""
-    return Reply(database.write(wanted.save, config), 201)
+    return JsonReply(database.write(wanted.save, config), 201)
 
 
 @router.delete("/{name:path}", status_code=204)

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, HTTPException, Path, Query
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
-from steamstore.jobs import Job, JobReport, Scope
+from steamstore.catalogue.search import ResultPage
+from steamstore.jobs import Job, JobReport
+from steamstore.jobs.records import JobScope
 from steamstore.jobs.service import DEFAULT_DEPTH, DEFAULT_PAGES, MAX_DEPTH, MAX_PAGES
-from steamstore.priority.classes import DEFAULT_CLASS
-from steamstore.storage.queries import Page
-from steamstore.web.api.replies import Reply
-from steamstore.web.api.unknown_parameters import WarningRoute
+from steamstore.web.api.replies import JsonReply, WarningRoute
 from steamstore.web.parameters import AnyCase, Paging
 from steamstore.web.submissions import Submitting, TheJobs
+from steamstore.worker.priority import DEFAULT_CLASS
 
 router = APIRouter(tags=["jobs"], route_class=WarningRoute)
 
@@ -36,8 +36,8 @@ class NewJob(BaseModel):
     )
     depth: Whole = Field(default=DEFAULT_DEPTH, description=f"The seed is 0; at most {MAX_DEPTH}.")
     max_pages: Whole = Field(default=DEFAULT_PAGES, description=f"With the seed; at most {MAX_PAGES:,}.")
-    scope: Annotated[Scope, AnyCase] = Field(
-        default=Scope.PREFIX,
+    scope: Annotated[JobScope, AnyCase] = Field(
+        default=JobScope.PREFIX,
         description="Links under the seed (prefix), or across the store (allowlist).",
         examples=["allowlist"],
     )
@@ -70,62 +70,62 @@ class JobSearch(Paging):
 
 
 @router.post("/jobs", response_model=Job, status_code=201, dependencies=[Submitting])
-def add_job(jobs: TheJobs, wanted: NewJob) -> Reply:
+def add_job(jobs: TheJobs, wanted: NewJob) -> JsonReply:
     """Create a job. The same request on the same day answers 200 with the existing one."""
     job, is_new = jobs.add(**dict(wanted))
-    return Reply(job, 201 if is_new else 200, {"Location": f"/api/jobs/{job.id}"})
+    return JsonReply(job, 201 if is_new else 200, {"Location": f"/api/jobs/{job.id}"})
 
 
-@router.get("/jobs", response_model=Page[Job])
-def list_jobs(jobs: TheJobs, search: Annotated[JobSearch, Query()]) -> Reply:
+@router.get("/jobs", response_model=ResultPage[Job])
+def list_jobs(jobs: TheJobs, search: Annotated[JobSearch, Query()]) -> JsonReply:
     """Jobs, newest first."""
-    return Reply(jobs.list(**dict(search)))
+    return JsonReply(jobs.list(**dict(search)))
 
 
 @router.get("/jobs/next", response_model=Job | None)
-def next_job(jobs: TheJobs) -> Reply:
+def next_job(jobs: TheJobs) -> JsonReply:
     """The oldest ready job, or else the one whose working hours begin first, or else null."""
-    return Reply(jobs.next())
+    return JsonReply(jobs.next())
 
 
 @router.get("/jobs/{id}", response_model=JobReport)
 def get_job(
     jobs: TheJobs, id: JobId, tree: Annotated[bool, Query(description="False leaves the tree out.")] = True
-) -> Reply:
+) -> JsonReply:
     """A job's progress, its failures, its tree of pages, and a notice if something holds it up."""
-    return Reply(jobs.report(id, tree=tree))
+    return JsonReply(jobs.report(id, tree=tree))
 
 
 @router.patch("/jobs/{id}", response_model=Job)
-def change_job(jobs: TheJobs, id: JobId, change: Prerequisite) -> Reply:
+def change_job(jobs: TheJobs, id: JobId, change: Prerequisite) -> JsonReply:
     """Change the prerequisite of a NEW job. A cycle is refused."""
-    return Reply(jobs.set_after(id, change.after))
+    return JsonReply(jobs.set_after(id, change.after))
 
 
 @router.post("/jobs/{id}/cancel", response_model=Job)
-def cancel_job(jobs: TheJobs, id: JobId) -> Reply:
+def cancel_job(jobs: TheJobs, id: JobId) -> JsonReply:
     """Stop a job. It gets `is_cancelled`, the state FAILED and the reason `cancelled`."""
-    return Reply(jobs.cancel(id))
+    return JsonReply(jobs.cancel(id))
 
 
 @router.post("/jobs/{id}/retry", response_model=Job, dependencies=[Submitting])
-def retry_job(jobs: TheJobs, id: JobId) -> Reply:
+def retry_job(jobs: TheJobs, id: JobId) -> JsonReply:
     """Queue a job again, for the pages that it did not read."""
-    return Reply(jobs.retry(id))
+    return JsonReply(jobs.retry(id))
 
 
 @router.get("/jobs/{id}/metadata", response_model=dict[str, Any])
-def get_job_metadata(jobs: TheJobs, id: JobId) -> Reply:
+def get_job_metadata(jobs: TheJobs, id: JobId) -> JsonReply:
     """A job's metadata."""
-    return Reply(jobs.get(id).metadata)
+    return JsonReply(jobs.get(id).metadata)
 
 
 @router.patch("/jobs/{id}/metadata", response_model=dict[str, Any])
 def set_job_metadata(
     jobs: TheJobs, id: JobId, values: Annotated[dict[str, Any], Body(examples=[{"ticket": 17}])]
-) -> Reply:
+) -> JsonReply:
     """Add or replace these keys, and keep the others."""
-    return Reply(jobs.set_metadata(id, values).metadata)
+    return JsonReply(jobs.set_metadata(id, values).metadata)
 
 
 @router.delete("/jobs/{id}/metadata/{key:path}", status_code=204)
@@ -137,6 +137,6 @@ def delete_job_metadata(jobs: TheJobs, id: JobId, key: Annotated[str, Path(examp
 
 
 @router.get("/classes", response_model=list[dict[str, Any]])
-def list_classes(jobs: TheJobs) -> Reply:
+def list_classes(jobs: TheJobs) -> JsonReply:
     """The priority classes."""
-    return Reply([rules.describe() for rules in jobs.classes.values()])
+    return JsonReply([rules.describe() for rules in jobs.classes.values()])

@@ -5,11 +5,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from steamstore.catalogue.search import (
+    PricePoint,
+    ProductRecord,
+    ResultPage,
+    price_history,
+    product_record,
+    search,
+)
+from steamstore.catalogue.search.countries import LATEST_PRICE_HELP, default_country
 from steamstore.items import Kind, ProductKey
-from steamstore.storage.queries import Page, PricePoint, ProductRecord, price_history, product_record, search
-from steamstore.storage.queries.countries import LATEST_PRICE_HELP, default_country
-from steamstore.web.api.replies import Reply
-from steamstore.web.api.unknown_parameters import WarningRoute
+from steamstore.web.api.replies import JsonReply, WarningRoute
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
 from steamstore.web.parameters import Country, Search
 from steamstore.web.problems import unknown_product
@@ -24,10 +30,14 @@ class PriceHistory:
 
 
 def _add_routes(kind: Kind) -> None:
-    @router.get(f"/{kind}s", name=f"search_{kind}s", response_model=Page[ProductRecord], tags=[f"{kind}s"])
-    def search_products(config: TheConfig, database: TheDatabase, asked: Annotated[Search, Query()]) -> Reply:
+    @router.get(
+        f"/{kind}s", name=f"search_{kind}s", response_model=ResultPage[ProductRecord], tags=[f"{kind}s"]
+    )
+    def search_products(
+        config: TheConfig, database: TheDatabase, asked: Annotated[Search, Query()]
+    ) -> JsonReply:
         """One page of the matching products. Every condition must hold."""
-        return Reply(database.read(asked.find, config, search, kind))
+        return JsonReply(database.read(asked.find, config, search, kind))
 
     @router.get(f"/{kind}s/{{id}}", name=f"get_{kind}", response_model=ProductRecord, tags=[f"{kind}s"])
     def get_product(
@@ -38,13 +48,13 @@ def _add_routes(kind: Kind) -> None:
             Country | None, Query(description="By default the first configured one that has prices.")
         ] = None,
         latest_price: Annotated[bool, Query(description=LATEST_PRICE_HELP)] = False,
-    ) -> Reply:
+    ) -> JsonReply:
         """All that is stored about one product, with its price in one country."""
         key = ProductKey(kind, id)
         if not (country or latest_price):
             country = database.read(default_country, config)
         if product := database.read(product_record, config, key, country):
-            return Reply(product)
+            return JsonReply(product)
         raise unknown_product(key)
 
     @router.get(
@@ -55,13 +65,13 @@ def _add_routes(kind: Kind) -> None:
         database: TheDatabase,
         id: ProductId,
         country: Annotated[Country | None, Query(description="All countries unless one is named.")] = None,
-    ) -> Reply:
+    ) -> JsonReply:
         """Every change of price, by country and oldest first."""
         key = ProductKey(kind, id)
         if database.read(product_record, config, key) is None:
             raise unknown_product(key)
         history = database.read(price_history, key, country)
-        return Reply(PriceHistory(history, len(history)))
+        return JsonReply(PriceHistory(history, len(history)))
 
 
 for _kind in Kind:

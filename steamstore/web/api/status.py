@@ -7,12 +7,11 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from steamstore.config import Config
-from steamstore.daily.status import read_status
 from steamstore.items import Kind
+from steamstore.operations.status import read_status
 from steamstore.storage.database import Database
-from steamstore.storage.runs import Outcome
-from steamstore.web.api.replies import Reply
-from steamstore.web.api.unknown_parameters import WarningRoute
+from steamstore.storage.runs import RunOutcome
+from steamstore.web.api.replies import JsonReply, WarningRoute
 from steamstore.web.context import TheConfig, TheDatabase
 
 router = APIRouter(tags=["monitoring"], route_class=WarningRoute)
@@ -75,7 +74,7 @@ class RunRecord(BaseModel):
     started_at: datetime
     seen_at: datetime
     ended_at: datetime | None
-    outcome: Outcome
+    outcome: RunOutcome
     reason: str | None
     requests: int
     pages: int
@@ -118,6 +117,6 @@ def crawl_status(config: Config, database: Database) -> CrawlStatus:
 
 
 @router.get("/status", response_model=CrawlStatus)
-def get_status(config: TheConfig, database: TheDatabase) -> Reply:
+def get_status(config: TheConfig, database: TheDatabase) -> JsonReply:
     """Today's progress, the workers and the request budget. It answers with Redis down."""
-    return Reply(read_status(config, database))
+    return JsonReply(read_status(config, database))

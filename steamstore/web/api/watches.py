@@ -6,15 +6,14 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
+from steamstore.catalogue.search import ResultPage
 from steamstore.config import Config
 from steamstore.items import ProductKey
 from steamstore.steam.addresses import read_reference
 from steamstore.steam.countries import country_code
-from steamstore.storage import watches
-from steamstore.storage.queries import Page
-from steamstore.storage.watches import Watch, WatchRecord
-from steamstore.web.api.replies import Reply
-from steamstore.web.api.unknown_parameters import WarningRoute
+from steamstore.watching import watches
+from steamstore.watching.watches import Watch, WatchRecord
+from steamstore.web.api.replies import JsonReply, WarningRoute
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
 from steamstore.web.parameters import AnyKind, Country, Paging
 
@@ -47,16 +46,16 @@ class NewWatch(BaseModel):
         return read_reference(self.product), country_code(self.country or config.country)
 
 
-@router.get("", response_model=Page[WatchRecord])
-def list_watches(config: TheConfig, database: TheDatabase, paging: Annotated[Paging, Query()]) -> Reply:
+@router.get("", response_model=ResultPage[WatchRecord])
+def list_watches(config: TheConfig, database: TheDatabase, paging: Annotated[Paging, Query()]) -> JsonReply:
     """The watch list, in order of title."""
-    return Reply(paging.cut([each.record() for each in database.read(watches.list_watches, config)]))
+    return JsonReply(paging.cut([each.record() for each in database.read(watches.list_watches, config)]))
 
 
 @router.post("", response_model=WatchRecord, status_code=201)
-def add_watch(config: TheConfig, database: TheDatabase, wanted: NewWatch) -> Reply:
+def add_watch(config: TheConfig, database: TheDatabase, wanted: NewWatch) -> JsonReply:
     """Watch a product, in place of any earlier rule for that country. `warning` says if it cannot notify."""
-    return Reply(database.write(wanted.save, config).record(), 201)
+    return JsonReply(database.write(wanted.save, config).record(), 201)
 
 
 @router.delete("/{kind}/{id}", status_code=204)

@@ -6,21 +6,20 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 from sqlalchemy import Connection
 
-from steamstore.analysis.compare import MAX_COMPARED, compare_products
-from steamstore.analysis.copies import CopiesEstimate, copies_sold, estimate_label
-from steamstore.analysis.lookup import stored_product
-from steamstore.analysis.market import describe_market
-from steamstore.analysis.similar import similar_games
+from steamstore.catalogue import search as queries
+from steamstore.catalogue.analysis.compare import MAX_COMPARED, compare_products
+from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold, estimate_label
+from steamstore.catalogue.analysis.lookup import stored_product
+from steamstore.catalogue.analysis.market import describe_market
+from steamstore.catalogue.analysis.similar import similar_games
+from steamstore.catalogue.search import Filters, ProductDetails
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
-from steamstore.storage import queries
-from steamstore.storage.queries import Filters, ProductDetails
 from steamstore.web.additions import NavigationEntry, Panel
 from steamstore.web.api.analysis import Choice, SimilarSearch, unknown_as_not_found
-from steamstore.web.bar_chart import monthly_bars
+from steamstore.web.charts import line_chart, monthly_bars
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
-from steamstore.web.line_chart import line_chart
 from steamstore.web.pages.countries import country_choices
 from steamstore.web.parameters import FilterFields
 from steamstore.web.rendering import render

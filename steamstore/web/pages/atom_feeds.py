@@ -7,19 +7,19 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 from sqlalchemy import Connection
 
+from steamstore.catalogue import search as queries
+from steamstore.catalogue.search import ChangeType, Filters, ProductSummary
+from steamstore.catalogue.search.loading import load_summaries
+from steamstore.catalogue.search.matching import Matcher
 from steamstore.config import Config
 from steamstore.items import ProductKey
-from steamstore.storage import queries
-from steamstore.storage.queries import ChangeType, Filters, ProductSummary
-from steamstore.storage.queries.loading import load_summaries
-from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.watching.atom import AtomEntry, change_entry, deal_entry, write_atom
 from steamstore.web.access import AcceptsFeedKey
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.parameters import MAX_PER_PAGE, AnyCase, SearchOfAnyKind
-from steamstore.web.rendering import Links
+from steamstore.web.rendering import PageLinks
 
 router = APIRouter()
 
@@ -86,6 +86,6 @@ def _reply(
     request: Request, config: Config, page: str, filters: Filters, entries: list[AtomEntry]
 ) -> Response:
     described = ", ".join(f"{name}={value}" for name, value in queries.write_filters(filters))
-    page_url = str(request.base_url).rstrip("/") + Links(request).with_filters(f"/{page}")
+    page_url = str(request.base_url).rstrip("/") + PageLinks(request).with_filters(f"/{page}")
     body = write_atom(f"Steam {page} ({described[:200]})", page_url, entries, config.clock.now())
     return Response(body, media_type="application/atom+xml; charset=utf-8")

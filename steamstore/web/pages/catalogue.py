@@ -6,17 +6,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
+from steamstore.catalogue import search as queries
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import Kind
-from steamstore.storage import queries
 from steamstore.storage.database import Database
-from steamstore.web.activity import activity_of
 from steamstore.web.additions import NavigationEntry
-from steamstore.web.api.replies import Reply
+from steamstore.web.api.replies import JsonReply
 from steamstore.web.api.status import crawl_status
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.pages.countries import country_choices
+from steamstore.web.pages.crawl import activity_of
 from steamstore.web.parameters import SearchOfAnyKind
 from steamstore.web.rendering import render
 
@@ -46,7 +46,7 @@ def suggestions(database: TheDatabase, field: str) -> Response:
     if field not in queries.SUGGESTED:
         raise HTTPException(404)
     names = database.read(queries.suggested_names, field)
-    return Reply(names[:MAX_SUGGESTIONS], headers={"Cache-Control": "private, max-age=300"})
+    return JsonReply(names[:MAX_SUGGESTIONS], headers={"Cache-Control": "private, max-age=300"})
 
 
 def _results(

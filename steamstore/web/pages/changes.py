@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from steamstore.catalogue.search import ChangeType
 from steamstore.items import Kind
-from steamstore.storage.queries import ChangeType
 from steamstore.web.additions import NavigationEntry
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.pages.countries import country_choices

@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection
 
+from steamstore.catalogue.search import known_countries
 from steamstore.config import Config
-from steamstore.storage.queries import known_countries
 
 
 def country_choices(connection: Connection, config: Config, chosen: str | None) -> tuple[list[str], str]:

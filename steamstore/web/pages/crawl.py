@@ -1,13 +1,52 @@
 """Today's crawl. The page's script fetches it again every few seconds."""
 
+from dataclasses import dataclass
+
 from fastapi import APIRouter, Request, Response
 
-from steamstore.storage.queries import recent_failures
-from steamstore.web.activity import activity_of
+from steamstore.catalogue.search import recent_failures
+from steamstore.web import wording
 from steamstore.web.additions import NavigationEntry
-from steamstore.web.api.status import crawl_status
+from steamstore.web.api.status import CrawlStatus, crawl_status
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.rendering import render
+
+
+@dataclass(frozen=True)
+class Activity:
+    label: str
+    tone: str
+    """A colour's class."""
+    explanation: str = ""
+    will_finish: bool = False
+    """Whether an estimate of the time to finish means anything."""
+
+
+def activity_of(status: CrawlStatus) -> Activity:
+    # Under `steamstore up`, a worker waits for jobs all day.
+    states = [each.state for each in status.workers if (each.spider, each.state) != ("jobs", "waiting")]
+    if status.redis.state == "down":
+        consequence = "so workers and queues are not known. Stored data is not affected."
+        return Activity(
+            "Not known", "dim", f"Redis does not answer, {consequence} {status.redis.error or ''}"
+        )
+    if "outage" in states and "working" not in states:
+        return Activity(
+            "Outage", "bad", "The store or the database does not answer. The workers keep trying."
+        )
+    if paused := status.budget.paused_seconds:
+        wait = f"Every worker on this address waits another {wording.duration(paused)}."
+        return Activity("Paused", "warn", f"The store refused a request. {wait}", will_finish=bool(states))
+    if "outage" in states:
+        return Activity("Slowed", "warn", "Some workers are waiting for an outage to end.", will_finish=True)
+    if "working" in states:
+        return Activity("Running", "good", will_finish=True)
+    if states:
+        return Activity("Waiting", "dim")
+    if status.runs and status.runs[0].outcome == "running":
+        return Activity("Starting", "accent")
+    return Activity("Idle", "dim")
+
 
 router = APIRouter()
 

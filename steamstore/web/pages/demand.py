@@ -1,23 +1,76 @@
 """The panels of demand on an app's page, and the page of its review texts."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from datetime import date
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import Connection
 
+from steamstore.catalogue.demand import (
+    CHART_NAMES,
+    POWERED_BY_STEAM,
+    PlayerPoint,
+    chart_days,
+    demand_of,
+    find_reviews,
+)
+from steamstore.catalogue.search import ProductDetails, ResultPage, product_record
 from steamstore.config import Config
-from steamstore.items import Kind, ProductKey, Review, StoreChart
-from steamstore.storage.demand import CHART_NAMES, POWERED_BY_STEAM, chart_days, demand_of, find_reviews
-from steamstore.storage.queries import Page, ProductDetails, product_record
-from steamstore.web import demand_charts
+from steamstore.items import Kind, ProductKey, Review, ReviewMonth, StoreChart
+from steamstore.web import wording
 from steamstore.web.additions import Panel
-from steamstore.web.chart import Chart
+from steamstore.web.charts import Chart, Point, Tick, monthly_bars, step_chart
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
 from steamstore.web.problems import unknown_product
 from steamstore.web.rendering import render
+
+# A step for each day is too many after a year.
+MAX_STEPS = 366
+
+
+def review_bars(months: Sequence[ReviewMonth]) -> Chart | None:
+    """A month that Steam leaves out had no reviews."""
+    if not months:
+        return None
+    known = {each.month: each for each in months}
+    first, last = (12 * each.month.year + each.month.month - 1 for each in (months[0], months[-1]))
+    starts = (date(number // 12, number % 12 + 1, 1) for number in range(first, last + 1))
+    filled = [known.get(start, ReviewMonth(start, 0, 0)) for start in starts]
+    chart = monthly_bars([(each.month, each.up + each.down) for each in filled], "review")
+    assert chart
+    steps = [
+        replace(step, label=f"{step.label}, {100 * each.up // total}% positive") if total else step
+        for step, each in zip(chart.steps, filled, strict=True)
+        for total in [each.up + each.down]
+    ]
+    return replace(chart, steps=steps)
+
+
+def rank_chart(ranks: Mapping[date, int], days_read: Sequence[date]) -> Chart | None:
+    """First place is at the top. A day on which the chart was read without the app is a gap."""
+    points = [
+        Point(datetime.combine(day, time()), rank, f"#{rank}" if rank else "Not in the chart")
+        for day in days_read[-MAX_STEPS:]
+        for rank in [ranks.get(day)]
+    ]
+    chart = step_chart(points, points[-1].start, lambda rank: f"#{rank}" if rank else "", from_zero=False)
+    return chart and replace(
+        chart,
+        steps=[step if step.y is None else replace(step, y=round(100 - step.y, 3)) for step in chart.steps],
+        value_ticks=[Tick(round(100 - tick.position, 3), tick.label) for tick in chart.value_ticks],
+    )
+
+
+def player_chart(counts: Sequence[PlayerPoint]) -> Chart | None:
+    points = [
+        Point(each.seen_at, each.players, wording.counted(each.players, "player"))
+        for each in counts[-MAX_STEPS:]
+    ]
+    return step_chart(points, points[-1].start, wording.number) if points else None
+
 
 router = APIRouter()
 
@@ -30,7 +83,7 @@ class DemandPanel:
     review_bars: Chart | None
     rank_charts: dict[str, Chart]
     player_chart: Chart | None
-    reviews: Page[Review]
+    reviews: ResultPage[Review]
     is_api_off: bool
     steam_url: str = POWERED_BY_STEAM
 
@@ -64,12 +117,12 @@ def _read_demand(connection: Connection, config: Config, details: ProductDetails
     rank_charts = {
         f"{CHART_NAMES[chart]} in {country}": drawn
         for (chart, country), by_day in ranks.items()
-        if (drawn := demand_charts.rank_chart(by_day, chart_days(connection, chart, country, min(by_day))))
+        if (drawn := rank_chart(by_day, chart_days(connection, chart, country, min(by_day))))
     }
     return DemandPanel(
-        review_bars=demand_charts.review_bars(found.review_months),
+        review_bars=review_bars(found.review_months),
         rank_charts=rank_charts,
-        player_chart=demand_charts.player_chart(found.players),
+        player_chart=player_chart(found.players),
         reviews=find_reviews(connection, app_id, per_page=REVIEWS_IN_PANEL),
         is_api_off=config.api_obeys_robots,
     )

@@ -5,11 +5,12 @@ from urllib.parse import parse_qs, urlencode
 
 from fastapi import APIRouter, Form, Query, Request, Response
 
+from steamstore.catalogue import search as queries
+from steamstore.catalogue.search import FILTERS, Filters
 from steamstore.config import Config
 from steamstore.errors import InputError
-from steamstore.storage import follows, queries
 from steamstore.storage.database import Database
-from steamstore.storage.queries import FILTERS, Filters
+from steamstore.watching import follows
 from steamstore.web.additions import NavigationEntry
 from steamstore.web.api.follows import NewFollow
 from steamstore.web.context import TheConfig, TheDatabase

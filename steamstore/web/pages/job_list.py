@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Query, Request, Response
 
 from steamstore.errors import InputError
-from steamstore.jobs import Job, Jobs, JobStateError, Scope
-from steamstore.jobs.notices import obstacle
-from steamstore.storage.jobs.records import Order
+from steamstore.jobs import Job, Jobs, JobStateError
+from steamstore.jobs.records import JobScope, Order
+from steamstore.jobs.service import obstacle
 from steamstore.web.additions import NavigationEntry
 from steamstore.web.api.jobs import JobId, NewJob
 from steamstore.web.parameters import Paging
@@ -33,7 +33,7 @@ class JobForm(NewJob):
 @router.get("")
 def job_list(request: Request, jobs: TheJobs, view: Annotated[JobView, Query()]) -> Response:
     # Few of the store's pages link to addresses under their own.
-    return _list(request, jobs, view, JobForm(scope=Scope.ALLOWLIST))
+    return _list(request, jobs, view, JobForm(scope=JobScope.ALLOWLIST))
 
 
 @router.post("", dependencies=[Submitting])

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 
 from steamstore.web import access
+from steamstore.web.access import SESSION_SECONDS
 from steamstore.web.context import TheConfig
-from steamstore.web.credentials import SESSION_SECONDS
 from steamstore.web.rendering import go_to, render
 
 router = APIRouter()

@@ -12,16 +12,15 @@ from steamstore.items import ProductKey
 from steamstore.steam.addresses import product_key
 from steamstore.steam.countries import country_code
 from steamstore.storage.database import Database
-from steamstore.storage.watches import country_warning, list_watches, read_rule, remove_watch
-from steamstore.watching.importing import import_entries
-from steamstore.watching.watch_files import MAX_BYTES, read_watch_file
+from steamstore.watching.watch_files import MAX_BYTES, import_entries, read_watch_file
+from steamstore.watching.watches import country_warning, list_watches, read_rule, remove_watch
 from steamstore.watching.wishlists import USERDATA_URL, steam_id_in, wishlist_url
 from steamstore.web.additions import NavigationEntry
 from steamstore.web.api.watches import NewWatch
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
 from steamstore.web.pages.countries import country_choices
 from steamstore.web.parameters import AnyKind, Country, Paging
-from steamstore.web.rendering import Links, go_to, render
+from steamstore.web.rendering import PageLinks, go_to, render
 
 router = APIRouter()
 
@@ -121,7 +120,7 @@ def _go_back(target: str, **mark: str) -> Response:
 
 
 def _page(request: Request, config: Config, database: Database, paging: Paging, **values: Any) -> Response:
-    links = Links(request)
+    links = PageLinks(request)
     # A refused form is shown on the watch list, whose links must not lead to the form's own address.
     links.path = "/watches"
     known, country = database.read(country_choices, config, links.country)

@@ -8,18 +8,19 @@ from random import Random
 
 import pytest
 
-from steamstore.analysis import candidates, similar
-from steamstore.analysis.market import describe_market
-from steamstore.backup.restoring import restore
-from steamstore.backup.saving import back_up
+from steamstore.catalogue.analysis import similar
+from steamstore.catalogue.analysis import similar as candidates
+from steamstore.catalogue.analysis.market import describe_market
+from steamstore.catalogue.search import FILTERS, Filters, Sort, cache, deals, search
+from steamstore.catalogue.search.cache import SearchCache, copies, matches
+from steamstore.catalogue.search.matching import Matcher
 from steamstore.clock import Clock
 from steamstore.config import Config
 from steamstore.items import Findings, Kind, Status
+from steamstore.operations.backup.file import back_up
+from steamstore.operations.backup.restoring import restore
+from steamstore.operations.runs.future_dates import repair_future_dates
 from steamstore.storage.database import Database
-from steamstore.storage.future_dates import repair_future_dates
-from steamstore.storage.queries import FILTERS, Filters, Sort, cache, deals, search
-from steamstore.storage.queries.cache import SearchCache, copies, matches
-from steamstore.storage.queries.matching import Matcher
 from steamstore.web.app import create_app
 from tests.support.findings import app, at, offer, product, scanned, store, swept
 

@@ -2,10 +2,10 @@ from datetime import datetime
 
 import pytest
 
+from steamstore.catalogue.search import ChangeType, Filters, changes, read_moment
+from steamstore.catalogue.search.matching import Matcher
 from steamstore.errors import InputError
 from steamstore.items import Kind, Status
-from steamstore.storage.queries import ChangeType, Filters, changes, read_moment
-from steamstore.storage.queries.matching import Matcher
 from tests.support.findings import app, at, product, scanned, store
 
 

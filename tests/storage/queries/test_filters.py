@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from steamstore.catalogue.search import FILTERS, Filters, matching_ids, read_filters, write_filters
 from steamstore.errors import InputError
 from steamstore.items import Kind
 from steamstore.steam.periods import read_period
-from steamstore.storage.queries import FILTERS, Filters, matching_ids, read_filters, write_filters
 from tests.support.processes import CHECKOUT
 
 

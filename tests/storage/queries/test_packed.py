@@ -6,14 +6,14 @@ from random import Random
 
 import pytest
 
-from steamstore.exports.arrow import arrow_reader
+from steamstore.catalogue.exports.arrow import arrow_reader
+from steamstore.catalogue.search import ProductRecord, id_ranges
+from steamstore.catalogue.search.columns import load_columns
+from steamstore.catalogue.search.packed import PackedLists, PackedValues
+from steamstore.catalogue.search.price_state import PRICE_FIELDS, STORED_PRICE_FIELDS
+from steamstore.catalogue.search.records import field_names
 from steamstore.items import Findings, Kind, Language
 from steamstore.storage.database import Database
-from steamstore.storage.queries import ProductRecord, id_ranges
-from steamstore.storage.queries.columns import load_columns
-from steamstore.storage.queries.packed import PackedLists, PackedValues
-from steamstore.storage.queries.price_state import PRICE_FIELDS, STORED_PRICE_FIELDS
-from steamstore.storage.queries.records import field_names
 from tests.support.findings import app, at, offer, product, scanned, store
 
 TEXTS = ["Plain", "a,b", "パズル🎮", '"quoted"', "0", " "]

@@ -5,7 +5,7 @@ import json
 import pyarrow.parquet as pq
 import pytest
 
-from steamstore.storage.queries import Filters, id_ranges, search
+from steamstore.catalogue.search import Filters, id_ranges, search
 from tests.support.findings import at, product, scanned, store
 
 FACTS = {

@@ -2,9 +2,9 @@ from itertools import count
 
 import pytest
 
+from steamstore.catalogue import search as queries
+from steamstore.catalogue.search.absences import removals_and_returns
 from steamstore.items import Kind, ProductKey, Status
-from steamstore.storage import queries
-from steamstore.storage.queries.absences import removals_and_returns
 from tests.support.findings import app, at, failed, product, scanned, store, swept
 
 

@@ -3,10 +3,10 @@ from random import Random
 
 import pytest
 
+from steamstore.catalogue.search import Filters, Sort, deals, read_day, search, searching, selection
+from steamstore.catalogue.search.matching import Matcher
 from steamstore.errors import InputError
 from steamstore.items import NEVER, Findings, Kind, Status
-from steamstore.storage.queries import Filters, Sort, deals, read_day, search, searching, selection
-from steamstore.storage.queries.matching import Matcher
 from steamstore.storage.schema.products import subs
 from tests.support.findings import app, at, offer, product, scanned, store, swept
 

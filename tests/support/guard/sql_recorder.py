@@ -13,7 +13,7 @@ from pathlib import Path
 FOLDER = "STEAMSTORE_TEST_SQL_DIR"
 SQL_SERVER_2019 = (15,)
 # Tests on PostgreSQL show that no other database gets this module's statements.
-SQLITE_ONLY = "steamstore.storage.queries.packed:"
+SQLITE_ONLY = "steamstore.catalogue.search.packed:"
 
 _lengths = {}
 

@@ -1,0 +1,1 @@
+"""Reading what is stored: search, analysis and exports."""

@@ -1,0 +1,216 @@
+"""A part of the catalogue in figures: releases, what is coming, and prices, ratings and reviews."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import accumulate, pairwise
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Unicode, case, cast, false, func, null, select, true
+
+from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_for_reviews
+from steamstore.catalogue.analysis.upcoming import Upcoming, is_coming, months_between, upcoming
+from steamstore.catalogue.search import Filters
+from steamstore.catalogue.search.countries import usual_currency
+from steamstore.catalogue.search.matching import Matcher
+from steamstore.catalogue.search.planning import using_index
+from steamstore.config import Config
+from steamstore.items import Kind
+from steamstore.money import format_money
+from steamstore.storage.schema.history import current_prices
+from steamstore.storage.schema.products import PRODUCTS, apps
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Band:
+    low: int
+    high: int | None
+    """Inclusive, as `low` is. None where the last band has no end."""
+    label: str
+    count: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Spread:
+    """Quartiles are values that occur: the least that a quarter, half or three quarters do not exceed."""
+
+    count: int
+    """Of the products for which the figure is known."""
+    lower_quartile: int | None
+    median: int | None
+    upper_quartile: int | None
+    bands: list[Band]
+
+
+class Distribution:
+    """How many products have each value."""
+
+    def __init__(self, counts: Mapping[str, int]) -> None:
+        pairs = sorted((int(value), count) for value, count in counts.items())
+        self._values = [value for value, _ in pairs]
+        self._before = [0, *accumulate(count for _, count in pairs)]
+        self.count = self._before[-1]
+
+    def between(self, low: int, high: int | None) -> int:
+        below_end = self.count if high is None else self._before[bisect_left(self._values, high + 1)]
+        return below_end - self._before[bisect_left(self._values, low)]
+
+    def quantile(self, share: float) -> int | None:
+        return self._values[bisect_left(self._before, share * self.count) - 1] if self.count else None
+
+    def spread(self, bands: Sequence[tuple[int, str]]) -> Spread:
+        """`bands` has each one's lowest value and its label, in order."""
+        highs = [*(low - 1 for low, _ in bands[1:]), None]
+        return Spread(
+            count=self.count,
+            lower_quartile=self.quantile(0.25),
+            median=self.quantile(0.5),
+            upper_quartile=self.quantile(0.75),
+            bands=[
+                Band(low=low, high=high, label=label, count=self.between(low, high))
+                for (low, label), high in zip(bands, highs, strict=True)
+            ],
+        )
+
+
+# Counts the values of several columns in one pass over their rows.
+# The database joins each column into one text. For 260,000 products that is several times faster than a row
+# for each, or than a GROUP BY for each column, which has to sort.
+
+
+SEPARATOR = "\x1f"
+
+
+def joined(column: ColumnElement[Any]) -> ColumnElement[str]:
+    """Leaves out nulls. The cast lifts SQL Server's limit of 8,000 bytes."""
+    return func.aggregate_strings(cast(column, Unicode()), SEPARATOR)
+
+
+def tally(text: str | None) -> Counter[str]:
+    """How often each value of a `joined` column occurs."""
+    return Counter(text.split(SEPARATOR) if text else ())
+
+
+RATING_BANDS = [(0, "0–39%"), *((low, f"{low}–{low + 9}%") for low in range(40, 90, 10)), (90, "90–100%")]
+REVIEW_BANDS = [
+    *((0, "0–9"), (10, "10–99"), (100, "100–999")),
+    *((1000, "1,000–9,999"), (10_000, "10,000–99,999"), (100_000, "100,000 or more")),
+]
+# The limits of the price bands. They grow by powers of ten until they pass the median, as they must for yen.
+PRICE_LIMITS = (2, 5, 10, 15, 20, 30, 50)
+_NOT_NARROWING = {"kind", "country", "hide_own_subs", "hide_dead_links"}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MonthCount:
+    month: date
+    count: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Market:
+    total: int
+    country: str | None
+    currency: str
+    released: int
+    """Of those whose day of release is known."""
+    releases: list[MonthCount]
+    """Every month from the first release to the present one."""
+    upcoming: Upcoming
+    free: int
+    price: Spread
+    """The regular prices, in hundredths, of those that are sold in `country` and are not free."""
+    rating: Spread
+    reviews: Spread
+    median_copies_sold: CopiesEstimate | None
+
+
+def describe_market(connection: Connection, config: Config, filters: Filters) -> Market:
+    """Of apps, unless `filters` names another kind, which has only prices."""
+    kind = filters.kind or Kind.APP
+    shown = replace(filters, kind=kind).for_display()
+    matcher = Matcher(connection, config, shown, compares_prices=True, may_use_cache=True)
+    total, tallies = _tallies(connection, matcher, kind)
+    currency = usual_currency(connection, matcher.country or config.country)
+    free, paid = tallies["price"].pop("0", 0), Distribution(tallies["price"])
+    reviews = Distribution(tallies["reviews"]).spread(REVIEW_BANDS)
+    return Market(
+        total=total,
+        country=matcher.country,
+        currency=currency,
+        released=tallies["released_on"].total(),
+        releases=_by_month(tallies["released_on"], matcher.now.date()),
+        upcoming=upcoming(connection, config, matcher, tallies["due_on"], tallies["due_text"]),
+        free=free,
+        price=paid.spread(_price_bands(paid.quantile(0.5) or 0, currency)),
+        rating=Distribution(tallies["rating"]).spread(RATING_BANDS),
+        reviews=reviews,
+        median_copies_sold=copies_for_reviews(config, reviews.median),
+    )
+
+
+def _tallies(connection: Connection, matcher: Matcher, kind: Kind) -> tuple[int, dict[str, Counter[str]]]:
+    """The number of matches, and how many have each value of `price` and of the `_app_columns`."""
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    if kind not in matcher.kinds:
+        return 0, tallies
+    columns = _app_columns(matcher.now.date()) if kind is Kind.APP else {}
+    is_narrowed = any(each.name not in _NOT_NARROWING for each, _ in matcher.filters.given())
+    if is_narrowed or matcher.cached or kind is not Kind.APP:
+        columns["price"] = case((PRODUCTS[kind].c.is_active == true(), current_prices.c.regular))
+    else:
+        tallies["price"] = _all_prices(connection, matcher)
+    total = 0
+    if cached := matcher.cached.get(kind):
+        total = cached.count
+        tallies.update({name: cached.tally(column) for name, column in columns.items()})
+    if selection := matcher.uncached(kind):
+        query = selection.select(func.count(), *map(joined, columns.values()), with_prices="price" in columns)
+        count, *texts = connection.execute(query).one()
+        total += count
+        for name, text in zip(columns, texts, strict=True):
+            tallies[name].update(tally(text))
+    return total, tallies
+
+
+def _app_columns(today: date) -> dict[str, ColumnElement[Any]]:
+    app = apps.c
+    is_announced = is_coming(today) & (app.is_active == true())
+    is_undated = (app.is_coming_soon == true()) & (app.is_active == true()) & app.release_date.is_(None)
+    return {
+        "released_on": case((is_coming(today), cast(null(), app.release_date.type)), else_=app.release_date),
+        "due_on": case((is_announced, app.release_date)),
+        "due_text": case((is_undated, func.coalesce(app.release_text, "?"))),
+        "rating": app.review_percent,
+        "reviews": app.review_count,
+    }
+
+
+def _all_prices(connection: Connection, matcher: Matcher) -> Counter[str]:
+    """Subtracting the prices of the few removed apps saves looking up each app's."""
+    query = select(joined(current_prices.c.regular)).where(matcher.selections[Kind.APP].has_price)
+    query = using_index(query, current_prices, "ix_current_prices_search")
+    is_removed = current_prices.c.product_id.in_(select(apps.c.id).where(apps.c.is_active == false()))
+    return tally(connection.scalar(query)) - tally(connection.scalar(query.where(is_removed)))
+
+
+def _price_bands(median: int, currency: str) -> list[tuple[int, str]]:
+    unit = 100
+    while median > PRICE_LIMITS[-1] * unit:
+        unit *= 10
+    limits = [each * unit for each in PRICE_LIMITS]
+    bands = [
+        (low + 1, f"{format_money(low, currency)}–{format_money(high, currency)}")
+        for low, high in pairwise([0, *limits])
+    ]
+    return [*bands, (limits[-1] + 1, f"Over {format_money(limits[-1], currency)}")]
+
+
+def _by_month(days: Counter[str], today: date) -> list[MonthCount]:
+    counts: Counter[str] = Counter()
+    for day, count in days.items():
+        counts[day[:7]] += count
+    months = months_between(date.fromisoformat(min(days)), today) if days else []
+    return [MonthCount(month=month, count=counts[month.isoformat()[:7]]) for month in months]

@@ -1,0 +1,281 @@
+"""The games nearest to an app, by tags and by Steam's own suggestions."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import TYPE_CHECKING, Self
+
+from sqlalchemy import Connection, Integer, case, func, literal_column, or_, select
+
+from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold
+from steamstore.catalogue.analysis.lookup import stored_product
+from steamstore.catalogue.search import Filters, ProductRecord, ProductSummary, with_default_country
+from steamstore.catalogue.search.id_ranges import Query
+from steamstore.catalogue.search.loading import load_summaries
+from steamstore.catalogue.search.matching import Matcher
+from steamstore.catalogue.search.parts import ZERO, Condition
+from steamstore.config import Config
+from steamstore.errors import InputError
+from steamstore.items import Kind, ProductKey
+from steamstore.storage.bulk import is_among_ids, select_in
+from steamstore.storage.fields import load_fields
+from steamstore.storage.schema.products import app_tags, apps
+
+if TYPE_CHECKING:
+    from steamstore.catalogue.search.cache.matches import CachedMatches
+if TYPE_CHECKING:
+    from steamstore.catalogue.search.cache.matches import CachedMatches
+
+# Search rows list tags in order of votes, without the counts. Each then counts this share of the one before.
+DECAY = 0.9
+
+Strengths = Mapping[str, float]
+"""For each of an app's tags, by its `search_name`: its votes as a share of those of the app's top tag."""
+
+_tag = app_tags.c
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TagWeight:
+    name: str
+    app_count: int
+    """How many apps have the tag."""
+    weight: float
+    """Votes times rarity, as a share of that of all the app's tags."""
+
+
+@dataclass(frozen=True, slots=True)
+class TagProfile:
+    """The tags of the app that others are compared with, the weightiest first."""
+
+    strengths: Strengths
+    tags: Mapping[str, TagWeight]
+
+    @classmethod
+    def load(cls, connection: Connection, app_id: int, cached: "CachedMatches | None" = None) -> Self:
+        strengths = load_strengths(connection, [app_id])[app_id]
+        own = connection.execute(select(_tag.search_name, _tag.name).where(_tag.app_id == app_id)).all()
+        uses = _uses(connection, strengths.keys(), cached)
+        rows = [(key, name, uses[key] or 1) for key, name in own if key in strengths]
+        total = connection.scalar(select(func.count()).select_from(apps)) or 1
+        weights = {key: strengths[key] * math.log(1 + total / count) for key, _, count in rows}
+        whole = sum(weights.values())
+        tags = {
+            key: TagWeight(name=name, app_count=count, weight=weights[key] / whole)
+            for key, name, count in sorted(rows, key=lambda row: (-weights[row[0]], row[0]))
+        }
+        return cls(strengths, tags)
+
+    def match(self, other: Strengths) -> tuple[float, list[str]]:
+        """From 0 to 1 for the same tags and votes; and the shared tags, those that count most first.
+
+        It is the geometric mean of the shared part of this app's weights and that of the other's votes.
+        """
+        shared = {key: min(mine, other[key]) for key, mine in self.strengths.items() if key in other}
+        if not shared:
+            return 0, []
+        covered = {key: self.tags[key].weight * both / self.strengths[key] for key, both in shared.items()}
+        likeness = math.sqrt(sum(covered.values()) * sum(shared.values()) / sum(other.values()))
+        return likeness, [self.tags[key].name for key in sorted(covered, key=lambda key: -covered[key])]
+
+
+def _uses(connection: Connection, keys: Collection[str], cached: "CachedMatches | None") -> Counter[str]:
+    """How many apps have each tag."""
+    uses = Counter({key: cached.unfiltered().count_with_tag(key) for key in keys} if cached else {})
+    if cached and not cached.changed_ids:
+        return uses
+    in_sql = is_among_ids(_tag.app_id, cached.changed_ids) if cached else _tag.search_name.in_(list(keys))
+    for key, count in connection.execute(
+        select(_tag.search_name, func.count()).where(in_sql).group_by(_tag.search_name)
+    ):
+        uses[key] += count
+    return uses
+
+
+def load_strengths(connection: Connection, app_ids: Collection[int]) -> dict[int, Strengths]:
+    names: dict[int, dict[str, str]] = {app_id: {} for app_id in app_ids}
+    query = select(_tag.app_id, _tag.search_name, _tag.name).order_by(_tag.app_id, _tag.position)
+    for row in select_in(connection, query, _tag.app_id, app_ids):
+        names[row["app_id"]].setdefault(row["search_name"], row["name"])
+    details = load_fields(connection, Kind.APP, app_ids, ["tag_votes"])
+    return {app_id: _strengths(names[app_id], details[app_id]["tag_votes"]) for app_id in app_ids}
+
+
+def _strengths(names: Mapping[str, str], votes: Mapping[str, int]) -> Strengths:
+    if not votes or not all(votes.get(name) for name in names.values()):
+        return {key: DECAY**place for place, key in enumerate(names)}
+    most = max(votes.values())
+    return {key: votes[name] / most for key, name in names.items()}
+
+
+# The first pass reads about this many rows of the tags' index, but always those of a few tags.
+ROW_BUDGET = 50_000
+FEWEST_TAGS = 2
+# How many times the shortlist's size is ranked, so that enough are left after the filters.
+SPARE = 8
+# A tag counts for less the lower it stands on a candidate's page, and for half at this place.
+HALF_WEIGHT_PLACE = 10
+
+Tags = Mapping[str, TagWeight]
+
+
+class CandidateFinder:
+    """Other apps that match the filters. Each result maps their ids to their review counts."""
+
+    def __init__(self, connection: Connection, matcher: Matcher, app: ProductRecord) -> None:
+        self._connection = connection
+        self._matcher, self._cached = matcher, matcher.cached.get(Kind.APP)
+        self._conditions = [apps.c.id != app.id]
+        if not matcher.filters.type:
+            # A game's own soundtrack and DLC have its tags. A search row does not state a type.
+            self._conditions.append(or_(apps.c.type.is_(None), apps.c.type.in_(["game", app.type or "game"])))
+
+    def among(self, ids: Collection[int]) -> dict[int, int]:
+        if not ids:
+            return {}
+        wanted = self._matcher.selections[Kind.APP].among(list(ids))
+        query = wanted.select(apps.c.id, apps.c.review_count).where(*self._conditions)
+        return {app_id: count or 0 for app_id, count in self._connection.execute(query)}
+
+    def shortlist(self, tags: Tags, size: int) -> dict[int, int]:
+        """Up to `size` of those that share the most weight of `tags`."""
+        found: dict[int, int] = {}
+        for ranking in self._rankings(tags, SPARE * size) if tags else ():
+            if len(found := self.among(ranking)) >= size // 2:
+                break
+        if len(found) <= size:
+            return found
+        cached = self._cached and self._cached.among(list(found))
+        uncached = found.keys() & cached.changed_ids if cached else found.keys()
+        return {each: found[each] for each in self._best(tags, size, cached, _is_one_of(uncached))}
+
+    def _rankings(self, tags: Tags, count: int) -> Iterator[list[int]]:
+        """Each suits narrower filters than the one before, and the last leaves out no app."""
+        telling, cached = _most_telling(tags), self._cached
+        has_telling = _tag.search_name.in_(list(telling))
+        if cached:
+            yield self._best(telling, count, cached.unfiltered(), _is_one_of(cached.changed_ids))
+            cached = cached.meeting(self._conditions)
+        else:
+            yield self._best(telling, count, None, has_telling)
+        selection = self._matcher.uncached(Kind.APP)
+        allowed = selection.select(apps.c.id).where(*self._conditions) if selection else None
+        is_allowed = None if allowed is None else _tag.app_id.in_(allowed)
+        if cached or allowed is None:
+            yield self._best(telling, count, cached, is_allowed)
+        else:
+            # Adding nought stops the database from looking up each tag of each allowed app.
+            yield self._best(telling, count, None, has_telling & (_tag.app_id + ZERO).in_(allowed))
+        yield self._best(tags, count, cached, is_allowed)
+
+    def _best(
+        self, tags: Tags, count: int, cached: "CachedMatches | None", in_sql: Condition | None
+    ) -> list[int]:
+        """The apps with most weight of `tags`: of the `cached`, and of any rows `in_sql` picks."""
+        points = {key: round(1_000_000 * tag.weight) for key, tag in tags.items()}
+        scores = cached.best_by_tags(points, HALF_WEIGHT_PLACE, count) if cached else []
+        if in_sql is not None:
+            rows = self._connection.execute(_ranked(points).where(in_sql).limit(count))
+            scores += [(app_id, score) for app_id, score in rows]
+        return [app_id for app_id, _ in sorted(scores, key=lambda each: (-each[1], each[0]))[:count]]
+
+
+def _most_telling(tags: Tags) -> Tags:
+    """The tags with the most weight for the rows that they cost."""
+    keys = sorted(tags, key=lambda key: -tags[key].weight / tags[key].app_count)
+    fitting = sum(rows <= ROW_BUDGET for rows in accumulate(tags[key].app_count for key in keys))
+    return {key: tags[key] for key in keys[: max(fitting, FEWEST_TAGS)]}
+
+
+def _is_one_of(ids: Collection[int]) -> Condition | None:
+    return is_among_ids(_tag.app_id, list(ids)) if ids else None
+
+
+def _ranked(points: Mapping[str, int]) -> Query:
+    """The ids and scores of the apps that have any of the tags, the best first."""
+    whole = case(
+        *((_tag.search_name == key, literal_column(str(each), Integer)) for key, each in points.items())
+    )
+    score = func.sum(whole // (_tag.position + literal_column(str(HALF_WEIGHT_PLACE), Integer)))
+    query = select(_tag.app_id, score).group_by(_tag.app_id).having(score.is_not(None))
+    return query.order_by(score.desc(), _tag.app_id)
+
+
+DEFAULT_LIMIT = 10
+MAX_LIMIT = 200
+# A suggestion by Steam closes this share of the gap to a perfect score.
+SUGGESTION_BONUS = 0.25
+TAGS_IN_A_REASON = 4
+SHORTLIST_SIZE = 120
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SimilarGame:
+    id: int
+    title: str
+    score: float
+    """From 0 to 1."""
+    reason: str
+    shared_tags: list[str]
+    is_suggested_by_steam: bool
+    copies_sold: CopiesEstimate | None
+    product: ProductSummary
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SimilarGames:
+    id: int
+    title: str
+    country: str | None
+    tags: list[TagWeight]
+    items: list[SimilarGame]
+    """The nearest first."""
+
+
+def similar_games(
+    connection: Connection, config: Config, key: ProductKey, filters: Filters, limit: int = DEFAULT_LIMIT
+) -> SimilarGames:
+    """Among the apps that match `filters`. Unless those say otherwise, only games that are still sold."""
+    if key.kind is not Kind.APP or filters.kind not in {None, Kind.APP}:
+        raise InputError("only apps have tags, so only apps can be similar")
+    app = stored_product(connection, config, key)
+    filters = with_default_country(connection, config, filters)
+    filters = replace(filters, kind=Kind.APP, active=filters.active is not False)
+    matcher = Matcher(connection, config, filters, may_use_cache=True)
+    candidates = CandidateFinder(connection, matcher, app)
+    profile = TagProfile.load(connection, app.id, matcher.cached.get(Kind.APP))
+    suggested = candidates.among(app.similar_app_ids)
+    review_counts = candidates.shortlist(profile.tags, SHORTLIST_SIZE + 2 * limit) | suggested
+    matches = {each: profile.match(tags) for each, tags in load_strengths(connection, review_counts).items()}
+    scores = {
+        each: round(likeness + (SUGGESTION_BONUS * (1 - likeness) if each in suggested else 0), 3)
+        for each, (likeness, _) in matches.items()
+    }
+    nearest = sorted(scores, key=lambda each: (-scores[each], -review_counts[each], each))[:limit]
+    keys = [ProductKey(Kind.APP, each) for each in nearest]
+    products = load_summaries(connection, config, keys, filters.country)
+    items = [
+        SimilarGame(
+            id=found.id,
+            title=products[found].title,
+            score=scores[found.id],
+            reason=_reason(matches[found.id][1], found.id in suggested),
+            shared_tags=matches[found.id][1],
+            is_suggested_by_steam=found.id in suggested,
+            copies_sold=copies_sold(config, products[found]),
+            product=products[found],
+        )
+        for found in keys
+    ]
+    tags = list(profile.tags.values())
+    return SimilarGames(id=app.id, title=app.title, country=filters.country, tags=tags, items=items)
+
+
+def _reason(shared_tags: list[str], is_suggested: bool) -> str:
+    if not shared_tags:
+        return "Suggested by Steam"
+    more = len(shared_tags[TAGS_IN_A_REASON:])
+    named = ", ".join(shared_tags[:TAGS_IN_A_REASON]) + (f" and {more} more" if more else "")
+    return f"Shares {named}" + ("; suggested by Steam" if is_suggested else "")

@@ -1,0 +1,123 @@
+"""Apps in the columns of `games.csv`, of the FronkonGames Steam data set. See docs/notebooks.md."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from steamstore.catalogue.exports.batches import Batch
+from steamstore.catalogue.search import Filters
+from steamstore.catalogue.search.streaming import Period, stream_columns
+from steamstore.config import Config
+from steamstore.items import UNKNOWN_TITLE
+from steamstore.storage.database import Database
+
+
+class _Column(NamedTuple):
+    type: type
+    sources: tuple[str, ...] = ()
+    """The fields of `ProductRecord` that `convert` takes. With none, the column is empty."""
+    convert: Callable[..., object] = lambda value: value
+
+
+def _one_line(text: str | None) -> str | None:
+    return " ".join(text.splitlines()) if text else None
+
+
+def _text(field: str) -> _Column:
+    return _Column(str, (field,), _one_line)
+
+
+def _joined(field: str) -> _Column:
+    return _Column(str, (field,), lambda members: _one_line(",".join(members)))
+
+
+def _runs_on(platform: str) -> _Column:
+    return _Column(bool, ("platforms",), lambda platforms: platform in platforms if platforms else None)
+
+
+def _name(title: str, app_type: str | None) -> str | None:
+    # An app that is only known from a link has a placeholder for its title, and no type.
+    return None if title == UNKNOWN_TITLE and not app_type else _one_line(title)
+
+
+def _day(day: date | None) -> str | None:
+    return f"{day:%b} {day.day}, {day.year}" if day else None
+
+
+def _price(hundredths: int | None) -> float | None:
+    return None if hundredths is None else hundredths / 100
+
+
+def _discount(price: int | None, percent: int | None) -> int | None:
+    return None if price is None else percent or 0
+
+
+def _dlc_count(ids: Sequence[int], page_read_at: datetime | None) -> int | None:
+    return len(ids) if page_read_at else None
+
+
+def _languages(languages: Sequence[dict[str, Any]]) -> str:
+    return str([each["name"] for each in languages])
+
+
+def _audio_languages(languages: Sequence[dict[str, Any]]) -> str:
+    return _languages([each for each in languages if each["audio"]])
+
+
+_COLUMNS = {
+    "AppID": _Column(int, ("id",)),
+    "Name": _Column(str, ("title", "type"), _name),
+    "Release date": _Column(str, ("release_date",), _day),
+    "Estimated owners": _Column(str),
+    "Peak CCU": _Column(int),
+    "Required age": _Column(int),
+    "Price": _Column(float, ("price_now",), _price),
+    # The data set's own header lacks the comma between these two, which shifts the columns when it is read.
+    "Discount": _Column(int, ("price_now", "discount_now"), _discount),
+    "DLC count": _Column(int, ("dlc_ids", "read_at"), _dlc_count),
+    "About the game": _text("description"),
+    "Supported languages": _Column(str, ("languages",), _languages),
+    "Full audio languages": _Column(str, ("languages",), _audio_languages),
+    "Reviews": _Column(str),
+    "Header image": _text("banner_url"),
+    "Website": _text("website"),
+    "Support url": _Column(str),
+    "Support email": _Column(str),
+    "Windows": _runs_on("windows"),
+    "Mac": _runs_on("mac"),
+    "Linux": _runs_on("linux"),
+    "Metacritic score": _Column(int, ("metacritic",)),
+    "Metacritic url": _Column(str),
+    "User score": _Column(int),
+    "Positive": _Column(int, ("review_positive",)),
+    "Negative": _Column(int, ("review_negative",)),
+    "Score rank": _Column(int),
+    "Achievements": _Column(int, ("achievement_count",)),
+    "Recommendations": _Column(int, ("review_count",)),
+    "Notes": _text("content_notes"),
+    "Average playtime forever": _Column(int),
+    "Average playtime two weeks": _Column(int),
+    "Median playtime forever": _Column(int),
+    "Median playtime two weeks": _Column(int),
+    "Developers": _joined("developers"),
+    "Publishers": _joined("publishers"),
+    "Categories": _joined("features"),
+    "Genres": _joined("genres"),
+    "Tags": _joined("tags"),
+    "Screenshots": _joined("screenshots"),
+    "Movies": _joined("trailers"),
+}
+
+NAMES = tuple(_COLUMNS)
+# A dataclass cannot have these names. The writers need only the annotations.
+SHAPE = type("FronkonRow", (), {"__annotations__": {name: each.type for name, each in _COLUMNS.items()}})
+
+
+def stream(database: Database, config: Config, filters: Filters, period: Period) -> Iterator[Batch]:
+    fields = sorted({field for column in _COLUMNS.values() for field in column.sources})
+    for apps in stream_columns(database, config, filters, fields, period):
+        empty = [None] * len(apps["id"])
+        yield {
+            name: list(map(convert, *(apps[field] for field in sources))) if sources else empty
+            for name, (_, sources, convert) in _COLUMNS.items()
+        }

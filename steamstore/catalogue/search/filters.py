@@ -1,0 +1,172 @@
+"""Every filter, declared once. The SQL, the command line, the API and the web form follow from this list."""
+
+# ruff: noqa: RUF009  (`declare` returns a dataclass field)
+
+from dataclasses import dataclass, fields, replace
+from datetime import date
+from typing import Any, Self
+
+from steamstore.catalogue.search import conditions, titles
+from steamstore.catalogue.search.filter_declaration import About, Filter, Repeats, declare
+from steamstore.catalogue.search.filter_values import (
+    KINDS,
+    ChoiceValue,
+    Country,
+    Day,
+    Flag,
+    Name,
+    Number,
+    PriceValue,
+    Switch,
+    Value,
+)
+from steamstore.errors import InputError
+from steamstore.items import MAX_ID, Kind
+from steamstore.storage.schema import products as tables
+from steamstore.storage.schema.products import PLATFORMS, apps
+
+DECK_STATUSES = ("verified", "playable", "unsupported", "unknown")
+TYPES = ("game", "dlc", "demo", "mod", "software", "video", "hardware", "music", "other")
+MAX_IDS = 20_000
+
+_PLATFORM_ALIASES = {"win": "windows", "macos": "mac", "osx": "mac", "steamos": "linux"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    """Every condition must hold, and bounds are inclusive. With none, every row matches.
+
+    Names ignore case and accents. Prices are in hundredths. Bad values raise InputError.
+    """
+
+    # fmt: off
+    text: str = declare(
+        "Title", "Words of the title in any order, an id, or a store address.",
+        Value(), titles.has_words, about=About.PRODUCT, parameter="q", default="")
+    kind: Kind | None = declare(
+        "Kind", "Only this kind of product.", KINDS, about=About.PRODUCT)
+    country: str | None = declare(
+        "Country", "Whose prices to show and compare, such as DE. It leaves no product out.",
+        Country(), about=About.PRODUCT)
+    type: str | None = declare(
+        "Type", "Only this type of app.",
+        ChoiceValue("a type", TYPES, {"soundtrack": "music"}), conditions.equals(apps.c.type))
+    min_price: int | None = declare(
+        "From", "Costs at least this, as on a price tag: 4.99.",
+        PriceValue(), conditions.costs_at_least, about=About.PRICE)
+    max_price: int | None = declare(
+        "Up to", "Costs at most this, as on a price tag: 19.99. 0 finds what is free.",
+        PriceValue(), conditions.costs_at_most, about=About.PRICE)
+    min_discount: int | None = declare(
+        "Min. % off", "Is at least this many percent off, in a sale that has not ended.",
+        Number("a discount", 100), conditions.is_discounted, about=About.PRICE)
+    at_lowest: bool = declare(
+        "At its lowest", "Is on sale at its lowest recorded price, and has been seen dearer.",
+        Flag(), conditions.is_at_lowest, about=About.PRICE, default=False)
+    giveaway: bool = declare(
+        "Giveaway", "Usually costs money, and is free now.",
+        Flag(), conditions.is_giveaway, about=About.PRICE, default=False)
+    platforms: tuple[str, ...] = declare(
+        "Platform", "Runs on this system.",
+        ChoiceValue("a platform", PLATFORMS, _PLATFORM_ALIASES), conditions.runs_on,
+        parameter="platform", repeats=Repeats.ALL)
+    min_rating: int | None = declare(
+        "Min. % positive", "At least this percentage of its reviews is positive.",
+        Number("a rating", 100), conditions.at_least(apps.c.review_percent))
+    min_reviews: int | None = declare(
+        "Min. reviews", "Has at least this many reviews.",
+        Number("a number of reviews", MAX_ID), conditions.has_reviews)
+    tags: tuple[str, ...] = declare(
+        "Tag", "Has this tag.",
+        Name(), conditions.has_name(tables.app_tags), parameter="tag", repeats=Repeats.ALL)
+    any_tags: tuple[str, ...] = declare(
+        "Any of the tags", "Has at least one of these tags.",
+        Name(), conditions.has_any_name(tables.app_tags), parameter="any_tag", repeats=Repeats.ANY)
+    not_tags: tuple[str, ...] = declare(
+        "Without the tag", "Has none of these tags.",
+        Name(), conditions.has_no_name(tables.app_tags), parameter="not_tag", repeats=Repeats.ANY)
+    genres: tuple[str, ...] = declare(
+        "Genre", "Has this genre.",
+        Name(), conditions.has_name(tables.app_genres), parameter="genre", repeats=Repeats.ALL)
+    features: tuple[str, ...] = declare(
+        "Feature", "Has this feature, such as Steam Cloud.",
+        Name(), conditions.has_unfolded_name(tables.app_features), parameter="feature", repeats=Repeats.ALL)
+    languages: tuple[str, ...] = declare(
+        "Language", "Supports this language, such as French.",
+        Name(), conditions.has_unfolded_name(tables.app_languages), parameter="language", repeats=Repeats.ALL)
+    developer: str | None = declare(
+        "Developer", "A developer's whole name or, if none has that name, a part of one.",
+        Name(), conditions.has_company(tables.app_developers))
+    publisher: str | None = declare(
+        "Publisher", "A publisher's whole name or, if none has that name, a part of one.",
+        Name(), conditions.has_company(tables.app_publishers))
+    released_from: date | None = declare(
+        "Released from", "Released in or after 2024, 2024-Q2, 2024-05 or 2024-05-17.",
+        Day(), conditions.is_released_from)
+    released_to: date | None = declare(
+        "Released until", "Released in or before this year, quarter, month or day.",
+        Day(is_last=True), conditions.is_released_by)
+    coming_soon: bool | None = declare(
+        "Coming soon", "Is not released yet.", Switch(), conditions.is_set(apps.c.is_coming_soon))
+    early_access: bool | None = declare(
+        "Early access", "Is in early access.", Switch(), conditions.is_set(apps.c.is_early_access))
+    deck: tuple[str, ...] = declare(
+        "Steam Deck", "Has one of these ratings for the Steam Deck.",
+        ChoiceValue("a Deck status", DECK_STATUSES), conditions.has_deck_status, repeats=Repeats.ANY)
+    drm: str | None = declare(
+        "DRM", "Its page names this third-party DRM, such as Denuvo; or `any`, or `none`.",
+        Name(), conditions.has_drm)
+    description: str | None = declare(
+        "Description", "Words of the description, in any order.", Value(), conditions.is_described_by)
+    active: bool | None = declare(
+        "On the store", "Is still on the store, or has been removed.",
+        Switch("inactive"), conditions.is_active, about=About.PRODUCT)
+    ids: tuple[int, ...] = declare(
+        "Ids", "Has one of these ids, which may be separated by commas.",
+        Number("an id", MAX_ID), conditions.has_id,
+        about=About.PRODUCT, repeats=Repeats.ANY, most_values=MAX_IDS)
+    hide_own_subs: bool | None = declare(
+        "Hide apps' own subs", "Leave out each sub that is only the way to buy one app.",
+        Switch("show_own_subs"), conditions.hides_own_subs, about=About.PRODUCT)
+    hide_dead_links: bool | None = declare(
+        "Hide dead links", "Leave out ids that were linked to but never showed a product.",
+        Switch("show_dead_links"), conditions.hides_dead_links, about=About.PRODUCT)
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        for each in FILTERS:
+            object.__setattr__(self, each.name, each.check(getattr(self, each.name)))
+        if self.max_price is not None and (self.min_price or 0) > self.max_price:
+            raise InputError("the least price is above the greatest")
+        if self.released_from and self.released_to and self.released_from > self.released_to:
+            raise InputError("the first release date is after the last")
+
+    def given(self) -> list[tuple[Filter, Any]]:
+        """The filters in use, each with its value or its tuple of values."""
+        return [(each, value) for each in FILTERS if (value := getattr(self, each.name)) != each.default]
+
+    @property
+    def compares_prices(self) -> bool:
+        return any(each.about is About.PRICE for each, _ in self.given())
+
+    @property
+    def is_about_apps(self) -> bool:
+        return any(each.about is About.APP for each, _ in self.given())
+
+    def for_display(self) -> Self:
+        """As pages and terminal tables list: without own subs and dead links, unless those are asked for."""
+        if self.ids or titles.named_product(self.text, Kind.APP):
+            return self
+        hidden = {"hide_own_subs": self.kind is not Kind.SUB, "hide_dead_links": True}
+        changes: dict[str, Any] = {name: on for name, on in hidden.items() if getattr(self, name) is None}
+        return replace(self, **changes)
+
+
+FILTERS = tuple(
+    Filter(
+        **{**each.metadata, "parameter": each.metadata["parameter"] or each.name},
+        name=each.name,
+        default=each.default,
+    )
+    for each in fields(Filters)
+)

@@ -1,0 +1,121 @@
+"""Which bundles and subs hold a product, and what each really saves."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Table, select
+
+from steamstore.catalogue.search.loading import load_summaries, members
+from steamstore.catalogue.search.records import Package, ProductRecord, ProductSummary
+from steamstore.config import Config
+from steamstore.items import Kind, ProductKey
+from steamstore.storage.bulk import select_in
+from steamstore.storage.schema.products import bundle_apps, bundle_subs, bundles, sub_apps
+
+
+def container_keys(connection: Connection, product: ProductRecord) -> set[ProductKey]:
+    """Those that list the product, or that its own page offers, and the bundles that hold such a sub."""
+    if product.kind is Kind.BUNDLE:
+        return set()
+    if product.kind is Kind.SUB:
+        bundles, subs = _owners(connection, bundle_subs, [product.id]), set()
+    else:
+        subs = _owners(connection, sub_apps, [product.id]) | set(product.sub_ids)
+        bundles = _owners(connection, bundle_apps, [product.id]) | set(product.bundle_ids)
+        bundles |= _owners(connection, bundle_subs, subs)
+    return {ProductKey(Kind.BUNDLE, each) for each in bundles} | {ProductKey(Kind.SUB, each) for each in subs}
+
+
+def compare_with_parts(
+    connection: Connection, packages: Sequence[ProductSummary], country: str, config: Config | None = None
+) -> list[Package]:
+    bundle_ids = [package.id for package in packages if package.kind is Kind.BUNDLE]
+    subs_of = _contents(connection, bundle_subs, bundle_ids)
+    sub_ids = {package.id for package in packages if package.kind is Kind.SUB}.union(*subs_of.values())
+    apps_of = {
+        Kind.BUNDLE: _contents(connection, bundle_apps, bundle_ids),
+        Kind.SUB: _contents(connection, sub_apps, sub_ids),
+    }
+    app_ids = {app_id for owners in apps_of.values() for ids in owners.values() for app_id in ids}
+    keys = [ProductKey(Kind.APP, app_id) for app_id in app_ids]
+    apps = {
+        app.id: app for app in load_summaries(connection, config or Config.load(), keys, country).values()
+    }
+    terms = select_in(connection, select(bundles.c.id, bundles.c.standing_discount), bundles.c.id, bundle_ids)
+    standing_discounts = {ProductKey(Kind.BUNDLE, row["id"]): row["standing_discount"] for row in terms}
+
+    compared = []
+    for package in packages:
+        held = [apps_of[Kind.SUB][sub] for sub in subs_of[package.id]] if package.kind is Kind.BUNDLE else []
+        part_ids = apps_of[package.kind][package.id].union(*held)
+        parts = [apps[app_id] for app_id in part_ids if app_id in apps]
+        are_all_known = all(held) and len(parts) == len(part_ids)
+        comparison = _with_apps(package, parts) if are_all_known else None
+        comparison = comparison or _with_stated_sum(package, standing_discounts.get(package.key))
+        compared.append(_package(package, len(part_ids), comparison))
+    return compared
+
+
+class _Comparison(NamedTuple):
+    price: int | None
+    parts_price: int
+    phrase: str
+
+
+def _with_apps(package: ProductSummary, parts: list[ProductSummary]) -> _Comparison | None:
+    """None unless every part that is still on the store has a price in the package's currency."""
+    sold = [part for part in parts if part.is_active]
+    if not sold or not all(_is_comparable(part, package) for part in sold):
+        return None
+    removed = f", without the {len(parts) - len(sold)} removed" if len(sold) < len(parts) else ""
+    # A bundle's sale is that of its parts, so when one of the two has ended the other's price is in doubt.
+    if package.discount_now and any(part.sale_has_ended for part in sold):
+        regular = sum(part.price_regular or 0 for part in sold)
+        return _Comparison(
+            package.price_regular, regular, f"its regular price with its apps' regular prices{removed}"
+        )
+    today = sum(part.price_now or 0 for part in sold)
+    return _Comparison(package.price_now, today, f"its price now with its apps' prices now{removed}")
+
+
+def _is_comparable(part: ProductSummary, package: ProductSummary) -> bool:
+    return part.price_now is not None and (part.price_regular == 0 or part.currency == package.currency)
+
+
+def _with_stated_sum(package: ProductSummary, standing_discount: int | None) -> _Comparison | None:
+    """The store's sum is of regular prices, so a sale price is never set against it."""
+    if package.discount_now and package.price_now and standing_discount and standing_discount < 100:
+        today = round(package.price_now * 100 / (100 - standing_discount))
+        phrase = (
+            f"its price now with its apps' prices now, worked out from the bundle's {standing_discount}% off"
+        )
+        return _Comparison(package.price_now, today, phrase)
+    if not package.price_of_parts:
+        return None
+    phrase = "its regular price with the store's sum of its apps' regular prices"
+    return _Comparison(package.price_regular, package.price_of_parts, phrase)
+
+
+def _package(product: ProductSummary, app_count: int, comparison: _Comparison | None) -> Package:
+    price, parts_price, phrase = comparison or (None, None, None)
+    package = Package(
+        product=product, app_count=app_count, parts_price=parts_price, saving=None, saving_percent=None
+    )
+    if parts_price and price is not None and product.price_now is not None:
+        package.saving = parts_price - price
+        package.saving_percent = round(100 * package.saving / parts_price)
+        package.compared = phrase
+    return package
+
+
+def _owners(connection: Connection, table: Table, ids: Collection[int]) -> set[int]:
+    owner, _, member = table.c
+    return {row[owner.name] for row in select_in(connection, select(owner), member, ids)}
+
+
+def _contents(connection: Connection, table: Table, ids: Collection[int]) -> defaultdict[int, set[int]]:
+    contents = defaultdict(set)
+    for owner, member in members(connection, table, ids):
+        contents[owner].add(member)
+    return contents

@@ -1,0 +1,114 @@
+"""Every match, a batch at a time. Each batch is a short read of its own, so none holds up a crawl."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, Select, or_, select
+
+from steamstore.catalogue.search.as_of import load_columns_as_of
+from steamstore.catalogue.search.columns import Columns, load_columns
+from steamstore.catalogue.search.filters import Filters
+from steamstore.catalogue.search.matching import Matcher
+from steamstore.catalogue.search.moments import read_moment
+from steamstore.catalogue.search.parts import Condition
+from steamstore.catalogue.search.product import price_histories
+from steamstore.catalogue.search.records import PricePoint
+from steamstore.config import Config
+from steamstore.errors import InputError
+from steamstore.items import Kind
+from steamstore.storage.bulk import chunks
+from steamstore.storage.database import Database
+from steamstore.storage.field_history import changed_since
+from steamstore.storage.schema.history import events, prices, reviews
+from steamstore.storage.schema.products import PRODUCTS
+
+RECORDS_PER_BATCH = 1500
+HISTORIES_PER_BATCH = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Period:
+    """Both ends are inclusive, and either may be open."""
+
+    since: datetime | None = None
+    as_of: datetime | None = None
+
+    def __post_init__(self) -> None:
+        if self.since and self.as_of and self.since > self.as_of:
+            raise InputError("the moment to export changes since is after the one to export as of")
+
+    def holds(self, moment: datetime) -> bool:
+        return (self.since or moment) <= moment <= (self.as_of or moment)
+
+
+ALL_TIME = Period()
+
+
+def read_period(since: str | None, as_of: str | None, now: datetime) -> Period:
+    """From typed moments. A day, month or year begins `since`, and ends `as_of`."""
+    return Period(
+        since=read_moment(since, now) if since else None,
+        as_of=read_moment(as_of, now, last=True) if as_of else None,
+    )
+
+
+def stream_columns(
+    database: Database, config: Config, filters: Filters, names: Sequence[str], period: Period = ALL_TIME
+) -> Iterator[Columns]:
+    """The named fields of the products that match now, in order of kind and id.
+
+    With `since`, only of those that have changed. With `as_of`, of those known then, as they stood then.
+    """
+    matcher = database.read(Matcher, config, filters)
+    for kind, ids in _id_batches(database, matcher, RECORDS_PER_BATCH, period):
+        if period.as_of:
+            yield database.read(load_columns_as_of, config, kind, ids, matcher.country, names, period.as_of)
+        else:
+            yield database.read(load_columns, config, kind, ids, matcher.country, names)
+
+
+def stream_history(
+    database: Database, config: Config, filters: Filters, period: Period = ALL_TIME
+) -> Iterator[list[PricePoint]]:
+    """The price history of the matching products, in all countries unless the filters name one."""
+    matcher = database.read(Matcher, config, filters)
+    for kind, ids in _id_batches(database, matcher, HISTORIES_PER_BATCH, period):
+        points = database.read(price_histories, kind, ids, filters.country)
+        yield [point for point in points if period.holds(point.valid_from)]
+
+
+def _id_batches(
+    database: Database, matcher: Matcher, size: int, period: Period
+) -> Iterator[tuple[Kind, Sequence[int]]]:
+    for kind in matcher.kinds:
+        yield from ((kind, ids) for ids in chunks(database.read(_ids, matcher, kind, period), size))
+
+
+def _ids(connection: Connection, matcher: Matcher, kind: Kind, period: Period) -> list[int]:
+    """All at once, as the whole store's take some 10 MB."""
+    product = PRODUCTS[kind].c
+    query = matcher.select(kind, product.id)
+    if period.as_of:
+        query = query.where(or_(product.first_seen_at <= period.as_of, product.first_seen_at.is_(None)))
+    if period.since:
+        query = query.where(_has_changed(kind, matcher.filters.country, period.since, period.as_of))
+    return sorted(connection.scalars(query).all())
+
+
+def _has_changed(kind: Kind, country: str | None, since: datetime, until: datetime | None) -> Condition:
+    """New, removed or returned, or with a new price, review count or other field that has a history."""
+    product, last = PRODUCTS[kind].c, until or datetime.max  # noqa: DTZ901
+    repriced = select(prices.c.product_id).filter_by(
+        kind=kind.value, **({"country": country} if country else {})
+    )
+    changed: list[Select[int]] = [
+        changed_since(kind, since - timedelta(seconds=1), until),
+        repriced.where(prices.c.valid_from.between(since, last)),
+        select(events.c.product_id)
+        .filter_by(kind=kind.value)
+        .where(events.c.happened_at.between(since, last)),
+    ]
+    if kind is Kind.APP:
+        changed.append(select(reviews.c.app_id).where(reviews.c.valid_from.between(since, last)))
+    return or_(product.first_seen_at >= since, *(product.id.in_(ids) for ids in changed))

@@ -1,0 +1,233 @@
+"""`steamstore similar`, `compare`, `estimate` and `market`."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import zip_longest
+from typing import Annotated
+
+import typer
+
+from steamstore.catalogue.analysis import copies
+from steamstore.catalogue.analysis.compare import Compared, SideBySide, compare_products
+from steamstore.catalogue.analysis.copies import estimate_label
+from steamstore.catalogue.analysis.market import Market, Spread, describe_market
+from steamstore.catalogue.analysis.similar import DEFAULT_LIMIT, MAX_LIMIT, SimilarGame, similar_games
+from steamstore.catalogue.search import CountryPrice, Filters
+from steamstore.cli.data_options import AsJson, BareKind, Country, Data, Demo, open_data, with_filters
+from steamstore.cli.printing import (
+    amount,
+    day,
+    note,
+    percent,
+    price_of,
+    print_json,
+    print_line,
+    print_table,
+    rating,
+)
+from steamstore.items import Kind
+from steamstore.steam.addresses import read_reference
+
+COLUMNS = ("Product", "Title", "Match", "Price", "Reviews", "Rating", "Why")
+
+
+@with_filters
+def similar(
+    data: Data,
+    filters: Filters,
+    product: Annotated[str, typer.Argument(metavar="PRODUCT", help="An id such as 620, or a store address.")],
+    limit: Annotated[
+        int, typer.Option("--limit", "-n", min=1, max=MAX_LIMIT, help="Games to list.")
+    ] = DEFAULT_LIMIT,
+    as_json: AsJson = False,
+) -> None:
+    """Find the games nearest to one, by its tags and by Steam's own suggestions."""
+    found = data.database.read(similar_games, data.config, read_reference(product), filters, limit)
+    if as_json:
+        print_json(found.items)
+    else:
+        print_table(COLUMNS, map(_row, found.items))
+    if not found.items:
+        note(
+            f"No matching game shares a tag with {found.title}."
+            if found.tags
+            else f"No tags of {found.title} are known yet."
+        )
+
+
+def _row(game: SimilarGame) -> tuple[object, ...]:
+    product = game.product
+    reviews = product.review_count and f"{product.review_count:,}"
+    return (
+        product.key,
+        game.title,
+        f"{game.score:.0%}",
+        price_of(product),
+        reviews,
+        rating(product),
+        game.reason,
+    )
+
+
+FIRST_MONTHS = 12
+
+
+def compare(
+    products: Annotated[
+        list[str], typer.Argument(metavar="PRODUCT...", help="Ids such as 620 or sub/7, or store addresses.")
+    ],
+    kind: BareKind = Kind.APP,
+    country: Country = None,
+    as_json: AsJson = False,
+    demo: Demo = False,
+) -> None:
+    """Compare products: prices by country, discounts, reviews since release, languages and platforms."""
+    keys = [read_reference(each, kind) for each in products]
+    with open_data(demo) as data:
+        found = data.database.read(compare_products, data.config, keys, country)
+    if as_json:
+        print_json(found)
+    else:
+        _print_comparison(found)
+        if any(each.copies_sold for each in found.items):
+            note(f"Copies sold: {estimate_label(data.config)}")
+    if command := found.history_command:
+        note(f"Some have no review history yet. Fetch it with `{command}{' --demo' if demo else ''}`.")
+
+
+def _print_comparison(found: SideBySide) -> None:
+    def table(heading: str, rows: list[dict[str, object]]) -> None:
+        cells = (
+            (each.product.key, each.product.title, *row.values())
+            for each, row in zip(found.items, rows, strict=True)
+        )
+        print_table(("Product", "Title", *rows[0]), cells, heading)
+
+    table("", [_reception(each) for each in found.items])
+    table("Prices", [{code: _price(each.price_in(code)) for code in found.countries} for each in found.items])
+    table(f"Discounts in {found.country}", [_discounts(each) for each in found.items])
+    table("Platforms and languages", [_platforms_and_languages(each) for each in found.items])
+    reviewed = [each for each in found.items if each.reviews_by_month]
+    columns = ("Month", *(str(each.product.key) for each in reviewed))
+    print_table(columns, _first_months(reviewed), "Reviews a month since release (--json has every month)")
+
+
+def _reception(each: Compared) -> dict[str, object]:
+    product = each.product
+    return {
+        "Released": product.release_date or product.release_text,
+        "Reviews": product.review_count and f"{product.review_count:,}",
+        "Rating": rating(product),
+        "Copies sold": each.copies_sold and f"{each.copies_sold} (estimate)",
+    }
+
+
+def _price(price: CountryPrice | None) -> str:
+    if price is None or price.price_now is None:
+        return "not sold" if price else ""
+    return amount(price.price_now, price.currency) + (
+        f" (-{price.discount_now}%)" if price.discount_now else ""
+    )
+
+
+def _discounts(each: Compared) -> dict[str, object]:
+    found = each.discounts
+    return {
+        "Sales": found and found.sales,
+        "Days on sale": found and f"{found.days_on_sale:,} of {found.days_observed:,}",
+        "Usual": found and percent(found.usual_percent),
+        "Deepest": found and percent(found.deepest_percent),
+        "Latest": found and day(found.last_sale_at),
+    }
+
+
+def _platforms_and_languages(each: Compared) -> dict[str, object]:
+    names = [language.name for language in each.product.languages]
+    # A column without a name is wrapped, where a named one would be cut.
+    return {
+        "Platforms": ", ".join(each.product.platforms),
+        "Languages": len(names) or None,
+        "": ", ".join(names),
+    }
+
+
+def _first_months(reviewed: list[Compared]) -> Iterator[tuple[object, ...]]:
+    counts = ([f"{month.count:,}" for month in each.reviews_by_month[:FIRST_MONTHS]] for each in reviewed)
+    return ((number, *row) for number, row in enumerate(zip_longest(*counts)))
+
+
+def estimate(
+    product: Annotated[str, typer.Argument(metavar="PRODUCT", help="An id such as 620, or a store address.")],
+    as_json: AsJson = False,
+    demo: Demo = False,
+) -> None:
+    """Estimate the copies that an app has sold. STEAMSTORE_COPIES_PER_REVIEW sets your own multipliers."""
+    with open_data(demo) as data:
+        found = data.database.read(copies.estimate, data.config, read_reference(product))
+    if as_json:
+        print_json(found)
+        return
+    sold = found.copies_sold
+    print_line(f"{found.title}: {sold} copies, from {sold.review_count:,} reviews" if sold else found.title)
+    print_line(found.note)
+
+
+RECENT_MONTHS = 12
+LONGEST_BAR = 30
+
+
+@with_filters
+def market(data: Data, filters: Filters, as_json: AsJson = False) -> None:
+    """Describe the matching apps: releases a month, what is coming, and prices, ratings and reviews."""
+    found = data.database.read(describe_market, data.config, filters)
+    if as_json:
+        print_json(found)
+    elif found.total:
+        _print_market(found)
+    if not found.total and not data.explain_if_empty():
+        note("No product matches.")
+
+
+def _print_market(found: Market) -> None:
+    print_table(("", ""), _summary(found))
+    recent = ((f"{each.month:%b %Y}", each.count) for each in found.releases[-RECENT_MONTHS:])
+    _print_bars("Releases a month (--json has every month)", "Month", recent)
+    _print_bars("Coming", "Due", ((each.period, each.count) for each in found.upcoming.periods))
+    next_releases = ((each.key, each.title, each.release_date) for each in found.upcoming.next)
+    print_table(("Product", "Title", "Due"), next_releases, "Next releases")
+    for heading, spread in (
+        (f"Regular prices in {found.country}", found.price),
+        ("Positive reviews", found.rating),
+        ("Numbers of reviews", found.reviews),
+    ):
+        if spread.count:
+            _print_bars(heading, "Range", ((band.label, band.count) for band in spread.bands))
+    if found.median_copies_sold:
+        note(f"Copies sold: {found.median_copies_sold.label}")
+
+
+def _summary(found: Market) -> Iterator[tuple[str, str]]:
+    counts = {
+        "Matching": found.total,
+        "Released": found.released,
+        "Coming": found.upcoming.count,
+        "Free": found.free,
+    }
+    yield from ((name, f"{count:,}") for name, count in counts.items())
+    yield from _median("Median price", found.price, lambda price: amount(price, found.currency))
+    yield from _median("Median rating", found.rating, "{}%".format)
+    yield from _median("Median reviews", found.reviews, "{:,}".format)
+    if found.median_copies_sold:
+        yield "Median copies sold", f"{found.median_copies_sold} (estimate)"
+
+
+def _median(name: str, spread: Spread, write: Callable[[int | None], str]) -> Iterator[tuple[str, str]]:
+    if spread.count:
+        middle = f"{write(spread.lower_quartile)} to {write(spread.upper_quartile)}"
+        yield name, f"{write(spread.median)} (the middle half: {middle})"
+
+
+def _print_bars(heading: str, name: str, counts: Iterable[tuple[str, int]]) -> None:
+    pairs = list(counts)
+    most = max([1, *(count for _, count in pairs)])
+    rows = ((label, f"{count:,}", "█" * -(-LONGEST_BAR * count // most)) for label, count in pairs)
+    print_table((name, "Count", ""), rows, heading)

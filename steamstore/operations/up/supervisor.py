@@ -1,0 +1,197 @@
+"""Starts the daily run, the jobs spider and the daily backup when each is due."""
+
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+from steamstore.backoff import backoff
+from steamstore.clock import Clock
+from steamstore.config import Config
+from steamstore.errors import SteamstoreError
+from steamstore.operations.runs import trouble
+from steamstore.operations.runs.data_origin import has_products
+from steamstore.operations.up import housekeeping as folders
+from steamstore.storage.database import Database
+from steamstore.text import cause, printable
+from steamstore.watching.troubles import report_trouble
+
+logger = logging.getLogger(__name__)
+
+COMMAND = (sys.executable, "-u", "-m", "steamstore.cli.supervised")
+FIRST_WAIT_SECONDS = 5
+LONGEST_WAIT_SECONDS = 1800
+STOP_SECONDS = 30
+_LAST_LINE_BYTES = 2000
+
+
+class Child:
+    def __init__(self, name: str, logs: Path, clock: Clock, settings: Mapping[str, str]) -> None:
+        self.name = name
+        self.process: subprocess.Popen[bytes] | None = None
+        self.started_at = clock.now()
+        self.failure: str | None = None
+        """Why its last process failed, if it did."""
+        self._logs, self._clock, self._settings = logs, clock, settings
+        self._failures = 0
+        self._wait = timedelta()
+        self._ended_at = self.started_at
+
+    @property
+    def may_start(self) -> bool:
+        # A clock that was set back must not prolong the wait.
+        return not self.process and not self._ended_at <= self._clock.now() < self._ended_at + self._wait
+
+    @property
+    def log(self) -> Path:
+        return self._logs / f"{self.started_at:%Y-%m-%d}-{self.name}.log"
+
+    def start(self, *arguments: str) -> None:
+        self.started_at = self._clock.now()
+        try:
+            self._logs.mkdir(parents=True, exist_ok=True)
+            with self.log.open("ab") as log:
+                self.process = subprocess.Popen(
+                    [*COMMAND, *arguments],
+                    env={**os.environ, **self._settings, **_clock_setting(self._clock, self.started_at)},
+                    stdin=subprocess.PIPE,
+                    stdout=log,
+                    stderr=log,
+                    # Ctrl-C must reach it once, through us: a second signal would cut its last commit short.
+                    start_new_session=True,
+                )
+        except OSError as error:
+            self._failed(f"it cannot start: {cause(error)}")
+        else:
+            logger.info("Started %s, which logs to %s", self.name, self.log)
+
+    def has_ended(self) -> bool:
+        """True once for each process. `failure` then says how it went."""
+        if not self.process or (code := self.process.poll()) is None:
+            return False
+        self._forget_process()
+        if code:
+            self._failed(f"it was killed by signal {-code}" if code < 0 else self._last_line())
+        else:
+            logger.info("%s has finished", self.name)
+            self.failure, self._failures = None, 0
+            # One that ends at once is not started again at once.
+            self._ended_at, self._wait = self.started_at, timedelta(seconds=FIRST_WAIT_SECONDS)
+        return True
+
+    def ask_to_stop(self) -> None:
+        if self.process and self.process.stdin:
+            self.process.stdin.close()
+
+    def stop(self) -> None:
+        """It gets time to commit what it has. That it was stopped is no failure."""
+        if self.process:
+            self.ask_to_stop()
+            try:
+                self.process.wait(STOP_SECONDS)
+            except subprocess.TimeoutExpired:
+                self.process.kill()
+                self.process.wait()
+            self._forget_process()
+
+    def _forget_process(self) -> None:
+        self.ask_to_stop()
+        self.process = None
+
+    def _failed(self, reason: str) -> None:
+        self._ended_at = self._clock.now()
+        has_lasted = (self._ended_at - self.started_at).total_seconds() > LONGEST_WAIT_SECONDS
+        self._failures = 1 if has_lasted else self._failures + 1
+        self._wait = timedelta(
+            seconds=backoff(self._failures, FIRST_WAIT_SECONDS, longest=LONGEST_WAIT_SECONDS)
+        )
+        self.failure = reason
+        logger.warning("%s failed, and starts again in %s: %s", self.name, self._wait, reason)
+
+    def _last_line(self) -> str:
+        try:
+            with self.log.open("rb") as log:
+                log.seek(max(0, self.log.stat().st_size - _LAST_LINE_BYTES))
+                lines = log.read().decode(errors="replace").strip().splitlines()
+        except OSError:
+            lines = []
+        return printable(lines[-1]).removeprefix("steamstore: ") if lines else "it gave no reason"
+
+
+def _clock_setting(clock: Clock, now: datetime) -> dict[str, str]:
+    """A shifted clock has run on since STEAMSTORE_TODAY set it, and the child's must agree with it."""
+    if not (clock.offset or clock.whole_days):
+        return {}
+    return {"STEAMSTORE_TODAY": (now.date() if clock.whole_days else now).isoformat()}
+
+
+# A crawl that outlives its day by this long is restarted. That ends one that hangs, and begins a new log.
+OVERRUN = timedelta(minutes=5)
+# The backup waits this long for the daily run, so that it holds the day's prices.
+BACKUP_WAIT = timedelta(hours=3)
+
+
+class Supervisor:
+    """What is due follows from the clock at each `tick`, so a machine that has slept catches up."""
+
+    def __init__(self, config: Config, database: Database, settings: Mapping[str, str]) -> None:
+        """`settings` are given to the children on top of the environment."""
+        self._config, self._database = config, database
+        self.run, self.jobs, self.backup = self._children = [
+            Child(name, folders.logs(config), config.clock, settings) for name in ("run", "jobs", "backup")
+        ]
+        self._days_done: tuple[date, date, bool] | None = None
+        self._day_seen_at = config.clock.now()
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether the daily run has done all that the day and the price day ask."""
+        return self._days_done == self._days_of(self._config.clock.now())
+
+    def tick(self) -> None:
+        now = self._config.clock.now()
+        if now.date() != self._day_seen_at.date():
+            self._day_seen_at = now
+        for child in (self.run, self.jobs):
+            if child.started_at.date() != now.date() and now - self._day_seen_at >= OVERRUN:
+                child.stop()
+        self._supervise_run()
+        self.jobs.has_ended()
+        if self.jobs.may_start:
+            self.jobs.start("crawl", "jobs", "-a", "forever=true")
+        self._supervise_backup(now)
+
+    def stop(self) -> None:
+        for child in self._children:
+            child.ask_to_stop()
+        for child in self._children:
+            child.stop()
+
+    def _days_of(self, moment: datetime) -> tuple[date, date, bool]:
+        """A run that began while `appdetails` could be behind is followed by another."""
+        clock = self._config.clock
+        return moment.date(), clock.price_day(moment), clock.is_early(moment)
+
+    def _supervise_run(self) -> None:
+        if self.run.has_ended() and not self.run.failure:
+            self._days_done = self._days_of(self.run.started_at)
+        if self.run.may_start and not self.is_idle:
+            self.run.start("run", *["--demo"] * self._config.is_demo)
+
+    def _supervise_backup(self, now: datetime) -> None:
+        config, database = self._config, self._database
+        if self.backup.has_ended():
+            if self.backup.failure:
+                failure = trouble.failure_of("backup", SteamstoreError(self.backup.failure))
+                database.write(report_trouble, failure, now)
+            else:
+                database.write(trouble.clear_failures, config, "backup", has_stored=False)
+                folders.prune_backups(config)
+        file = folders.backup_of(config, now.date())
+        is_due = config.keep_backups and (self.is_idle or now - self._day_seen_at >= BACKUP_WAIT)
+        # Backups of a database that was lost must not push out those from before.
+        if is_due and self.backup.may_start and not file.exists() and database.read(has_products):
+            self.backup.start("backup", str(file))

@@ -1,1 +1,0 @@
-"""Priority classes: the hours, delays and attempts that a job or a whole run keeps to."""

@@ -1,1 +1,0 @@
-"""Reading archived pages again with today's parsers."""

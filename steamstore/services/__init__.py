@@ -1,1 +1,0 @@
-"""Servers that steamstore runs for itself."""

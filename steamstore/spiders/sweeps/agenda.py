@@ -1,0 +1,223 @@
+"""What the sweeps still have to ask on a price day, most valuable first. It is read from SQL alone."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from enum import StrEnum
+from functools import cache, partial
+
+from sqlalchemy import Connection
+
+from steamstore.config import Config
+from steamstore.guard.state import failed_prices
+from steamstore.items import Kind
+from steamstore.spiders.sweeps.due_prices import DuePrices
+from steamstore.spiders.sweeps.swept_ranges import highest_bundle_id, ranges_of
+from steamstore.spiders.sweeps.walks import (
+    API_CATALOGUE,
+    BUNDLE_IDS,
+    CATALOGUE,
+    SALES,
+    TAG_NAMES,
+    TOP_SELLERS,
+    Batch,
+    IdProgress,
+    Walk,
+    WalkProgress,
+)
+from steamstore.steam.routes.sources import ITEMS, STORE_PRICES, Source
+from steamstore.storage.bulk import chunks
+from steamstore.storage.database import Database
+from steamstore.storage.sources import RESOLVE
+
+# Search pages a day, for all the other countries together, to find the apps that the first does not sell.
+ROTATION_PAGES = 200
+# Bundles are few, so they are done first among prices of the same age. An app's own sub follows its app.
+_KINDS = (Kind.BUNDLE, Kind.APP, Kind.SUB)
+
+Steps = Iterator[list[Batch]]
+"""Each step is planned only when the one before it has been stored."""
+
+
+class SweepPart(StrEnum):
+    """Each part includes those above it."""
+
+    WATCHED = "watched"
+    SALES = "sales"
+    MAIN = "main"
+    ALL = "all"
+
+    def includes(self, other: "SweepPart") -> bool:
+        return list(SweepPart).index(self) >= list(SweepPart).index(other)
+
+
+@dataclass(kw_only=True)
+class Agenda:
+    database: Database
+    config: Config
+    day: date
+    uses_api: bool
+    countries: Sequence[str]
+    part: SweepPart = SweepPart.ALL
+    _is_early: bool = field(default=False, init=False)
+    """Whether `appdetails` could still be behind when the prices were last planned."""
+
+    def catalogue(self) -> Steps:
+        for step in self._walk_steps():
+            # The first step may only learn how long a list is.
+            yield step()
+            yield step()
+
+    def catalogue_left(self) -> list[Batch]:
+        return [batch for step in self._walk_steps(is_counting=True) for batch in step()]
+
+    def prices(self) -> Steps:
+        """While `appdetails` may be behind, it is asked only about apps that have no price at all."""
+        self._is_early = self.config.clock.is_early() and not self.uses_api
+        for due, select in self._price_steps():
+            yield self._batches(due, ids := self.database.read(select))
+            if due.only_first_prices:
+                continue
+            if ids and (left_out := sorted(set(ids).intersection(self.database.read(select)))):
+                yield self._batches(due, left_out, is_recheck=True)
+
+    def prices_left(self) -> Counter[Source]:
+        """How many prices each source still has to give, but for those that `prices` has put off."""
+        left = Counter[Source]()
+        for due in self._all_due():
+            if due.only_first_prices:
+                continue
+            if self.part.includes(SweepPart.MAIN):
+                left[self._source_of(due)] += sum(self.database.read(due.count_by_day).values())
+            else:
+                ids = {each for select in self._urgent(due) for each in self.database.read(select)}
+                left[self._source_of(due)] += len(ids)
+        return +left
+
+    def progress(self, walk: Walk, country: str) -> WalkProgress:
+        ranges = self.database.read(ranges_of, walk.name, country)
+        if walk is BUNDLE_IDS:
+            return IdProgress(
+                country, self.day, ranges, self.database.read(highest_bundle_id, walk.most_rows)
+            )
+        return WalkProgress(walk, country, self.day, ranges)
+
+    def _walk_steps(self, *, is_counting: bool = False) -> Iterator[Callable[[], list[Batch]]]:
+        first = [country for country in self.countries if country == self.config.country]
+        others = [country for country in self.countries if country != self.config.country]
+        if self.uses_api:
+            if self.part.includes(SweepPart.MAIN):
+                yield partial(self._stalest_pages, [API_CATALOGUE], self.countries)
+            return
+        if self.part.includes(SweepPart.SALES):
+            yield partial(self._stalest_pages, [TAG_NAMES], first)
+            yield partial(self._changing_pages, [SALES, TOP_SELLERS], first, is_counting)
+            for country in sorted(others, key=self._sales_swept_on):
+                yield partial(self._changing_pages, [SALES], [country], is_counting)
+        if self.part.includes(SweepPart.MAIN):
+            yield partial(self._stalest_pages, [*CATALOGUE, BUNDLE_IDS], first)
+        if self.part.includes(SweepPart.ALL):
+            yield partial(self._rotation, others)
+
+    def _sales_swept_on(self, country: str) -> date:
+        return min(self.progress(SALES, country).due_pages(), default=(self.day, 0))[0]
+
+    def _stalest_pages(self, walks: Iterable[Walk], countries: Sequence[str]) -> list[Batch]:
+        pages = _pages([self.progress(walk, country) for country in countries for walk in walks])
+        control = cache(
+            lambda country: self.database.read(DuePrices(Kind.BUNDLE, country, self.day).control, RESOLVE)
+        )
+        return [
+            replace(page, kind=Kind.BUNDLE, control=control(page.country))
+            if page.walk == BUNDLE_IDS.name
+            else page
+            for page in pages
+        ]
+
+    def _changing_pages(
+        self, walks: Iterable[Walk], countries: Sequence[str], is_counting: bool
+    ) -> list[Batch]:
+        """Yesterday's length says little about these lists, so the first page is asked for alone."""
+        found = [self.progress(walk, country) for country in countries for walk in walks]
+        begun = {each.walk.name for each in found if each.today or is_counting}
+        return [page for page in _pages(found) if page.walk in begun or page.start == 0]
+
+    def _rotation(self, countries: Sequence[str]) -> list[Batch]:
+        found = [self.progress(walk, country) for country in countries for walk in CATALOGUE]
+        return _pages(found)[: max(0, ROTATION_PAGES - sum(len(each.today) for each in found))]
+
+    def _price_steps(self) -> Iterator[tuple[DuePrices, Callable[[Connection], Sequence[int]]]]:
+        all_due = self._all_due()
+        for selects in zip(*map(self._urgent, all_due), strict=True):
+            yield from zip(all_due, selects, strict=True)
+        if not self.part.includes(SweepPart.MAIN):
+            return
+        # Whatever was missed longest goes first, in any country, so that a short budget starves none.
+        groups = [
+            (swept_on, _KINDS.index(due.kind), place, count)
+            for place, due in enumerate(all_due)
+            for swept_on, count in self.database.read(due.count_by_day).items()
+        ]
+        for *_, place, count in sorted(groups):
+            due = all_due[place]
+            size = self._source_of(due).size
+            yield due, partial(due.stalest, count=math.ceil(count / size) * size)
+
+    def _urgent(self, due: DuePrices) -> list[Callable[[Connection], Sequence[int]]]:
+        wants_sales = self.part.includes(SweepPart.SALES) and not self.uses_api
+        return [due.watched, due.about_sales] if wants_sales else [due.watched]
+
+    def _all_due(self) -> list[DuePrices]:
+        first = None if self.uses_api else self.config.country
+        all_due = (
+            DuePrices(kind, country, self.day, first, only_first_prices=self._is_early and kind is Kind.APP)
+            for country in self.countries
+            for kind in Kind
+        )
+        failed = self.database.read(failed_prices, self.day)
+        return [
+            due
+            for due in all_due
+            if failed.isdisjoint((self._source_of(due).name, country) for country in ("", due.country))
+        ]
+
+    def _source_of(self, due: DuePrices) -> Source:
+        return ITEMS if self.uses_api else STORE_PRICES[due.kind]
+
+    def _batches(self, due: DuePrices, ids: Sequence[int], *, is_recheck: bool = False) -> list[Batch]:
+        source = self._source_of(due)
+        control = self.database.read(due.control) if is_recheck else None
+        return [
+            Batch(
+                source_name=source.name,
+                country=due.country,
+                kind=due.kind,
+                ids=tuple(chunk),
+                control=control,
+                is_recheck=is_recheck,
+                is_early=due.only_first_prices,
+            )
+            for chunk in chunks(ids, source.size - bool(control))
+        ]
+
+
+def _pages(found: Sequence[WalkProgress]) -> list[Batch]:
+    """Stalest first. A list of unknown length goes ahead, as its other pages cannot be planned yet."""
+    due = [
+        (day, each.total is not None, place, start)
+        for place, each in enumerate(found)
+        for day, start in each.due_pages()
+    ]
+    return [
+        Batch(
+            source_name=(each := found[place]).walk.source.name,
+            country=each.country,
+            walk=each.walk.name,
+            start=start,
+            count=each.walk.page_size,
+            last_total=each.total,
+        )
+        for *_, place, start in sorted(due)
+    ]

@@ -1,0 +1,1 @@
+"""Reads the replies of search, the price routes and the API host."""

@@ -1,0 +1,142 @@
+"""The watch list: one rule for each product and country."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+
+from sqlalchemy import Connection, Select, select
+
+from steamstore.catalogue.search.loading import load_summaries
+from steamstore.catalogue.search.records import ProductSummary
+from steamstore.config import Config
+from steamstore.errors import InputError
+from steamstore.items import MAX_ID, Kind, ProductKey
+from steamstore.steam.countries import country_code
+from steamstore.storage.bulk import replace_rows
+from steamstore.storage.schema.watching import watches
+from steamstore.storage.writes.registry import register
+from steamstore.text import fold
+from steamstore.watching.rules import Rule, RuleType, read_rule
+
+__all__ = [
+    "Rule", "RuleType", "Watch", "WatchRecord", "add_watch", "add_watches", "country_warning", "list_watches",
+    "read_rule", "remove_watch", "watched_ids", "watched_pairs",
+]  # fmt: skip
+
+
+@dataclass(slots=True, kw_only=True)
+class WatchRecord(ProductSummary):
+    """A watched product, with its price in the watch's country, and the watch's rule."""
+
+    rule: RuleType
+    threshold: int | None
+    threshold_currency: str | None
+    is_met: bool
+    created_at: datetime
+    warning: str | None = None
+    """Why it cannot notify, if its country is not crawled."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Watch:
+    product: ProductSummary
+    """With its price in `country`."""
+    country: str
+    rule: Rule
+    """`str(rule)` says it in words."""
+    is_met: bool
+    """The price is within the threshold now, or is a sale at the lowest recorded price."""
+    created_at: datetime
+    warning: str | None = None
+    """Why it cannot notify, if its country is not crawled."""
+
+    def record(self) -> WatchRecord:
+        """As `--json` and the API give it."""
+        return WatchRecord(
+            **asdict(replace(self.product, country=self.country)),
+            rule=self.rule.type,
+            threshold=self.rule.threshold,
+            threshold_currency=self.rule.currency,
+            is_met=self.is_met,
+            created_at=self.created_at,
+            warning=self.warning,
+        )
+
+
+def add_watch(connection: Connection, key: ProductKey, country: str, rule: Rule, now: datetime) -> None:
+    """Watch a product, in place of any earlier rule for that country, and register it if it is unknown."""
+    add_watches(connection, [(key, country, rule)], now)
+
+
+def add_watches(
+    connection: Connection, wanted: Iterable[tuple[ProductKey, str, Rule]], now: datetime
+) -> None:
+    """As `add_watch`. Of several rules for one product and country, the last stands."""
+    rules = {(key, country_code(country)): rule for key, country, rule in wanted}
+    if not all(0 < key.id <= MAX_ID for key, _ in rules):
+        raise InputError(f"ids run from 1 to {MAX_ID}")
+    register(connection, [key for key, _ in rules], now)
+    rows = [
+        {"kind": key.kind.value, "product_id": key.id, "country": country, "rule": rule.type.value}
+        | {"threshold": rule.threshold, "currency": rule.currency, "created_at": now}
+        for (key, country), rule in rules.items()
+    ]
+    replace_rows(connection, watches, rows)
+
+
+def remove_watch(connection: Connection, key: ProductKey, country: str | None = None) -> int:
+    """Stop watching a product, in every country unless one is named. Returns how many watches ended."""
+    if not 0 < key.id <= MAX_ID:
+        return 0
+    statement = watches.delete().filter_by(kind=key.kind.value, product_id=key.id)
+    if country:
+        statement = statement.filter_by(country=country_code(country))
+    return connection.execute(statement).rowcount
+
+
+def list_watches(connection: Connection, config: Config, key: ProductKey | None = None) -> list[Watch]:
+    """Every watch, or those of one product, in order of title."""
+    query = select(watches).filter_by(kind=key.kind.value, product_id=key.id) if key else select(watches)
+    by_country = defaultdict(list)
+    for row in connection.execute(query).all():
+        by_country[row.country].append((ProductKey(Kind(row.kind), row.product_id), row))
+    found = []
+    for country, rows in by_country.items():
+        products = load_summaries(connection, config, [each for each, _ in rows], country)
+        for each, row in rows:
+            rule = Rule(RuleType(row.rule), row.threshold, row.currency)
+            found.append(
+                Watch(
+                    product=products[each],
+                    country=country,
+                    rule=rule,
+                    is_met=_is_met(rule, products[each]),
+                    created_at=row.created_at,
+                    warning=country_warning(config, [country]),
+                )
+            )
+    return sorted(found, key=lambda watch: (fold(watch.product.title), watch.product.key, watch.country))
+
+
+def country_warning(config: Config, countries: Iterable[str]) -> str | None:
+    """What to tell someone who waits for prices in countries that are not crawled."""
+    others = ", ".join(sorted(set(countries) - set(config.countries)))
+    return f"Prices in {others} are not crawled: add {others} to STEAMSTORE_COUNTRIES." if others else None
+
+
+def watched_ids(kind: Kind) -> Select[int]:
+    """Selects the ids of the watched products of one kind, each once."""
+    return select(watches.c.product_id).where(watches.c.kind == kind.value).distinct()
+
+
+def watched_pairs(connection: Connection) -> set[tuple[ProductKey, str]]:
+    """Each watched product, with the country in which it is watched."""
+    rows = connection.execute(select(watches.c.kind, watches.c.product_id, watches.c.country))
+    return {(ProductKey(Kind(kind), product_id), country) for kind, product_id, country in rows}
+
+
+def _is_met(rule: Rule, product: ProductSummary) -> bool:
+    if rule.type is RuleType.LOWEST:
+        return product.is_lowest_now
+    return rule.accepts(product.currency, product.price_now, product.discount_now)
