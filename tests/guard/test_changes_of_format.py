@@ -13,8 +13,8 @@ from steamstore.storage.schema.history import prices
 from steamstore.storage.schema.operating import held_values
 from steamstore.storage.schema.products import app_details, app_tags, apps
 from steamstore.storage.schema.watching import notifications
-from tests.daily.test_job import run
-from tests.reparse.test_reparse import replayed
+from tests.archive.test_reparse import replayed
+from tests.operations.daily.test_job import run
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import rows
 

@@ -12,9 +12,9 @@ from steamstore.sandbox.messages import Reply
 from steamstore.spiders.sweeps.health import MissingRouteError
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import apps
+from tests.spiders.sweeps.truth import asked_prices, stored_prices
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import rows, store
-from tests.sweeping.truth import asked_prices, stored_prices
 
 pytestmark = sqlite_only
 APPS = 230

@@ -4,7 +4,7 @@ from datetime import date
 
 from steamstore.catalogue.analysis.compare import compare_products
 from steamstore.items import Kind, ProductKey
-from tests.analysis.conftest import store_review_months
+from tests.catalogue.analysis.conftest import store_review_months
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import app, product, scanned, store
 

@@ -11,7 +11,15 @@ from steamstore.sandbox.messages import Reply
 from steamstore.spiders.demand.due import Download, downloads, note_download
 from steamstore.storage.schema.demand import review_texts
 from steamstore.storage.schema.products import apps
-from tests.demand.support import ENDLESS, GAME, REVIEWS_PATH, cursors, stored_ids, true_ids, with_reviews
+from tests.spiders.demand.support import (
+    ENDLESS,
+    GAME,
+    REVIEWS_PATH,
+    cursors,
+    stored_ids,
+    true_ids,
+    with_reviews,
+)
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.waiting import wait_until
 

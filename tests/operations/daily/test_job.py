@@ -12,9 +12,9 @@ from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS, apps
 from steamstore.watching.rules import Rule
 from steamstore.watching.watches import add_watch
+from tests.spiders.sweeps.truth import asked_prices, stored_prices
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import app, rows
-from tests.sweeping.truth import asked_prices, stored_prices
 
 pytestmark = sqlite_only
 both_sources = pytest.mark.parametrize("two_hosts", [True, False], ids=["store", "api"])

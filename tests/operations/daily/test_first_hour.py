@@ -9,10 +9,10 @@ from steamstore.clock import Clock
 from steamstore.sandbox import Reply
 from steamstore.watching.rules import Rule
 from steamstore.watching.watches import add_watch
-from tests.daily.test_job import run
+from tests.operations.daily.test_job import run
+from tests.spiders.sweeps.truth import asked_prices, stored_prices
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import app
-from tests.sweeping.truth import asked_prices, stored_prices
 
 DETAILS, COUNTRIES = "/api/appdetails", ["US", "DE"]
 

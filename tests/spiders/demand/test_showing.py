@@ -18,7 +18,7 @@ from steamstore.items import (
 )
 from steamstore.operations.runs.data_origin import claim_database
 from steamstore.sandbox.messages import Reply
-from tests.demand.support import GAME, stored
+from tests.spiders.demand.support import GAME, stored
 from tests.support.browser_fixtures import assert_fits_every_width
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import app, at, store

@@ -7,9 +7,9 @@ from steamstore.items import NEVER, Kind
 from steamstore.spiders.sweeps import agenda
 from steamstore.storage.schema.history import prices
 from steamstore.storage.schema.products import app_tags, apps
+from tests.spiders.sweeps.truth import asked_prices, stored_prices
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import rows
-from tests.sweeping.truth import asked_prices, stored_prices
 
 SEARCH, DETAILS, SUBS = "/search/results/", "/api/appdetails", "/actions/ajaxresolvepackages"
 

@@ -15,8 +15,8 @@ from steamstore.spiders.demand.due import Download, note_download
 from steamstore.storage.schema.demand import player_counts, ranks, review_days, review_months, review_texts
 from steamstore.watching.rules import Rule
 from steamstore.watching.watches import add_watch
-from tests.daily.test_job import run
-from tests.demand.support import (
+from tests.operations.daily.test_job import run
+from tests.spiders.demand.support import (
     DLC,
     GAME,
     PLAYERS_PATH,

@@ -11,9 +11,9 @@ from steamstore.sandbox import Reply
 from steamstore.storage.schema.products import bundles
 from steamstore.watching.rules import Rule
 from steamstore.watching.watches import add_watch
+from tests.spiders.sweeps.truth import stored_prices
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import rows
-from tests.sweeping.truth import stored_prices
 
 pytestmark = sqlite_only
 RESOLVE = "/actions/ajaxresolvebundles"
