@@ -24,6 +24,8 @@ MAX_DIRECTORY_BYTES = 32 * 2**20
 _CHUNK_BYTES = 2**20
 _DAMAGE = (BadZipFile, zlib.error, struct_error, EOFError, OSError, RuntimeError, ValueError, OverflowError)
 
+Report = Callable[[str], object]
+
 
 class _ModestReader(BufferedReader):
     """zipfile reads the whole table of contents in one call, before its entries can be counted."""
@@ -86,15 +88,12 @@ def mebibytes(size: int) -> str:
     return f"{size / 2**20:,g} MiB"
 
 
-Report = Callable[[str], object]
-
-
 def pages_in_order(folder: Path, report: Report, since: datetime = datetime.min) -> Iterator[Page]:  # noqa: DTZ901
     """Merges the zips, each of which is in order of arrival. Only those that overlap in time are open."""
     # A zip is named after its last page was fetched.
     paths = [path for path in zips_in(folder) if int(path.stem) >= milliseconds(since)]
     heap: list[tuple[datetime, int, Page | None, Iterator[Page]]] = [
-        (_beginning(path), place, None, pages_of(path, report)) for place, path in enumerate(paths)
+        (_beginning(path), place, None, _pages_of(path, report)) for place, path in enumerate(paths)
     ]
     heapq.heapify(heap)
     while heap:
@@ -105,7 +104,7 @@ def pages_in_order(folder: Path, report: Report, since: datetime = datetime.min)
             heapq.heappush(heap, (following.fetched_at, place, following, rest))
 
 
-def pages_of(path: Path, report: Report) -> Iterator[Page]:
+def _pages_of(path: Path, report: Report) -> Iterator[Page]:
     try:
         archive = Zip(path)
     except ArchiveError as error:
@@ -123,5 +122,5 @@ def pages_of(path: Path, report: Report) -> Iterator[Page]:
 
 def _beginning(path: Path) -> datetime:
     # Faults are reported when the zip's turn comes.
-    first = next(pages_of(path, lambda fault: None), None)
+    first = next(_pages_of(path, lambda fault: None), None)
     return first.fetched_at if first else datetime.min  # noqa: DTZ901

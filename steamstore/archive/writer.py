@@ -24,10 +24,6 @@ COMPRESSION_LEVEL = 3
 _LOCAL_HEADER = struct.Struct("<4s10x3L2H")
 
 
-def name_of(content: bytes) -> str:
-    return md5(content, usedforsecurity=False).hexdigest()
-
-
 class ZipWriter:
     """For one thread at a time. What `add` has returned from outlives the process."""
 
@@ -73,7 +69,7 @@ class _OpenZip:
         self._expanded = 0
 
     def add(self, content: bytes) -> None:
-        self._zip.writestr(_info(name_of(content)), content, compresslevel=COMPRESSION_LEVEL)
+        self._zip.writestr(_info(_name_of(content)), content, compresslevel=COMPRESSION_LEVEL)
         self._file.flush()
         self._expanded += len(content)
 
@@ -107,6 +103,10 @@ def recover(folders: Folders, clock: Clock) -> int:
     return recovered
 
 
+def _name_of(content: bytes) -> str:
+    return md5(content, usedforsecurity=False).hexdigest()
+
+
 def _complete(part: UnfinishedZip) -> int:
     """Write the table of contents after the last whole member, in place: the disk may be nearly full."""
     with part.path.open("r+b") as file:
@@ -129,7 +129,7 @@ def _whole_members(file: BinaryIO) -> Iterator[ZipInfo]:
             if signature != b"PK\3\4":
                 break
             name = file.read(name_length + extra)[:name_length].decode()
-            if name != name_of(zlib.decompress(file.read(packed), -zlib.MAX_WBITS)):
+            if name != _name_of(zlib.decompress(file.read(packed), -zlib.MAX_WBITS)):
                 break
         except (struct.error, zlib.error, UnicodeError):
             break

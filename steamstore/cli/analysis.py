@@ -29,6 +29,11 @@ from steamstore.steam.addresses import read_reference
 
 COLUMNS = ("Product", "Title", "Match", "Price", "Reviews", "Rating", "Why")
 
+FIRST_MONTHS = 12
+
+RECENT_MONTHS = 12
+LONGEST_BAR = 30
+
 
 @with_filters
 def similar(
@@ -54,23 +59,6 @@ def similar(
         )
 
 
-def _row(game: SimilarGame) -> tuple[object, ...]:
-    product = game.product
-    reviews = product.review_count and f"{product.review_count:,}"
-    return (
-        product.key,
-        game.title,
-        f"{game.score:.0%}",
-        price_of(product),
-        reviews,
-        rating(product),
-        game.reason,
-    )
-
-
-FIRST_MONTHS = 12
-
-
 def compare(
     products: Annotated[
         list[str], typer.Argument(metavar="PRODUCT...", help="Ids such as 620 or sub/7, or store addresses.")
@@ -92,6 +80,48 @@ def compare(
             note(f"Copies sold: {estimate_label(data.config)}")
     if command := found.history_command:
         note(f"Some have no review history yet. Fetch it with `{command}{' --demo' if demo else ''}`.")
+
+
+def estimate(
+    product: Annotated[str, typer.Argument(metavar="PRODUCT", help="An id such as 620, or a store address.")],
+    as_json: AsJson = False,
+    demo: Demo = False,
+) -> None:
+    """Estimate the copies that an app has sold. STEAMSTORE_COPIES_PER_REVIEW sets your own multipliers."""
+    with open_data(demo) as data:
+        found = data.database.read(copies.estimate, data.config, read_reference(product))
+    if as_json:
+        print_json(found)
+        return
+    sold = found.copies_sold
+    print_line(f"{found.title}: {sold} copies, from {sold.review_count:,} reviews" if sold else found.title)
+    print_line(found.note)
+
+
+@with_filters
+def market(data: Data, filters: Filters, as_json: AsJson = False) -> None:
+    """Describe the matching apps: releases a month, what is coming, and prices, ratings and reviews."""
+    found = data.database.read(describe_market, data.config, filters)
+    if as_json:
+        print_json(found)
+    elif found.total:
+        _print_market(found)
+    if not found.total and not data.explain_if_empty():
+        note("No product matches.")
+
+
+def _row(game: SimilarGame) -> tuple[object, ...]:
+    product = game.product
+    reviews = product.review_count and f"{product.review_count:,}"
+    return (
+        product.key,
+        game.title,
+        f"{game.score:.0%}",
+        price_of(product),
+        reviews,
+        rating(product),
+        game.reason,
+    )
 
 
 def _print_comparison(found: SideBySide) -> None:
@@ -153,38 +183,6 @@ def _platforms_and_languages(each: Compared) -> dict[str, object]:
 def _first_months(reviewed: list[Compared]) -> Iterator[tuple[object, ...]]:
     counts = ([f"{month.count:,}" for month in each.reviews_by_month[:FIRST_MONTHS]] for each in reviewed)
     return ((number, *row) for number, row in enumerate(zip_longest(*counts)))
-
-
-def estimate(
-    product: Annotated[str, typer.Argument(metavar="PRODUCT", help="An id such as 620, or a store address.")],
-    as_json: AsJson = False,
-    demo: Demo = False,
-) -> None:
-    """Estimate the copies that an app has sold. STEAMSTORE_COPIES_PER_REVIEW sets your own multipliers."""
-    with open_data(demo) as data:
-        found = data.database.read(copies.estimate, data.config, read_reference(product))
-    if as_json:
-        print_json(found)
-        return
-    sold = found.copies_sold
-    print_line(f"{found.title}: {sold} copies, from {sold.review_count:,} reviews" if sold else found.title)
-    print_line(found.note)
-
-
-RECENT_MONTHS = 12
-LONGEST_BAR = 30
-
-
-@with_filters
-def market(data: Data, filters: Filters, as_json: AsJson = False) -> None:
-    """Describe the matching apps: releases a month, what is coming, and prices, ratings and reviews."""
-    found = data.database.read(describe_market, data.config, filters)
-    if as_json:
-        print_json(found)
-    elif found.total:
-        _print_market(found)
-    if not found.total and not data.explain_if_empty():
-        note("No product matches.")
 
 
 def _print_market(found: Market) -> None:

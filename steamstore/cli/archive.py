@@ -17,6 +17,13 @@ from steamstore.storage.database import Database
 
 archive = typer.Typer(no_args_is_help=True, help="Look after the archive of raw pages.")
 
+_LINES = {
+    "new": "New observations",
+    "corrected": "Corrections",
+    "unreadable": "Pages that cannot be read, which changed nothing",
+    "held_back": "Pages held back, in whole or in part, by the guard (STEAMSTORE_GUARD_SHARE=1 admits them)",
+}
+
 
 @archive.command()
 def prune(
@@ -28,14 +35,6 @@ def prune(
     config = load_config(demo)
     pruned = pruning.prune(Folders(config.data_dir), config.clock, days, dry_run=dry_run)
     print(f"Zips {'to remove' if dry_run else 'removed'}: {pruned.zips:,} ({pruned.size / 2**20:,.1f} MiB)")
-
-
-_LINES = {
-    "new": "New observations",
-    "corrected": "Corrections",
-    "unreadable": "Pages that cannot be read, which changed nothing",
-    "held_back": "Pages held back, in whole or in part, by the guard (STEAMSTORE_GUARD_SHARE=1 admits them)",
-}
 
 
 def reparse(

@@ -63,25 +63,6 @@ def open_data(demo: bool) -> Iterator[Data]:
         yield Data(config, database, demo)
 
 
-def _option(declared: Filter) -> inspect.Parameter:
-    """The filter as a parameter that Typer reads. Values stay text, for `read_filters` to check."""
-    value, flag = declared.value, f"--{declared.parameter}"
-    if isinstance(value, Switch) and not isinstance(value, Flag):
-        flag += f"/--{value.opposite or f'no_{declared.parameter}'}"
-    if declared.name == "text":
-        annotation: Any = Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help=declared.help)]
-    else:
-        is_switch = isinstance(value, Switch)
-        option = typer.Option(
-            flag.replace("_", "-"),
-            metavar="" if is_switch else value.metavar,
-            help=declared.full_help,
-            rich_help_panel="Filters",
-        )
-        annotation = Annotated[(bool if is_switch else list[str] if declared.repeats else str) | None, option]
-    return inspect.Parameter(declared.parameter, _BY_NAME, default=None, annotation=annotation)
-
-
 def with_filters(command: Callable[..., None]) -> Callable[..., None]:
     """Gives `command(data, filters, ...)` the filter options and `--demo` in place of those two.
 
@@ -106,3 +87,22 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     run.__doc__ = command.__doc__
     return run
+
+
+def _option(declared: Filter) -> inspect.Parameter:
+    """The filter as a parameter that Typer reads. Values stay text, for `read_filters` to check."""
+    value, flag = declared.value, f"--{declared.parameter}"
+    if isinstance(value, Switch) and not isinstance(value, Flag):
+        flag += f"/--{value.opposite or f'no_{declared.parameter}'}"
+    if declared.name == "text":
+        annotation: Any = Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help=declared.help)]
+    else:
+        is_switch = isinstance(value, Switch)
+        option = typer.Option(
+            flag.replace("_", "-"),
+            metavar="" if is_switch else value.metavar,
+            help=declared.full_help,
+            rich_help_panel="Filters",
+        )
+        annotation = Annotated[(bool if is_switch else list[str] if declared.repeats else str) | None, option]
+    return inspect.Parameter(declared.parameter, _BY_NAME, default=None, annotation=annotation)

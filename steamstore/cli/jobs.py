@@ -20,12 +20,6 @@ jobs = typer.Typer(no_args_is_help=True, help="Crawl an address on demand.")
 JobId = Annotated[int, typer.Argument(metavar="ID")]
 
 
-@contextmanager
-def _open(demo: bool) -> Iterator[Jobs]:
-    with open_data(demo) as data:
-        yield Jobs(data.config, data.database)
-
-
 @jobs.command()
 def add(
     url: Annotated[str, typer.Argument(help="An address or path on the store, or on STEAMSTORE_JOB_HOSTS.")],
@@ -182,6 +176,12 @@ def classes(as_json: AsJson = False, demo: Demo = False) -> None:
     else:
         columns = ("Class", "", "Delay", "Fetches", "Imports", "Unlock", "Hours")
         print_table(columns, ([_shown(value) for value in each.values()] for each in found))
+
+
+@contextmanager
+def _open(demo: bool) -> Iterator[Jobs]:
+    with open_data(demo) as data:
+        yield Jobs(data.config, data.database)
 
 
 def _shown(value: object) -> object:

@@ -84,6 +84,18 @@ def run(
         raise typer.Exit(INTERRUPTED)
 
 
+def crawl(
+    arguments: Annotated[list[str], typer.Argument(metavar="SPIDER [-a NAME=VALUE] [-s SETTING=VALUE]")],
+) -> None:
+    """Run one spider, such as store, apps, catalog, prices, audit or jobs. Takes Scrapy's options."""
+    # Imports leave little garbage. The crawl turns the collector on again as it starts.
+    gc.disable()
+    from scrapy.cmdline import execute
+
+    os.environ["SCRAPY_SETTINGS_MODULE"] = "steamstore.settings"
+    execute(["steamstore", "crawl", *arguments])
+
+
 def _read_settings(pairs: list[str]) -> dict[str, str]:
     if not all(name and equals for name, equals, _ in (pair.partition("=") for pair in pairs)):
         # The value is not echoed, as it may be a password.
@@ -129,15 +141,3 @@ def _summary(job: "DailyRun", config: Config, flag: str) -> list[str]:
         f"The data is in {database.name.removeprefix('sqlite:///')}",
         f"Look at it with `steamstore serve{flag}` or `steamstore deals{flag}`.",
     ]
-
-
-def crawl(
-    arguments: Annotated[list[str], typer.Argument(metavar="SPIDER [-a NAME=VALUE] [-s SETTING=VALUE]")],
-) -> None:
-    """Run one spider, such as store, apps, catalog, prices, audit or jobs. Takes Scrapy's options."""
-    # Imports leave little garbage. The crawl turns the collector on again as it starts.
-    gc.disable()
-    from scrapy.cmdline import execute
-
-    os.environ["SCRAPY_SETTINGS_MODULE"] = "steamstore.settings"
-    execute(["steamstore", "crawl", *arguments])

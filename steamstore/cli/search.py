@@ -46,39 +46,11 @@ from steamstore.items import Kind
 
 T = TypeVar("T")
 
-
-def print_page(
-    data: Data,
-    page: ResultPage[T],
-    columns: Sequence[str],
-    row: Callable[[T], Sequence[object]],
-    *,
-    as_json: bool,
-    if_none: str,
-) -> None:
-    if as_json:
-        print_json(page.items)
-    else:
-        print_table(columns, map(row, page.items))
-    if not page.total:
-        if not data.explain_if_empty():
-            note(if_none + _about_country(data, page.country))
-    elif not page.items:
-        note(f"There is no page {page.page}: the last is {page.pages}.")
-    elif page.pages > 1:
-        first = (page.page - 1) * page.per_page
-        onward = f" Add --page {page.page + 1} for more." if page.page < page.pages else ""
-        note(f"{first + 1:,} to {first + len(page.items):,} of {page.total:,}.{onward}")
-
-
-def _about_country(data: Data, country: str | None) -> str:
-    known = data.database.read(known_countries, data.config)
-    if not country or not known or country in known:
-        return ""
-    return f" There are no prices for {country}, only for {', '.join(known)}: see STEAMSTORE_COUNTRIES."
-
-
 COLUMNS = ("Product", "Title", "Price", "Off", "Reviews", "Rating", "Released", PRICE_SEEN)
+
+DEAL_COLUMNS = ("Product", "Title", "Price", "Off", "Regular", "Lowest", "Rating", "Ends (UTC)", PRICE_SEEN)
+
+CHANGE_COLUMNS = ("When", "Change", "Product", "Title", "In", "Was", "Price", CHANGED_TEXT)
 
 
 @with_filters
@@ -97,20 +69,7 @@ def search(
     found = data.database.read(
         queries.search, data.config, filters, sort=sort, reverse=reverse, page=page, per_page=limit
     )
-    print_page(data, found, COLUMNS, _row, as_json=as_json, if_none="No product matches.")
-
-
-def _row(product: ProductRecord) -> tuple[object, ...]:
-    return (
-        *(product.key, product.title, price_of(product), percent(product.discount_now)),
-        product.review_count and f"{product.review_count:,}",
-        rating(product),
-        product.release_date or product.release_text,
-        age_of(product),
-    )
-
-
-DEAL_COLUMNS = ("Product", "Title", "Price", "Off", "Regular", "Lowest", "Rating", "Ends (UTC)", PRICE_SEEN)
+    _print_page(data, found, COLUMNS, _row, as_json=as_json, if_none="No product matches.")
 
 
 @with_filters
@@ -128,18 +87,7 @@ def deals(
     found = data.database.read(
         queries.deals, data.config, filters, sort=sort, reverse=reverse, page=page, per_page=limit
     )
-    print_page(data, found, DEAL_COLUMNS, _deal_row, as_json=as_json, if_none="No deal matches.")
-
-
-def _deal_row(deal: ProductRecord) -> tuple[object, ...]:
-    return (
-        *(deal.key, deal.title, amount(deal.price_final, deal.currency), percent(deal.discount_percent)),
-        *(amount(deal.price_regular, deal.currency), amount(deal.price_lowest, deal.currency)),
-        *(rating(deal), minute(deal.sale_ends_at), age_of(deal)),
-    )
-
-
-CHANGE_COLUMNS = ("When", "Change", "Product", "Title", "In", "Was", "Price", CHANGED_TEXT)
+    _print_page(data, found, DEAL_COLUMNS, _deal_row, as_json=as_json, if_none="No deal matches.")
 
 
 def changes(
@@ -178,7 +126,56 @@ def changes(
             hide_own_subs=hide_own_subs,
         )
         nothing = f"Nothing has changed since {minute(moment)} UTC."
-        print_page(data, found, CHANGE_COLUMNS, _change_row, as_json=as_json, if_none=nothing)
+        _print_page(data, found, CHANGE_COLUMNS, _change_row, as_json=as_json, if_none=nothing)
+
+
+def _print_page(
+    data: Data,
+    page: ResultPage[T],
+    columns: Sequence[str],
+    row: Callable[[T], Sequence[object]],
+    *,
+    as_json: bool,
+    if_none: str,
+) -> None:
+    if as_json:
+        print_json(page.items)
+    else:
+        print_table(columns, map(row, page.items))
+    if not page.total:
+        if not data.explain_if_empty():
+            note(if_none + _about_country(data, page.country))
+    elif not page.items:
+        note(f"There is no page {page.page}: the last is {page.pages}.")
+    elif page.pages > 1:
+        first = (page.page - 1) * page.per_page
+        onward = f" Add --page {page.page + 1} for more." if page.page < page.pages else ""
+        note(f"{first + 1:,} to {first + len(page.items):,} of {page.total:,}.{onward}")
+
+
+def _about_country(data: Data, country: str | None) -> str:
+    known = data.database.read(known_countries, data.config)
+    if not country or not known or country in known:
+        return ""
+    return f" There are no prices for {country}, only for {', '.join(known)}: see STEAMSTORE_COUNTRIES."
+
+
+def _row(product: ProductRecord) -> tuple[object, ...]:
+    return (
+        *(product.key, product.title, price_of(product), percent(product.discount_now)),
+        product.review_count and f"{product.review_count:,}",
+        rating(product),
+        product.release_date or product.release_text,
+        age_of(product),
+    )
+
+
+def _deal_row(deal: ProductRecord) -> tuple[object, ...]:
+    return (
+        *(deal.key, deal.title, amount(deal.price_final, deal.currency), percent(deal.discount_percent)),
+        *(amount(deal.price_regular, deal.currency), amount(deal.price_lowest, deal.currency)),
+        *(rating(deal), minute(deal.sale_ends_at), age_of(deal)),
+    )
 
 
 def _change_row(change: Change) -> tuple[object, ...]:

@@ -18,12 +18,8 @@ if TYPE_CHECKING:
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
 Host = Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs STEAMSTORE_TOKEN.")]
 
-
-def log_to_terminal(*talkative: str) -> None:
-    """Warnings, and also the news of jobs and of the loggers named."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    for name in ("steamstore.jobs", *talkative):
-        logging.getLogger(name).setLevel(logging.INFO)
+# Slow enough to watch a job at work.
+DEMO_RATE = "5"
 
 
 def serve(port: Port = 8000, host: Host = "127.0.0.1", demo: Demo = False) -> None:
@@ -31,7 +27,7 @@ def serve(port: Port = 8000, host: Host = "127.0.0.1", demo: Demo = False) -> No
     from steamstore.web.app import address_of, create_app, create_server, listen
 
     config = load_config(demo)
-    log_to_terminal()
+    _log_to_terminal()
     with (
         listen(host, port, has_token=bool(config.token)) as listener,
         closing(Database.open(config.database_url)) as database,
@@ -40,10 +36,6 @@ def serve(port: Port = 8000, host: Host = "127.0.0.1", demo: Demo = False) -> No
         server = create_server(create_app(config, database, is_demo=demo))
         print(f"Serving on {address_of(listener)} (Ctrl+C stops it)", flush=True)
         server.run([listener])
-
-
-# Slow enough to watch a job at work.
-DEMO_RATE = "5"
 
 
 def up(
@@ -57,7 +49,7 @@ def up(
 
     settings = demo_overrides() if demo else {}
     config = Config.load(settings)
-    log_to_terminal("steamstore.operations.up", "steamstore.watching")
+    _log_to_terminal("steamstore.operations.up", "steamstore.watching")
     _exit_on_signals()
     with ExitStack() as stack:
         note_address = stack.enter_context(sole_use(config.data_dir))
@@ -74,6 +66,13 @@ def up(
         server = create_server(create_app(config, database, is_demo=demo))
         stack.enter_context(running(config, database, settings, sandbox_upkeep))
         server.run([listener])
+
+
+def _log_to_terminal(*talkative: str) -> None:
+    """Warnings, and also the news of jobs and of the loggers named."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    for name in ("steamstore.jobs", *talkative):
+        logging.getLogger(name).setLevel(logging.INFO)
 
 
 def _exit_on_signals() -> None:

@@ -41,15 +41,6 @@ from steamstore.watching.notifier import targets_of
 from steamstore.watching.watches import Rule, Watch, country_warning
 from steamstore.watching.wishlists import advice_to_save, steam_id_in
 
-
-def warn_of_silence(data: Data, countries: Iterable[str]) -> None:
-    """Say what would keep a notification from coming."""
-    if warning := country_warning(data.config, countries):
-        note(warning)
-    if not (data.config.notify_urls or data.is_demo):
-        note("To be notified, set STEAMSTORE_NOTIFY_URLS where the crawl runs.")
-
-
 watch = typer.Typer(no_args_is_help=True, help="Hear when a product gets cheap.")
 
 Products = Annotated[
@@ -58,6 +49,11 @@ Products = Annotated[
 Below = Annotated[str | None, typer.Option(metavar="PRICE", help="Notify at this price or less: 9.99.")]
 Discount = Annotated[str | None, typer.Option(metavar="PERCENT", help="Notify at this discount or more.")]
 Lowest = Annotated[bool, typer.Option("--lowest", help="Notify at a new lowest price (the default).")]
+
+follow = typer.Typer(no_args_is_help=True, help="Hear when a search has new matches.")
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="What notifications call this search.")]
+Words = Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Words of the title.")]
 
 
 @watch.command()
@@ -89,7 +85,7 @@ def add(
             name = key if title == UNKNOWN_TITLE else f"{title} ({key})"
             already = f" It is {price_of(each.product)} already." if each.is_met else ""
             print_line(f"Watching {name} in {country} for {rule}.{already}")
-    warn_of_silence(data, {country})
+    _warn_of_silence(data, {country})
 
 
 @watch.command("list")
@@ -153,7 +149,7 @@ def import_(
     if not found.entries:
         raise InputError(f"{file} names no product: give one id or store address a line")
     print_line(str(imported))
-    warn_of_silence(data, imported.countries)
+    _warn_of_silence(data, imported.countries)
     if found.problems:
         raise InputError(f"{len(found.problems):,} of the lines could not be read; the others were imported")
 
@@ -169,6 +165,54 @@ def test_targets() -> None:
         print_line(f"{target.name}: {error or 'delivered'}")
     if any(errors):
         raise typer.Exit(1)
+
+
+@follow.command("add")
+@with_filters
+def follow_add(
+    data: Data, filters: Filters, name: Name, words: Words = None, as_json: AsJson = False
+) -> None:
+    """Follow a search. You hear of the products that come to match it, and not of those that match now."""
+    filters = replace(filters, text=" ".join(words or ()))
+    added = data.database.write(follows.add_follow, data.config, name, filters)
+    if as_json:
+        print_json(added)
+    else:
+        print_line(f"Following {added.name!r}: {_spelt(added)}. Matches so far: {added.matches:,}.")
+    _warn_of_silence(data, added.filters["country"] if added.warning else ())
+
+
+@follow.command("list")
+def follow_list(as_json: AsJson = False, demo: Demo = False) -> None:
+    """List the followed searches."""
+    with open_data(demo) as data:
+        found = data.database.read(follows.list_follows, data.config)
+    if as_json:
+        print_json(found)
+    else:
+        rows = ((each.name, _spelt(each), each.matches, minute(each.notified_at)) for each in found)
+        print_table(("Name", "Filters", "Matches", "Last news"), rows)
+    if not found:
+        note("No search is followed yet. Try `steamstore follow add Giveaways --giveaway`.")
+    for warning in dict.fromkeys(each.warning for each in found if each.warning):
+        note(warning)
+
+
+@follow.command("remove")
+def follow_remove(name: Name, demo: Demo = False) -> None:
+    """Stop following a search."""
+    with open_data(demo) as data:
+        if not data.database.write(follows.remove_follow, name):
+            raise InputError(f"no search is followed as {name[:100]!r}: see `steamstore follow list`")
+    print_line(f"No longer following {name!r}.")
+
+
+def _warn_of_silence(data: Data, countries: Iterable[str]) -> None:
+    """Say what would keep a notification from coming."""
+    if warning := country_warning(data.config, countries):
+        note(warning)
+    if not (data.config.notify_urls or data.is_demo):
+        note("To be notified, set STEAMSTORE_NOTIFY_URLS where the crawl runs.")
 
 
 def _keys(products: list[str], kind: Kind) -> list[ProductKey]:
@@ -206,52 +250,6 @@ def _row(each: Watch) -> tuple[object, ...]:
         *(percent(product.discount_now), amount(product.price_lowest, product.currency)),
         "yes" if each.is_met else "",
     )
-
-
-follow = typer.Typer(no_args_is_help=True, help="Hear when a search has new matches.")
-
-Name = Annotated[str, typer.Argument(metavar="NAME", help="What notifications call this search.")]
-Words = Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Words of the title.")]
-
-
-@follow.command("add")
-@with_filters
-def follow_add(
-    data: Data, filters: Filters, name: Name, words: Words = None, as_json: AsJson = False
-) -> None:
-    """Follow a search. You hear of the products that come to match it, and not of those that match now."""
-    filters = replace(filters, text=" ".join(words or ()))
-    added = data.database.write(follows.add_follow, data.config, name, filters)
-    if as_json:
-        print_json(added)
-    else:
-        print_line(f"Following {added.name!r}: {_spelt(added)}. Matches so far: {added.matches:,}.")
-    warn_of_silence(data, added.filters["country"] if added.warning else ())
-
-
-@follow.command("list")
-def follow_list(as_json: AsJson = False, demo: Demo = False) -> None:
-    """List the followed searches."""
-    with open_data(demo) as data:
-        found = data.database.read(follows.list_follows, data.config)
-    if as_json:
-        print_json(found)
-    else:
-        rows = ((each.name, _spelt(each), each.matches, minute(each.notified_at)) for each in found)
-        print_table(("Name", "Filters", "Matches", "Last news"), rows)
-    if not found:
-        note("No search is followed yet. Try `steamstore follow add Giveaways --giveaway`.")
-    for warning in dict.fromkeys(each.warning for each in found if each.warning):
-        note(warning)
-
-
-@follow.command("remove")
-def follow_remove(name: Name, demo: Demo = False) -> None:
-    """Stop following a search."""
-    with open_data(demo) as data:
-        if not data.database.write(follows.remove_follow, name):
-            raise InputError(f"no search is followed as {name[:100]!r}: see `steamstore follow list`")
-    print_line(f"No longer following {name!r}.")
 
 
 def _spelt(record: FollowRecord) -> str:

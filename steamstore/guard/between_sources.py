@@ -101,6 +101,22 @@ def compare_sources(findings: Sequence[Findings], country: str, clock: Clock) ->
     ]
 
 
+class _Credit:
+    """How often each source agrees with each other one, over the whole sample."""
+
+    def __init__(self, cases: list[_Case]) -> None:
+        self._outcomes: dict[tuple[str, str, str], Counter[tuple[str, bool]]] = defaultdict(Counter)
+        for case in cases:
+            for one, other, agrees in _pairs(case):
+                self._outcomes[case.field, case.name, one][other, agrees] += 1
+
+    def of(self, source: str, case: _Case, *, against: str) -> float:
+        """The share of agreements with all but `against`."""
+        outcomes = self._outcomes[case.field, case.name, source]
+        counted = [(agrees, count) for (other, agrees), count in outcomes.items() if other != against]
+        return sum(count for agrees, count in counted if agrees) / (sum(count for _, count in counted) or 1)
+
+
 def _entries(findings: Sequence[Findings], country: str, clock: Clock) -> dict[ProductKey, list[_Entry]]:
     entries: dict[ProductKey, list[_Entry]] = defaultdict(list)
     for each in findings:
@@ -332,22 +348,6 @@ def _pairs(case: _Case) -> Iterator[tuple[str, str, bool]]:
     stated = [source for source, value in case.values.items() if value is not None]
     for one, other in permutations(stated, 2):
         yield one, other, case.agree(case.values[one], case.values[other])
-
-
-class _Credit:
-    """How often each source agrees with each other one, over the whole sample."""
-
-    def __init__(self, cases: list[_Case]) -> None:
-        self._outcomes: dict[tuple[str, str, str], Counter[tuple[str, bool]]] = defaultdict(Counter)
-        for case in cases:
-            for one, other, agrees in _pairs(case):
-                self._outcomes[case.field, case.name, one][other, agrees] += 1
-
-    def of(self, source: str, case: _Case, *, against: str) -> float:
-        """The share of agreements with all but `against`."""
-        outcomes = self._outcomes[case.field, case.name, source]
-        counted = [(agrees, count) for (other, agrees), count in outcomes.items() if other != against]
-        return sum(count for agrees, count in counted if agrees) / (sum(count for _, count in counted) or 1)
 
 
 def _blame(key: ProductKey, case: _Case, credit: _Credit) -> Iterator[Comparison]:

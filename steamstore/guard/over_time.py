@@ -40,6 +40,15 @@ _STEEPEST_CHANGE = 5
 Acceptances = Mapping[Check, datetime]
 """What was stored before the operator accepted a change is no evidence."""
 
+_EXPECTED: dict[str, Callable[[Any, Product, date], bool]] = {
+    "is_coming_soon": lambda old, product, day: not product.release_date or product.release_date > day,
+    "release_date": lambda old, product, day: old < day,
+    "release_text": lambda old, product, day: False,
+    "review_count": lambda old, product, day: old >= 2 * SCORED_REVIEWS,
+    "recent_review_count": lambda old, product, day: old >= _MANY_RECENT_REVIEWS,
+    "recent_review_percent": lambda old, product, day: False,
+}
+
 
 def compare_with_stored(
     connection: Connection, batch: Sequence[Findings], accepted: Acceptances
@@ -159,16 +168,6 @@ def _compare_fields(
         elif name in _STEADY and is_next_reading and FIELDS[product.kind][name].plain(new) != old:
             mismatch = f"{name} was {str(old)[:60]!r}, and is {str(new)[:60]!r}"
         yield Comparison(check, product.key, mismatch)
-
-
-_EXPECTED: dict[str, Callable[[Any, Product, date], bool]] = {
-    "is_coming_soon": lambda old, product, day: not product.release_date or product.release_date > day,
-    "release_date": lambda old, product, day: old < day,
-    "release_text": lambda old, product, day: False,
-    "review_count": lambda old, product, day: old >= 2 * SCORED_REVIEWS,
-    "recent_review_count": lambda old, product, day: old >= _MANY_RECENT_REVIEWS,
-    "recent_review_percent": lambda old, product, day: False,
-}
 
 
 def _is_expected(name: str, old: Any, product: Product, day: date) -> bool:

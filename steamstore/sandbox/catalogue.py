@@ -17,6 +17,19 @@ from steamstore.sandbox.models import Rhythm, SandboxProduct
 _DAYS_EACH = 28
 _SHARED_WITH_OWN_SUB = {"title", "developers", "publishers", "platforms"}
 
+_PRICES = (299, 499, 799, 999, 999, 1299, 1499, 1499, 1799, 1999, 1999, 2499, 2999, 3499, 3999, 5999)
+_FEATURES = ("Steam Cloud", "Full controller support", "Steam Trading Cards", "Family Sharing")
+_LANGUAGES = ("French", "German", "Spanish - Spain", "Japanese", "Simplified Chinese", "Portuguese - Brazil")
+# These ranks are ordinary enough to carry the calendar's events in even a small catalogue.
+_GIVEAWAY_RANKS = (4, 8, 14)
+_PRICE_CUT_RANKS = (1, 7, 12, 20)
+_SPECIAL_RANKS = 30
+
+DEFAULT_APPS = 120
+MAX_APPS = 300_000
+
+_RELATED, _SIMILAR = 4, 6
+
 
 @dataclass(slots=True)
 class Alternation:
@@ -35,7 +48,40 @@ class Alternation:
             self.other_value, self.is_swapped = value, not self.is_swapped
 
 
-def alternations(
+class Catalogue(NamedTuple):
+    products: dict[ProductKey, SandboxProduct]
+    cases: dict[str, ProductKey]
+
+
+def invent(apps: int, seed: int, *, plain: bool) -> Catalogue:
+    if not 0 <= apps <= MAX_APPS:
+        raise InputError(f"the sandbox holds from 0 to {MAX_APPS:,} apps, not {apps:,}")
+    invented = [
+        _plain_app(rank) if plain else _varied_app(rank, Random(f"{seed} {rank}"), _source())
+        for rank in range(apps)
+    ]
+    for rank, app in enumerate(invented):
+        # A tree from the first app, so that a few hops reach any other.
+        ranks = dict.fromkeys((rank * _RELATED + step) % apps for step in range(1, _RELATED + 1))
+        app.related = [invented[other].key for other in ranks if other != rank]
+    catalogue = Catalogue({app.key: app for app in invented}, {})
+    if not plain:
+        for app, row in zip(invented, _source()["apps"], strict=False):
+            if len(row) > 3:
+                _make_special(app, dict(row[3]), catalogue)
+        _add_niches(invented)
+        _add_own_subs(invented, catalogue)
+        _add_collections(Kind.SUB, _source()["editions"], invented, catalogue)
+        _add_collections(Kind.BUNDLE, _source()["bundles"], invented, catalogue)
+    return catalogue
+
+
+def invent_changes(products: dict[ProductKey, SandboxProduct]) -> list[Alternation]:
+    apps = [product for product in products.values() if product.is_app]
+    return [change for row in _source()["changes"] for change in _alternations(row, apps, products)]
+
+
+def _alternations(
     row: dict[str, Any], apps: list[SandboxProduct], products: dict[ProductKey, SandboxProduct]
 ) -> list[Alternation]:
     """What one of catalogue.toml's `changes` takes, or nothing if the catalogue is too small for it."""
@@ -59,16 +105,7 @@ def alternations(
     return [Alternation(product, field, copy(second), offset) for product in changed]
 
 
-_PRICES = (299, 499, 799, 999, 999, 1299, 1499, 1499, 1799, 1999, 1999, 2499, 2999, 3499, 3999, 5999)
-_FEATURES = ("Steam Cloud", "Full controller support", "Steam Trading Cards", "Family Sharing")
-_LANGUAGES = ("French", "German", "Spanish - Spain", "Japanese", "Simplified Chinese", "Portuguese - Brazil")
-# These ranks are ordinary enough to carry the calendar's events in even a small catalogue.
-_GIVEAWAY_RANKS = (4, 8, 14)
-_PRICE_CUT_RANKS = (1, 7, 12, 20)
-_SPECIAL_RANKS = 30
-
-
-def plain_app(rank: int) -> SandboxProduct:
+def _plain_app(rank: int) -> SandboxProduct:
     number = 10 * (rank + 1)
     return SandboxProduct(
         key=ProductKey(Kind.APP, number),
@@ -85,7 +122,7 @@ def plain_app(rank: int) -> SandboxProduct:
     )
 
 
-def varied_app(rank: int, dice: Random, source: dict[str, Any]) -> SandboxProduct:
+def _varied_app(rank: int, dice: Random, source: dict[str, Any]) -> SandboxProduct:
     rows = source["apps"]
     sequel, place = divmod(rank, len(rows))
     title, tag_list, description = rows[place][:3]
@@ -158,48 +195,9 @@ def _rhythm(rank: int, dice: Random) -> Rhythm:
     return rhythm
 
 
-DEFAULT_APPS = 120
-MAX_APPS = 300_000
-
-_RELATED, _SIMILAR = 4, 6
-
-
-class Catalogue(NamedTuple):
-    products: dict[ProductKey, SandboxProduct]
-    cases: dict[str, ProductKey]
-
-
 @cache
 def _source() -> dict[str, Any]:
     return tomllib.loads(files("steamstore.sandbox").joinpath("catalogue.toml").read_text(encoding="utf-8"))
-
-
-def invent(apps: int, seed: int, *, plain: bool) -> Catalogue:
-    if not 0 <= apps <= MAX_APPS:
-        raise InputError(f"the sandbox holds from 0 to {MAX_APPS:,} apps, not {apps:,}")
-    invented = [
-        plain_app(rank) if plain else varied_app(rank, Random(f"{seed} {rank}"), _source())
-        for rank in range(apps)
-    ]
-    for rank, app in enumerate(invented):
-        # A tree from the first app, so that a few hops reach any other.
-        ranks = dict.fromkeys((rank * _RELATED + step) % apps for step in range(1, _RELATED + 1))
-        app.related = [invented[other].key for other in ranks if other != rank]
-    catalogue = Catalogue({app.key: app for app in invented}, {})
-    if not plain:
-        for app, row in zip(invented, _source()["apps"], strict=False):
-            if len(row) > 3:
-                _make_special(app, dict(row[3]), catalogue)
-        _add_niches(invented)
-        _add_own_subs(invented, catalogue)
-        _add_collections(Kind.SUB, _source()["editions"], invented, catalogue)
-        _add_collections(Kind.BUNDLE, _source()["bundles"], invented, catalogue)
-    return catalogue
-
-
-def invent_changes(products: dict[ProductKey, SandboxProduct]) -> list[Alternation]:
-    apps = [product for product in products.values() if product.is_app]
-    return [change for row in _source()["changes"] for change in alternations(row, apps, products)]
 
 
 def _make_special(product: SandboxProduct, traits: dict[str, Any], catalogue: Catalogue) -> None:

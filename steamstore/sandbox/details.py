@@ -13,6 +13,10 @@ from steamstore.sandbox.store import Store
 UNLISTED_TAGS = frozenset({"Cats", "Trading", "Minimalist"})
 """The store's list of tags lacks a few, which only pages name."""
 
+DECK_STATUSES = ("unknown", "unsupported", "playable", "verified")
+_SYSTEMS = {"windows": "Windows 10", "mac": "macOS 13", "linux": "SteamOS 3"}
+_MEDIA = "https://media.sandbox.invalid"
+
 
 def tag_id(name: str) -> int:
     """Follows from the name, so that a tag which a test makes up has an id too."""
@@ -22,11 +26,6 @@ def tag_id(name: str) -> int:
 def popular_tags(store: Store) -> list[dict[str, object]]:
     names = {name for product in list(store.products.values()) for name in product.tags}
     return [{"tagid": tag_id(name), "name": name} for name in sorted(names - UNLISTED_TAGS)]
-
-
-DECK_STATUSES = ("unknown", "unsupported", "playable", "verified")
-_SYSTEMS = {"windows": "Windows 10", "mac": "macOS 13", "linux": "SteamOS 3"}
-_MEDIA = "https://media.sandbox.invalid"
 
 
 def deck_data(app: SandboxProduct) -> dict[str, object]:
@@ -113,6 +112,13 @@ def widget(name: str, props: object) -> str:
     return f'<div data-featuretarget="{name}"{markup.json_attribute("data-props", props)}></div>'
 
 
+def website(app: SandboxProduct) -> str:
+    if not app.website:
+        return ""
+    link = f"https://community.sandbox.invalid/linkfilter/?u={quote(app.website, safe='')}"
+    return f'<a class="linkbar" href="{link}" target="_blank" rel="noreferrer noopener">Visit the website</a>'
+
+
 def _controller(app: SandboxProduct) -> str:
     props = {
         "unAppID": app.key.id,
@@ -134,10 +140,3 @@ def _third_party_notices(app: SandboxProduct) -> str:
             f'<div class="anticheat_name">{escape(app.anti_cheat)}</div></div>'
         )
     return notices
-
-
-def website(app: SandboxProduct) -> str:
-    if not app.website:
-        return ""
-    link = f"https://community.sandbox.invalid/linkfilter/?u={quote(app.website, safe='')}"
-    return f'<a class="linkbar" href="{link}" target="_blank" rel="noreferrer noopener">Visit the website</a>'

@@ -12,6 +12,18 @@ from urllib.parse import urlencode
 from steamstore.sandbox import markup
 from steamstore.sandbox.messages import Handler, Reply, Request
 
+# Changes of format: the start of a path, and a pattern in its replies with what replaces it.
+FORMAT_CHANGES = {
+    "whole units": ("/api/appdetails", rb'("(?:initial|final)": ?[0-9]+)[0-9]{2}', rb"\1"),
+    "no prices": ("/api/appdetails", rb'\{"price_overview": ?\{[^}]*\}\}', b"[]"),
+    "renamed struck price in rows": ("/search/results", rb"discount_original_price|data-discount", b"was"),
+    "renamed sale on pages": ("/app/", rb"discount_(original_price|pct)\b(?!&)|data-discount", b"was"),
+    "renamed DRM notice": ("/app/", b"DRM_notice", b"protection"),
+    "renamed tags": ("/app/", b"app_tag|AppTagModal", b"label"),
+    "no review data": ("/app/", rb'(data-featuretarget="appreviews") data-props="[^"]*"', rb"\1"),
+    "badges in titles": ("/search/results", rb'(<span class=\\"title\\">)', rb"\1NEW! "),
+}
+
 
 def too_many_requests(retry_after: object = None) -> Reply:
     return Reply(429, headers={} if retry_after is None else {"Retry-After": retry_after})
@@ -54,19 +66,6 @@ def with_entries(edit: Callable[[list[Any]], list[Any]]) -> Handler:
         return Reply.json(body)
 
     return handle
-
-
-# Changes of format: the start of a path, and a pattern in its replies with what replaces it.
-FORMAT_CHANGES = {
-    "whole units": ("/api/appdetails", rb'("(?:initial|final)": ?[0-9]+)[0-9]{2}', rb"\1"),
-    "no prices": ("/api/appdetails", rb'\{"price_overview": ?\{[^}]*\}\}', b"[]"),
-    "renamed struck price in rows": ("/search/results", rb"discount_original_price|data-discount", b"was"),
-    "renamed sale on pages": ("/app/", rb"discount_(original_price|pct)\b(?!&)|data-discount", b"was"),
-    "renamed DRM notice": ("/app/", b"DRM_notice", b"protection"),
-    "renamed tags": ("/app/", b"app_tag|AppTagModal", b"label"),
-    "no review data": ("/app/", rb'(data-featuretarget="appreviews") data-props="[^"]*"', rb"\1"),
-    "badges in titles": ("/search/results", rb'(<span class=\\"title\\">)', rb"\1NEW! "),
-}
 
 
 def changed_format(name: str) -> tuple[str, Handler]:

@@ -19,10 +19,6 @@ _DEPTHS = (10, 15, 20, 25, 30, 33, 40, 40, 50, 50, 60, 66, 70, 75, 80, 85, 90)
 _SEASONS = ((3, 14, 7), (6, 26, 14), (10, 1, 7), (12, 19, 14))
 
 
-def _day_in(cycle: int, offset: int, day: date) -> int:
-    return (day.toordinal() + offset) % cycle
-
-
 def turnover_time(day: date) -> int:
     """The Unix time on that day at which the store's prices change."""
     return int(datetime.combine(day, time(10), ZoneInfo("America/Los_Angeles")).timestamp())
@@ -110,6 +106,10 @@ def review_summary(reviews: Reviews) -> str:
     if total >= 500 and not 20 <= percent < 95:
         return f"Overwhelmingly {mood}"
     return f"Very {mood}" if total >= 50 else mood
+
+
+def _day_in(cycle: int, offset: int, day: date) -> int:
+    return (day.toordinal() + offset) % cycle
 
 
 def _dice(product: SandboxProduct, start: date) -> int:

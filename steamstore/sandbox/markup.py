@@ -132,10 +132,6 @@ def price_block(product: SandboxProduct, price: Price, css_class: str) -> str:
     )
 
 
-def _final_price(price: Price) -> str:
-    return f'<div class="discount_final_price">{money.spell(price.final, price.currency)}</div>'
-
-
 def tab_item(visit: Visit, product: SandboxProduct) -> str:
     price = visit.store.price(product.key, visit.country)
     return (
@@ -144,3 +140,7 @@ def tab_item(visit: Visit, product: SandboxProduct) -> str:
         f'<div class="tab_item_name">{escape(product.title)}</div></a>'
         f"{discount_block(price, 'tab_item_discount') if price else ''}</div>\n"
     )
+
+
+def _final_price(price: Price) -> str:
+    return f'<div class="discount_final_price">{money.spell(price.final, price.currency)}</div>'

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from steamstore.steam.countries import currency_of
 
+# Regions that pay in dollars too, but fewer of them.
+_DOLLAR_SHARES = {"AR": 0.5, "TR": 0.5, "PK": 0.4, "GE": 0.55}
+
 
 class _Style(NamedTuple):
     per_dollar: float
@@ -51,12 +54,6 @@ _STYLES = {
     "VND": _Style(13000, "{}₫", "."),
     "ZAR": _Style(9.5, "R {}", " ."),
 }
-# Regions that pay in dollars too, but fewer of them.
-_DOLLAR_SHARES = {"AR": 0.5, "TR": 0.5, "PK": 0.4, "GE": 0.55}
-
-
-def _smallest_coin(currency: str) -> int:
-    return 1 if len(_STYLES[currency].separators) == 2 else 100
 
 
 def local_price(us_cents: int, country: str) -> int:
@@ -95,3 +92,7 @@ def figure(amount: int, currency: str) -> str:
 
 def spell(amount: int, currency: str) -> str:
     return _STYLES[currency].template.format(figure(amount, currency))
+
+
+def _smallest_coin(currency: str) -> int:
+    return 1 if len(_STYLES[currency].separators) == 2 else 100

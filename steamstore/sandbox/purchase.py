@@ -43,34 +43,6 @@ def bundle_totals(visit: Visit, bundle: SandboxProduct) -> str:
     return f'<div class="package_totals_area">{"".join(cells)}</div>'
 
 
-def _offer(visit: Visit, product: SandboxProduct, price: Price) -> str:
-    if product.key.kind is Kind.BUNDLE:
-        return _bundle_offer(visit, product, price)
-    if price.regular == 0:
-        label = '<div class="game_purchase_price price">Free To Play</div>'
-        return _unpriced(product, f"Play {product.title}", label, "Play Game")
-    if price.is_discounted:
-        label = markup.price_block(product, price, "game_purchase_discount")
-    else:
-        text = money.spell(price.final, price.currency)
-        label = f'<div class="game_purchase_price price" data-price-final="{price.final}">{text}</div>'
-    form = "" if product.is_app else _form("add_to_cart", "subid", product)
-    verb, button = ("Get", "Add to Account") if price.is_free_to_keep else ("Buy", "Add to Cart")
-    return (
-        f'<div class="game_area_purchase_game_wrapper"><div class="game_area_purchase_game">{form}'
-        f"{_heading(product, f'{verb} {product.title}')}{_deadline(visit, price)}"
-        f"{_regular_price(product, price)}{_action(label, button)}</div></div>\n"
-    )
-
-
-def _regular_price(product: SandboxProduct, price: Price) -> str:
-    if not markup.shows_sale_icon(product, price):
-        return ""
-    return (
-        f'<table><tr><td class="normal_price">{money.spell(price.regular, price.currency)}</td></tr></table>'
-    )
-
-
 def bundle_data(visit: Visit, bundle: SandboxProduct) -> str:
     """The attribute that lists a bundle's parts and their prices."""
     percent = bundle.standing_discount
@@ -98,6 +70,34 @@ def bundle_data(visit: Visit, bundle: SandboxProduct) -> str:
 def bundle_block(visit: Visit, bundle: SandboxProduct, price: Price, css_class: str) -> str:
     struck = visit.store.price_of_parts(bundle, visit.country)
     return markup.discount_block(price, css_class, standing=bundle.standing_discount, struck=struck)
+
+
+def _offer(visit: Visit, product: SandboxProduct, price: Price) -> str:
+    if product.key.kind is Kind.BUNDLE:
+        return _bundle_offer(visit, product, price)
+    if price.regular == 0:
+        label = '<div class="game_purchase_price price">Free To Play</div>'
+        return _unpriced(product, f"Play {product.title}", label, "Play Game")
+    if price.is_discounted:
+        label = markup.price_block(product, price, "game_purchase_discount")
+    else:
+        text = money.spell(price.final, price.currency)
+        label = f'<div class="game_purchase_price price" data-price-final="{price.final}">{text}</div>'
+    form = "" if product.is_app else _form("add_to_cart", "subid", product)
+    verb, button = ("Get", "Add to Account") if price.is_free_to_keep else ("Buy", "Add to Cart")
+    return (
+        f'<div class="game_area_purchase_game_wrapper"><div class="game_area_purchase_game">{form}'
+        f"{_heading(product, f'{verb} {product.title}')}{_deadline(visit, price)}"
+        f"{_regular_price(product, price)}{_action(label, button)}</div></div>\n"
+    )
+
+
+def _regular_price(product: SandboxProduct, price: Price) -> str:
+    if not markup.shows_sale_icon(product, price):
+        return ""
+    return (
+        f'<table><tr><td class="normal_price">{money.spell(price.regular, price.currency)}</td></tr></table>'
+    )
 
 
 def _bundle_offer(visit: Visit, bundle: SandboxProduct, price: Price) -> str:

@@ -32,6 +32,8 @@ _PRAISE = (
 )
 _COMPLAINTS = ("Crashes at the <b>second</b> level.", "Wait for a sale.", "太短了。")
 
+CHARTS = frozenset({"topsellers", "globaltopsellers", "popularwishlist"})
+
 
 class InventedReviews:
     """The reviews that one product has had up to the store's present day."""
@@ -139,29 +141,6 @@ def review_page(store: Store, app_id: int, asked: Mapping[str, str]) -> Reply:
     return Reply.json({"success": 1, "query_summary": summary, "reviews": page, "cursor": onward})
 
 
-def _read_cursor(cursor: str) -> int:
-    return int(b64decode(cursor.removeprefix(_AFTER_EMPTY_PAGE).removeprefix(_CURSOR_PREFIX), validate=True))
-
-
-def _is_wanted(review: Json, asked: Mapping[str, str], today: date) -> bool:
-    """The defaults are English, bought on Steam, and written in the last 30 days."""
-    return (
-        asked.get("language", "english") in ("all", review["language"])
-        and (asked.get("purchase_type") == "all" or review["steam_purchase"])
-        and (
-            asked.get("filter") in ("recent", "updated")
-            or review["timestamp_created"] >= _midnight(today - timedelta(30))
-        )
-    )
-
-
-def _midnight(day: date) -> int:
-    return int(datetime.combine(day, time(), UTC).timestamp())
-
-
-CHARTS = frozenset({"topsellers", "globaltopsellers", "popularwishlist"})
-
-
 def ranked(store: Store, products: list[SandboxProduct], chart: str, country: str) -> list[SandboxProduct]:
     """Those of the products that the chart holds, from first place down."""
     if chart == "popularwishlist":
@@ -170,14 +149,6 @@ def ranked(store: Store, products: list[SandboxProduct], chart: str, country: st
         entrants = [product for product in products if store.price(product.key, country)]
     market = country if chart == "topsellers" else "US"
     return sorted(entrants, key=lambda product: -_interest(store, product, market))
-
-
-def _interest(store: Store, product: SandboxProduct, country: str) -> float:
-    """Follows the pace of reviews, rises in a sale, and varies by the day and the country."""
-    price = store.price(product.key, country)
-    boost = 3 if price and price.is_discounted else 1
-    luck = 0.6 + crc32(f"{product.key} {store.today} {country}".encode()) % 800 / 1000
-    return product.rhythm.reviews_per_day * boost * luck + product.review_count / 1000
 
 
 def player_count(store: Store, app_id: int) -> int | None:
@@ -203,3 +174,31 @@ def wishlist(store: Store, request: Request) -> Reply:
         for place, key in enumerate(keys, start=1)
     ]
     return Reply.json({"response": {"items": items} if items else {}})
+
+
+def _read_cursor(cursor: str) -> int:
+    return int(b64decode(cursor.removeprefix(_AFTER_EMPTY_PAGE).removeprefix(_CURSOR_PREFIX), validate=True))
+
+
+def _is_wanted(review: Json, asked: Mapping[str, str], today: date) -> bool:
+    """The defaults are English, bought on Steam, and written in the last 30 days."""
+    return (
+        asked.get("language", "english") in ("all", review["language"])
+        and (asked.get("purchase_type") == "all" or review["steam_purchase"])
+        and (
+            asked.get("filter") in ("recent", "updated")
+            or review["timestamp_created"] >= _midnight(today - timedelta(30))
+        )
+    )
+
+
+def _midnight(day: date) -> int:
+    return int(datetime.combine(day, time(), UTC).timestamp())
+
+
+def _interest(store: Store, product: SandboxProduct, country: str) -> float:
+    """Follows the pace of reviews, rises in a sale, and varies by the day and the country."""
+    price = store.price(product.key, country)
+    boost = 3 if price and price.is_discounted else 1
+    luck = 0.6 + crc32(f"{product.key} {store.today} {country}".encode()) % 800 / 1000
+    return product.rhythm.reviews_per_day * boost * luck + product.review_count / 1000

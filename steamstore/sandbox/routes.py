@@ -19,6 +19,18 @@ from steamstore.steam.countries import COUNTRIES
 _SHELF = 12
 _PAGE = 25
 
+_TEXT = {"Content-Type": "text/plain"}
+_STORE_ROBOTS = Reply(200, "User-Agent: *\nDisallow: /share/\nDisallow: /email/\nDisallow: /widget/\n", _TEXT)
+_API_ROBOTS = Reply(200, "User-Agent: *\nDisallow: /\n", _TEXT)
+_BROWSE_PAGE = re.compile(r"/(genre|tags/[a-z-]+|developer|publisher|franchise)/([^/]+)")
+_LISTED_BY = {
+    "genre": "genres",
+    "tags": "tags",
+    "developer": "developers",
+    "publisher": "publishers",
+    "franchise": "franchises",
+}
+
 
 def home(visit: Visit) -> str:
     products = visit.store.browsable(visit.country)
@@ -43,30 +55,6 @@ def hub(visit: Visit) -> str:
     return markup.page("Staff picks", '<div id="application_root"></div>', visit.country, data=data)
 
 
-def by_name(visit: Visit, field: str, name: str) -> str:
-    products = [
-        product for product in visit.store.browsable(visit.country) if name in getattr(product, field)
-    ]
-    return markup.page(name, f"<h2>{escape(name)}</h2>{_shelf(visit, products[:_PAGE])}", visit.country)
-
-
-def _shelf(visit: Visit, products: list[SandboxProduct]) -> str:
-    return "".join(markup.tab_item(visit, product) for product in products)
-
-
-_TEXT = {"Content-Type": "text/plain"}
-_STORE_ROBOTS = Reply(200, "User-Agent: *\nDisallow: /share/\nDisallow: /email/\nDisallow: /widget/\n", _TEXT)
-_API_ROBOTS = Reply(200, "User-Agent: *\nDisallow: /\n", _TEXT)
-_BROWSE_PAGE = re.compile(r"/(genre|tags/[a-z-]+|developer|publisher|franchise)/([^/]+)")
-_LISTED_BY = {
-    "genre": "genres",
-    "tags": "tags",
-    "developer": "developers",
-    "publisher": "publishers",
-    "franchise": "franchises",
-}
-
-
 def answer(store: Store, request: Request, origin: str, max_batch: int | None) -> Reply:
     """For one origin that is both hosts, under the store's robots.txt."""
     return _api_reply(store, request, max_batch) or answer_as_store(store, request, origin, max_batch)
@@ -84,7 +72,7 @@ def answer_as_store(store: Store, request: Request, origin: str, max_batch: int 
     if product_key(path):
         return _product(visit, request, path)
     if page := _BROWSE_PAGE.fullmatch(path):
-        return Reply(body=by_name(visit, _LISTED_BY[page[1].split("/")[0]], unquote(page[2])))
+        return Reply(body=_by_name(visit, _LISTED_BY[page[1].split("/")[0]], unquote(page[2])))
     match path.split("/")[1:]:
         case []:
             return Reply(body=home(visit))
@@ -119,6 +107,17 @@ def answer_as_store(store: Store, request: Request, origin: str, max_batch: int 
             body=banner_svg(key, store.products[key].title), headers={"Content-Type": "image/svg+xml"}
         )
     return Reply(404, markup.error_page("There is no such page.", visit.country))
+
+
+def _by_name(visit: Visit, field: str, name: str) -> str:
+    products = [
+        product for product in visit.store.browsable(visit.country) if name in getattr(product, field)
+    ]
+    return markup.page(name, f"<h2>{escape(name)}</h2>{_shelf(visit, products[:_PAGE])}", visit.country)
+
+
+def _shelf(visit: Visit, products: list[SandboxProduct]) -> str:
+    return "".join(markup.tab_item(visit, product) for product in products)
 
 
 def _plain_path(request: Request) -> str:

@@ -47,21 +47,6 @@ def read_date(text: str) -> date | None:
     return _read_short_date(text[:_MAX_TEXT_LENGTH])
 
 
-@lru_cache(maxsize=16384)
-def _read_short_date(text: str) -> date | None:
-    plain = fold(text)
-    if match := _YEAR_FIRST.search(plain):
-        return _date(*map(int, match.groups()))
-    if match := _DAY_FIRST.search(plain):
-        return _date(*map(int, reversed(match.groups())))
-    numbers = sorted(map(int, _NUMBER.findall(plain)))
-    words = (word.replace(".", "") for word in _WORD.findall(plain))
-    months = [month for word in words if (month := _month(word))]
-    if len(numbers) == 2 and len(months) == 1:
-        return _date(numbers[1], months[0], numbers[0])
-    return None
-
-
 def read_day_of_year(sentence: str) -> tuple[int, int] | None:
     """The month and the day in a sentence such as `Offer ends 5 July`. They may not make a real date."""
     plain = fold(sentence[:_MAX_SENTENCE_LENGTH])
@@ -81,6 +66,21 @@ def read_timestamp(seconds: object) -> datetime | None:
     """A Unix time as naive UTC. Steam writes zero for none."""
     if isinstance(seconds, int) and 0 < seconds < LAST_TIMESTAMP:
         return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
+    return None
+
+
+@lru_cache(maxsize=16384)
+def _read_short_date(text: str) -> date | None:
+    plain = fold(text)
+    if match := _YEAR_FIRST.search(plain):
+        return _date(*map(int, match.groups()))
+    if match := _DAY_FIRST.search(plain):
+        return _date(*map(int, reversed(match.groups())))
+    numbers = sorted(map(int, _NUMBER.findall(plain)))
+    words = (word.replace(".", "") for word in _WORD.findall(plain))
+    months = [month for word in words if (month := _month(word))]
+    if len(numbers) == 2 and len(months) == 1:
+        return _date(numbers[1], months[0], numbers[0])
     return None
 
 

@@ -21,6 +21,12 @@ _DENIAL = re.compile(
 )
 _REMARK = re.compile(r"(?<=\S) ?[(（][^()]*[)）]\.?$")
 
+_PERCENT = re.compile(r"(?<![0-9])([0-9]{1,3})\s?%|%\s?([0-9]{1,3})(?![0-9])")
+_COUNT = re.compile(r"[0-9]{1,3}(?:[.,\s][0-9]{3}){1,2}(?![0-9])|[0-9]{1,9}")
+_SEPARATOR = re.compile("[^0-9]")
+_RECENT_DAYS = 30
+_TOOLTIPS = ("data-tooltip-html", "data-tooltip-text", "data-store-tooltip")
+
 
 def read_banner(root: Node, page: Node, selector: str) -> str | None:
     address = attribute(page, selector, "src")
@@ -80,37 +86,6 @@ def platforms_among(marks: Container[str | None]) -> list[str]:
     return [platform for short, platform in PLATFORMS.items() if short in marks]
 
 
-def _main_block(column: Node) -> Node | None:
-    """Blocks of the same class list supported headsets and outside links."""
-    return column.css_first('.details_block:has(a[href*="/genre/"])') or column.css_first(
-        ".details_block:has(b)"
-    )
-
-
-def _companies(block: Node) -> dict[str, list[Node]]:
-    """Links follow a bold label. The label may be in any language, and a link may be a curator's."""
-    groups: list[tuple[str, list[Node]]] = []
-    for node in block.css("b, a"):
-        if node.tag == "b":
-            groups.append((tidy(node.text()), []))
-        elif groups:
-            groups[-1][1].append(node)
-    companies: dict[str, list[Node]] = {"developer": [], "publisher": [], "franchise": []}
-    for label, links in groups:
-        hints = (label, *(link.attrs.sget("href") for link in links))
-        role = next(filter(None, map(_ROLE.search, hints)), None)
-        if role and not companies[role[1].lower()]:
-            companies[role[1].lower()] = links
-    return companies
-
-
-_PERCENT = re.compile(r"(?<![0-9])([0-9]{1,3})\s?%|%\s?([0-9]{1,3})(?![0-9])")
-_COUNT = re.compile(r"[0-9]{1,3}(?:[.,\s][0-9]{3}){1,2}(?![0-9])|[0-9]{1,9}")
-_SEPARATOR = re.compile("[^0-9]")
-_RECENT_DAYS = 30
-_TOOLTIPS = ("data-tooltip-html", "data-tooltip-text", "data-store-tooltip")
-
-
 def tooltip(node: Node) -> str:
     """The sentence that explains a score. Its attribute had other names until 2018."""
     return next(filter(None, map(node.attrs.sget, _TOOLTIPS)), "")
@@ -140,6 +115,30 @@ def read_recent_rating(text: str) -> tuple[int | None, int | None]:
         return None, None
     counts.remove(_RECENT_DAYS)
     return percent, counts[0]
+
+
+def _main_block(column: Node) -> Node | None:
+    """Blocks of the same class list supported headsets and outside links."""
+    return column.css_first('.details_block:has(a[href*="/genre/"])') or column.css_first(
+        ".details_block:has(b)"
+    )
+
+
+def _companies(block: Node) -> dict[str, list[Node]]:
+    """Links follow a bold label. The label may be in any language, and a link may be a curator's."""
+    groups: list[tuple[str, list[Node]]] = []
+    for node in block.css("b, a"):
+        if node.tag == "b":
+            groups.append((tidy(node.text()), []))
+        elif groups:
+            groups[-1][1].append(node)
+    companies: dict[str, list[Node]] = {"developer": [], "publisher": [], "franchise": []}
+    for label, links in groups:
+        hints = (label, *(link.attrs.sget("href") for link in links))
+        role = next(filter(None, map(_ROLE.search, hints)), None)
+        if role and not companies[role[1].lower()]:
+            companies[role[1].lower()] = links
+    return companies
 
 
 def _whole(digits: str) -> int:

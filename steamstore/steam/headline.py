@@ -118,10 +118,6 @@ def list_offers(product: Product, offers: list[Offer]) -> None:
             (product.sub_ids if offer.kind is Kind.SUB else product.bundle_ids).append(offer.id)
 
 
-def _letters(name: str) -> str:
-    return _PUNCTUATION.sub("", name.lower() if name.isascii() else fold(name))
-
-
 @dataclass(slots=True)
 class BundleTerms:
     price_of_parts: int | None = None
@@ -173,3 +169,7 @@ def bundle_type(must_buy_together: bool | None) -> str | None:
     if must_buy_together is None:
         return None
     return "must_buy_together" if must_buy_together else "complete_the_set"
+
+
+def _letters(name: str) -> str:
+    return _PUNCTUATION.sub("", name.lower() if name.isascii() else fold(name))

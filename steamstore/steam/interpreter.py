@@ -46,7 +46,7 @@ def is_maintenance_page(body: bytes) -> bool:
     )
 
 
-def packages_of(product: Product) -> list[ProductKey]:
+def _packages_of(product: Product) -> list[ProductKey]:
     """Only kinds that are scanned later, so that apps, bundles and subs, in that order, leave nothing due."""
     bundles = product.bundle_ids if product.kind is Kind.APP else []
     subs = product.sub_ids if product.kind is not Kind.SUB else []
@@ -70,6 +70,6 @@ def _scan(page: Page, document: Document | None) -> Interpretation:
     )
     check_scan(findings, page, document)
     findings.discovered += [
-        key for scan in findings.scans if scan.product for key in packages_of(scan.product)
+        key for scan in findings.scans if scan.product for key in _packages_of(scan.product)
     ]
     return Interpretation(findings)

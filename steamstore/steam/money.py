@@ -25,7 +25,6 @@ _CURRENCY_OF_SIGN = {
     "₽": "RUB", "sr": "SAR", "s$": "SGD", "฿": "THB", "tl": "TRY", "₺": "TRY", "nt$": "TWD", "₴": "UAH",
     "$u": "UYU", "₫": "VND", "r": "ZAR", "¥": "JPY", "￥": "JPY", "chf": "CHF", "aed": "AED", "cny": "CNY",
 }  # fmt: skip
-_CURRENCY_OF_SIGN |= {currency.lower(): currency for currency in _CURRENCY_OF_SIGN.values()}
 _YEN_OR_YUAN = frozenset({"¥", "￥"})
 _SHARED_SIGNS = frozenset({"$", "kr", *_YEN_OR_YUAN})
 
@@ -38,6 +37,7 @@ _NOT_DIGITS = re.compile("[^0-9]")
 _PADDING = re.compile(r"[\s.]")
 _SAYS_FREE = re.compile(r"(?i)free|grat[iu]|kostenlos|бесплатно|免[费費]|無料|무료")
 _MAX_TEXT_LENGTH = 80
+_CURRENCY_OF_SIGN |= {currency.lower(): currency for currency in _CURRENCY_OF_SIGN.values()}
 
 
 class WrittenPrice(NamedTuple):

@@ -65,30 +65,6 @@ def price_item(product: Product, item: Fields, country: str) -> None:
         set_free(product, currency)
 
 
-def _written_price(option: Fields) -> str:
-    """A price with its sign. During a giveaway the final one may be a word."""
-    final = typed(option, "formatted_final_price", str)
-    return final if read_price(final) else typed(option, "formatted_original_price", str) or final
-
-
-def _choose(product: Product, named: Offer | None, options: list[Fields]) -> Offer | None:
-    pairs = list(zip(product.offers, options, strict=True))
-    paid = [offer for offer in product.offers if offer.price_regular]
-    side_offers = [offer for offer, option in pairs if any(map(option.get, _SIDE_OFFER_MARKS))]
-    usual = choose_headline(
-        paid, product.title, suggested=named if named in paid else None, side_offers=side_offers
-    )
-    for offer, option in pairs:
-        # A giveaway may be a sub of its own, with no price but that of the sub that it stands in for.
-        if offer.is_free_to_keep and not offer.price_regular:
-            base = (Kind.SUB, option.get("free_to_keep_base_package"))
-            if not (sold := next((each for each in paid if (each.kind, each.id) == base), usual)):
-                raise ShapeError("a free-to-keep option has no regular price")
-            offer.price_regular = sold.price_regular
-            return offer
-    return usual
-
-
 def read_option(option: Fields, title: str, country: str) -> Offer:
     final = number(option, "final_price_in_cents", MAX_AMOUNT)
     regular = max(number(option, "original_price_in_cents", MAX_AMOUNT), final)
@@ -122,3 +98,27 @@ def read_option(option: Fields, title: str, country: str) -> Offer:
         moments = map(read_timestamp, [*ends, option.get("free_to_keep_ends")])
         offer.sale_ends_at = min(filter(None, moments), default=None)
     return offer
+
+
+def _written_price(option: Fields) -> str:
+    """A price with its sign. During a giveaway the final one may be a word."""
+    final = typed(option, "formatted_final_price", str)
+    return final if read_price(final) else typed(option, "formatted_original_price", str) or final
+
+
+def _choose(product: Product, named: Offer | None, options: list[Fields]) -> Offer | None:
+    pairs = list(zip(product.offers, options, strict=True))
+    paid = [offer for offer in product.offers if offer.price_regular]
+    side_offers = [offer for offer, option in pairs if any(map(option.get, _SIDE_OFFER_MARKS))]
+    usual = choose_headline(
+        paid, product.title, suggested=named if named in paid else None, side_offers=side_offers
+    )
+    for offer, option in pairs:
+        # A giveaway may be a sub of its own, with no price but that of the sub that it stands in for.
+        if offer.is_free_to_keep and not offer.price_regular:
+            base = (Kind.SUB, option.get("free_to_keep_base_package"))
+            if not (sold := next((each for each in paid if (each.kind, each.id) == base), usual)):
+                raise ShapeError("a free-to-keep option has no regular price")
+            offer.price_regular = sold.price_regular
+            return offer
+    return usual

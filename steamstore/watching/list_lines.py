@@ -36,10 +36,6 @@ class Numbers(Enum):
     UNKNOWN = auto()
 
 
-def _without_remark(line: str) -> str:
-    return _REMARK.sub("", line).strip()
-
-
 def read_loose_line(line: str, numbers: Numbers, *, is_above_header: bool) -> list[ProductKey]:
     """Several products, or one among other words. Above a header, a line with words is a title."""
     line = _without_remark(line)
@@ -74,6 +70,10 @@ def survey_numbers(lines: list[str]) -> Numbers:
         return Numbers.GROUPED
     numbers = (cell for line in short for cell in _cells_of(line) if cell.isdecimal())
     return Numbers.IDS if all(map(_is_round_or_long, numbers)) else Numbers.UNKNOWN
+
+
+def _without_remark(line: str) -> str:
+    return _REMARK.sub("", line).strip()
 
 
 def _check_not_columns(split: list[list[str]]) -> None:

@@ -22,6 +22,27 @@ KIND_WORDS = {**dict.fromkeys(TYPES, Kind.APP), **KINDS, "package": Kind.SUB}
 _SHOWN_NUMBER = re.compile(r"""[='"]*([1-9][0-9]{0,2}(?:[\s.,'’][0-9]{3})+|[0-9]+)(?:[.,]0{1,2})?"?""")
 _DIGIT = re.compile("[0-9]")
 
+HEADER_WITHIN_LINES = 30
+MAX_HEADER_LENGTH = 10_000
+MAX_LINES_IN_ROW = 50
+
+# Headers are compared without case, spaces, punctuation or a remark in brackets.
+_HEADERS = {
+    "address": "(steam)?(store)?(page)?(url|link|address)s?|storepage",
+    "app": "(steam)?(app|game)ids?",
+    "bundle": "bundleids?",
+    "sub": "(sub|package)ids?",
+    "id": "(steam|product)?ids?",
+    "kind": "kind",
+    "type": "type",
+    "country": "country(code)?|cc",
+    "below": "(price)?below|(max|target)price|target",
+    "discount": "(min|target)?discount",
+}
+# What `watch list` prints. Elsewhere these words may mean anything.
+_WATCH_LIST = {"product": "id", "in": "country", "rule": "rule"}
+_PRODUCT_COLUMNS = ("address", "app", "bundle", "sub", "id")
+
 
 def split_cells(line: str, separator: str) -> list[str]:
     try:
@@ -52,28 +73,6 @@ def addresses_in(cells: list[str]) -> list[str]:
     words = (word for cell in cells if "/" in cell for word in cell.replace("](", " ").split())
     bare = (word.strip("()[],;.") for word in words if "/" in word)
     return [word for word in bare if "//" in word or product_in(word)]
-
-
-HEADER_WITHIN_LINES = 30
-MAX_HEADER_LENGTH = 10_000
-MAX_LINES_IN_ROW = 50
-
-# Headers are compared without case, spaces, punctuation or a remark in brackets.
-_HEADERS = {
-    "address": "(steam)?(store)?(page)?(url|link|address)s?|storepage",
-    "app": "(steam)?(app|game)ids?",
-    "bundle": "bundleids?",
-    "sub": "(sub|package)ids?",
-    "id": "(steam|product)?ids?",
-    "kind": "kind",
-    "type": "type",
-    "country": "country(code)?|cc",
-    "below": "(price)?below|(max|target)price|target",
-    "discount": "(min|target)?discount",
-}
-# What `watch list` prints. Elsewhere these words may mean anything.
-_WATCH_LIST = {"product": "id", "in": "country", "rule": "rule"}
-_PRODUCT_COLUMNS = ("address", "app", "bundle", "sub", "id")
 
 
 class ListEntry(NamedTuple):

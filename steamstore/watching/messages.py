@@ -19,18 +19,15 @@ _TITLE_LENGTH = 80
 _LINE_LENGTH = 200
 _ROOM_FOR_LAST_LINE = 40
 
+QUIET = timedelta(minutes=5)
+QUIET_BEFORE_DIGEST = timedelta(hours=1)
+LONGEST_WAIT = timedelta(hours=3)
+DIGEST_OVERDUE = timedelta(days=1)
+
 
 class Message(NamedTuple):
     title: str
     body: str
-
-
-def _headline(product: ProductSummary) -> str:
-    """Its title, and its price if it has one."""
-    title = _shortened(printable(product.title), _TITLE_LENGTH)
-    if product.price_now is None:
-        return title
-    return f"{title} is {price_in_words(product.price_now, product.currency, product.discount_now)}"
 
 
 def matches_message(name: str, listed: list[ProductSummary], count: int) -> Message:
@@ -55,6 +52,38 @@ def summary_message(searches: list[Message], prices: list[Message], *, is_digest
     return Message(
         ("Daily digest: " if is_digest else "") + ", and ".join(said), _as_many_as_fit(entries, len(entries))
     )
+
+
+def crawling_since(connection: Connection, config: Config) -> datetime | None:
+    """When the oldest crawl that is running began. A jobs worker never ends, and does not count."""
+    return min(
+        (run.started_at for run in live_runs(connection, config) if run.command != "jobs"), default=None
+    )
+
+
+def is_time_to_send(
+    config: Config, oldest: datetime, newest: datetime, crawl_began: datetime | None, *, at_once: bool
+) -> bool:
+    """`oldest` and `newest` are the times of the held notifications."""
+    now = config.clock.now()
+    if crawl_began:
+        if config.digest:
+            # A crawl that goes on into a new price day sweeps again, and the digest waits for that.
+            crawl_began = max(crawl_began, config.clock.price_day_began())
+        is_quiet = now - max(newest, crawl_began) >= (QUIET_BEFORE_DIGEST if config.digest else QUIET)
+        return is_quiet or now - max(oldest, crawl_began) >= LONGEST_WAIT
+    if not config.digest or at_once:
+        return True
+    # When the price day turns, `up` is about to crawl: yesterday's leftovers must not use up the digest.
+    return newest >= config.clock.price_day_began() or now - oldest >= DIGEST_OVERDUE
+
+
+def _headline(product: ProductSummary) -> str:
+    """Its title, and its price if it has one."""
+    title = _shortened(printable(product.title), _TITLE_LENGTH)
+    if product.price_now is None:
+        return title
+    return f"{title} is {price_in_words(product.price_now, product.currency, product.discount_now)}"
 
 
 def _search_entry(search: Message) -> str:
@@ -83,33 +112,3 @@ def _as_many_as_fit(entries: list[str], count: int) -> str:
 
 def _shortened(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
-
-
-QUIET = timedelta(minutes=5)
-QUIET_BEFORE_DIGEST = timedelta(hours=1)
-LONGEST_WAIT = timedelta(hours=3)
-DIGEST_OVERDUE = timedelta(days=1)
-
-
-def crawling_since(connection: Connection, config: Config) -> datetime | None:
-    """When the oldest crawl that is running began. A jobs worker never ends, and does not count."""
-    return min(
-        (run.started_at for run in live_runs(connection, config) if run.command != "jobs"), default=None
-    )
-
-
-def is_time_to_send(
-    config: Config, oldest: datetime, newest: datetime, crawl_began: datetime | None, *, at_once: bool
-) -> bool:
-    """`oldest` and `newest` are the times of the held notifications."""
-    now = config.clock.now()
-    if crawl_began:
-        if config.digest:
-            # A crawl that goes on into a new price day sweeps again, and the digest waits for that.
-            crawl_began = max(crawl_began, config.clock.price_day_began())
-        is_quiet = now - max(newest, crawl_began) >= (QUIET_BEFORE_DIGEST if config.digest else QUIET)
-        return is_quiet or now - max(oldest, crawl_began) >= LONGEST_WAIT
-    if not config.digest or at_once:
-        return True
-    # When the price day turns, `up` is about to crawl: yesterday's leftovers must not use up the digest.
-    return newest >= config.clock.price_day_began() or now - oldest >= DIGEST_OVERDUE

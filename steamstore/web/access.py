@@ -19,46 +19,26 @@ from fastapi.routing import APIRoute
 
 SESSION_SECONDS = 30 * 86_400
 
+WINDOW_SECONDS = 60
 
-def is_token(offered: str, token: str) -> bool:
-    return bool(token) and _are_equal(offered.strip(), token)
+COOKIE = "steamstore_session"
+FEED_KEY_PARAMETER = "key"
+SIGN_IN_PATH = "/sign-in"
+OPEN_PATHS = {"/healthz", "/favicon.ico", SIGN_IN_PATH, "/sign-out"}
+MOST_GUESSES = 100
+MOST_GUESSES_EACH = 10
+
+AcceptsFeedKey = Depends(lambda: None)
+"""Among the `dependencies` of a page's GET route, it lets the feed key stand in for the token."""
 
 
 def new_session(token: str) -> str:
     return _signed(token, f"{int(time.time()) + SESSION_SECONDS}.{secrets.token_hex(16)}")
 
 
-def is_session(offered: str, token: str) -> bool:
-    is_genuine = _are_equal(offered, _signed(token, offered.rpartition(".")[0]))
-    return is_genuine and int(offered.partition(".")[0]) > time.time()
-
-
 def feed_key(token: str) -> str:
     """Opens the Atom feeds and nothing else, so it may stand in an address."""
     return _signature(token, "feed key")[:32]
-
-
-def is_feed_key(offered: str, token: str) -> bool:
-    return _are_equal(offered.strip(), feed_key(token))
-
-
-def _signed(token: str, text: str) -> str:
-    return f"{text}.{_signature(token, f'session {text}')}"
-
-
-def _signature(token: str, text: str) -> str:
-    return hmac.digest(_bytes(token), _bytes(text), "sha256").hex()
-
-
-def _are_equal(first: str, second: str) -> bool:
-    return hmac.compare_digest(_bytes(first), _bytes(second))
-
-
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
-
-
-WINDOW_SECONDS = 60
 
 
 class RateLimit:
@@ -85,17 +65,6 @@ class RateLimit:
         return max(0, math.ceil(moments[-most] + WINDOW_SECONDS - self._clock()))
 
 
-COOKIE = "steamstore_session"
-FEED_KEY_PARAMETER = "key"
-SIGN_IN_PATH = "/sign-in"
-OPEN_PATHS = {"/healthz", "/favicon.ico", SIGN_IN_PATH, "/sign-out"}
-MOST_GUESSES = 100
-MOST_GUESSES_EACH = 10
-
-AcceptsFeedKey = Depends(lambda: None)
-"""Among the `dependencies` of a page's GET route, it lets the feed key stand in for the token."""
-
-
 class Authenticator:
     """Checks credentials, and stops checking for a client that has offered too many wrong ones."""
 
@@ -117,21 +86,21 @@ class Authenticator:
         # A session is signed with the token, so an unknown one is a guess too. One that was accepted
         # before is not, which keeps a browser signed in while someone at its address is guessing.
         session = request.cookies.get(COOKIE, "")
-        if session in self._accepted_sessions and is_session(session, self._token):
+        if session in self._accepted_sessions and _is_session(session, self._token):
             return True
-        if self._is_right(request, _bearer_token(request), is_token):
+        if self._is_right(request, _bearer_token(request), _is_token):
             return True
         key = request.query_params.get(FEED_KEY_PARAMETER, "") if self.is_feed(request) else ""
-        if self._is_right(request, key, is_feed_key):
+        if self._is_right(request, key, _is_feed_key):
             return True
-        if self._is_right(request, session, is_session):
+        if self._is_right(request, session, _is_session):
             self._accepted_sessions.add(session)
             return True
         return False
 
     def sign_in(self, request: Request, offered: str) -> str | None:
         """A new session, if that is the token."""
-        return new_session(self._token) if self._is_right(request, offered, is_token) else None
+        return new_session(self._token) if self._is_right(request, offered, _is_token) else None
 
     def _is_right(self, request: Request, offered: str, matches: Callable[[str, str], bool]) -> bool:
         if not offered:
@@ -174,6 +143,35 @@ def check(request: Request, token: str) -> None:
 
 def unauthorized(message: str) -> HTTPException:
     return HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+
+
+def _is_token(offered: str, token: str) -> bool:
+    return bool(token) and _are_equal(offered.strip(), token)
+
+
+def _is_session(offered: str, token: str) -> bool:
+    is_genuine = _are_equal(offered, _signed(token, offered.rpartition(".")[0]))
+    return is_genuine and int(offered.partition(".")[0]) > time.time()
+
+
+def _is_feed_key(offered: str, token: str) -> bool:
+    return _are_equal(offered.strip(), feed_key(token))
+
+
+def _signed(token: str, text: str) -> str:
+    return f"{text}.{_signature(token, f'session {text}')}"
+
+
+def _signature(token: str, text: str) -> str:
+    return hmac.digest(_bytes(token), _bytes(text), "sha256").hex()
+
+
+def _are_equal(first: str, second: str) -> bool:
+    return hmac.compare_digest(_bytes(first), _bytes(second))
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
 
 
 def _names_loopback(host_header: str) -> bool:

@@ -12,6 +12,9 @@ from steamstore.web.wording import day
 MOST_VALUE_TICKS = 5
 MOST_TIME_TICKS = 7
 
+# The share of its month's width that a bar leaves empty on each side.
+MARGIN = 0.12
+
 
 @dataclass(frozen=True, slots=True)
 class Point:
@@ -81,7 +84,7 @@ def step_chart(
     end = max(end, last)
     # The newest value may be only seconds old, so it gets at least a thirtieth of the width.
     edge = max(end, last + (last - start) / 30, start + timedelta(seconds=1))
-    levels = round_levels(0 if from_zero else min(values), max(values), least_gap)
+    levels = _round_levels(0 if from_zero else min(values), max(values), least_gap)
 
     def across(moment: datetime) -> float:
         return round(100 * ((moment - start) / (edge - start)), 3)
@@ -112,41 +115,6 @@ def time_ticks(start: datetime, end: datetime, across: Callable[[datetime], floa
     return [Tick(across(moment), label) for moment, label in _calendar(start, end)]
 
 
-def _trace(run: list[ChartStep]) -> str:
-    return "".join(f"V{step.y}H{step.right}" for step in run)
-
-
-def _period(first: datetime, last: datetime) -> str:
-    if first.date() == last.date():
-        return day(last)
-    return f"{day(first, year=first.year != last.year)} – {day(last)}"
-
-
-def round_levels(lowest: int, highest: int, least_gap: int = 1) -> range:
-    """A few round values, evenly spaced, that enclose the others."""
-    gaps = (least_gap * digit * int(10**power) for power in count() for digit in (1, 2, 5))
-    scales = (range(lowest - lowest % gap, max(highest, lowest + 1) + gap, gap) for gap in gaps)
-    return next(scale for scale in scales if len(scale) <= MOST_VALUE_TICKS)
-
-
-def _calendar(start: datetime, end: datetime) -> list[tuple[datetime, str]]:
-    """Midnights, Mondays, first days of months or of years: the finest of which only a few fit."""
-    for days in (1, 2, 7, 14):
-        if (end - start).days < days * MOST_TIME_TICKS:
-            numbers = range(start.toordinal() + 1, end.toordinal() + 1)
-            midnights = [datetime.fromordinal(number) for number in numbers if (number - 1) % days == 0]
-            return [(moment, day(moment, year=False)) for moment in midnights]
-    first, last = (12 * moment.year + moment.month for moment in (start, end))
-    months = next((n for n in (1, 2, 3, 6) if last - first <= n * MOST_TIME_TICKS), None)
-    months = months or 12 * math.ceil((last - first) / 12 / MOST_TIME_TICKS)
-    moments = [datetime(n // 12, n % 12 + 1, 1) for n in range(first, last) if n % months == 0]
-    return [(moment, f"{moment:%Y}" if months >= 12 else f"{moment:%b ’%y}") for moment in moments]
-
-
-# The share of its month's width that a bar leaves empty on each side.
-MARGIN = 0.12
-
-
 @dataclass(frozen=True, slots=True)
 class BarChart(Chart):
     @property
@@ -165,7 +133,7 @@ def monthly_bars(counts: Sequence[tuple[date, int]], noun: str) -> BarChart | No
     """`counts` has consecutive months, each as its first day. None if there are none."""
     if not counts:
         return None
-    levels = round_levels(0, max(count for _, count in counts))
+    levels = _round_levels(0, max(count for _, count in counts))
     starts = [datetime.combine(month, time()) for month, _ in counts]
     ends = [*starts[1:], (starts[-1] + timedelta(days=31)).replace(day=1)]
 
@@ -209,7 +177,7 @@ def line_chart(series: Sequence[Sequence[int]], *, is_logarithmic: bool) -> Line
     if not length:
         return None
     counts = [value for values in series for value in values]
-    levels = _powers_of_ten(min(counts), max(counts)) if is_logarithmic else round_levels(0, max(counts))
+    levels = _powers_of_ten(min(counts), max(counts)) if is_logarithmic else _round_levels(0, max(counts))
     width = 100 / length
 
     def height(value: int) -> float:
@@ -236,6 +204,37 @@ def line_chart(series: Sequence[Sequence[int]], *, is_logarithmic: bool) -> Line
         value_ticks=[Tick(down(value), wording.number(value)) for value in levels],
         time_ticks=[Tick(across(month), _tick_label(month, gap)) for month in range(0, length, gap)],
     )
+
+
+def _trace(run: list[ChartStep]) -> str:
+    return "".join(f"V{step.y}H{step.right}" for step in run)
+
+
+def _period(first: datetime, last: datetime) -> str:
+    if first.date() == last.date():
+        return day(last)
+    return f"{day(first, year=first.year != last.year)} – {day(last)}"
+
+
+def _round_levels(lowest: int, highest: int, least_gap: int = 1) -> range:
+    """A few round values, evenly spaced, that enclose the others."""
+    gaps = (least_gap * digit * int(10**power) for power in count() for digit in (1, 2, 5))
+    scales = (range(lowest - lowest % gap, max(highest, lowest + 1) + gap, gap) for gap in gaps)
+    return next(scale for scale in scales if len(scale) <= MOST_VALUE_TICKS)
+
+
+def _calendar(start: datetime, end: datetime) -> list[tuple[datetime, str]]:
+    """Midnights, Mondays, first days of months or of years: the finest of which only a few fit."""
+    for days in (1, 2, 7, 14):
+        if (end - start).days < days * MOST_TIME_TICKS:
+            numbers = range(start.toordinal() + 1, end.toordinal() + 1)
+            midnights = [datetime.fromordinal(number) for number in numbers if (number - 1) % days == 0]
+            return [(moment, day(moment, year=False)) for moment in midnights]
+    first, last = (12 * moment.year + moment.month for moment in (start, end))
+    months = next((n for n in (1, 2, 3, 6) if last - first <= n * MOST_TIME_TICKS), None)
+    months = months or 12 * math.ceil((last - first) / 12 / MOST_TIME_TICKS)
+    moments = [datetime(n // 12, n % 12 + 1, 1) for n in range(first, last) if n % months == 0]
+    return [(moment, f"{moment:%Y}" if months >= 12 else f"{moment:%b ’%y}") for moment in moments]
 
 
 def _powers_of_ten(lowest: int, highest: int) -> list[int]:

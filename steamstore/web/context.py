@@ -8,6 +8,10 @@ from steamstore.config import Config
 from steamstore.items import MAX_ID
 from steamstore.storage.database import Database
 
+ProductId = Annotated[
+    int, Path(ge=1, le=MAX_ID, description="The number in the product's store address.", examples=[620])
+]
+
 
 async def _config(request: Request) -> Config:
     config: Config = request.app.state.config
@@ -21,6 +25,3 @@ async def _database(request: Request) -> Database:
 
 TheConfig = Annotated[Config, Depends(_config)]
 TheDatabase = Annotated[Database, Depends(_database)]
-ProductId = Annotated[
-    int, Path(ge=1, le=MAX_ID, description="The number in the product's store address.", examples=[620])
-]

@@ -24,9 +24,9 @@ from steamstore.web.parameters import FilterFields
 PRICE_PARAMETERS = tuple(each.parameter for each in FILTERS if each.value.widget == "price")
 
 _COMMON = {"q", "kind", "type", "platform", "tag", "min_rating", "min_reviews", "min_discount"}
-_COMMON |= {*PRICE_PARAMETERS, "at_lowest", "giveaway"}
 # The country has its own switch, and a list of ids is for scripts.
 _WITHOUT_FIELD = {"country", "ids"}
+_COMMON |= {*PRICE_PARAMETERS, "at_lowest", "giveaway"}
 
 
 @dataclass(frozen=True)

@@ -43,10 +43,13 @@ _FROM_TEXT: dict[str, Callable[[str], object]] = {
     "datetime": datetime.fromisoformat,
 }
 
+MANIFEST = "manifest.json"
+DIGEST_BYTES = 64
+LONGEST_LINE_BYTES = 2**28
+# Higher levels take much longer for a slightly smaller file.
+COMPRESSION_LEVEL = 3
 
-def as_text(value: object) -> str:
-    """The form of a value that JSON has no type for."""
-    return b64encode(value).decode() if isinstance(value, bytes) else str(value)
+ROWS_A_LINE = 500
 
 
 class SavedColumn(BaseModel):
@@ -83,7 +86,7 @@ class SavedTable(BaseModel):
         return sa.Table(self.name, sa.MetaData(), *(column.declared() for column in self.columns))
 
     def decode(self, rows: list[list[Any]]) -> list[list[Any]]:
-        """Undo `as_text`, in place."""
+        """Undo `_as_text`, in place."""
         for place, column in enumerate(self.columns):
             if from_text := _FROM_TEXT.get(column.type):
                 for row in rows:
@@ -104,13 +107,6 @@ class Manifest(BaseModel):
         return sum(table.rows for table in self.tables)
 
 
-MANIFEST = "manifest.json"
-DIGEST_BYTES = 64
-LONGEST_LINE_BYTES = 2**28
-# Higher levels take much longer for a slightly smaller file.
-COMPRESSION_LEVEL = 3
-
-
 class BackupWriter:
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive
@@ -120,7 +116,7 @@ class BackupWriter:
         count = 0
         with self._archive.open(f"{name}.jsonl", "w", force_zip64=True) as member:
             for rows in batches:
-                line = json.dumps(list(map(tuple, rows)), separators=(",", ":"), default=as_text)
+                line = json.dumps(list(map(tuple, rows)), separators=(",", ":"), default=_as_text)
                 member.write(f"{line}\n".encode())
                 count += len(rows)
         return count
@@ -191,19 +187,6 @@ def reading(path: Path) -> Iterator[BackupReader]:
         yield BackupReader(archive)
 
 
-def _digests(path: Path) -> tuple[bytes, bytes]:
-    """The digest that the file's bytes have, and the one that it ends with."""
-    digest, left = hashlib.sha256(), path.stat().st_size - DIGEST_BYTES
-    with path.open("rb") as file:
-        while left > 0 and (block := file.read(min(left, 2**20))):
-            digest.update(block)
-            left -= len(block)
-        return digest.hexdigest().encode(), file.read(DIGEST_BYTES)
-
-
-ROWS_A_LINE = 500
-
-
 def back_up(database: Database, path: Path, now: datetime) -> Manifest:
     if database.file and path.exists() and path.samefile(database.file):
         raise InputError(f"{path} is the database itself: name another file")
@@ -219,3 +202,18 @@ def back_up(database: Database, path: Path, now: datetime) -> Manifest:
         )
         backup.add_manifest(manifest)
     return manifest
+
+
+def _as_text(value: object) -> str:
+    """The form of a value that JSON has no type for."""
+    return b64encode(value).decode() if isinstance(value, bytes) else str(value)
+
+
+def _digests(path: Path) -> tuple[bytes, bytes]:
+    """The digest that the file's bytes have, and the one that it ends with."""
+    digest, left = hashlib.sha256(), path.stat().st_size - DIGEST_BYTES
+    with path.open("rb") as file:
+        while left > 0 and (block := file.read(min(left, 2**20))):
+            digest.update(block)
+            left -= len(block)
+        return digest.hexdigest().encode(), file.read(DIGEST_BYTES)

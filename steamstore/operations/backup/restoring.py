@@ -25,6 +25,13 @@ from steamstore.storage.schema.declared import declared_tables
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.text import cause
 
+logger = logging.getLogger(__name__)
+
+# These fill as soon as anything starts, and hold nothing that a user would miss.
+_BOOKKEEPING = {"runs", "troubles", "data_origin", "notify_targets", "notifications", "deliveries"}
+# A feed's list is the only copy of its pages, and a pause that Steam asked for still applies.
+_KEPT_KEYS = tuple(key(name, "").encode() for name in ("list", "budget"))
+
 
 def replace_tables(connection: Connection, backup: BackupReader) -> None:
     """The rows load into the schema that they were saved from, and the usual migrations then run on them."""
@@ -39,31 +46,6 @@ def replace_tables(connection: Connection, backup: BackupReader) -> None:
         if connection.dialect.name == "postgresql":
             _update_sequence_and_statistics(connection, table)
     upgrade(connection, head())
-
-
-def _copy_rows(connection: Connection, table: Table, rows: list[list[Any]]) -> None:
-    """PostgreSQL's COPY is many times faster than its INSERT."""
-    quote = connection.dialect.identifier_preparer.quote
-    statement = f"COPY {quote(table.name)} ({', '.join(map(quote, table.c.keys()))}) FROM STDIN"
-    with connection.connection.cursor() as cursor, cursor.copy(statement) as copy:  # type: ignore[attr-defined]
-        for row in rows:
-            copy.write_row(row)
-
-
-def _update_sequence_and_statistics(connection: Connection, table: Table) -> None:
-    """Loading explicit ids leaves PostgreSQL's sequence behind, and its planner's statistics empty."""
-    if (column := table.autoincrement_column) is not None:
-        sequence = f"pg_get_serial_sequence('{table.name}', '{column.name}')"
-        connection.exec_driver_sql(f"SELECT setval({sequence}, max({column.name})) FROM {table.name}")
-    connection.exec_driver_sql(f'ANALYZE "{table.name}"')
-
-
-logger = logging.getLogger(__name__)
-
-# These fill as soon as anything starts, and hold nothing that a user would miss.
-_BOOKKEEPING = {"runs", "troubles", "data_origin", "notify_targets", "notifications", "deliveries"}
-# A feed's list is the only copy of its pages, and a pause that Steam asked for still applies.
-_KEPT_KEYS = tuple(key(name, "").encode() for name in ("list", "budget"))
 
 
 def restore(config: Config, path: Path, *, force: bool = False) -> Manifest:
@@ -94,6 +76,23 @@ def restore(config: Config, path: Path, *, force: bool = False) -> Manifest:
         if ravendb:
             _rebuild_documents(database, ravendb, delete_first=bool(has_documents))
         return backup.manifest
+
+
+def _copy_rows(connection: Connection, table: Table, rows: list[list[Any]]) -> None:
+    """PostgreSQL's COPY is many times faster than its INSERT."""
+    quote = connection.dialect.identifier_preparer.quote
+    statement = f"COPY {quote(table.name)} ({', '.join(map(quote, table.c.keys()))}) FROM STDIN"
+    with connection.connection.cursor() as cursor, cursor.copy(statement) as copy:  # type: ignore[attr-defined]
+        for row in rows:
+            copy.write_row(row)
+
+
+def _update_sequence_and_statistics(connection: Connection, table: Table) -> None:
+    """Loading explicit ids leaves PostgreSQL's sequence behind, and its planner's statistics empty."""
+    if (column := table.autoincrement_column) is not None:
+        sequence = f"pg_get_serial_sequence('{table.name}', '{column.name}')"
+        connection.exec_driver_sql(f"SELECT setval({sequence}, max({column.name})) FROM {table.name}")
+    connection.exec_driver_sql(f'ANALYZE "{table.name}"')
 
 
 def _move_aside_if_damaged(url: str) -> None:

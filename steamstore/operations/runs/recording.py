@@ -25,19 +25,6 @@ from steamstore.watching.troubles import report_trouble
 
 _SUMMARY = "steamstore cannot use its database"
 
-
-def report_database_state(config: Config, error: Exception | None) -> None:
-    """`error` is None once the database works. A file remembers that the targets were told."""
-    told = config.data_dir / "database-trouble"
-    if told.exists() == bool(error):
-        return
-    title, body = (_SUMMARY, cause(error)) if error else (f"All clear: {_SUMMARY}", "This has passed.")
-    if None in [target.send(title, body) for target in targets_of(config)]:
-        with suppress(OSError):
-            told.parent.mkdir(parents=True, exist_ok=True)
-            told.touch() if error else told.unlink()
-
-
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 60
@@ -64,20 +51,11 @@ def recorded_run(config: Config, command: str) -> Iterator["Recorder"]:
     try:
         database = Database.open(config.database_url)
     except (UnreachableError, DamagedDatabaseError) as error:
-        report_database_state(config, error)
+        _report_database_state(config, error)
         raise
     with closing(database), Recorder(config, database, command) as recorder:
         _repair_dates(config, database)
         yield recorder
-
-
-def _repair_dates(config: Config, database: Database) -> None:
-    # Looking for them reads every stored date, so it is skipped if the record of runs looks sound.
-    if not database.read(runs.vouches_for_dates, config.clock.now() + TOLERANCE) and (
-        database.read(future_dates, config.clock.now())
-    ):
-        moved = sum(database.write(repair_future_dates, config.clock.now()).values())
-        logger.warning("A clock ran ahead: moved %s dates from the future back to now", f"{moved:,}")
 
 
 class Recorder:
@@ -114,9 +92,9 @@ class Recorder:
             self._end(error)
         except SteamstoreError as database_error:
             logger.debug("The end of this run is not recorded: %s", database_error)
-            report_database_state(self._config, database_error)
+            _report_database_state(self._config, database_error)
         else:
-            report_database_state(self._config, None)
+            _report_database_state(self._config, None)
         finally:
             if self._lock.is_locked:
                 runs.lock_path(self._config, self._id).unlink(missing_ok=True)
@@ -127,7 +105,7 @@ class Recorder:
         has_stored = self._save(RunOutcome.RUNNING, None)
         if has_stored and self._config.clock.now() - self._started_at >= HEALTHY_AFTER:
             self._database.write(trouble.clear_failures, self._config, self._command, has_stored=True)
-        report_database_state(self._config, None)
+        _report_database_state(self._config, None)
         trouble.check_disk(self._config, self._database)
         trouble.check_block(self._config, self._database)
 
@@ -174,3 +152,24 @@ class Recorder:
         }
         self._database.write(runs.update_run, self._id, self._config.clock.now(), outcome, reason, counts)
         return any(counts[name] for name in ("pages", "new_products", "new_prices"))
+
+
+def _report_database_state(config: Config, error: Exception | None) -> None:
+    """`error` is None once the database works. A file remembers that the targets were told."""
+    told = config.data_dir / "database-trouble"
+    if told.exists() == bool(error):
+        return
+    title, body = (_SUMMARY, cause(error)) if error else (f"All clear: {_SUMMARY}", "This has passed.")
+    if None in [target.send(title, body) for target in targets_of(config)]:
+        with suppress(OSError):
+            told.parent.mkdir(parents=True, exist_ok=True)
+            told.touch() if error else told.unlink()
+
+
+def _repair_dates(config: Config, database: Database) -> None:
+    # Looking for them reads every stored date, so it is skipped if the record of runs looks sound.
+    if not database.read(runs.vouches_for_dates, config.clock.now() + TOLERANCE) and (
+        database.read(future_dates, config.clock.now())
+    ):
+        moved = sum(database.write(repair_future_dates, config.clock.now()).values())
+        logger.warning("A clock ran ahead: moved %s dates from the future back to now", f"{moved:,}")

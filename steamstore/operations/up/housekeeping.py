@@ -19,6 +19,10 @@ from steamstore.watching.notifier import Notifier, targets_of
 
 _DAY = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
 
+logger = logging.getLogger(__name__)
+
+MINUTE = timedelta(minutes=1)
+
 
 def logs(config: Config) -> Path:
     return config.data_dir / "logs"
@@ -28,13 +32,6 @@ def backup_of(config: Config, day: date) -> Path:
     return _backups(config) / f"steamstore-{day}.zip"
 
 
-def prune_logs(config: Config) -> None:
-    oldest_kept = str(config.clock.today() - timedelta(days=config.keep_log_days))
-    for log in logs(config).glob(f"{_DAY}-*.log") if config.keep_log_days else ():
-        if log.name < oldest_kept:
-            log.unlink()
-
-
 def prune_backups(config: Config) -> None:
     """For when a backup has just been made, so that any partial file is that of a killed one."""
     folder, today = _backups(config), backup_of(config, config.clock.today())
@@ -42,15 +39,6 @@ def prune_backups(config: Config) -> None:
     made = sorted(file for file in folder.glob(f"steamstore-{_DAY}.zip") if file <= today)
     for file in (*made[: -config.keep_backups], *folder.glob(f".steamstore-{_DAY}.zip.*.partial")):
         file.unlink()
-
-
-def _backups(config: Config) -> Path:
-    return config.backup_dir or config.data_dir / "backups"
-
-
-logger = logging.getLogger(__name__)
-
-MINUTE = timedelta(minutes=1)
 
 
 @dataclass
@@ -84,9 +72,20 @@ def housekeeping(config: Config, database: Database) -> list[Periodic]:
         Periodic("check the disk", partial(trouble.check_disk, config, database), MINUTE),
         Periodic("check the prices' age", partial(trouble.check_prices, config, database), 15 * MINUTE),
         *(Periodic("notify", notifier.finish) for notifier in notifiers),
-        Periodic("remove old logs", partial(prune_logs, config), 60 * MINUTE),
+        Periodic("remove old logs", partial(_prune_logs, config), 60 * MINUTE),
         Periodic("prune the archive", partial(_prune_archive, config), 60 * MINUTE),
     ]
+
+
+def _prune_logs(config: Config) -> None:
+    oldest_kept = str(config.clock.today() - timedelta(days=config.keep_log_days))
+    for log in logs(config).glob(f"{_DAY}-*.log") if config.keep_log_days else ():
+        if log.name < oldest_kept:
+            log.unlink()
+
+
+def _backups(config: Config) -> Path:
+    return config.backup_dir or config.data_dir / "backups"
 
 
 def _prune_archive(config: Config) -> None:

@@ -27,6 +27,11 @@ LONGEST_WAIT_SECONDS = 1800
 STOP_SECONDS = 30
 _LAST_LINE_BYTES = 2000
 
+# A crawl that outlives its day by this long is restarted. That ends one that hangs, and begins a new log.
+OVERRUN = timedelta(minutes=5)
+# The backup waits this long for the daily run, so that it holds the day's prices.
+BACKUP_WAIT = timedelta(hours=3)
+
 
 class Child:
     def __init__(self, name: str, logs: Path, clock: Clock, settings: Mapping[str, str]) -> None:
@@ -121,19 +126,6 @@ class Child:
         return printable(lines[-1]).removeprefix("steamstore: ") if lines else "it gave no reason"
 
 
-def _clock_setting(clock: Clock, now: datetime) -> dict[str, str]:
-    """A shifted clock has run on since STEAMSTORE_TODAY set it, and the child's must agree with it."""
-    if not (clock.offset or clock.whole_days):
-        return {}
-    return {"STEAMSTORE_TODAY": (now.date() if clock.whole_days else now).isoformat()}
-
-
-# A crawl that outlives its day by this long is restarted. That ends one that hangs, and begins a new log.
-OVERRUN = timedelta(minutes=5)
-# The backup waits this long for the daily run, so that it holds the day's prices.
-BACKUP_WAIT = timedelta(hours=3)
-
-
 class Supervisor:
     """What is due follows from the clock at each `tick`, so a machine that has slept catches up."""
 
@@ -195,3 +187,10 @@ class Supervisor:
         # Backups of a database that was lost must not push out those from before.
         if is_due and self.backup.may_start and not file.exists() and database.read(has_products):
             self.backup.start("backup", str(file))
+
+
+def _clock_setting(clock: Clock, now: datetime) -> dict[str, str]:
+    """A shifted clock has run on since STEAMSTORE_TODAY set it, and the child's must agree with it."""
+    if not (clock.offset or clock.whole_days):
+        return {}
+    return {"STEAMSTORE_TODAY": (now.date() if clock.whole_days else now).isoformat()}

@@ -38,45 +38,6 @@ _RECOMMENDED = re.compile(
     r"|suosit|рекоменд|推荐|建議|推奨|권장)\w*(?: \w+)? ?[:：]\s*"
 )
 
-
-def read_about(product: Product, main: Node) -> None:
-    """`main` is the page's wide column."""
-    if description := main.css_first("#game_area_description"):
-        product.description = _below_heading(description)
-    if notes := main.css_first("#game_area_content_descriptors"):
-        # The developers' own words are in italics, after a sentence of Steam's.
-        text = "\n".join(map(paragraphs, notes.css("p > i"))) or _below_heading(notes)
-        product.content_notes = None if names_nothing(text or "") else text
-
-
-def read_requirements(systems: list[Node]) -> dict[str, dict[str, str]]:
-    """`systems` are the page's `.game_area_sys_req` blocks, one for each platform."""
-    found = ((PLATFORMS.get(system.attrs.sget("data-os")), _levels(system)) for system in systems)
-    return {platform: levels for platform, levels in found if platform and levels}
-
-
-def _below_heading(section: Node) -> str | None:
-    first = next(section.iter(), None)
-    text = paragraphs(section)
-    return (text.removeprefix(tidy(first.text())).lstrip() if first and first.tag == "h2" else text) or None
-
-
-def _levels(system: Node) -> dict[str, str]:
-    columns = {column.attrs.sget("class").rpartition("_")[2]: column for column in system.iter()}
-    if "leftCol" in columns or "rightCol" in columns:
-        texts = [paragraphs(columns[side]) if side in columns else "" for side in ("leftCol", "rightCol")]
-    else:
-        # A single column may hold either level, or both.
-        texts = _RECOMMENDED.split(paragraphs(columns.get("full", system)), maxsplit=1)
-    levels = zip(("minimum", "recommended"), map(_without_label, texts), strict=False)
-    return {level: text for level, text in levels if text}
-
-
-def _without_label(text: str) -> str:
-    label = _LABEL.match(f"{text}\n")
-    return text[label.end() if label else 0 :].strip()
-
-
 _TYPE_OF_CATEGORY = {
     "10": "demo", "21": "dlc", "990": "music", "992": "video", "993": "hardware", "994": "software",
     "997": "mod",
@@ -117,8 +78,8 @@ def read_app(
     read_reviews(product, glance, sections.get("review_ctn", page))
     read_details(product, column)
     read_sidebar(product, column, features)
-    read_about(product, main)
-    product.requirements = read_requirements(systems)
+    _read_about(product, main)
+    product.requirements = _read_requirements(systems)
     product.similar_app_ids = read_similar_apps(sections.get("related_items_ctn", page), source)
     product.is_early_access = bool(main.css_first(".early_access_header"))
     product.is_coming_soon = bool((purchase or page).css_first(".game_area_comingsoon"))
@@ -141,6 +102,44 @@ def unread_fields(product: Product, document: Document) -> frozenset[str]:
         if not read_own_store_item(document, product.id):
             names.add("age_rating")
     return frozenset(name for name in names if getattr(product, name) is None)
+
+
+def _read_about(product: Product, main: Node) -> None:
+    """`main` is the page's wide column."""
+    if description := main.css_first("#game_area_description"):
+        product.description = _below_heading(description)
+    if notes := main.css_first("#game_area_content_descriptors"):
+        # The developers' own words are in italics, after a sentence of Steam's.
+        text = "\n".join(map(paragraphs, notes.css("p > i"))) or _below_heading(notes)
+        product.content_notes = None if names_nothing(text or "") else text
+
+
+def _read_requirements(systems: list[Node]) -> dict[str, dict[str, str]]:
+    """`systems` are the page's `.game_area_sys_req` blocks, one for each platform."""
+    found = ((PLATFORMS.get(system.attrs.sget("data-os")), _levels(system)) for system in systems)
+    return {platform: levels for platform, levels in found if platform and levels}
+
+
+def _below_heading(section: Node) -> str | None:
+    first = next(section.iter(), None)
+    text = paragraphs(section)
+    return (text.removeprefix(tidy(first.text())).lstrip() if first and first.tag == "h2" else text) or None
+
+
+def _levels(system: Node) -> dict[str, str]:
+    columns = {column.attrs.sget("class").rpartition("_")[2]: column for column in system.iter()}
+    if "leftCol" in columns or "rightCol" in columns:
+        texts = [paragraphs(columns[side]) if side in columns else "" for side in ("leftCol", "rightCol")]
+    else:
+        # A single column may hold either level, or both.
+        texts = _RECOMMENDED.split(paragraphs(columns.get("full", system)), maxsplit=1)
+    levels = zip(("minimum", "recommended"), map(_without_label, texts), strict=False)
+    return {level: text for level, text in levels if text}
+
+
+def _without_label(text: str) -> str:
+    label = _LABEL.match(f"{text}\n")
+    return text[label.end() if label else 0 :].strip()
 
 
 def _read_glance(product: Product, glance: Node, root: Node) -> None:

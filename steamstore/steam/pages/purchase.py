@@ -27,12 +27,13 @@ _USUAL_END = time(10)
 _GRACE = timedelta(days=2)
 _LONGEST_SALE = timedelta(days=182)
 
+MAX_OFFERS = 1000
 
-def read_sale_end(block: Node, fetched_at: datetime | None, *, is_giveaway: bool) -> datetime | None:
-    if countdown := _COUNTDOWN.search(text_of(block, "script")):
-        return read_timestamp(int(countdown[1]))
-    sentence = text_of(block, _GIVEAWAY_SENTENCE if is_giveaway else _SALE_SENTENCE)
-    return read_end_sentence(sentence, fetched_at) if fetched_at else None
+_TRIALS = frozenset({"demo_above_purchase", "free_weekend", "master_sub_trial"})
+_CART_CALL = re.compile(r"(?i)add(bundle)?tocart\(\s*([0-9]+)")
+_OPTION_CALL = re.compile(r",\s*([0-9]+)\s*[,)]")
+_PERCENT = re.compile(r"[0-9]{1,3}")
+SALE_ICON = ".generic_discount, .discount_icon"
 
 
 def read_end_sentence(text: str, fetched_at: datetime) -> datetime | None:
@@ -54,23 +55,6 @@ def read_end_sentence(text: str, fetched_at: datetime) -> datetime | None:
         if fetched_at - end <= _GRACE:
             return end if dated or end - fetched_at <= _LONGEST_SALE else None
     return None
-
-
-def _time(clock: re.Match[str] | None) -> time:
-    """Only a giveaway states its hour."""
-    if not clock:
-        return _USUAL_END
-    hour, half = int(clock[1]), (clock[3] or "").lower()
-    return time(hour % 12 + 12 * (half == "pm") if half else hour, int(clock[2]))
-
-
-MAX_OFFERS = 1000
-
-_TRIALS = frozenset({"demo_above_purchase", "free_weekend", "master_sub_trial"})
-_CART_CALL = re.compile(r"(?i)add(bundle)?tocart\(\s*([0-9]+)")
-_OPTION_CALL = re.compile(r",\s*([0-9]+)\s*[,)]")
-_PERCENT = re.compile(r"[0-9]{1,3}")
-SALE_ICON = ".generic_discount, .discount_icon"
 
 
 @dataclass(slots=True)
@@ -113,6 +97,21 @@ def read_purchase_area(
     if licences and not any(is_namesake(offer, title) for offer in licences):
         area.is_free &= not any(offer.price_regular and is_namesake(offer, title) for offer in area.offers)
     return area
+
+
+def _read_sale_end(block: Node, fetched_at: datetime | None, *, is_giveaway: bool) -> datetime | None:
+    if countdown := _COUNTDOWN.search(text_of(block, "script")):
+        return read_timestamp(int(countdown[1]))
+    sentence = text_of(block, _GIVEAWAY_SENTENCE if is_giveaway else _SALE_SENTENCE)
+    return read_end_sentence(sentence, fetched_at) if fetched_at else None
+
+
+def _time(clock: re.Match[str] | None) -> time:
+    """Only a giveaway states its hour."""
+    if not clock:
+        return _USUAL_END
+    hour, half = int(clock[1]), (clock[3] or "").lower()
+    return time(hour % 12 + 12 * (half == "pm") if half else hour, int(clock[2]))
 
 
 def _key_of(block: Node) -> ProductKey | None:
@@ -179,7 +178,7 @@ def _read_block(area: PurchaseArea, key: ProductKey | None, block: Node, title: 
         offer.price_final, offer.price_regular = final, max(regular, final)
         offer.is_free_to_keep = final == 0 < regular
         if regular > final:
-            offer.sale_ends_at = read_sale_end(block, area.fetched_at, is_giveaway=offer.is_free_to_keep)
+            offer.sale_ends_at = _read_sale_end(block, area.fetched_at, is_giveaway=offer.is_free_to_keep)
 
 
 def _standing_discount(action: Node, discount: Node | None) -> int:

@@ -30,25 +30,6 @@ _WAY_THROUGH = "select, form, [onclick*=ViewProductPage], [onclick*=HideAgeGate]
 _LOGIN_FORM = "[data-featuretarget=login], .loginbox"
 _MAX_REASON_LENGTH = 200
 
-
-def read_gate(root: Node) -> tuple[Outcome, str] | None:
-    """What stands in the product's place, and why."""
-    if box := root.css_first("#error_box"):
-        message = (text_of(box, ".error") or text_of(box, "#error_box"))[:_MAX_REASON_LENGTH]
-        if _REGION.search(fold(message)):
-            return Outcome.REGION_LOCKED, message
-        if _LOGIN.search(fold(message)):
-            return Outcome.LOGIN_REQUIRED, message
-        return Outcome.STORE_ERROR, message or "the store reported an error"
-    if gate := root.css_first(_AGE_GATE):
-        if gate.css_first('a[href*="/login"]') and not gate.css_first(_WAY_THROUGH):
-            return Outcome.LOGIN_REQUIRED, "the age gate asks for a login"
-        return Outcome.AGE_GATE, "the page asks for the reader's age"
-    if root.css_first(_LOGIN_FORM):
-        return Outcome.LOGIN_REQUIRED, "the page is the login form"
-    return None
-
-
 _COUNTRY = re.compile(r'"(?:COUNTRY|country_code)": ?"([A-Za-z]{2})"')
 _SERVER_TIME = re.compile(rb"g_ServerTime = ([0-9]{1,12})")
 _RETURN_ADDRESS = re.compile(r"[?&]redir=/?([^&]+)")
@@ -75,7 +56,7 @@ def read_page(
         page = root.css_first(".page_content_ctn")
         # Looking for a gate takes several walks of the tree, which an app's usual page is spared.
         if not (page and page.css_first(".apphub_AppName") and page.css_first(".glance_ctn")):
-            if gate := read_gate(root):
+            if gate := _read_gate(root):
                 key = key or _key_behind_gate(root)
                 return Reading(outcome=gate[0], key=key, country=served, reason=gate[1])
             page = root
@@ -103,6 +84,33 @@ def served_at(document: Document) -> datetime | None:
     return read_timestamp(int(match[1])) if match else None
 
 
+def served_country(document: Document) -> str | None:
+    """The country that the page says it was made for."""
+    config = document.config
+    for name in ("data-config", "data-userinfo") if config else ():
+        if config and (match := _COUNTRY.search(config.attrs.sget(name))) and match[1].upper() in COUNTRIES:
+            return match[1].upper()
+    return None
+
+
+def _read_gate(root: Node) -> tuple[Outcome, str] | None:
+    """What stands in the product's place, and why."""
+    if box := root.css_first("#error_box"):
+        message = (text_of(box, ".error") or text_of(box, "#error_box"))[:_MAX_REASON_LENGTH]
+        if _REGION.search(fold(message)):
+            return Outcome.REGION_LOCKED, message
+        if _LOGIN.search(fold(message)):
+            return Outcome.LOGIN_REQUIRED, message
+        return Outcome.STORE_ERROR, message or "the store reported an error"
+    if gate := root.css_first(_AGE_GATE):
+        if gate.css_first('a[href*="/login"]') and not gate.css_first(_WAY_THROUGH):
+            return Outcome.LOGIN_REQUIRED, "the age gate asks for a login"
+        return Outcome.AGE_GATE, "the page asks for the reader's age"
+    if root.css_first(_LOGIN_FORM):
+        return Outcome.LOGIN_REQUIRED, "the page is the login form"
+    return None
+
+
 def _checked_country(product: Product, served: str | None) -> str | None:
     """The country that the price belongs to. `product.country` is the one served, or else the one asked for.
 
@@ -115,15 +123,6 @@ def _checked_country(product: Product, served: str | None) -> str | None:
     if served or not owner:
         raise ShapeError(f"the price is in {currency}, which is not the currency of {country}")
     return owner
-
-
-def served_country(document: Document) -> str | None:
-    """The country that the page says it was made for."""
-    config = document.config
-    for name in ("data-config", "data-userinfo") if config else ():
-        if config and (match := _COUNTRY.search(config.attrs.sget(name))) and match[1].upper() in COUNTRIES:
-            return match[1].upper()
-    return None
 
 
 def _key_behind_gate(root: Node) -> ProductKey | None:

@@ -47,6 +47,12 @@ def unfiltered(address: str) -> str:
     return target if "://" in target else unquote(target.partition("&")[0])
 
 
+def read_rating_icon(address: str) -> str | None:
+    """The icon's path, such as `PEGI/16.png` or `esrb_m.gif`, is the same in every language."""
+    icon = _RATING_ICON.search(address)
+    return _SEPARATORS.sub(" ", icon[1]).upper() if icon else None
+
+
 def _languages(column: Node) -> list[Language]:
     table = column.css_first(".game_language_options")
     languages: dict[str, Language] = {}
@@ -83,12 +89,6 @@ def _website(column: Node) -> str | None:
         return None
     address = tidy(unfiltered(link.attrs.sget("href").strip()))
     return address if address.lower().startswith(("http://", "https://")) else None
-
-
-def read_rating_icon(address: str) -> str | None:
-    """The icon's path, such as `PEGI/16.png` or `esrb_m.gif`, is the same in every language."""
-    icon = _RATING_ICON.search(address)
-    return _SEPARATORS.sub(" ", icon[1]).upper() if icon else None
 
 
 def _controller_support(features: Node) -> str | None:

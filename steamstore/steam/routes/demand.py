@@ -55,39 +55,6 @@ def read_review_history(page: Page) -> Findings:
     return Findings(demand=[history])
 
 
-def _review_counts(results: Fields, name: str) -> list[ReviewDay]:
-    """Each period under its first day, oldest first."""
-    entries, counts = objects(results, name), ("recommendations_up", "recommendations_down")
-    if name == "rollups" and entries and all(each.keys().isdisjoint(counts) for each in entries):
-        raise ShapeError("the reply's rollups have no counts")
-    by_day = {_moment(each, "date").date(): [number(each, count) for count in counts] for each in entries}
-    return [ReviewDay(day, *by_day[day]) for day in sorted(by_day)]
-
-
-def _split_weeks(
-    weeks: Sequence[ReviewDay], recent: Sequence[ReviewDay], released: date, today: date
-) -> Iterator[ReviewDay]:
-    """Each week's part in the month in which it begins, and its part in the next."""
-    ups, downs = {each.day: each.up for each in recent}, {each.day: each.down for each in recent}
-    for week in weeks:
-        days = [week.day + timedelta(n) for n in range(7)]
-        days = [day for day in days if released <= day <= today] or days[:1]
-        up, down = _in_first_month(week.up, days, ups), _in_first_month(week.down, days, downs)
-        yield ReviewDay(days[0], up, down)
-        yield ReviewDay(days[-1], week.up - up, week.down - down)
-
-
-def _in_first_month(total: int, days: Sequence[date], daily: dict[date, int]) -> int:
-    """Days count as `daily` says, and those that it lacks share the rest of the total evenly."""
-    rest = max(0, total - sum(daily.get(day, 0) for day in days))
-    even_share = rest / max(1, sum(day not in daily for day in days))
-    weights = {day: daily.get(day, even_share) for day in days}
-    if not any(weights.values()):
-        weights = dict.fromkeys(days, 1)
-    first = sum(weight for day, weight in weights.items() if day.month == days[0].month)
-    return round(total * first / sum(weights.values()))
-
-
 def read_player_count(page: Page) -> Findings:
     response = _part(page.body, "response")
     if response.get("result") == _NO_DATA:
@@ -141,6 +108,39 @@ def without_authors(body: bytes) -> bytes:
     except ShapeError:
         return b""
     return json.dumps({"success": 1 if kept else _UNKNOWN_APP} | kept).encode()
+
+
+def _review_counts(results: Fields, name: str) -> list[ReviewDay]:
+    """Each period under its first day, oldest first."""
+    entries, counts = objects(results, name), ("recommendations_up", "recommendations_down")
+    if name == "rollups" and entries and all(each.keys().isdisjoint(counts) for each in entries):
+        raise ShapeError("the reply's rollups have no counts")
+    by_day = {_moment(each, "date").date(): [number(each, count) for count in counts] for each in entries}
+    return [ReviewDay(day, *by_day[day]) for day in sorted(by_day)]
+
+
+def _split_weeks(
+    weeks: Sequence[ReviewDay], recent: Sequence[ReviewDay], released: date, today: date
+) -> Iterator[ReviewDay]:
+    """Each week's part in the month in which it begins, and its part in the next."""
+    ups, downs = {each.day: each.up for each in recent}, {each.day: each.down for each in recent}
+    for week in weeks:
+        days = [week.day + timedelta(n) for n in range(7)]
+        days = [day for day in days if released <= day <= today] or days[:1]
+        up, down = _in_first_month(week.up, days, ups), _in_first_month(week.down, days, downs)
+        yield ReviewDay(days[0], up, down)
+        yield ReviewDay(days[-1], week.up - up, week.down - down)
+
+
+def _in_first_month(total: int, days: Sequence[date], daily: dict[date, int]) -> int:
+    """Days count as `daily` says, and those that it lacks share the rest of the total evenly."""
+    rest = max(0, total - sum(daily.get(day, 0) for day in days))
+    even_share = rest / max(1, sum(day not in daily for day in days))
+    weights = {day: daily.get(day, even_share) for day in days}
+    if not any(weights.values()):
+        weights = dict.fromkeys(days, 1)
+    first = sum(weight for day, weight in weights.items() if day.month == days[0].month)
+    return round(total * first / sum(weights.values()))
 
 
 def _reviews_reply(body: bytes) -> Fields:

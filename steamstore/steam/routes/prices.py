@@ -20,6 +20,19 @@ def read_app_details(body: bytes, country: str) -> list[Listing]:
     return read_entries(reply.items(), lambda pair: _read_entry(pair[0], pair[1], country))
 
 
+def read_resolved_bundles(body: bytes, country: str) -> list[Listing]:
+    return read_entries(json_array(body), lambda entry: _read_bundle(entry, country))
+
+
+def read_resolved_subs(body: bytes, country: str) -> list[Listing]:
+    return read_entries(json_array(body), lambda entry: _read_sub(entry, country))
+
+
+def read_tag_names(body: bytes) -> dict[int, str]:
+    """From a reply of `/tagdata/populartags/`."""
+    return dict(read_entries(json_array(body), _read_tag))
+
+
 def _read_entry(name: str, entry: object, country: str) -> Listing:
     app_id = read_id(name)
     if not app_id or type(entry) is not dict or entry.get("success") is None:
@@ -60,14 +73,6 @@ def _read_entry(name: str, entry: object, country: str) -> Listing:
     set_price(product, Offer(price_regular=regular, price_final=final, is_free_to_keep=not final), currency)
     listing.price_claim = PriceClaim.STATED
     return listing
-
-
-def read_resolved_bundles(body: bytes, country: str) -> list[Listing]:
-    return read_entries(json_array(body), lambda entry: _read_bundle(entry, country))
-
-
-def read_resolved_subs(body: bytes, country: str) -> list[Listing]:
-    return read_entries(json_array(body), lambda entry: _read_sub(entry, country))
 
 
 def _read_bundle(entry: Fields, country: str) -> Listing:
@@ -139,11 +144,6 @@ def _without_price(product: Product, entry: Fields) -> Listing:
     is_unpaid = is_zero and not read_amount(typed(entry, "formatted_orig_price", str))
     claim = PriceClaim.UNPAID if is_unpaid else PriceClaim.UNSTATED
     return Listing(key=product.key, product=product, price_claim=claim)
-
-
-def read_tag_names(body: bytes) -> dict[int, str]:
-    """From a reply of `/tagdata/populartags/`."""
-    return dict(read_entries(json_array(body), _read_tag))
 
 
 def _read_tag(entry: object) -> tuple[int, str]:

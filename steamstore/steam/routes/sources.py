@@ -74,10 +74,10 @@ def _findings(page: Page, listings: list[Listing], total: int | None = None) -> 
         source=str(page.purpose),
         total=total,
     )
-    return Findings(sweeps=[sweep], discovered=packages_in(listings))
+    return Findings(sweeps=[sweep], discovered=_packages_in(listings))
 
 
-def packages_in(listings: list[Listing]) -> list[ProductKey]:
+def _packages_in(listings: list[Listing]) -> list[ProductKey]:
     products = [listing.product for listing in listings if listing.product]
     keys = [ProductKey(Kind.BUNDLE, each) for product in products for each in product.bundle_ids]
     return keys + [ProductKey(Kind.SUB, each) for product in products for each in product.sub_ids]

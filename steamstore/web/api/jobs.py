@@ -15,6 +15,7 @@ from steamstore.web.submissions import Submitting, TheJobs
 from steamstore.worker.priority import DEFAULT_CLASS
 
 router = APIRouter(tags=["jobs"], route_class=WarningRoute)
+JobId = Annotated[int, Path(description="The job's id.")]
 
 
 def _refuse_bool(value: object) -> object:
@@ -24,7 +25,6 @@ def _refuse_bool(value: object) -> object:
 
 
 Whole = Annotated[int, BeforeValidator(_refuse_bool)]
-JobId = Annotated[int, Path(description="The job's id.")]
 
 
 class NewJob(BaseModel):

@@ -12,15 +12,14 @@ from pydantic import BaseModel
 from steamstore.catalogue.exports.jsonl_file import to_json
 from steamstore.text import did_you_mean
 
+MAX_WARNINGS = 10
+
 
 class JsonReply(JSONResponse):
     """Spelt as in exports. FastAPI's own encoding would leave times without their zone."""
 
     def render(self, content: Any) -> bytes:
         return to_json(content).encode(errors="replace")
-
-
-MAX_WARNINGS = 10
 
 
 class WarningRoute(APIRoute):

@@ -31,16 +31,17 @@ MATCHES_TO_ADD = 6
 
 Span = Literal["1y", "3y", "10y", "all"]
 
-
-def _estimate(connection: Connection, config: Config, details: ProductDetails) -> CopiesEstimate | None:
-    return copies_sold(config, details.product)
-
-
 NAVIGATION = [
     NavigationEntry("/market", "Market", order=40),
     NavigationEntry("/compare", "Compare", order=45),
 ]
 STYLESHEET = "analysis.css"
+
+
+def _estimate(connection: Connection, config: Config, details: ProductDetails) -> CopiesEstimate | None:
+    return copies_sold(config, details.product)
+
+
 PANELS = [Panel("actions", "analysis/actions.html"), Panel("aside", "analysis/estimate.html", read=_estimate)]
 
 

@@ -11,6 +11,12 @@ from steamstore.web.api.status import CrawlStatus, crawl_status
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.rendering import render
 
+router = APIRouter()
+
+NAVIGATION = [NavigationEntry("/crawl", "Crawl", order=90)]
+
+FAILURES_SHOWN = 25
+
 
 @dataclass(frozen=True)
 class Activity:
@@ -46,13 +52,6 @@ def activity_of(status: CrawlStatus) -> Activity:
     if status.runs and status.runs[0].outcome == "running":
         return Activity("Starting", "accent")
     return Activity("Idle", "dim")
-
-
-router = APIRouter()
-
-NAVIGATION = [NavigationEntry("/crawl", "Crawl", order=90)]
-
-FAILURES_SHOWN = 25
 
 
 @router.get("/crawl")

@@ -30,6 +30,12 @@ from steamstore.web.rendering import render
 # A step for each day is too many after a year.
 MAX_STEPS = 366
 
+router = APIRouter()
+
+REVIEWS_IN_PANEL = 3
+REVIEWS_A_PAGE = 25
+STYLESHEET = "demand.css"
+
 
 def review_bars(months: Sequence[ReviewMonth]) -> Chart | None:
     """A month that Steam leaves out had no reviews."""
@@ -49,7 +55,7 @@ def review_bars(months: Sequence[ReviewMonth]) -> Chart | None:
     return replace(chart, steps=steps)
 
 
-def rank_chart(ranks: Mapping[date, int], days_read: Sequence[date]) -> Chart | None:
+def _rank_chart(ranks: Mapping[date, int], days_read: Sequence[date]) -> Chart | None:
     """First place is at the top. A day on which the chart was read without the app is a gap."""
     points = [
         Point(datetime.combine(day, time()), rank, f"#{rank}" if rank else "Not in the chart")
@@ -70,12 +76,6 @@ def player_chart(counts: Sequence[PlayerPoint]) -> Chart | None:
         for each in counts[-MAX_STEPS:]
     ]
     return step_chart(points, points[-1].start, wording.number) if points else None
-
-
-router = APIRouter()
-
-REVIEWS_IN_PANEL = 3
-REVIEWS_A_PAGE = 25
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def _read_demand(connection: Connection, config: Config, details: ProductDetails
     rank_charts = {
         f"{CHART_NAMES[chart]} in {country}": drawn
         for (chart, country), by_day in ranks.items()
-        if (drawn := rank_chart(by_day, chart_days(connection, chart, country, min(by_day))))
+        if (drawn := _rank_chart(by_day, chart_days(connection, chart, country, min(by_day))))
     }
     return DemandPanel(
         review_bars=review_bars(found.review_months),
@@ -129,4 +129,3 @@ def _read_demand(connection: Connection, config: Config, details: ProductDetails
 
 
 PANELS = [Panel("main", "product/demand.html", _read_demand, order=20)]
-STYLESHEET = "demand.css"

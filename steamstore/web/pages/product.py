@@ -37,8 +37,12 @@ from steamstore.web.timeline import read_timeline
 
 MAX_REVIEW_STEPS = 120
 
+router = APIRouter()
 
-def price_points(details: ProductDetails, presence: dict[datetime, bool]) -> tuple[list[Point], datetime]:
+SPAN_DAYS = {"1m": 30, "3m": 91, "1y": 365}
+
+
+def _price_points(details: ProductDetails, presence: dict[datetime, bool]) -> tuple[list[Point], datetime]:
     """The price over time, with gaps where it could not be bought, and when it was last checked."""
     product = details.product
     # Amounts in a currency that the country no longer uses do not fit on the same axis.
@@ -101,11 +105,6 @@ def _review_point(row: ReviewPoint) -> Point:
     return Point(row.valid_from, row.review_count, wording.counted(row.review_count, "review") + rating)
 
 
-router = APIRouter()
-
-SPAN_DAYS = {"1m": 30, "3m": 91, "1y": 365}
-
-
 def _add_routes(kind: Kind) -> None:
     @router.get(f"/{kind}/{{id}}")
     @router.get(f"/{kind}/{{id}}/{{slug:path}}")
@@ -119,7 +118,7 @@ def _add_routes(kind: Kind) -> None:
     ) -> Response:
         key = ProductKey(kind, id)
         details = database.read(_details, config, key, country)
-        points, end = price_points(details, database.read(removals_and_returns, key))
+        points, end = _price_points(details, database.read(removals_and_returns, key))
         days_known = (end - points[0].start).days if points else 0
         watches = database.read(list_watches, config, key)
         return render(

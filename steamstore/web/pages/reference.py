@@ -17,6 +17,8 @@ Schema = dict[str, Any]
 # For the names that many routes share. Any other field gives its own, with `examples=[...]`.
 _SHARED_EXAMPLES = {"tag": "Puzzle", "max_price": "19.99", "since": "30d", "product": "app/620"}
 
+router = APIRouter()
+
 
 @dataclass(frozen=True)
 class Example:
@@ -33,7 +35,34 @@ class Example:
         return shlex.join(words) + (' -H "Authorization: Bearer $STEAMSTORE_TOKEN"' if has_token else "")
 
 
-def example_of(method: str, path: str, operation: Schema, schemas: dict[str, Schema]) -> Example:
+@router.get("/docs")
+def reference(request: Request) -> Response:
+    document = request.app.openapi()
+    schemas = document["components"]["schemas"]
+    groups = defaultdict(list)
+    for path, methods in document["paths"].items():
+        for method, operation in methods.items():
+            example = _example_of(method.upper(), path, operation, schemas)
+            groups[operation.get("tags", ["other"])[0]].append((path, operation, example))
+    records = {name: schema for name, schema in schemas.items() if "properties" in schema}
+
+    def spelt_out(schema: dict[str, Any]) -> dict[str, Any]:
+        """A reference to a list of choices is replaced by the list, which is shorter than a link."""
+        name = schema.get("$ref", "").rpartition("/")[2]
+        return schemas[name] if name and name not in records else schema
+
+    return render(
+        request,
+        "reference.html",
+        info=document["info"],
+        groups=groups,
+        records=records,
+        spelt_out=spelt_out,
+        origin=str(request.base_url).rstrip("/"),
+    )
+
+
+def _example_of(method: str, path: str, operation: Schema, schemas: dict[str, Schema]) -> Example:
     """With every required field, and the optional ones that have an example."""
 
     def value(name: str, schema: Schema) -> Any:
@@ -63,33 +92,3 @@ def example_of(method: str, path: str, operation: Schema, schemas: dict[str, Sch
     body = operation.get("requestBody", {}).get("content", {}).get("application/json")
     query = f"?{urlencode(given, doseq=True)}" if given else ""
     return Example(method, address + query, body and value("", body["schema"]))
-
-
-router = APIRouter()
-
-
-@router.get("/docs")
-def reference(request: Request) -> Response:
-    document = request.app.openapi()
-    schemas = document["components"]["schemas"]
-    groups = defaultdict(list)
-    for path, methods in document["paths"].items():
-        for method, operation in methods.items():
-            example = example_of(method.upper(), path, operation, schemas)
-            groups[operation.get("tags", ["other"])[0]].append((path, operation, example))
-    records = {name: schema for name, schema in schemas.items() if "properties" in schema}
-
-    def spelt_out(schema: dict[str, Any]) -> dict[str, Any]:
-        """A reference to a list of choices is replaced by the list, which is shorter than a link."""
-        name = schema.get("$ref", "").rpartition("/")[2]
-        return schemas[name] if name and name not in records else schema
-
-    return render(
-        request,
-        "reference.html",
-        info=document["info"],
-        groups=groups,
-        records=records,
-        spelt_out=spelt_out,
-        origin=str(request.base_url).rstrip("/"),
-    )
