@@ -204,7 +204,6 @@ class Config:
     notify_urls: Addresses = field(default=(), repr=False)
     digest: Switch = False
     token: str = field(default="", repr=False)
-    search_cache: Switch = True
 
     backup_dir: Folder | None = None
     keep_backups: Count = 7

@@ -10,7 +10,6 @@ from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
 
 from steamstore import __version__
-from steamstore.catalogue.search.cache import SearchCache
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.jobs import Jobs
@@ -53,8 +52,6 @@ def create_app(config: Config, database: Database, *, is_demo: bool = False) -> 
     app.state.config, app.state.database, app.state.is_demo = config, database, is_demo
     app.state.jobs, app.state.submission_limit = Jobs(config, database), SubmissionLimit()
     app.state.authenticator = Authenticator(config.token, (module.router for module in PAGES))
-    if config.search_cache:
-        SearchCache(database, config).attach()
     app.state.additions = Additions(PAGES)
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, problems.explain)

@@ -131,7 +131,7 @@ def describe_market(connection: Connection, config: Config, filters: Filters) ->
     """Of apps, unless `filters` names another kind, which has only prices."""
     kind = filters.kind or Kind.APP
     shown = replace(filters, kind=kind).for_display()
-    matcher = Matcher(connection, config, shown, compares_prices=True, may_use_cache=True)
+    matcher = Matcher(connection, config, shown, compares_prices=True)
     total, tallies = _tallies(connection, matcher, kind)
     currency = usual_currency(connection, matcher.country or config.country)
     free, paid = tallies["price"].pop("0", 0), Distribution(tallies["price"])
@@ -158,20 +158,13 @@ def _tallies(connection: Connection, matcher: Matcher, kind: Kind) -> tuple[int,
         return 0, tallies
     columns = _app_columns(matcher.now.date()) if kind is Kind.APP else {}
     is_narrowed = any(each.name not in _NOT_NARROWING for each, _ in matcher.filters.given())
-    if is_narrowed or matcher.cached or kind is not Kind.APP:
+    if is_narrowed or kind is not Kind.APP:
         columns["price"] = case((PRODUCTS[kind].c.is_active == true(), current_prices.c.regular))
     else:
         tallies["price"] = _all_prices(connection, matcher)
-    total = 0
-    if cached := matcher.cached.get(kind):
-        total = cached.count
-        tallies.update({name: cached.tally(column) for name, column in columns.items()})
-    if selection := matcher.uncached(kind):
-        query = selection.select(func.count(), *map(joined, columns.values()), with_prices="price" in columns)
-        count, *texts = connection.execute(query).one()
-        total += count
-        for name, text in zip(columns, texts, strict=True):
-            tallies[name].update(tally(text))
+    query = matcher.select(kind, func.count(), *map(joined, columns.values()), with_prices="price" in columns)
+    total, *texts = connection.execute(query).one()
+    tallies.update(zip(columns, map(tally, texts), strict=True))
     return total, tallies
 
 

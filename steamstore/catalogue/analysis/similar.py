@@ -1,11 +1,10 @@
 """The games nearest to an app, by tags and by Steam's own suggestions."""
 
 import math
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from sqlalchemy import Connection, Integer, case, func, literal_column, or_, select
 
@@ -22,11 +21,6 @@ from steamstore.items import Kind, ProductKey
 from steamstore.storage.bulk import is_among_ids, select_in
 from steamstore.storage.fields import load_fields
 from steamstore.storage.schema.products import app_tags, apps
-
-if TYPE_CHECKING:
-    from steamstore.catalogue.search.cache.matches import CachedMatches
-if TYPE_CHECKING:
-    from steamstore.catalogue.search.cache.matches import CachedMatches
 
 # Search rows list tags in order of votes, without the counts. Each then counts this share of the one before.
 DECAY = 0.9
@@ -54,11 +48,12 @@ class TagProfile:
     tags: Mapping[str, TagWeight]
 
     @classmethod
-    def load(cls, connection: Connection, app_id: int, cached: "CachedMatches | None" = None) -> Self:
+    def load(cls, connection: Connection, app_id: int) -> Self:
         strengths = load_strengths(connection, [app_id])[app_id]
         own = connection.execute(select(_tag.search_name, _tag.name).where(_tag.app_id == app_id)).all()
-        uses = _uses(connection, strengths.keys(), cached)
-        rows = [(key, name, uses[key] or 1) for key, name in own if key in strengths]
+        counts = select(_tag.search_name, func.count()).where(_tag.search_name.in_(list(strengths)))
+        uses = dict(connection.execute(counts.group_by(_tag.search_name)).tuples().all())
+        rows = [(key, name, uses.get(key, 1)) for key, name in own if key in strengths]
         total = connection.scalar(select(func.count()).select_from(apps)) or 1
         weights = {key: strengths[key] * math.log(1 + total / count) for key, _, count in rows}
         whole = sum(weights.values())
@@ -79,19 +74,6 @@ class TagProfile:
         covered = {key: self.tags[key].weight * both / self.strengths[key] for key, both in shared.items()}
         likeness = math.sqrt(sum(covered.values()) * sum(shared.values()) / sum(other.values()))
         return likeness, [self.tags[key].name for key in sorted(covered, key=lambda key: -covered[key])]
-
-
-def _uses(connection: Connection, keys: Collection[str], cached: "CachedMatches | None") -> Counter[str]:
-    """How many apps have each tag."""
-    uses = Counter({key: cached.unfiltered().count_with_tag(key) for key in keys} if cached else {})
-    if cached and not cached.changed_ids:
-        return uses
-    in_sql = is_among_ids(_tag.app_id, cached.changed_ids) if cached else _tag.search_name.in_(list(keys))
-    for key, count in connection.execute(
-        select(_tag.search_name, func.count()).where(in_sql).group_by(_tag.search_name)
-    ):
-        uses[key] += count
-    return uses
 
 
 def load_strengths(connection: Connection, app_ids: Collection[int]) -> dict[int, Strengths]:
@@ -126,7 +108,7 @@ class CandidateFinder:
 
     def __init__(self, connection: Connection, matcher: Matcher, app: ProductRecord) -> None:
         self._connection = connection
-        self._matcher, self._cached = matcher, matcher.cached.get(Kind.APP)
+        self._matcher = matcher
         self._conditions = [apps.c.id != app.id]
         if not matcher.filters.type:
             # A game's own soundtrack and DLC have its tags. A search row does not state a type.
@@ -147,39 +129,22 @@ class CandidateFinder:
                 break
         if len(found) <= size:
             return found
-        cached = self._cached and self._cached.among(list(found))
-        uncached = found.keys() & cached.changed_ids if cached else found.keys()
-        return {each: found[each] for each in self._best(tags, size, cached, _is_one_of(uncached))}
+        return {each: found[each] for each in self._best(tags, size, is_among_ids(_tag.app_id, list(found)))}
 
     def _rankings(self, tags: Tags, count: int) -> Iterator[list[int]]:
         """Each suits narrower filters than the one before, and the last leaves out no app."""
-        telling, cached = _most_telling(tags), self._cached
+        telling = _most_telling(tags)
         has_telling = _tag.search_name.in_(list(telling))
-        if cached:
-            yield self._best(telling, count, cached.unfiltered(), _is_one_of(cached.changed_ids))
-            cached = cached.meeting(self._conditions)
-        else:
-            yield self._best(telling, count, None, has_telling)
-        selection = self._matcher.uncached(Kind.APP)
-        allowed = selection.select(apps.c.id).where(*self._conditions) if selection else None
-        is_allowed = None if allowed is None else _tag.app_id.in_(allowed)
-        if cached or allowed is None:
-            yield self._best(telling, count, cached, is_allowed)
-        else:
-            # Adding nought stops the database from looking up each tag of each allowed app.
-            yield self._best(telling, count, None, has_telling & (_tag.app_id + ZERO).in_(allowed))
-        yield self._best(tags, count, cached, is_allowed)
+        yield self._best(telling, count, has_telling)
+        allowed = self._matcher.select(Kind.APP, apps.c.id).where(*self._conditions)
+        # `+ 0` disables the app_id index, so that the planner uses the tag index.
+        yield self._best(telling, count, has_telling & (_tag.app_id + ZERO).in_(allowed))
+        yield self._best(tags, count, _tag.app_id.in_(allowed))
 
-    def _best(
-        self, tags: Tags, count: int, cached: "CachedMatches | None", in_sql: Condition | None
-    ) -> list[int]:
-        """The apps with most weight of `tags`: of the `cached`, and of any rows `in_sql` picks."""
+    def _best(self, tags: Tags, count: int, rows: Condition) -> list[int]:
+        """The apps with most weight of `tags` in these rows of `app_tags`."""
         points = {key: round(1_000_000 * tag.weight) for key, tag in tags.items()}
-        scores = cached.best_by_tags(points, HALF_WEIGHT_PLACE, count) if cached else []
-        if in_sql is not None:
-            rows = self._connection.execute(_ranked(points).where(in_sql).limit(count))
-            scores += [(app_id, score) for app_id, score in rows]
-        return [app_id for app_id, _ in sorted(scores, key=lambda each: (-each[1], each[0]))[:count]]
+        return list(self._connection.scalars(_ranked(points).where(rows).limit(count)))
 
 
 def _most_telling(tags: Tags) -> Tags:
@@ -187,10 +152,6 @@ def _most_telling(tags: Tags) -> Tags:
     keys = sorted(tags, key=lambda key: -tags[key].weight / tags[key].app_count)
     fitting = sum(rows <= ROW_BUDGET for rows in accumulate(tags[key].app_count for key in keys))
     return {key: tags[key] for key in keys[: max(fitting, FEWEST_TAGS)]}
-
-
-def _is_one_of(ids: Collection[int]) -> Condition | None:
-    return is_among_ids(_tag.app_id, list(ids)) if ids else None
 
 
 def _ranked(points: Mapping[str, int]) -> Query:
@@ -243,9 +204,9 @@ def similar_games(
     app = stored_product(connection, config, key)
     filters = with_default_country(connection, config, filters)
     filters = replace(filters, kind=Kind.APP, active=filters.active is not False)
-    matcher = Matcher(connection, config, filters, may_use_cache=True)
+    matcher = Matcher(connection, config, filters)
     candidates = CandidateFinder(connection, matcher, app)
-    profile = TagProfile.load(connection, app.id, matcher.cached.get(Kind.APP))
+    profile = TagProfile.load(connection, app.id)
     suggested = candidates.among(app.similar_app_ids)
     review_counts = candidates.shortlist(profile.tags, SHORTLIST_SIZE + 2 * limit) | suggested
     matches = {each: profile.match(tags) for each, tags in load_strengths(connection, review_counts).items()}

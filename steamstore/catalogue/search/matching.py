@@ -6,7 +6,6 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from steamstore.catalogue.search.cache import cached_matches
 from steamstore.catalogue.search.conditions import is_active
 from steamstore.catalogue.search.countries import default_country, usual_currency
 from steamstore.catalogue.search.filter_declaration import About, Repeats
@@ -30,14 +29,7 @@ class Matcher:
         filters: Filters,
         *,
         compares_prices: bool = False,
-        may_use_cache: bool = False,
-        start: object = None,
     ) -> None:
-        """With `may_use_cache`, `cached` may have every kind's matches. The `selections` are then not
-        `measured`, and need ids to start from.
-
-        `start` is accepted and ignored: `Selection` finds where to start.
-        """
         self.now = config.clock.now()
         self.filters = filters
         self.country = filters.country
@@ -48,9 +40,7 @@ class Matcher:
         asked = [filters.kind] if filters.kind else list(Kind)
         self.kinds = [kind for kind in asked if kind is Kind.APP or not filters.is_about_apps]
         self.selections = {kind: self._selection(Scope(connection, kind, self.now)) for kind in self.kinds}
-        self.cached = cached_matches(connection, self.selections.values()) if may_use_cache else {}
-        if not self.cached:
-            self.selections = {kind: each.measured(connection) for kind, each in self.selections.items()}
+        self.selections = {kind: each.measured(connection) for kind, each in self.selections.items()}
 
     def select(self, kind: Kind, *columns: ColumnElement[Any], with_prices: bool = False) -> Query:
         """Selects `columns` for the matching products of one of `kinds`.
@@ -58,13 +48,6 @@ class Matcher:
         The columns may be of the kind's table and, `with_prices`, of `current_prices`.
         """
         return self.selections[kind].select(*columns, with_prices=with_prices)
-
-    def uncached(self, kind: Kind) -> Selection | None:
-        """What SQL has to find: all the matches or, beside the cache, those among the changed products."""
-        if not self.cached:
-            return self.selections[kind]
-        ids = self.cached[kind].changed_ids
-        return self.selections[kind].among(ids) if ids else None
 
     def count(self, kind: Kind) -> Query:
         return select(self.selections[kind].count())

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import (
@@ -31,7 +30,6 @@ from steamstore.items import Kind, ProductKey
 
 # How many times the rows that should fill a page are read, so that they nearly always do.
 SPARE = 3
-MOST_FROM_CACHE = 10_000
 
 Columns = dict[str, ColumnElement[Any]]
 
@@ -55,10 +53,7 @@ def search(
     then all carry the default country's, and the page's `country` says so. `lists` is as for `load_records`.
     """
     offset = offset_of(page, per_page)
-    is_early_page = offset + per_page <= MOST_FROM_CACHE
-    matcher = Matcher(
-        connection, config, filters, compares_prices=sort.is_by_price, may_use_cache=is_early_page
-    )
+    matcher = Matcher(connection, config, filters, compares_prices=sort.is_by_price)
     keys, total = _find(connection, matcher, sort, reverse, range(offset, offset + per_page))
     records = load_records(connection, config, keys, matcher.country, lists)
     return ResultPage(items=records, total=total, page=page, per_page=per_page, country=matcher.country)
@@ -88,8 +83,6 @@ def _find(
     """The products on one page, and the number on all."""
     if not matcher.kinds:
         return [], 0
-    if matcher.cached:
-        return _find_with_cache(connection, matcher, sort, reverse, window)
     if near_the_top := _near_the_top(connection, matcher, sort, reverse, window.stop):
         rows = connection.execute(_page(union_all(*near_the_top).subquery(), matcher, sort, reverse, window))
         if len(keys := _keys(rows)) == len(window):
@@ -101,28 +94,6 @@ def _find(
     if counted:
         return _keys(counted), counted[0].total
     return [], _count(connection, matcher) if window.start else 0
-
-
-def _find_with_cache(
-    connection: Connection, matcher: Matcher, sort: Sort, reverse: bool, window: range
-) -> tuple[list[ProductKey], int]:
-    """Merges the search cache's first matches with those among the products that have changed."""
-    found: list[tuple[Any, ...]] = []
-    total = 0
-    for kind, cached in matcher.cached.items():
-        keys = list(_order(_sorted_columns(matcher, kind, sort), sort, reverse))
-        found += cached.first(keys, window.stop)
-        total += cached.count
-        if changed := matcher.uncached(kind):
-            labelled = (key.value.label(f"key_{place}") for place, key in enumerate(keys))
-            rows = connection.execute(changed.select(*labelled, with_prices=sort.is_by_price)).all()
-            found += rows
-            total += len(rows)
-    for place, key in reversed(list(enumerate(keys))):
-        known = [row for row in found if row[place] is not None]
-        known.sort(key=itemgetter(place), reverse=key.descends)
-        found = known + [row for row in found if row[place] is None]
-    return [ProductKey(_KINDS[row[-2]], row[-1]) for row in found[window.start : window.stop]], total
 
 
 def _near_the_top(
