@@ -28,6 +28,7 @@ T = TypeVar("T")
 Row = dict[str, Any]
 
 IDS_PER_STATEMENT = 1000
+IDS_WORTH_A_STATEMENT = 30
 SQLITE_ROWS_PER_STATEMENT = (256, 32, 4, 1)
 _WHOLE_SECONDS = len("2026-01-31 23:59:59")
 
@@ -85,6 +86,22 @@ def update_in(
     for chunk in chunks(sorted(ids)):
         statement = column.table.update().filter_by(**equal).where(is_among_ids(column))
         connection.execute(statement.values(values), {"ids": chunk})
+
+
+def update_each(
+    connection: Connection, column: Column[int], updates: Mapping[int, Row], **equal: Any
+) -> None:
+    """Set each id's own values. Ids with the same values, as most of a sweep's have, share a statement."""
+    alike = defaultdict(list)
+    for row_id, values in updates.items():
+        alike[tuple(values.items())].append(row_id)
+    rows = []
+    for items, ids in alike.items():
+        if len(ids) >= IDS_WORTH_A_STATEMENT:
+            update_in(connection, column, ids, dict(items), **equal)
+        else:
+            rows += [{column.name: row_id, **equal, **updates[row_id]} for row_id in ids]
+    update_rows(connection, column.table, rows)
 
 
 def insert_rows(

@@ -18,7 +18,7 @@ from steamstore.text import printable
 from steamstore.watching.rules import Rule, RuleType
 
 if TYPE_CHECKING:
-    from steamstore.storage.writes.prices import PriceChange
+    from steamstore.storage.writes.price_rules import PriceChange
 
 FOLLOW_KEYS = "follow/"
 """How the key of a followed search's notification begins."""

@@ -9,18 +9,18 @@ from sqlalchemy import Connection
 
 from steamstore.items import NEVER, Kind, Listing, Scan, Sweep
 from steamstore.storage.bulk import Row, delete_in, ids_by_kind
-from steamstore.storage.corrections.details import CorrectingDetailBook
+from steamstore.storage.corrections.details import DetailCorrector
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
-from steamstore.storage.corrections.prices import PastPrices
-from steamstore.storage.corrections.reviews import PastReviews
-from steamstore.storage.corrections.statuses import PastStatuses
+from steamstore.storage.corrections.prices import PriceCorrector
+from steamstore.storage.corrections.reviews import ReviewCorrector
+from steamstore.storage.corrections.statuses import StatusCorrector
 from steamstore.storage.lowest import recompute_lowest
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.sources import BATCH, stored_source
-from steamstore.storage.writes.details import DetailBook
+from steamstore.storage.writes.details import DetailWriter
 from steamstore.storage.writes.listings import LISTING_COLUMNS, descriptions
 from steamstore.storage.writes.own_subs import mark_own_subs
-from steamstore.storage.writes.prices import PriceBook
+from steamstore.storage.writes.prices import load_states, with_page_offers
 from steamstore.storage.writes.registry import hold, update_products
 from steamstore.storage.writes.scans import save_scans
 from steamstore.storage.writes.sweeps import save_listings
@@ -37,7 +37,7 @@ def correct_scans(connection: Connection, scans: Sequence[Scan], memory: Memory)
     tally = Tally()
     for (kind, country), group in sorted(groups.items()):
         rows = hold(connection, kind, [scan.key.id for scan in group])
-        current = PriceBook(connection, kind, country, rows).before
+        current = load_states(connection, kind, country, rows)
         new, past = list[Scan](), list[Scan]()
         for scan in group:
             row = rows[scan.key.id]
@@ -47,7 +47,7 @@ def correct_scans(connection: Connection, scans: Sequence[Scan], memory: Memory)
         if past:
             tally["corrected"] += _mend_scans(connection, kind, past, rows, memory)
         if new:
-            save_scans(connection, kind, new, partial(CorrectingDetailBook, listed=memory.listed))
+            save_scans(connection, kind, new, partial(DetailCorrector, listed=memory.listed))
             tally["new"] += len(new)
     return tally
 
@@ -59,10 +59,10 @@ def correct_sweep(connection: Connection, sweep: Sweep, memory: Memory) -> Tally
     for kind, ids in ids_by_kind(listings).items():
         group = [listing for key, listing in listings.items() if key.kind is kind]
         rows = hold(connection, kind, ids)
-        book = PriceBook(connection, kind, sweep.country, ids)
+        current = load_states(connection, kind, sweep.country, ids)
         new, past = list[Listing](), list[Listing]()
         for listing in group:
-            row, price = rows[listing.key.id], book.before.get(listing.key.id)
+            row, price = rows[listing.key.id], current.get(listing.key.id)
             is_unseen = _is_unseen(row, price, listing, sweep)
             is_new = is_unseen and _is_newest(row, price, sweep.seen_at, sweep.price_day)
             (new if is_new else past).append(listing)
@@ -96,10 +96,10 @@ def _mend_scans(
 ) -> int:
     ids, times = [scan.key.id for scan in scans], [scan.seen_at for scan in scans]
     calendar = SweepCalendar(connection)
-    statuses = PastStatuses(connection, kind, scans, memory)
-    details = CorrectingDetailBook(connection, kind, [rows[each] for each in ids], memory.listed)
-    prices = PastPrices(connection, kind, scans[0].country, ids, times)
-    reviews = PastReviews(connection, ids if kind is Kind.APP else [], times)
+    statuses = StatusCorrector(connection, kind, scans, memory)
+    details = DetailCorrector(connection, kind, [rows[each] for each in ids], memory.listed)
+    prices = PriceCorrector(connection, kind, scans[0].country, ids, times)
+    reviews = ReviewCorrector(connection, ids if kind is Kind.APP else [], times)
     updates = {}
     for scan in scans:
         row = rows[scan.key.id]
@@ -129,13 +129,14 @@ def _mend_listings(
 ) -> int:
     ids, times = [listing.key.id for listing in listings], [sweep.seen_at]
     described = descriptions(connection, listings, sweep)
-    details = CorrectingDetailBook(connection, kind, [rows[each] for each in described])
-    prices = PastPrices(connection, kind, sweep.country, ids, times)
-    reviews = PastReviews(connection, ids if kind is Kind.APP else [], times)
+    details = DetailCorrector(connection, kind, [rows[each] for each in described])
+    prices = PriceCorrector(connection, kind, sweep.country, ids, times)
+    reviews = ReviewCorrector(connection, ids if kind is Kind.APP else [], times)
     updates = {}
-    for listing in listings:
+    for swept in with_page_offers(connection, listings, sweep):
+        listing = swept.listing
         row = rows[listing.key.id]
-        prices.mend_listing(listing, sweep, row, memory)
+        prices.mend_listing(swept, row, memory)
         if said := described.get(row["id"]):
             updates[row["id"]] = details.read_listing(row, said, sweep)
             if listing.has_partial_reviews:
@@ -148,10 +149,10 @@ def _mend_listings(
     return _update(connection, kind, rows, updates, changed)
 
 
-def _write(connection: Connection, kind: Kind, details: DetailBook, prices: PastPrices) -> set[int]:
+def _write(connection: Connection, kind: Kind, details: DetailWriter, prices: PriceCorrector) -> set[int]:
     """Returns the ids of the products that changed."""
     details.write()
-    changed = prices.write_past() | details.changed | details.history.changed
+    changed = prices.write() | details.changed | details.history.changed
     recompute_lowest(connection, kind, details.history.regrouped)
     return changed
 
@@ -171,7 +172,5 @@ def _update(
             corrected.add(product_id)
     for product_id in corrected:
         differences[product_id]["document_is_stale"] = True
-    update_products(
-        connection, kind, rows, [{"id": each, **columns} for each, columns in differences.items()]
-    )
+    update_products(connection, kind, rows, differences)
     return len(corrected)

@@ -13,10 +13,10 @@ from steamstore.storage.bulk import Row
 from steamstore.storage.corrections.memory import Listed
 from steamstore.storage.fields import load_fields
 from steamstore.storage.sources import BATCH
-from steamstore.storage.writes.details import SWEPT, WITHOUT_HISTORY, DetailBook
+from steamstore.storage.writes.details import SWEPT, WITHOUT_HISTORY, DetailWriter
 
 
-class CorrectingDetailBook(DetailBook):
+class DetailCorrector(DetailWriter):
     is_correction = True
 
     def __init__(

@@ -1,12 +1,18 @@
-"""Prices as they should have been read. PriceBook decides, given the product's state at that time."""
+"""Sets an archived observation into a product's price history, at its own time.
 
-from collections.abc import Callable, Collection, Sequence
+1. Rebuild the price's state as it was at that time, from the history.
+2. Ask `price_rules.apply` what a crawl would have made of the observation.
+3. Put the answer in place of what the same source stored then, and join rows that now repeat each other.
+4. Update `current_prices` from the history's last row.
+"""
+
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
 from steamstore.clock import price_day_of
-from steamstore.items import NEVER, Kind, Listing, Product, Scan, Sweep
+from steamstore.items import NEVER, Kind, Product, Scan
 from steamstore.storage.bulk import Row, replace_rows, select_in, update_in
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
 from steamstore.storage.corrections.timeline import HistoryRows
@@ -15,8 +21,15 @@ from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import subs
 from steamstore.storage.sources import APPDETAILS, BATCH, PAGE, RESOLVE, SEARCH, stored_source, sweep_holds
 from steamstore.storage.writes import price_rules as rules
-from steamstore.storage.writes.price_rules import OFFER, is_same_price, offer_label
-from steamstore.storage.writes.prices import PriceBook
+from steamstore.storage.writes.price_rules import (
+    OFFER,
+    AppPrice,
+    SweptListing,
+    apply,
+    is_same_price,
+    offer_label,
+)
+from steamstore.storage.writes.prices import load_states, lock_own_subs
 from steamstore.storage.writes.sale_ends import find_sale_ends, hand_on_sale_ends
 
 _PRICE = tuple(name for name in prices.c.keys() if name not in current_prices.primary_key.columns)  # noqa: SIM118
@@ -39,8 +52,8 @@ def _continues(row: Row, later: Row) -> bool:
     return is_same_price(row, later) and not rules.has_ended_unseen(row, later, later["valid_from"])
 
 
-class PastPrices(PriceBook):
-    """Takes the held rows of products, and one observation of each."""
+class PriceCorrector:
+    """Takes one observation of each of some locked products in one country, and then writes."""
 
     def __init__(
         self,
@@ -50,15 +63,17 @@ class PastPrices(PriceBook):
         ids: Collection[int],
         times: Sequence[datetime],
     ) -> None:
-        super().__init__(connection, kind, country, ids)
+        self._connection, self._kind, self._country = connection, kind, country
+        self._stored = load_states(connection, kind, country, ids)
+        self._states: dict[int, Row] = {}
         self._scope = {"kind": kind.value, "country": country}
         self._timeline = HistoryRows(connection, prices, ids, times, **self._scope)
         self._revised: set[int] = set()
-        self._sightings: dict[int, tuple[datetime, Row]] = {}
+        self._observed: dict[int, tuple[datetime, Row]] = {}
         """When each price was observed, and the row that the history had for that moment."""
 
     def mend_page(self, scan: Scan, product: Row, calendar: SweepCalendar) -> None:
-        at, now = scan.seen_at, self._row(scan.key.id)
+        at, now = scan.seen_at, self._present(scan.key.id)
         before, own, _ = self._around(now, at)
         is_own = own is not None and own["source"] == PAGE
         in_force = before if is_own else own or before
@@ -71,50 +86,49 @@ class PastPrices(PriceBook):
         if now["swept_as"] == rules.UNPAID and then["regular"]:
             then["swept_as"] = None
         if own and is_own:
-            # No sweep stood in this page's way, though one might have if it had read another offer.
+            # This page set the price. Let a sweep override it only if it now parses to another offer.
             offer = scan.product.headline_offer if scan.product else None
             is_other_offer = (offer.id if offer else None) != own["offer_id"]
             then["is_listed"] &= is_other_offer and before is not None
-        seen = self._imagine(then, lambda: self.read_page(scan))
+        seen = apply(then, scan).state
         if scan.product and at >= (product["read_at"] or at):
             now |= {name: seen[name] for name in ("page_offer", "price_of_parts")}
         if seen["checked_at"] or is_own:
-            self._settle(now, seen, at, PAGE, product)
+            self._insert(now, seen, at, PAGE, product)
         elif in_force and scan.product:
             self._add_terms(now, in_force, scan.product, at)
 
-    def mend_listing(self, listing: Listing, sweep: Sweep, product: Row, memory: Memory) -> None:
-        at, now, source = sweep.seen_at, self._row(listing.key.id), stored_source(sweep.source)
+    def mend_listing(self, swept: SweptListing, product: Row, memory: Memory) -> None:
+        listing, sweep, _ = swept
+        at, now, source = sweep.seen_at, self._present(listing.key.id), stored_source(sweep.source)
         before, own, _ = self._around(now, at)
         in_force = own or before or _UNPRICED
         country, remembered = memory.page_offers.get(listing.key, (None, None))
         if product["read_at"] is None or product["read_at"] < at:
-            page_offers = [now["page_offer"]]
+            chosen_offers = [now["page_offer"]]
         elif country == sweep.country:
-            page_offers = [remembered]
+            chosen_offers = [remembered]
         else:
-            # The page that chose the offer is not at hand. A likely choice may bear the history out.
-            page_offers = [offer_label(in_force["offer_kind"], in_force["offer_id"]), now["page_offer"]]
+            # The page that chose the offer was not replayed. Try the likely offers, and prefer the one that
+            # agrees with the history.
+            chosen_offers = [offer_label(in_force["offer_kind"], in_force["offer_id"]), now["page_offer"]]
         then = _state_after(before if in_force["source"] == source else in_force, now)
         if own and own["source"] == source:
-            # This source was then trusted to price the offer followed.
+            # This source set the price then, so it was not taken to price another offer.
             then["swept_as"] = source
-        readings = [
-            self._imagine(then | {"page_offer": offer}, lambda: self.read_listing(listing, sweep))
-            for offer in page_offers
-        ]
+        readings = [apply(then | {"page_offer": offer}, swept).state for offer in chosen_offers]
         seen = next((each for each in readings if _figures(each) == _figures(in_force)), readings[0])
         if not seen["swept_on"]:
             if not rules.is_answer(listing, now):
-                self.read_listing(listing, sweep)
+                now |= apply(now, swept).state
         elif sweep.price_day >= (now["swept_on"] or NEVER):
             is_latest = at >= (now["checked_at"] or at) or sweep.price_day != now["swept_on"]
             now |= {name: seen[name] for name in ("swept_on", "is_listed", *(["swept_as"] * is_latest))}
         if seen["seen_at"] and at >= max(now["seen_at"] or at, product["read_at"] or at):
             now["price_of_parts"] = seen["price_of_parts"]
-        self._settle(now, seen, at, source, product)
+        self._insert(now, seen, at, source, product)
 
-    def write_past(self) -> set[int]:
+    def write(self) -> set[int]:
         """Returns the ids of the products that changed."""
         self._timeline.write()
         query = select(prices).filter_by(**self._scope).order_by(prices.c.valid_from)
@@ -123,60 +137,56 @@ class PastPrices(PriceBook):
         first_from = {row["product_id"]: row["valid_from"] for row in reversed(history)}
         for product_id in self._revised:
             last = latest.get(product_id, _UNPRICED)
-            self._after[product_id] |= {name: last[name] for name in _PRICE if name not in OFFER} | {
+            self._states[product_id] |= {name: last[name] for name in _PRICE if name not in OFFER} | {
                 "discount_percent": discount_percent(last["regular"], last["final"]),
                 "first_from": first_from.get(product_id),
                 **dict.fromkeys(("lowest", "lowest_at")),
             }
         changed = {
-            product_id: row
-            for product_id, row in self._after.items()
-            if row != self.before.get(product_id, {**self._blank, "product_id": product_id})
+            product_id: row for product_id, row in self._states.items() if row != self._before(product_id)
         }
         replace_rows(self._connection, current_prices, list(changed.values()))
         recompute_lowest(self._connection, self._kind, self._revised)
-        if self._sightings:
+        if self._observed:
             self._mend_related(history)
         return self._revised | changed.keys()
 
     def _mend_related(self, history: list[Row]) -> None:
         """Own subs and sales' ends follow, as in a crawl. `history` is that of the revised products."""
-        revised = {each: self._sightings[each] for each in self._revised & self._sightings.keys()}
-        if own_subs := self._own_subs(revised):
+        revised = {each: self._observed[each] for each in self._revised & self._observed.keys()}
+        if own_subs := lock_own_subs(self._connection, self._kind, revised):
             rows = ((row["product_id"], row) for row in history if row["product_id"] in revised)
             then = {each: row for each, row in rows if row["valid_from"] <= revised[each][0]}
-            book = PastPrices(
+            corrector = PriceCorrector(
                 self._connection, Kind.SUB, self._country, own_subs, [at for at, _ in revised.values()]
             )
-            for sub_id in sorted(book.before):
+            for sub_id in sorted(corrector._stored):
                 if app := then.get(own_subs[sub_id]):
-                    book.mend_own_sub(sub_id, app, *revised[own_subs[sub_id]])
-            update_in(self._connection, subs.c.id, book.write_past(), {"document_is_stale": True})
-        place, at = (
-            (self._connection, self._kind, self._country),
-            max(at for at, _ in self._sightings.values()),
-        )
-        find_sale_ends(*place, self._sightings, at)
+                    corrector._mend_own_sub(sub_id, app, *revised[own_subs[sub_id]])
+            update_in(self._connection, subs.c.id, corrector.write(), {"document_is_stale": True})
+        place = self._connection, self._kind, self._country
+        at = max(at for at, _ in self._observed.values())
+        find_sale_ends(*place, self._observed, at)
         hand_on_sale_ends(*place, {each: row["sale_ends_at"] for each, (_, row) in revised.items()}, at)
 
-    def mend_own_sub(self, sub_id: int, app: Row, at: datetime, app_before: Row) -> None:
-        now, app = self._row(sub_id), _UNPRICED | app
+    def _mend_own_sub(self, sub_id: int, app: Row, at: datetime, app_before: Row) -> None:
+        now, app = self._present(sub_id), _UNPRICED | app | {"checked_at": at, "is_available": True}
         before, own, _ = self._around(now, at)
         if before and rules.sub_follows_app(own or before, app_before, app):
-            seen = _state_after(before, now)
-            self._observe(seen, rules.as_own_sub(app, sub_id), at, app["source"])
-            self._settle(now, seen, at, own["source"] if own else app["source"], {"read_at": None})
+            seen = apply(_state_after(before, now), AppPrice(app)).state
+            self._insert(now, seen, at, own["source"] if own else app["source"], {"read_at": None})
 
     def _add_terms(self, now: Row, in_force: Row, product: Product, at: datetime) -> None:
+        """A page that may not set the price can still add its offer and its sale's end to the history."""
         fuller = rules.with_terms_of_page(in_force, product)
-        self._sightings[now["product_id"]] = at, in_force
+        self._observed[now["product_id"]] = at, in_force
         if self._timeline.revise(None, [in_force], [fuller], _figures):
             self._revised.add(now["product_id"])
         if in_force["valid_from"] == now["valid_from"]:
             now |= {name: fuller[name] for name in ("regular_margin", *(() if now["offer_id"] else OFFER))}
 
     def _around(self, now: Row, at: datetime) -> list[Row | None]:
-        """As `Timeline.around`. Only for the present price is it known how exact its regular price is."""
+        """As `HistoryRows.around`, with `regular_margin`, which is stored only for the present price."""
         return [
             row
             and row
@@ -184,21 +194,23 @@ class PastPrices(PriceBook):
             for row in self._timeline.around(now["product_id"], at)
         ]
 
-    def _imagine(self, then: Row, read: Callable[[], None]) -> Row:
-        """What a crawl would make of the observation, if the product stood as `then`."""
-        product_id = then["product_id"]
-        now, self._after[product_id] = self._after[product_id], then
-        read()
-        self._after[product_id] = now
-        return then
+    def _before(self, product_id: int) -> Row:
+        return self._stored.get(product_id) or rules.blank_state(self._kind.value, product_id, self._country)
 
-    def _settle(self, now: Row, seen: Row, at: datetime, source: str, product: Row) -> None:
-        """Set what was `seen` into the history, in place of what the same source had put there."""
+    def _present(self, product_id: int) -> Row:
+        """The state that `write` will store, for the caller to edit."""
+        return self._states.setdefault(product_id, self._before(product_id).copy())
+
+    def _insert(self, now: Row, seen: Row, at: datetime, source: str, product: Row) -> None:
+        """Put the state `seen` into the history, in place of what the same source had stored at that moment.
+
+        `entry` becomes the history's row at that moment, and `later` the row after it.
+        """
         before, own, after = self._around(now, at)
         is_latest = at >= (now["seen_at"] or at)
         entry = own if own and own["source"] != source else None
         if seen["seen_at"]:
-            self._sightings[now["product_id"]] = at, own or before or _UNPRICED
+            self._observed[now["product_id"]] = at, own or before or _UNPRICED
             entry = seen | {"valid_from": at, "source": source}
             if own and is_same_price(own, seen):
                 offer = {name: seen[name] for name in OFFER if seen["offer_id"]}
@@ -239,7 +251,7 @@ def _state_after(row: Row | None, now: Row) -> Row:
 
 
 def _combined(row: Row, other: Row, *, is_newer: bool) -> Row:
-    """A newer sighting of the same price decides the sale's end, as does one that tells two sales apart."""
+    """`other` decides the sale's end if it is newer, or so far off that it must be another sale's."""
     known, stated = row["sale_ends_at"], other["sale_ends_at"]
     decides = stated and known and (is_newer or abs(known - stated) > _LONGEST_EXTENSION)
     return rules.combined(row, other) | ({"sale_ends_at": stated} if decides else {})

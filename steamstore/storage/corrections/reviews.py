@@ -20,7 +20,7 @@ def _figures(row: Row) -> object:
     return [row[name] for name in _FIGURES]
 
 
-class PastReviews:
+class ReviewCorrector:
     """Each method takes an app's held row, and returns the columns to set on it."""
 
     def __init__(self, connection: Connection, ids: Collection[int], times: Sequence[datetime]) -> None:

@@ -18,7 +18,7 @@ def _is_active(event: Row) -> bool:
     return bool(event["event"] == RETURNED)
 
 
-class PastStatuses:
+class StatusCorrector:
     def __init__(self, connection: Connection, kind: Kind, scans: Sequence[Scan], memory: Memory) -> None:
         ids = [scan.key.id for scan in scans]
         self._memory = memory

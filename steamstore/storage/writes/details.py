@@ -13,7 +13,7 @@ from steamstore.storage.schema.columns import TITLE_LENGTH, fit
 from steamstore.storage.schema.products import Trait, app_details
 from steamstore.storage.sources import BATCH, PAGE, SEARCH, stored_source
 from steamstore.storage.statements import FieldObservation
-from steamstore.storage.writes.history import HistoryBook
+from steamstore.storage.writes.history import FieldHistoryWriter
 from steamstore.storage.writes.listings import LISTING_COLUMNS, Description, digest, listed_values
 from steamstore.text import distinct_words, title_key
 
@@ -24,7 +24,7 @@ WITHOUT_HISTORY = {
 }
 
 
-class DetailBook:
+class DetailWriter:
     """The fields of some held products, changed in memory and then written.
 
     Each `read_` method takes a product's row, and returns the columns that the caller is to set on it.
@@ -37,7 +37,7 @@ class DetailBook:
         self._kind = kind
         self._lists: dict[str, dict[int, list[Any]]] = defaultdict(dict)
         self._details: dict[int, Row] = defaultdict(dict)
-        self.history = HistoryBook(connection, kind, rows)
+        self.history = FieldHistoryWriter(connection, kind, rows)
         self.changed: set[int] = set()
         """The products whose lists or `app_details` changed."""
         self.reworded: set[int] = set()

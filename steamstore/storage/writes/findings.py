@@ -16,7 +16,7 @@ from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.writes.demand import save_demand
 from steamstore.storage.writes.listings import save_tag_names
-from steamstore.storage.writes.prices import PriceChange
+from steamstore.storage.writes.price_rules import PriceChange
 from steamstore.storage.writes.registry import register
 from steamstore.storage.writes.scans import save_scans
 from steamstore.storage.writes.sweeps import save_listings

@@ -29,7 +29,7 @@ _COLUMNS = ("kind", "product_id", "field", *FieldObservation._fields)
 Histories = dict[str, list[FieldObservation]]
 
 
-class HistoryBook:
+class FieldHistoryWriter:
     """The history of some held products, changed in memory and then written."""
 
     def __init__(self, connection: Connection, kind: Kind, rows: Collection[Row]) -> None:

@@ -1,22 +1,19 @@
-"""The rows of apps, bundles and subs: creating them, and holding them for a change."""
+"""The rows of apps, bundles and subs: creating, locking, loading and updating them."""
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.bulk import (
     Row,
-    chunks,
     ids_by_kind,
     insert_rows,
-    is_among_ids,
     select_in,
+    update_each,
     update_in,
-    update_rows,
 )
-from steamstore.storage.revisions import next_revision, revision_of_new_rows
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.search_index import update_search_index
 
@@ -26,15 +23,9 @@ def register(connection: Connection, keys: Iterable[ProductKey], now: datetime) 
     added = 0
     for kind, ids in ids_by_kind(keys).items():
         table = PRODUCTS[kind]
-        known = select(table.c.id).where(is_among_ids(table.c.id))
-        how_many = known.with_only_columns(func.count())
-        for chunk in chunks(sorted(ids)):
-            # Nearly always all are known, and counting them is far cheaper than fetching them.
-            are_all_known = connection.scalar(how_many, {"ids": chunk}) == len(chunk)
-            ids.difference_update(chunk if are_all_known else connection.scalars(known, {"ids": chunk}).all())
-        revision = revision_of_new_rows(connection, table) if ids else 0
-        rows = [(product_id, now, revision) for product_id in sorted(ids)]
-        insert_rows(connection, table, rows, ("id", "first_seen_at", "revision"))
+        known = {row["id"] for row in select_in(connection, select(table.c.id), table.c.id, ids)}
+        rows = [(product_id, now) for product_id in sorted(ids - known)]
+        insert_rows(connection, table, rows, ("id", "first_seen_at"))
         added += len(rows)
     return added
 
@@ -42,21 +33,33 @@ def register(connection: Connection, keys: Iterable[ProductKey], now: datetime) 
 def lock(connection: Connection, kind: Kind, ids: Collection[int]) -> None:
     """Keep other workers from changing these rows until this transaction ends.
 
-    Raising the revision is the lock: unlike FOR UPDATE and lock hints, it works on every database.
-    Whoever writes a product's lists, prices or reviews locks its row first.
+    Raising the revision is the lock: unlike FOR UPDATE and lock hints, it works on every database. It also
+    shows that a RavenDB document built from an earlier revision is stale. Lock a product's row before
+    writing its lists, prices or reviews.
     """
     table = PRODUCTS[kind]
-    if ids:
-        update_in(connection, table.c.id, ids, {"revision": next_revision(connection, table)})
+    update_in(connection, table.c.id, ids, {"revision": table.c.revision + 1})
+
+
+def load_products(
+    connection: Connection, kind: Kind, ids: Collection[int], names: Collection[str] = ()
+) -> dict[int, Row]:
+    """Rows by id, with all their columns, or with those of `names` that this kind has."""
+    table = PRODUCTS[kind]
+    query = select(*(column for column in table.c if not names or column.name in names))
+    return {row["id"]: row for row in select_in(connection, query, table.c.id, ids)}
 
 
 def hold(connection: Connection, kind: Kind, ids: Collection[int]) -> dict[int, Row]:
-    """Lock rows, and read them."""
+    """Lock rows, and load them."""
     lock(connection, kind, ids)
-    table = PRODUCTS[kind]
-    return {row["id"]: row for row in select_in(connection, select(table), table.c.id, ids)}
+    return load_products(connection, kind, ids)
 
 
-def update_products(connection: Connection, kind: Kind, held: dict[int, Row], updates: list[Row]) -> None:
-    update_rows(connection, PRODUCTS[kind], updates)
-    update_search_index(connection, kind, held, updates)
+def update_products(
+    connection: Connection, kind: Kind, rows: dict[int, Row], updates: dict[int, Row]
+) -> None:
+    """Set the columns in `updates` on the products whose loaded `rows` are given."""
+    updates = {each: update for each, update in updates.items() if update}
+    update_each(connection, PRODUCTS[kind].c.id, updates)
+    update_search_index(connection, kind, rows, [{"id": each, **update} for each, update in updates.items()])

@@ -1,4 +1,4 @@
-"""The history of review counts. Sources count differently, so one of them speaks at a time."""
+"""Writes review counts and their history. Sources count differently, so one at a time has precedence."""
 
 from datetime import date, datetime
 
@@ -12,7 +12,11 @@ from steamstore.storage.sources import BATCH, PAGE, PARTIAL, sweep_holds
 
 
 def may_count(source: str, price_day: date, counted_by: str | None, counted_on: date | None) -> bool:
-    """A sweep speaks once a price day. Search yields to the API, and pages to both, while they run."""
+    """Whether `source` may replace the count that was `counted_by` a source on an earlier or the same day.
+
+    A sweep's count is taken once a price day. The API has precedence over search, and both over pages, for as
+    long as their counts are recent.
+    """
     if source == PARTIAL:
         return counted_by is None
     if counted_by in (None, PAGE, PARTIAL) or counted_on is None:
@@ -26,21 +30,21 @@ def summary_of(product: Product) -> Row:
     return {"review_summary": fit(product.review_summary, NAME_LENGTH)} if product.review_summary else {}
 
 
-class ReviewBook:
-    def __init__(self, source: str) -> None:
-        self._source = source
+class ReviewWriter:
+    def __init__(self) -> None:
         self._additions: list[Row] = []
 
-    def read(self, row: Row, product: Product, price_day: date, seen_at: datetime, source: str = "") -> Row:
-        """Note any change, and return the columns to set on the app's held `row`.
-
-        `source` stands in for the book's own.
-        """
+    def read(self, row: Row, product: Product, price_day: date, seen_at: datetime, source: str) -> Row:
+        """Note any change for the history, and return the columns to set on the app's locked `row`."""
         if "review_count" not in row:
             return {}
-        source, counted_by = source or self._source, row["review_source"]
-        speaks = may_count(source, price_day, counted_by, row["reviews_counted_on"])
-        if product.review_count is None or not speaks or (counted_by == PAGE and seen_at < row["read_at"]):
+        counted_by = row["review_source"]
+        has_precedence = may_count(source, price_day, counted_by, row["reviews_counted_on"])
+        if (
+            product.review_count is None
+            or not has_precedence
+            or (counted_by == PAGE and seen_at < row["read_at"])
+        ):
             return {} if row["review_summary"] else summary_of(product)
         figures = {"review_count": product.review_count, "review_percent": product.review_percent}
         if (row["review_count"], row["review_percent"]) != (product.review_count, product.review_percent):

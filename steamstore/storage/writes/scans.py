@@ -1,4 +1,4 @@
-"""What a product's page showed."""
+"""Writes scans of product pages: each product's status, fields, review count and price."""
 
 from collections.abc import Callable, Collection, Sequence
 
@@ -9,11 +9,12 @@ from steamstore.storage.bulk import Row, delete_in, replace_rows
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.history import events
 from steamstore.storage.sources import PAGE
-from steamstore.storage.writes.details import DetailBook
+from steamstore.storage.writes.details import DetailWriter
 from steamstore.storage.writes.own_subs import mark_own_subs
-from steamstore.storage.writes.prices import PriceBook, PriceChange, restart_lowest
+from steamstore.storage.writes.price_rules import PriceChange
+from steamstore.storage.writes.prices import PriceWriter, restart_lowest
 from steamstore.storage.writes.registry import hold, update_products
-from steamstore.storage.writes.reviews import ReviewBook
+from steamstore.storage.writes.reviews import ReviewWriter
 
 REMOVED = "removed"
 RETURNED = "returned"
@@ -23,17 +24,17 @@ def save_scans(
     connection: Connection,
     kind: Kind,
     scans: Sequence[Scan],
-    detail_book: Callable[[Connection, Kind, Collection[Row]], DetailBook] = DetailBook,
+    detail_writer: Callable[[Connection, Kind, Collection[Row]], DetailWriter] = DetailWriter,
 ) -> list[PriceChange]:
     """Save scans of distinct, registered products of one kind."""
     rows = hold(connection, kind, [scan.key.id for scan in scans])
-    details, review_book = detail_book(connection, kind, rows.values()), ReviewBook(PAGE)
-    updates, new_events = [], []
+    details, reviews = detail_writer(connection, kind, rows.values()), ReviewWriter()
+    updates: dict[int, Row] = {}
+    new_events = []
     for scan in scans:
         row = rows[scan.key.id]
-        update: Row = {"id": scan.key.id, "last_scanned_on": max(scan.day, row["last_scanned_on"])}
-        update["document_is_stale"] = True
-        updates.append(update)
+        update: Row = {"last_scanned_on": max(scan.day, row["last_scanned_on"]), "document_is_stale": True}
+        updates[scan.key.id] = update
         if scan.product:
             update |= details.read_page(row, scan, scan.product)
         if row["scanned_at"] and scan.seen_at < row["scanned_at"]:
@@ -45,11 +46,11 @@ def save_scans(
                 {"kind": kind.value, "product_id": scan.key.id, "happened_at": scan.seen_at, "event": event}
             )
         if scan.product:
-            update |= review_book.read(row, scan.product, scan.price_day, scan.seen_at)
+            update |= reviews.read(row, scan.product, scan.price_day, scan.seen_at, PAGE)
     update_products(connection, kind, rows, updates)
     details.write()
     mark_own_subs(connection, rows, [(scan.product, scan.seen_at) for scan in scans if scan.product])
-    review_book.write(connection)
+    reviews.write(connection)
     replace_rows(connection, events, new_events)
     latest = max(scan.seen_at for scan in scans)
     delete_in(
@@ -59,7 +60,7 @@ def save_scans(
 
 
 def _status(scan: Scan, row: Row) -> Row:
-    # A wall or a redirect says nothing about whether the product is on sale.
+    # A region lock, a login page or a redirect does not show whether the product still exists.
     is_active = {Status.OK: True, Status.REMOVED: False}.get(scan.status, row["is_active"])
     return {
         "status": scan.status.value,
@@ -74,10 +75,8 @@ def _save_prices(connection: Connection, kind: Kind, scans: Sequence[Scan]) -> l
     changes = []
     for country in sorted({scan.country for scan in scans}):
         local = [scan for scan in scans if scan.country == country]
-        book = PriceBook(connection, kind, country, [scan.key.id for scan in local])
-        for scan in local:
-            if "price_final" not in scan.unread:
-                book.read_page(scan)
-        book.write()
-        changes += book.changes
+        writer = PriceWriter(connection, kind, country, [scan.key.id for scan in local])
+        writer.read_pages(local)
+        writer.write()
+        changes += writer.changes
     return changes
