@@ -10,7 +10,6 @@ from sqlalchemy import Column, Connection, Date, DateTime, Table, func, select
 from steamstore.clock import price_day_of
 from steamstore.errors import SteamstoreError
 from steamstore.storage.bulk import delete_rows, insert_dicts
-from steamstore.storage.revisions import next_revision
 from steamstore.storage.schema.crawling import crawl_days
 from steamstore.storage.schema.declared import declared_tables
 from steamstore.storage.schema.history import current_prices, prices
@@ -81,8 +80,7 @@ def repair_future_dates(connection: Connection, now: datetime, *, force: bool = 
             is_future = column >= now + DEADLINES.get(column.name, timedelta())
             connection.execute(column.table.update().where(is_future).values({column: now - _SECOND}))
     for table in PRODUCTS.values():
-        revision = next_revision(connection, table)
-        connection.execute(table.update().values(document_is_stale=True, revision=revision))
+        connection.execute(table.update().values(document_is_stale=True, revision=table.c.revision + 1))
     return found
 
 
