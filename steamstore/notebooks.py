@@ -9,17 +9,14 @@ from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
-from sqlalchemy import URL, Column, Connection, Row, exc, make_url, select
+from sqlalchemy import URL, Column, ColumnElement, Connection, Row, Select, exc, make_url, select
 
 from steamstore.catalogue import search as queries
-from steamstore.catalogue.exports import checked_names
+from steamstore.catalogue.exports import column_types
 from steamstore.catalogue.exports.arrow import arrow_reader
-from steamstore.catalogue.exports.batches import Batch
-from steamstore.catalogue.exports.jsonl_file import to_json
-from steamstore.catalogue.search import Filters, PricePoint, ProductRecord, matching_ids
-from steamstore.catalogue.search.id_ranges import Query
-from steamstore.catalogue.search.parts import Condition
-from steamstore.catalogue.search.streaming import Period, read_period, stream_columns, stream_history
+from steamstore.catalogue.exports.streaming import Period, read_period, stream_history, stream_products
+from steamstore.catalogue.records import PricePoint, ProductRecord, as_dict, to_json
+from steamstore.catalogue.search import Filters, matching_ids
 from steamstore.config import Config, demo_overrides, read_words
 from steamstore.errors import InputError
 from steamstore.items import Kind
@@ -34,7 +31,7 @@ _LATEST = datetime(9999, 1, 1)
 
 
 class History:
-    """The table of `moment`, which is the column that `since` and `as_of` are compared with."""
+    """Reads one history table. `moment` is its column that `since` and `as_of` are compared with."""
 
     def __init__(self, moment: Column[Any]) -> None:
         self._moment, self._table = moment, moment.table
@@ -46,7 +43,9 @@ class History:
             self._table.name, [(each.name, each.type.python_type) for each in self._table.c]
         )
 
-    def stream(self, database: Database, config: Config, filters: Filters, period: Period) -> Iterator[Batch]:
+    def stream(
+        self, database: Database, config: Config, filters: Filters, period: Period
+    ) -> Iterator[list[dict[str, Any]]]:
         """In order of product, and then of the table's key."""
         kind, columns = filters.kind or Kind.APP, self._table.c
         query = self._select(filters)
@@ -62,22 +61,22 @@ class History:
         query = query.order_by(*dict.fromkeys([product_id, *self._table.primary_key]))
         for ids in chunks(sorted(database.read(matching_ids, config, filters, kind))):
             if rows := database.read(_rows, query, ids):
-                yield self._batch(rows)
+                yield list(map(self._as_dict, rows))
 
-    def _select(self, filters: Filters) -> Query:
+    def _select(self, filters: Filters) -> Select[*tuple[Any, ...]]:
         return select(self._table)
 
-    def _since(self, moment: datetime) -> Condition:
+    def _since(self, moment: datetime) -> ColumnElement[bool]:
         return self._moment >= moment
 
-    def _as_of(self, moment: datetime) -> Condition:
+    def _as_of(self, moment: datetime) -> ColumnElement[bool]:
         return self._moment <= moment
 
-    def _batch(self, rows: Sequence[Row[Any]]) -> Batch:
-        return dict(zip(self._table.c.keys(), zip(*rows, strict=True), strict=True))
+    def _as_dict(self, row: Row[Any]) -> dict[str, Any]:
+        return row._asdict()
 
 
-def _rows(connection: Connection, query: Query, ids: Sequence[int]) -> Sequence[Row[Any]]:
+def _rows(connection: Connection, query: Select[*tuple[Any, ...]], ids: Sequence[int]) -> Sequence[Row[Any]]:
     return connection.execute(query, {"ids": ids}).all()
 
 
@@ -87,13 +86,13 @@ class Ranks(History):
     def __init__(self) -> None:
         super().__init__(ranks.c.day)
 
-    def _select(self, filters: Filters) -> Query:
+    def _select(self, filters: Filters) -> Select[*tuple[Any, ...]]:
         return select(ranks).filter_by(country=filters.country) if filters.country else select(ranks)
 
-    def _since(self, moment: datetime) -> Condition:
+    def _since(self, moment: datetime) -> ColumnElement[bool]:
         return self._moment >= moment.date()
 
-    def _as_of(self, moment: datetime) -> Condition:
+    def _as_of(self, moment: datetime) -> ColumnElement[bool]:
         return self._moment <= moment.date()
 
 
@@ -103,10 +102,10 @@ class ReviewMonths(History):
     def __init__(self) -> None:
         super().__init__(review_months.c.month)
 
-    def _since(self, moment: datetime) -> Condition:
+    def _since(self, moment: datetime) -> ColumnElement[bool]:
         return self._moment >= moment.date().replace(day=1)
 
-    def _as_of(self, moment: datetime) -> Condition:
+    def _as_of(self, moment: datetime) -> ColumnElement[bool]:
         running_month = (min(moment, _LATEST) + timedelta(seconds=1)).date().replace(day=1)
         return (self._moment < running_month) | (review_months.c.seen_at <= moment)
 
@@ -117,10 +116,10 @@ class ReviewDays(History):
     def __init__(self) -> None:
         super().__init__(review_days.c.day)
 
-    def _since(self, moment: datetime) -> Condition:
+    def _since(self, moment: datetime) -> ColumnElement[bool]:
         return self._moment >= moment.date()
 
-    def _as_of(self, moment: datetime) -> Condition:
+    def _as_of(self, moment: datetime) -> ColumnElement[bool]:
         running_day = (min(moment, _LATEST) + timedelta(seconds=1)).date()
         return (self._moment < running_day) | (review_days.c.seen_at <= moment)
 
@@ -146,21 +145,13 @@ class FieldChanges(History):
     def __init__(self) -> None:
         super().__init__(field_history.c.valid_from)
 
-    def _select(self, filters: Filters) -> Query:
+    def _select(self, filters: Filters) -> Select[*tuple[Any, ...]]:
         return select_changes()
 
-    def _batch(self, rows: Sequence[Row[Any]]) -> Batch:
-        return [
-            FieldChangeRow(
-                each.kind,
-                each.id,
-                each.happened_at,
-                each.field,
-                each.change,
-                *map(_text, (each.before, each.after)),
-            )
-            for each in map(change_of, rows)
-        ]
+    def _as_dict(self, row: Row[Any]) -> dict[str, Any]:
+        change = change_of(row)
+        values = {"product_id": change.id, "before": _text(change.before), "after": _text(change.after)}
+        return as_dict(change) | values
 
 
 def _text(value: object) -> str | None:
@@ -245,14 +236,14 @@ class Catalogue:
             raise InputError(f"{kind}s() gives only {kind}s: leave out `kind`")
         filters = self._database.read(queries.with_default_country, self._config, request.filters)
         return request.table(
-            stream_columns(self._database, self._config, filters, request.names, request.period)
+            stream_products(self._database, self._config, filters, list(request.columns), request.period)
         )
 
     def _rows(self, history: History, keywords: dict[str, Any]) -> pa.Table:
         return self._history(history.shape, history.stream, keywords)
 
     def _history(
-        self, shape: type, stream: Callable[..., Iterable[Batch]], keywords: dict[str, Any]
+        self, shape: type, stream: Callable[..., Iterable[list[dict[str, Any]]]], keywords: dict[str, Any]
     ) -> pa.Table:
         request = self._request(shape, **keywords)
         return request.table(stream(self._database, self._config, request.filters, request.period))
@@ -270,8 +261,7 @@ class Catalogue:
         country = self._database.read(queries.default_country, self._config) or self._config.country
         filters = queries.read_filters(given, country)
         return _Request(
-            shape=shape,
-            names=checked_names(shape, read_words(columns if isinstance(columns, str) else list(columns))),
+            columns=column_types(shape, read_words(columns if isinstance(columns, str) else list(columns))),
             filters=replace(filters, kind=filters.kind or Kind.APP),
             period=read_period(str(since or ""), str(as_of or ""), self._config.clock.now()),
             # To `Filters`, no ids is no condition. Here they are usually an earlier result, which was empty.
@@ -283,14 +273,13 @@ class Catalogue:
 class _Request:
     """The keywords of one call, checked."""
 
-    shape: type
-    names: Sequence[str]
+    columns: dict[str, Any]
     filters: Filters
     period: Period
     matches_nothing: bool
 
-    def table(self, batches: Iterable[Batch]) -> pa.Table:
-        return arrow_reader(self.shape, () if self.matches_nothing else batches, self.names).read_all()
+    def table(self, batches: Iterable[list[dict[str, Any]]]) -> pa.Table:
+        return arrow_reader(() if self.matches_nothing else batches, self.columns).read_all()
 
 
 def open_catalogue(source: str | os.PathLike[str] | None = None, *, demo: bool = False) -> Catalogue:

@@ -1,7 +1,10 @@
 """Keeps RavenDB in step with SQL, from any number of workers at once.
 
-What is still to be written is `document_is_stale` on the product rows, so an outage or a dead worker
-loses nothing.
+Each product has one document, built from SQL. A write sets `document_is_stale` on the product's row, and
+it is cleared only when RavenDB has the document, so an outage or a dead worker loses nothing.
+
+A document leaves out values such as when the product was last seen. Otherwise every scan and sweep would
+make it stale.
 """
 
 import logging
@@ -18,15 +21,17 @@ from steamstore.backoff import Halving
 from steamstore.items import Kind
 from steamstore.storage.bulk import IDS_PER_STATEMENT, Row, chunks, select_in
 from steamstore.storage.database import Database
-from steamstore.storage.fields import FIELDS, Field, load_fields
+from steamstore.storage.fields import FIELDS, Field, load_fields, offered_ids
 from steamstore.storage.ravendb import ConflictError, MissingDatabaseError, RavenDB, RefusedError
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import PRODUCTS
 
-# One document for each product, built from SQL.
-# A document holds no value that changes without news, such as when the product was last seen: the writes
-# mark a document as stale only for the rest.
+logger = logging.getLogger(__name__)
 
+BATCH_SIZE = 200
+# Each worker picks one of this many batches at random, so two seldom build the same one.
+BATCHES_TO_PICK_FROM = 25
+RETRY_REFUSED_SECONDS = 600
 
 _STATE = ("id", "is_active", "status", "redirects_to", "first_seen_at")
 _PRICE = ("currency", "regular", "final", "valid_from", "sale_ends_at", "is_free_to_keep")
@@ -60,8 +65,7 @@ def build_documents(connection: Connection, kind: Kind, ids: Collection[int]) ->
         }
         if kind is Kind.APP:
             for offered in (Kind.BUNDLE, Kind.SUB):
-                named = (offer["offer_id"] for offer in document["offers"] if offer["offer_kind"] == offered)
-                document[f"{offered}_ids"] = list(dict.fromkeys(filter(None, named)))
+                document[f"{offered}_ids"] = offered_ids(values[row["id"]]["offers"], offered)
         built[row["id"]] = Built(row["revision"], document | {"prices": priced[row["id"]]})
     return built
 
@@ -102,15 +106,9 @@ def _json_value(value: object) -> object:
     return value.isoformat() if isinstance(value, date) else value
 
 
-logger = logging.getLogger(__name__)
-
-BATCH_SIZE = 200
-# Each worker picks one batch at random from so many, and so two seldom build the same one.
-BATCHES_TO_PICK_FROM = 25
-RETRY_REFUSED_SECONDS = 600
-
-
 class Projection:
+    """Writes the stale documents to RavenDB."""
+
     def __init__(self, database: Database, ravendb: RavenDB) -> None:
         self._database = database
         self._ravendb = ravendb
@@ -210,7 +208,7 @@ def _set_stale(connection: Connection, kind: Kind, ids: Sequence[int], *, is_sta
 
 
 def _mark_written(connection: Connection, kind: Kind, revisions: Mapping[int, int]) -> None:
-    """A row that has moved on from its document's revision is stale."""
+    """Clear `document_is_stale`, except on rows that have changed since their documents were built."""
     table = PRODUCTS[kind]
     # This update locks the rows, so the revisions read next hold until the commit.
     _set_stale(connection, kind, sorted(revisions), is_stale=False)

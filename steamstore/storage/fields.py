@@ -1,7 +1,7 @@
 """A product's fields, as `schema.products` declares them, and their values on the way into SQL and out.
 
-A field's value is plain: a number, text, date or mapping, or a list. A list's member is a tuple if its table
-has several columns.
+`load_fields` reads them, for records, exports, RavenDB documents and writes alike. It gives plain values:
+a number, text, date, dict or list. A list's member is a tuple if its table has several columns.
 """
 
 import json
@@ -9,12 +9,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any, get_origin, get_type_hints
 
-from sqlalchemy import Column, Connection, Table, select
+from sqlalchemy import Column, Connection, Select, Table, select
 
 from steamstore.items import Kind, Language, Product
-from steamstore.storage.bulk import Row, select_in
+from steamstore.storage.bulk import Row, chunks, is_among_ids
 from steamstore.storage.schema.columns import NAME_LENGTH, TITLE_LENGTH, fit, metadata
 from steamstore.storage.schema.products import NO_TRAITS, PLATFORMS, PRODUCTS, Trait, app_details
 from steamstore.text import fold
@@ -96,7 +97,7 @@ class Field:
         if self.name == "platforms":
             return [name for name in PLATFORMS if row[f"on_{name}"]]
         if self.is_json:
-            return json.loads(row[self.name] or to_json(self.empty))
+            return json.loads(row[self.name]) if row[self.name] else self.empty.copy()
         return row[self.name]
 
     def rows(self, owner: int, members: Iterable[Any]) -> list[tuple[Any, ...]]:
@@ -136,7 +137,7 @@ def fields_with(kind: Kind, traits: Trait) -> list[Field]:
 
 
 def stated_values(product: Product, fields: Iterable[Field]) -> Row:
-    """The plain value of each field that the product states."""
+    """The plain value of each field that the product has a value for."""
     return {
         field.name: field.plain(value)
         for field in fields
@@ -145,7 +146,7 @@ def stated_values(product: Product, fields: Iterable[Field]) -> Row:
 
 
 def page_values(product: Product, country: str) -> Row:
-    """All that a page states, which includes that something has ended."""
+    """The values that a page gives, and an empty one for each `CAN_END` field that it leaves out."""
     fields = FIELDS[product.kind].values()
     values = stated_values(product, fields)
     if "offers" in values:
@@ -171,15 +172,43 @@ def load_fields(
         by_table[FIELDS[kind][name].table].append(FIELDS[kind][name])
     values: dict[int, Row] = {product_id: {} for product_id in ids}
     for table, fields in by_table.items():
-        owner = table.c[0]
-        columns = [column for field in fields for column in field.columns]
-        rows = select_in(connection, select(owner, *columns).order_by(*table.primary_key), owner, ids)
+        query = _select_fields(*fields)
+        rows = chain.from_iterable(
+            connection.execute(query, {"ids": chunk}).all() for chunk in chunks(sorted(values))
+        )
         if fields[0].is_list:
-            lists = {each: found.setdefault(fields[0].name, []) for each, found in values.items()}
-            for product_id, *member in map(dict.values, rows):
-                lists[product_id].append(tuple(member) if len(member) > 1 else member[0])
-            continue
-        stored, blank = {row[owner.name]: row for row in rows}, dict.fromkeys(table.c.keys())
-        for product_id, found in values.items():
-            found |= {field.name: field.of_cells(stored.get(product_id, blank)) for field in fields}
+            lists = _group_members(rows, fields[0])
+            for product_id, found in values.items():
+                found[fields[0].name] = lists[product_id]
+        else:
+            columns = query.selected_columns.keys()
+            stored = {row[0]: dict(zip(columns, row, strict=True)) for row in rows}
+            blank = dict.fromkeys(table.c.keys())
+            for product_id, found in values.items():
+                cells = stored.get(product_id, blank)
+                found |= {field.name: field.of_cells(cells) for field in fields}
     return values
+
+
+def offered_ids(offers: Iterable[tuple[Any, ...]], kind: Kind) -> list[int]:
+    """The bundles or subs among the plain value of an app's `offers`, once each."""
+    return list(dict.fromkeys(offer[1] for offer in offers if offer[0] == kind and offer[1]))
+
+
+@lru_cache(maxsize=256)
+def _select_fields(*fields: Field) -> Select[*tuple[Any, ...]]:
+    """The product's id and the columns of the fields, which share a table, for the parameter `ids`."""
+    table = fields[0].table
+    columns = [column for field in fields for column in field.columns]
+    return select(table.c[0], *columns).where(is_among_ids(table.c[0])).order_by(*table.primary_key)
+
+
+def _group_members(rows: Iterable[Any], field: Field) -> defaultdict[int, list[Any]]:
+    lists = defaultdict(list)
+    if len(field.columns) == 1:
+        for product_id, member in rows:
+            lists[product_id].append(member)
+    else:
+        for row in rows:
+            lists[row[0]].append(row[1:])
+    return lists

@@ -1,16 +1,14 @@
 """Products or price history as CSV, JSON Lines or Parquet, a batch at a time."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
-from functools import partial
-from importlib import import_module
-from typing import BinaryIO
+from typing import Any, BinaryIO, get_type_hints
 
 from steamstore.catalogue.exports import fronkon
-from steamstore.catalogue.exports.batches import Batch
-from steamstore.catalogue.search import Filters, PricePoint, ProductRecord
-from steamstore.catalogue.search.records import field_names
-from steamstore.catalogue.search.streaming import ALL_TIME, Period, stream_columns, stream_history
+from steamstore.catalogue.exports.streaming import ALL_TIME, Period, stream_history, stream_products
+from steamstore.catalogue.exports.text_files import write_csv, write_jsonl
+from steamstore.catalogue.records import PricePoint, ProductRecord, field_names
+from steamstore.catalogue.search import Filters
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.storage.database import Database
@@ -41,26 +39,31 @@ def export_to(
     layout: Layout = Layout.STEAMSTORE,
 ) -> int:
     """Write every match, with the named columns or else all, and return the number of rows."""
-    # Only the chosen writer is loaded, as PyArrow is large.
-    write: Callable[..., int] = import_module(f"{__name__}.{file_format}_file").write
     if layout is Layout.FRONKON:
+        types: dict[str, Any] = fronkon.COLUMN_TYPES
+        batches = fronkon.stream(database, config, filters, period)
+    elif history:
+        types = column_types(PricePoint, columns)
+        batches = stream_history(database, config, filters, period)
+    else:
+        types = column_types(ProductRecord, columns)
+        batches = stream_products(database, config, filters, list(types), period)
+
+    if file_format is Format.CSV:
         # The data set's CSV has no byte order mark, so programs made for it do not expect one.
-        write = partial(write, mark=b"") if file_format is Format.CSV else write
-        return write(file, fronkon.SHAPE, fronkon.stream(database, config, filters, period), fronkon.NAMES)
-    shape = PricePoint if history else ProductRecord
-    names = checked_names(shape, columns)
-    batches: Iterable[Batch] = (
-        stream_history(database, config, filters, period)
-        if history
-        else stream_columns(database, config, filters, names, period)
-    )
-    return write(file, shape, batches, names)
+        return write_csv(file, batches, list(types), bom=layout is not Layout.FRONKON)
+    if file_format is Format.JSONL:
+        return write_jsonl(file, batches, list(types))
+    # Imported only here, as PyArrow is slow to load.
+    from steamstore.catalogue.exports.arrow import write_parquet
+
+    return write_parquet(file, batches, types)
 
 
-def checked_names(shape: type, columns: Sequence[str]) -> Sequence[str]:
-    """The columns asked for, or else all the fields of `shape`."""
-    known = field_names(shape)
+def column_types(shape: type, columns: Sequence[str] = ()) -> dict[str, Any]:
+    """The name and type of each column asked for, or else of every field of the dataclass `shape`."""
+    known, types = field_names(shape), get_type_hints(shape)
     for name in columns:
         if name not in known:
             raise InputError(f"{name[:40]!r} is not a column of this export{did_you_mean(name, known)}")
-    return tuple(dict.fromkeys(columns)) or known
+    return {name: types[name] for name in columns or known}

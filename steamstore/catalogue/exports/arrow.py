@@ -1,15 +1,17 @@
-"""Arrow batches, with column types taken from a record's annotations."""
+"""Turns rows into Arrow batches, for notebooks, and writes those as Parquet."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import is_dataclass
 from datetime import date, datetime
 from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, BinaryIO, get_args, get_origin, get_type_hints
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from steamstore.catalogue.exports.batches import Batch, columns_of
-from steamstore.catalogue.search.records import field_names
+from steamstore.storage.bulk import Row
+
+ROW_GROUP_BYTES = 16 * 2**20
 
 _TYPES = {
     bool: pa.bool_(),
@@ -20,12 +22,28 @@ _TYPES = {
 }
 
 
-def arrow_reader(shape: type, batches: Iterable[Batch], names: Sequence[str] = ()) -> pa.RecordBatchReader:
-    """The batches, converted as they are read. `names` default to all fields of the dataclass `shape`."""
-    hints, names = get_type_hints(shape), names or field_names(shape)
-    schema = pa.schema({name: _type_of(hints[name]) for name in names})
-    converted = (pa.record_batch(columns_of(batch, names), schema=schema) for batch in batches)
+def arrow_reader(batches: Iterable[list[Row]], columns: Mapping[str, Any]) -> pa.RecordBatchReader:
+    """The batches, converted as they are read. `columns` has each column's name and Python type."""
+    schema = pa.schema({name: _type_of(hint) for name, hint in columns.items()})
+    converted = (pa.RecordBatch.from_pylist(rows, schema) for rows in batches)
     return pa.RecordBatchReader.from_batches(schema, converted)
+
+
+def write_parquet(file: BinaryIO, batches: Iterable[list[Row]], columns: Mapping[str, Any]) -> int:
+    """Returns the number of rows."""
+    reader = arrow_reader(batches, columns)
+    rows = size = 0
+    waiting = []
+    with pq.ParquetWriter(file, reader.schema, compression="zstd") as writer:
+        for batch in reader:
+            waiting.append(batch)
+            rows, size = rows + batch.num_rows, size + batch.nbytes
+            if size >= ROW_GROUP_BYTES:
+                writer.write_table(pa.Table.from_batches(waiting))
+                waiting, size = [], 0
+        if waiting:
+            writer.write_table(pa.Table.from_batches(waiting))
+    return rows
 
 
 def _type_of(hint: Any) -> Any:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
-from steamstore.catalogue.exports.batches import Batch
+from steamstore.catalogue.exports.streaming import Period, stream_products
 from steamstore.catalogue.search import Filters
-from steamstore.catalogue.search.streaming import Period, stream_columns
 from steamstore.config import Config
 from steamstore.items import UNKNOWN_TITLE
+from steamstore.storage.bulk import Row
 from steamstore.storage.database import Database
 
 
@@ -108,16 +108,17 @@ _COLUMNS = {
     "Movies": _joined("trailers"),
 }
 
-NAMES = tuple(_COLUMNS)
-# A dataclass cannot have these names. The writers need only the annotations.
-SHAPE = type("FronkonRow", (), {"__annotations__": {name: each.type for name, each in _COLUMNS.items()}})
+COLUMN_TYPES = {name: column.type for name, column in _COLUMNS.items()}
 
 
-def stream(database: Database, config: Config, filters: Filters, period: Period) -> Iterator[Batch]:
+def stream(database: Database, config: Config, filters: Filters, period: Period) -> Iterator[list[Row]]:
     fields = sorted({field for column in _COLUMNS.values() for field in column.sources})
-    for apps in stream_columns(database, config, filters, fields, period):
-        empty = [None] * len(apps["id"])
-        yield {
-            name: list(map(convert, *(apps[field] for field in sources))) if sources else empty
-            for name, (_, sources, convert) in _COLUMNS.items()
-        }
+    for apps in stream_products(database, config, filters, fields, period):
+        yield list(map(_converted, apps))
+
+
+def _converted(app: Row) -> Row:
+    return {
+        name: convert(*(app[field] for field in sources)) if sources else None
+        for name, (_, sources, convert) in _COLUMNS.items()
+    }

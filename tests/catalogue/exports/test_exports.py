@@ -12,14 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select
 
-from steamstore.catalogue.exports import csv_file, parquet_file
-from steamstore.catalogue.exports.jsonl_file import to_json
+from steamstore.catalogue.exports import arrow, streaming, text_files
 from steamstore.catalogue.exports.output import replacing
-from steamstore.catalogue.search import NameCount, streaming
+from steamstore.catalogue.records import to_json
 from steamstore.errors import UnreachableError
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import apps
 from tests.support.data_fixtures import AWKWARD_TITLE
+from tests.support.findings import product, scanned, store
 
 FORMATS = ["csv", "jsonl", "parquet"]
 UNGUARD = r"^'(?='*(?:[\t\r]|\s*[=+\-@＝＋－＠]))"
@@ -28,9 +28,9 @@ only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 @pytest.fixture(autouse=True)
 def _small_batches(monkeypatch):
-    for name, size in {"RECORDS_PER_BATCH": 2, "HISTORIES_PER_BATCH": 2}.items():
+    for name, size in {"RECORDS_PER_BATCH": 2, "HISTORIES_PER_BATCH": 2, "IDS_PER_QUERY": 3}.items():
         monkeypatch.setattr(streaming, name, size)
-    monkeypatch.setattr(parquet_file, "ROW_GROUP_BYTES", 2000)
+    monkeypatch.setattr(arrow, "ROW_GROUP_BYTES", 2000)
 
 
 def read_back(path):
@@ -81,6 +81,21 @@ def test_lists_survive_every_format(small_catalogue, data_command, tmp_path):
         )
         assert tags == ["Puzzle", "Co-op"]
         assert languages == [{"name": "English", "interface": True, "audio": False, "subtitles": False}]
+
+
+@only_sqlite
+def test_control_characters_are_exported_as_they_are(database, data_command, tmp_path, monkeypatch):
+    monkeypatch.setattr(streaming, "RECORDS_PER_BATCH", 1500)
+    monkeypatch.setattr(streaming, "IDS_PER_QUERY", 1500)
+    # A whole batch of each, as a text could take another path among many than alone.
+    for text in ("\x1e", "\x1f"):
+        store(database, *(scanned(product(each, title=text, features=[text, "a"])) for each in range(1, 202)))
+        for file_format in FORMATS:
+            path = tmp_path / f"out.{file_format}"
+            data_command("export", "--columns", "title,features", "-o", path)
+            found = read_back(path)
+            features = map(json.loads if file_format == "csv" else list, found["features"])
+            assert (list(found["title"]), list(features)) == ([text] * 201, [[text, "a"]] * 201)
 
 
 @only_sqlite
@@ -141,21 +156,21 @@ def test_a_short_write_is_a_failure(small_catalogue, data_command, monkeypatch, 
 @given(st.text(st.sampled_from("=+-@'\t\r\n ,\"a＝\x9b\u2028")))
 def test_no_cell_is_a_formula_and_every_text_can_be_restored(text):
     file = io.BytesIO()
-    csv_file.write(file, NameCount, [[NameCount(name=text, count=-1)]])
+    text_files.write_csv(file, [[{"name": text, "count": -1}]], ["name", "count"])
     _, (cell, number) = csv.reader(io.StringIO(file.getvalue().decode("utf-8-sig"), newline=""))
     assert not cell.lstrip().startswith(tuple("=+-@＝"))
     assert (pd.Series([cell], dtype=object).replace(UNGUARD, "", regex=True)[0], number) == (text, "-1")
     assert (json.loads(to_json(text)), to_json(text).isprintable()) == (text, True)
 
 
-@pytest.mark.parametrize("write", [csv_file.write, parquet_file.write])
+@pytest.mark.parametrize("write", [text_files.write_csv, arrow.write_parquet])
 def test_a_failure_to_read_is_not_taken_for_the_end(write):
     def batches():
-        yield [NameCount(name="a", count=1)]
+        yield [{"name": "a"}]
         raise UnreachableError("the database has gone")
 
     with pytest.raises(UnreachableError, match="has gone"):
-        write(io.BytesIO(), NameCount, batches())
+        write(io.BytesIO(), batches(), {"name": str})
 
 
 def test_an_interrupted_export_leaves_the_old_file(tmp_path):

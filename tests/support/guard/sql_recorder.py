@@ -12,8 +12,6 @@ from pathlib import Path
 
 FOLDER = "STEAMSTORE_TEST_SQL_DIR"
 SQL_SERVER_2019 = (15,)
-# Tests on PostgreSQL show that no other database gets this module's statements.
-SQLITE_ONLY = "steamstore.catalogue.search.packed:"
 
 _lengths = {}
 
@@ -52,8 +50,6 @@ def _after_execute(connection, statement, many, parameters, options, result):
     origin = _origin()
     # Reflection asks each database in its own way, and a test may type SQL for the one that it has.
     if origin is None or (context.is_text and not origin.startswith("steamstore.")):
-        return
-    if origin.startswith(SQLITE_ONLY) and connection.dialect.name == "sqlite":
         return
     if not _is_first_to_see(shape, length):
         return

@@ -1,11 +1,14 @@
 import csv
 import io
 import json
+from typing import get_type_hints
 
 import pyarrow.parquet as pq
 import pytest
 
-from steamstore.catalogue.search import Filters, id_ranges, search
+from steamstore.catalogue.records import ProductRecord
+from steamstore.catalogue.search import Filters, search
+from steamstore.storage.fields import FIELDS
 from tests.support.findings import at, product, scanned, store
 
 FACTS = {
@@ -48,11 +51,10 @@ def test_filters_by_deck_drm_and_description(described, data_config):
         assert ([each.id for each in found.items], found.total) == (expected, len(expected)), filters
 
 
-def test_a_range_of_ids_gives_the_same_records_as_a_list(small_catalogue, data_config, monkeypatch):
-    filters = Filters(ids=(10, 30, 40, 50))
-    listed = small_catalogue.read(search, data_config, filters).items
-    monkeypatch.setattr(id_ranges, "FEWEST_IN_A_RANGE", 1)
-    assert small_catalogue.read(search, data_config, filters).items == listed
+def test_a_record_has_every_stored_field():
+    stored = {name: field.annotation for fields in FIELDS.values() for name, field in fields.items()}
+    del stored["offers"]
+    assert stored.items() <= get_type_hints(ProductRecord).items()
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

@@ -1,39 +1,49 @@
-"""What queries return. The field names are public: they are those of JSON output, exports and the API."""
+"""The records that queries return, and how they are written as JSON.
 
+Their field names are public: they are those of `--json`, exports and the API. Money is in hundredths, and
+times are UTC.
+"""
+
+import json
+import re
 from dataclasses import dataclass, field, fields
 from datetime import date, datetime
 from enum import StrEnum
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
+from typing import Any
 
 from steamstore.items import Kind, Language, ProductKey
 from steamstore.storage.field_history import FieldChange
-from steamstore.storage.fields import FIELDS
 
+# Exports and JSON put these fields after all others, even a subclass's, so that no column moves.
+# Give it to every new field.
 _APPENDED = {"is_appended": True}
-Shape = TypeVar("Shape", bound=type)
+# JSON may leave these unescaped, although they can control a terminal or be taken for the end of a line.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 @cache
 def field_names(shape: Any) -> tuple[str, ...]:
-    """In the order of an export's columns, where new fields come last so that no column moves."""
+    """A dataclass's fields, in the order of an export's columns."""
     return tuple(each.name for each in sorted(fields(shape), key=lambda each: each.metadata == _APPENDED))
 
 
-def _appended(default: object) -> Any:
-    return field(default=default, metadata=_APPENDED)
+def as_dict(record: Any) -> dict[str, Any]:
+    """One level only, unlike `dataclasses.asdict`, which copies every value."""
+    return {name: getattr(record, name) for name in field_names(record.__class__)}
 
 
-def _with_stored_fields(shape: Shape) -> Shape:
-    """Adds each field that `schema.products` declares and the class lacks. Offers are kept apart."""
-    present = {"offers", *get_type_hints(shape)}
-    for stored in (
-        each for of_kind in FIELDS.values() for each in of_kind.values() if each.name not in present
-    ):
-        shape.__annotations__[stored.name] = stored.annotation
-        # The type of None makes None.
-        setattr(shape, stored.name, field(default_factory=type(stored.empty), metadata=_APPENDED))
-    return shape
+def _json_value(value: object) -> object:
+    if isinstance(value, date):
+        return value.isoformat() + ("Z" if isinstance(value, datetime) else "")
+    return as_dict(value)
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_json_value).encode
+
+
+def to_json(value: object) -> str:
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", _encode(value))
 
 
 @dataclass(slots=True, kw_only=True)
@@ -71,17 +81,17 @@ class ProductSummary:
     is_active: bool
     status: str
 
-    own_app_id: int | None = _appended(None)
+    own_app_id: int | None = field(default=None, metadata=_APPENDED)
     """Of a sub that is only the way to buy one app: that app."""
-    price_now: int | None = _appended(None)
+    price_now: int | None = field(default=None, metadata=_APPENDED)
     """What it costs: the regular price once a sale has ended, and None if it cannot be bought."""
-    discount_now: int | None = _appended(None)
+    discount_now: int | None = field(default=None, metadata=_APPENDED)
     """The percentage off `price_now`, or None if no sale is on."""
-    sale_has_ended: bool = _appended(False)
+    sale_has_ended: bool = field(default=False, metadata=_APPENDED)
     """The stored price is that of a sale which has ended since."""
-    is_lowest_now: bool = _appended(False)
+    is_lowest_now: bool = field(default=False, metadata=_APPENDED)
     """On sale at its lowest recorded price, and seen dearer before."""
-    price_days_old: int | None = _appended(None)
+    price_days_old: int | None = field(default=None, metadata=_APPENDED)
     """Whole days since `price_seen_at`, if that is more than two days ago."""
 
     @property
@@ -90,7 +100,6 @@ class ProductSummary:
 
 
 @dataclass(slots=True, kw_only=True)
-@_with_stored_fields
 class ProductRecord(ProductSummary):
     """All that is stored about a product, with one country's price."""
 
@@ -127,9 +136,25 @@ class ProductRecord(ProductSummary):
     listed_on: date | None = None
     """The price day on which a sweep last described it."""
 
-    if TYPE_CHECKING:
-
-        def __getattr__(self, stored_field: str) -> Any: ...
+    deck_status: str | None = field(default=None, metadata=_APPENDED)
+    drm_notice: str | None = field(default=None, metadata=_APPENDED)
+    review_positive: int | None = field(default=None, metadata=_APPENDED)
+    review_negative: int | None = field(default=None, metadata=_APPENDED)
+    recent_review_count: int | None = field(default=None, metadata=_APPENDED)
+    recent_review_percent: int | None = field(default=None, metadata=_APPENDED)
+    tag_votes: dict[str, int] = field(default_factory=dict, metadata=_APPENDED)
+    similar_app_ids: list[int] = field(default_factory=list, metadata=_APPENDED)
+    controller_support: str | None = field(default=None, metadata=_APPENDED)
+    website: str | None = field(default=None, metadata=_APPENDED)
+    franchise: str | None = field(default=None, metadata=_APPENDED)
+    age_rating: str | None = field(default=None, metadata=_APPENDED)
+    account_notice: str | None = field(default=None, metadata=_APPENDED)
+    anti_cheat_notice: str | None = field(default=None, metadata=_APPENDED)
+    content_notes: str | None = field(default=None, metadata=_APPENDED)
+    trailers: list[str] = field(default_factory=list, metadata=_APPENDED)
+    requirements: dict[str, dict[str, str]] = field(default_factory=dict, metadata=_APPENDED)
+    description: str | None = field(default=None, metadata=_APPENDED)
+    review_languages: dict[str, int] = field(default_factory=dict, metadata=_APPENDED)
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,16 +1,17 @@
-"""One product, in full."""
+"""One product in full, with its history and related products, for `show`, its page and the API."""
 
-from collections.abc import Collection
 from dataclasses import fields
+from datetime import datetime
+from itertools import pairwise
 from typing import Any
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Select, Table, select
 
-from steamstore.catalogue.search.id_ranges import Query
-from steamstore.catalogue.search.loading import load_records, load_summaries, members
-from steamstore.catalogue.search.packages import compare_with_parts, container_keys
-from steamstore.catalogue.search.price_state import country_order, price_state
-from steamstore.catalogue.search.records import (
+from steamstore.catalogue.loading import load_records, load_summaries
+from steamstore.catalogue.packages import compare_with_parts, container_keys
+from steamstore.catalogue.prices import country_order, price_histories, price_state
+from steamstore.catalogue.records import (
+    ChangeType,
     CountryPrice,
     PricePoint,
     ProductDetails,
@@ -22,11 +23,10 @@ from steamstore.catalogue.search.records import (
 from steamstore.config import Config
 from steamstore.items import MAX_ID, UNKNOWN_TITLE, Kind, ProductKey, Status
 from steamstore.steam.countries import country_code
-from steamstore.storage.bulk import select_in
 from steamstore.storage.field_history import timeline
-from steamstore.storage.lowest import discount_percent
-from steamstore.storage.schema.history import current_prices, prices, reviews
-from steamstore.storage.schema.products import app_offers
+from steamstore.storage.fields import load_fields
+from steamstore.storage.schema.history import current_prices, events, prices, reviews
+from steamstore.storage.schema.products import PRODUCTS
 
 
 def product_record(
@@ -40,18 +40,7 @@ def product_record(
 def price_history(connection: Connection, key: ProductKey, country: str | None = None) -> list[PricePoint]:
     """Every change of price, by country and oldest first; in all countries unless one is named."""
     ids = [key.id] if 0 < key.id <= MAX_ID else []
-    return price_histories(connection, key.kind, ids, country and country_code(country))
-
-
-def price_histories(
-    connection: Connection, kind: Kind, ids: Collection[int], country: str | None
-) -> list[PricePoint]:
-    query = select(prices).where(prices.c.kind == kind.value).order_by(*list(prices.primary_key)[1:])
-    if country:
-        query = query.where(prices.c.country == country)
-    rows = select_in(connection, query, prices.c.product_id, ids)
-    for row in rows:
-        row.update(kind=kind, discount_percent=discount_percent(row["regular"], row["final"]))
+    rows = price_histories(connection, key.kind, ids, country and country_code(country))
     return [PricePoint(**row) for row in rows]
 
 
@@ -91,11 +80,34 @@ def product_details(
     )
 
 
+def removals_and_returns(connection: Connection, key: ProductKey) -> dict[datetime, bool]:
+    """Each moment at which the product left (False) or came back (True), oldest first.
+
+    A return is recorded when the page is next read, but a sweep may have seen a new price well before.
+    """
+    of_product = {"kind": key.kind.value, "product_id": key.id}
+    query = select(events.c.happened_at, events.c.event).filter_by(**of_product)
+    rows = connection.execute(query.order_by(events.c.happened_at))
+    presence = {moment: event == ChangeType.RETURNED for moment, event in rows}
+    if all(presence.values()):
+        return presence
+    query = select(prices.c.valid_from).filter_by(**of_product).where(prices.c.final.is_not(None))
+    priced_at = sorted(connection.scalars(query))
+    scanned_at = connection.scalar(select(PRODUCTS[key.kind].c.scanned_at).filter_by(id=key.id))
+    for start, end in pairwise([*presence, None]):
+        since = (moment for moment in priced_at if start and moment > start and (not end or moment < end))
+        if start and not presence[start] and (returned := next(since, None)):
+            presence[returned] = True
+            if not end and scanned_at and scanned_at > returned:
+                presence[scanned_at] = False
+    return dict(sorted(presence.items()))
+
+
 def _not_yet_known(key: ProductKey) -> ProductSummary:
     return ProductSummary(kind=key.kind, id=key.id, title=UNKNOWN_TITLE, is_active=True, status=Status.NEW)
 
 
-def _select(table: Table, shape: Any) -> Query:
+def _select(table: Table, shape: Any) -> Select[*tuple[Any, ...]]:
     return select(*(table.c[field.name] for field in fields(shape) if field.name in table.c))
 
 
@@ -115,5 +127,5 @@ def _reviews(connection: Connection, app_id: int) -> list[ReviewPoint]:
 def _offers(connection: Connection, app_id: int) -> list[StoredOffer]:
     # The record's fields follow the table's columns.
     names = [field.name for field in fields(StoredOffer)]
-    rows = members(connection, app_offers, [app_id], len(names))
-    return [StoredOffer(**dict(zip(names, row[1:], strict=True))) for row in rows]
+    offers = load_fields(connection, Kind.APP, [app_id], ["offers"])[app_id]["offers"]
+    return [StoredOffer(**dict(zip(names, offer, strict=True))) for offer in offers]

@@ -1,4 +1,7 @@
-"""Every match, a batch at a time. Each batch is a short read of its own, so none holds up a crawl."""
+"""The rows of an export or a notebook's table, a batch at a time.
+
+Each batch is a short read of its own, so memory stays small and no read holds up a crawl.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,18 +9,18 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, Select, or_, select
 
-from steamstore.catalogue.search.as_of import load_columns_as_of
-from steamstore.catalogue.search.columns import Columns, load_columns
+from steamstore.catalogue.as_of import load_rows_as_of
+from steamstore.catalogue.loading import load_rows
+from steamstore.catalogue.prices import price_histories
+from steamstore.catalogue.records import ProductRecord, as_dict
 from steamstore.catalogue.search.filters import Filters
 from steamstore.catalogue.search.matching import Matcher
 from steamstore.catalogue.search.moments import read_moment
 from steamstore.catalogue.search.parts import Condition
-from steamstore.catalogue.search.product import price_histories
-from steamstore.catalogue.search.records import PricePoint
 from steamstore.config import Config
 from steamstore.errors import InputError
-from steamstore.items import Kind
-from steamstore.storage.bulk import chunks
+from steamstore.items import NEVER, Kind
+from steamstore.storage.bulk import Row, chunks
 from steamstore.storage.database import Database
 from steamstore.storage.field_history import changed_since
 from steamstore.storage.schema.history import events, prices, reviews
@@ -25,6 +28,13 @@ from steamstore.storage.schema.products import PRODUCTS
 
 RECORDS_PER_BATCH = 1500
 HISTORIES_PER_BATCH = 100
+# Far more than a batch, as each such query evaluates the filters again.
+IDS_PER_QUERY = 50_000
+
+# Supplies the columns that a product lacks, such as a bundle's tags.
+_DEFAULTS = as_dict(
+    ProductRecord(kind=Kind.APP, id=0, title="", is_active=True, status="", last_scanned_on=NEVER)
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,9 +63,9 @@ def read_period(since: str | None, as_of: str | None, now: datetime) -> Period:
     )
 
 
-def stream_columns(
+def stream_products(
     database: Database, config: Config, filters: Filters, names: Sequence[str], period: Period = ALL_TIME
-) -> Iterator[Columns]:
+) -> Iterator[list[Row]]:
     """The named fields of the products that match now, in order of kind and id.
 
     With `since`, only of those that have changed. With `as_of`, of those known then, as they stood then.
@@ -63,37 +73,44 @@ def stream_columns(
     matcher = database.read(Matcher, config, filters)
     for kind, ids in _id_batches(database, matcher, RECORDS_PER_BATCH, period):
         if period.as_of:
-            yield database.read(load_columns_as_of, config, kind, ids, matcher.country, names, period.as_of)
+            rows = database.read(load_rows_as_of, config, kind, ids, matcher.country, names, period.as_of)
         else:
-            yield database.read(load_columns, config, kind, ids, matcher.country, names)
+            rows = database.read(load_rows, config, kind, ids, matcher.country, names)
+        yield [_DEFAULTS | row for row in rows]
 
 
 def stream_history(
     database: Database, config: Config, filters: Filters, period: Period = ALL_TIME
-) -> Iterator[list[PricePoint]]:
+) -> Iterator[list[Row]]:
     """The price history of the matching products, in all countries unless the filters name one."""
     matcher = database.read(Matcher, config, filters)
     for kind, ids in _id_batches(database, matcher, HISTORIES_PER_BATCH, period):
         points = database.read(price_histories, kind, ids, filters.country)
-        yield [point for point in points if period.holds(point.valid_from)]
+        yield [point for point in points if period.holds(point["valid_from"])]
 
 
 def _id_batches(
     database: Database, matcher: Matcher, size: int, period: Period
 ) -> Iterator[tuple[Kind, Sequence[int]]]:
     for kind in matcher.kinds:
-        yield from ((kind, ids) for ids in chunks(database.read(_ids, matcher, kind, period), size))
+        last_id = -1
+        while ids := database.read(_ids_after, matcher, kind, period, last_id):
+            yield from ((kind, batch) for batch in chunks(ids, size))
+            last_id = ids[-1]
 
 
-def _ids(connection: Connection, matcher: Matcher, kind: Kind, period: Period) -> list[int]:
-    """All at once, as the whole store's take some 10 MB."""
+def _ids_after(
+    connection: Connection, matcher: Matcher, kind: Kind, period: Period, last_id: int
+) -> Sequence[int]:
     product = PRODUCTS[kind].c
     query = matcher.select(kind, product.id)
     if period.as_of:
         query = query.where(or_(product.first_seen_at <= period.as_of, product.first_seen_at.is_(None)))
     if period.since:
         query = query.where(_has_changed(kind, matcher.filters.country, period.since, period.as_of))
-    return sorted(connection.scalars(query).all())
+    return connection.scalars(
+        query.where(product.id > last_id).order_by(product.id).limit(IDS_PER_QUERY)
+    ).all()
 
 
 def _has_changed(kind: Kind, country: str | None, since: datetime, until: datetime | None) -> Condition:

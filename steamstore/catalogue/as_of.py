@@ -1,22 +1,20 @@
 """Products as they stood at an earlier moment, in every field that has a history."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
-from steamstore.catalogue.search.columns import Columns, as_column_value, load_columns
-from steamstore.catalogue.search.id_ranges import Ids
-from steamstore.catalogue.search.price_state import PRICE_FIELDS, chosen_prices, price_fields
-from steamstore.catalogue.search.records import ChangeType
+from steamstore.catalogue.loading import language_as_dict, load_rows
+from steamstore.catalogue.prices import PRICE_FIELDS, chosen_prices, price_fields, price_histories
+from steamstore.catalogue.records import ChangeType
 from steamstore.config import Config
 from steamstore.items import Kind
 from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.field_history import values_as_of
 from steamstore.storage.lowest import discount_percent, lowest_prices
-from steamstore.storage.schema.history import events, prices, reviews
-from steamstore.storage.schema.products import PRODUCTS
+from steamstore.storage.schema.history import events, reviews
 
 _NO_PRICE: Row = {
     **dict.fromkeys(("currency", "regular", "final", "sale_ends_at", "valid_from")),
@@ -25,34 +23,34 @@ _NO_PRICE: Row = {
 _NO_REVIEWS: Row = dict.fromkeys(("review_count", "review_percent"))
 
 
-def load_columns_as_of(
+def load_rows_as_of(
     connection: Connection,
     config: Config,
     kind: Kind,
     ids: Collection[int],
     country: str | None,
-    names: Sequence[str],
+    names: Collection[str],
     moment: datetime,
-) -> Columns:
-    """As `load_columns`. A field without a history keeps its present value."""
-    present = load_columns(connection, config, kind, ids, country, [*names, "id", "is_active"])
-    columns = {name: list(values) for name, values in present.items()}
-    then = defaultdict(dict, values_as_of(connection, kind, ids, moment))
-    is_active = dict(zip(columns["id"], columns["is_active"], strict=True))
-    is_active |= _activity(connection, kind, ids, moment)
+) -> list[Row]:
+    """As `load_rows`. A field without a history keeps its present value."""
+    rows = load_rows(connection, config, kind, ids, country, set(names) - PRICE_FIELDS)
+    values = values_as_of(connection, kind, ids, moment)
+    was_active = _activity(connection, kind, ids, moment)
     counted = _reviews(connection, ids, moment) if kind is Kind.APP else {}
-    priced = (
-        _prices(connection, config, kind, ids, country, moment) if PRICE_FIELDS.intersection(names) else {}
-    )
-    for place, each in enumerate(columns["id"]):
-        values = then[each] | counted.get(each, {}) | {"is_active": is_active[each]}
-        values |= price_fields(priced[each], is_active[each], moment) if each in priced else {}
-        for name in values.keys() & columns.keys():
-            columns[name][place] = as_column_value(name, values[name])
-    return {name: columns[name] for name in names}
+    needs_price = PRICE_FIELDS.intersection(names)
+    priced = _prices(connection, config, kind, ids, country, moment) if needs_price else {}
+    for row in rows:
+        then = values.get(row["id"], {}) | counted.get(row["id"], {})
+        if "languages" in then:
+            then["languages"] = [language_as_dict(tuple(each)) for each in then["languages"]]
+        row.update(then, is_active=was_active.get(row["id"], row["is_active"]))
+        if price := priced.get(row["id"]):
+            row.update(price_fields(price, row["is_active"], moment))
+    return rows
 
 
 def _activity(connection: Connection, kind: Kind, ids: Collection[int], moment: datetime) -> dict[int, bool]:
+    """Whether each product that has ever been removed was on the store at the moment."""
     query = select(events).where(events.c.kind == kind.value).order_by(events.c.happened_at)
     is_active: dict[int, bool] = {}
     for row in select_in(connection, query, events.c.product_id, ids):
@@ -82,19 +80,18 @@ def _prices(
     moment: datetime,
 ) -> dict[int, Row]:
     """Rows like those of `chosen_prices`."""
-    query = select(prices).where(prices.c.kind == kind.value, prices.c.valid_from <= moment)
-    query = query.where(prices.c.country == country) if country else query
     histories = defaultdict(list)
-    for row in select_in(connection, query.order_by(*prices.primary_key), prices.c.product_id, ids):
-        histories[row["product_id"], row["country"]].append(row)
+    for row in price_histories(connection, kind, ids, country):
+        if row["valid_from"] <= moment:
+            histories[row["product_id"], row["country"]].append(row)
     lowest = {
         (row["product_id"], row["country"]): row for row in lowest_prices(connection, kind, ids, moment)
     }
-    found = chosen_prices(connection, config, kind, Ids.of(connection, PRODUCTS[kind], ids), country)
+    found = chosen_prices(connection, config, kind, ids, country)
     for product_id, price in found.items():
         series = product_id, price["country"]
         if price["seen_at"] and moment < min(price["checked_at"], price["seen_at"] + timedelta(days=1)):
-            # If it is not sold there now, that was found later.
+            # It was seen for sale around then, so any region lock was found later.
             price["is_available"] = True
         price |= (histories[series] or [_NO_PRICE])[-1]
         price |= lowest.get(series) or dict.fromkeys(("lowest", "lowest_at", "lowest_since"))
@@ -104,7 +101,7 @@ def _prices(
 
 
 def _was_dearer(price: Row, history: list[Row]) -> bool:
-    """As in `conditions.is_lowest_now`."""
+    """As in `prices.is_lowest_now`."""
     comparable = [
         row["final"] or 0
         for row in history

@@ -3,7 +3,7 @@ from itertools import count
 import pytest
 
 from steamstore.catalogue import search as queries
-from steamstore.catalogue.search.absences import removals_and_returns
+from steamstore.catalogue.product import removals_and_returns
 from steamstore.items import Kind, ProductKey, Status
 from tests.support.findings import app, at, failed, product, scanned, store, swept
 

@@ -1,17 +1,17 @@
 """Which bundles and subs hold a product, and what each really saves."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Table, select
 
-from steamstore.catalogue.search.loading import load_summaries, members
-from steamstore.catalogue.search.records import Package, ProductRecord, ProductSummary
+from steamstore.catalogue.loading import load_summaries
+from steamstore.catalogue.records import Package, ProductRecord, ProductSummary
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.bulk import select_in
-from steamstore.storage.schema.products import bundle_apps, bundle_subs, bundles, sub_apps
+from steamstore.storage.fields import load_fields
+from steamstore.storage.schema.products import bundle_apps, bundle_subs, sub_apps
 
 
 def container_keys(connection: Connection, product: ProductRecord) -> set[ProductKey]:
@@ -28,31 +28,27 @@ def container_keys(connection: Connection, product: ProductRecord) -> set[Produc
 
 
 def compare_with_parts(
-    connection: Connection, packages: Sequence[ProductSummary], country: str, config: Config | None = None
+    connection: Connection, packages: Sequence[ProductSummary], country: str, config: Config
 ) -> list[Package]:
+    """What each bundle or sub saves against buying its apps one by one."""
     bundle_ids = [package.id for package in packages if package.kind is Kind.BUNDLE]
-    subs_of = _contents(connection, bundle_subs, bundle_ids)
-    sub_ids = {package.id for package in packages if package.kind is Kind.SUB}.union(*subs_of.values())
-    apps_of = {
-        Kind.BUNDLE: _contents(connection, bundle_apps, bundle_ids),
-        Kind.SUB: _contents(connection, sub_apps, sub_ids),
-    }
-    app_ids = {app_id for owners in apps_of.values() for ids in owners.values() for app_id in ids}
+    bundles = load_fields(connection, Kind.BUNDLE, bundle_ids, ("app_ids", "sub_ids", "standing_discount"))
+    sub_ids = {package.id for package in packages if package.kind is Kind.SUB}
+    sub_ids.update(*(bundle["sub_ids"] for bundle in bundles.values()))
+    subs = load_fields(connection, Kind.SUB, sub_ids, ("app_ids",))
+    app_ids = {app_id for each in (*bundles.values(), *subs.values()) for app_id in each["app_ids"]}
     keys = [ProductKey(Kind.APP, app_id) for app_id in app_ids]
-    apps = {
-        app.id: app for app in load_summaries(connection, config or Config.load(), keys, country).values()
-    }
-    terms = select_in(connection, select(bundles.c.id, bundles.c.standing_discount), bundles.c.id, bundle_ids)
-    standing_discounts = {ProductKey(Kind.BUNDLE, row["id"]): row["standing_discount"] for row in terms}
+    apps = {key.id: app for key, app in load_summaries(connection, config, keys, country).items()}
 
     compared = []
     for package in packages:
-        held = [apps_of[Kind.SUB][sub] for sub in subs_of[package.id]] if package.kind is Kind.BUNDLE else []
-        part_ids = apps_of[package.kind][package.id].union(*held)
+        stored = (bundles if package.kind is Kind.BUNDLE else subs)[package.id]
+        apps_of_subs = [subs[sub_id]["app_ids"] for sub_id in stored.get("sub_ids", ())]
+        part_ids = set(stored["app_ids"]).union(*apps_of_subs)
         parts = [apps[app_id] for app_id in part_ids if app_id in apps]
-        are_all_known = all(held) and len(parts) == len(part_ids)
+        are_all_known = all(apps_of_subs) and len(parts) == len(part_ids)
         comparison = _with_apps(package, parts) if are_all_known else None
-        comparison = comparison or _with_stated_sum(package, standing_discounts.get(package.key))
+        comparison = comparison or _with_stated_sum(package, stored.get("standing_discount"))
         compared.append(_package(package, len(part_ids), comparison))
     return compared
 
@@ -112,10 +108,3 @@ def _package(product: ProductSummary, app_count: int, comparison: _Comparison | 
 def _owners(connection: Connection, table: Table, ids: Collection[int]) -> set[int]:
     owner, _, member = table.c
     return {row[owner.name] for row in select_in(connection, select(owner), member, ids)}
-
-
-def _contents(connection: Connection, table: Table, ids: Collection[int]) -> defaultdict[int, set[int]]:
-    contents = defaultdict(set)
-    for owner, member in members(connection, table, ids):
-        contents[owner].add(member)
-    return contents
