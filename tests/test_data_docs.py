@@ -8,8 +8,8 @@ import pytest
 import requests
 from sqlalchemy import text
 
+from steamstore.catalogue.records import field_names
 from steamstore.catalogue.search import ProductRecord
-from steamstore.catalogue.search.records import field_names
 from steamstore.storage.documents import Projection
 from steamstore.watching.watch_files import read_watch_file
 from tests.support.data_fixtures import AWKWARD_TITLE
@@ -20,8 +20,10 @@ DATA = (CHECKOUT / "docs/data.md").read_text("utf-8")
 COMMANDS = "".join((CHECKOUT / "docs" / name).read_text("utf-8") for name in ("commands.md", "watching.md"))
 only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
+
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page, re.S | re.M)
+
 
 def documented():
     """The names in the first cell of each row, under each name in a heading, or else under the heading."""
@@ -34,14 +36,17 @@ def documented():
                 names[subject].update(re.findall(r"`(\w+)`", line.split("|")[1]))
     return names
 
+
 def run_commands(page, data_command):
     for line in "".join(blocks(page, "sh")).splitlines():
         ran = data_command(*shlex.split(line)[1:])
         assert (ran.code, bool(ran.out or ran.err.startswith("Wrote"))) == (0, True), (line, ran)
 
+
 def test_every_table_column_and_exported_field_is_documented():
     expected = {table.name: set(table.c.keys()) for table in declared_tables()}
     assert documented() == expected | {"Exported fields": set(field_names(ProductRecord))}
+
 
 def test_the_sql_examples(small_catalogue):
     with small_catalogue.connect() as connection:
@@ -53,6 +58,7 @@ def test_the_sql_examples(small_catalogue):
     assert sales == [("Pórtal™ 2", 1, 75), ("Knights of the Portal", 1, 10)]
     assert then == [("DE", "EUR", 1950), ("US", "USD", 1999)]
 
+
 @only_sqlite
 def test_the_pandas_examples(small_catalogue, data_command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -63,6 +69,7 @@ def test_the_pandas_examples(small_catalogue, data_command, tmp_path, monkeypatc
     assert list(made["daily"]) == [19.99, 4.99]
     assert {AWKWARD_TITLE, "NA"} < set(made["table"]["title"])
     assert made["table"]["tags"][0] == ["Puzzle", "Co-op"]
+
 
 @pytest.mark.services
 @only_sqlite
@@ -82,6 +89,7 @@ def test_the_rql_examples(small_catalogue, ravendb, ravendb_settings):
     assert [(each["title"], each["price"]) for each in cheap] == [("Pórtal™ 2", 499)]
     assert [each["title"] for each in bundles] == ["Portal Bundle"]
 
+
 @only_sqlite
 def test_the_command_examples(small_catalogue, data_command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -91,6 +99,7 @@ def test_the_command_examples(small_catalogue, data_command, tmp_path, monkeypat
         ([620, 400, 232, 620], []),
         ([620, 400], []),
     ]
+
 
 def test_every_link_between_pages_leads_to_a_page_and_a_heading():
     def anchors(page):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from steamstore.catalogue.exports.jsonl_file import to_json
+from steamstore.catalogue.records import to_json
 from steamstore.cli.data_options import AsJson, Demo, Limit, PageNumber, load_config, open_data
 from steamstore.cli.printing import minute, note, print_json, print_line, print_table
 from steamstore.errors import InputError

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from steamstore.catalogue.exports.jsonl_file import to_json
 from steamstore.catalogue.exports.output import standard_output
+from steamstore.catalogue.records import to_json
 from steamstore.catalogue.search import ProductSummary
 from steamstore.money import format_money
 from steamstore.text import printable

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from steamstore.catalogue.exports.jsonl_file import as_dict
+from steamstore.catalogue.records import as_dict
 from steamstore.catalogue.search import CountryPrice, Package, ProductDetails, product_details
 from steamstore.cli.data_options import AsJson, BareKind, Country, Demo, open_data
 from steamstore.cli.printing import (

@@ -31,7 +31,7 @@ class ProductCsvExporter(CsvItemExporter):
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
         # Imported late, as Scrapy loads every exporter for any feed export.
-        from steamstore.catalogue.exports.csv_file import guard
+        from steamstore.catalogue.exports.text_files import guard
 
         if not self._is_result:
             return super().serialize_field(field, name, value)

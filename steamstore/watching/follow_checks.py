@@ -11,8 +11,8 @@ from typing import Any
 
 from sqlalchemy import Column, Connection, Select, func, or_, select
 
+from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import Filters
-from steamstore.catalogue.search.loading import load_summaries
 from steamstore.catalogue.search.sorting import column_of
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey

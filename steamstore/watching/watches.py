@@ -7,8 +7,8 @@ from datetime import datetime
 
 from sqlalchemy import Connection, Select, select
 
-from steamstore.catalogue.search.loading import load_summaries
-from steamstore.catalogue.search.records import ProductSummary
+from steamstore.catalogue.loading import load_summaries
+from steamstore.catalogue.records import ProductSummary
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import MAX_ID, Kind, ProductKey

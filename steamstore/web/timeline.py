@@ -9,8 +9,8 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from steamstore.catalogue.product import removals_and_returns
 from steamstore.catalogue.search import ProductDetails
-from steamstore.catalogue.search.absences import removals_and_returns
 from steamstore.config import Config
 from steamstore.storage.field_history import FieldChange, known_since
 from steamstore.web.wording import label, release

@@ -29,5 +29,5 @@ def test_the_export_example(small_catalogue, data_command, tmp_path, monkeypatch
 
 
 def test_every_table_and_column_is_named():
-    names = [*TABLES, *(name for name in fronkon.NAMES if "playtime" not in name)]
+    names = [*TABLES, *(name for name in fronkon.COLUMN_TYPES if "playtime" not in name)]
     assert [name for name in names if f"`{name}`" not in PAGE] == []

@@ -11,6 +11,7 @@ from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold
 from steamstore.catalogue.analysis.lookup import UnknownProductError
 from steamstore.catalogue.analysis.upcoming import months_between
 from steamstore.catalogue.demand import reviews_by_month
+from steamstore.catalogue.prices import country_order
 from steamstore.catalogue.search import (
     CountryPrice,
     PricePoint,
@@ -18,7 +19,6 @@ from steamstore.catalogue.search import (
     default_country,
     product_details,
 )
-from steamstore.catalogue.search.price_state import country_order
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey, ReviewMonth

@@ -10,11 +10,10 @@ from sqlalchemy import Connection, Integer, case, func, literal_column, or_, sel
 
 from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold
 from steamstore.catalogue.analysis.lookup import stored_product
+from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import Filters, ProductRecord, ProductSummary, with_default_country
-from steamstore.catalogue.search.id_ranges import Query
-from steamstore.catalogue.search.loading import load_summaries
 from steamstore.catalogue.search.matching import Matcher
-from steamstore.catalogue.search.parts import ZERO, Condition
+from steamstore.catalogue.search.parts import ZERO, Condition, Query
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey

@@ -7,8 +7,8 @@ from itertools import accumulate
 
 from sqlalchemy import ColumnElement, Connection, or_, select, true
 
+from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import ProductSummary
-from steamstore.catalogue.search.loading import load_summaries
 from steamstore.catalogue.search.matching import Matcher
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey

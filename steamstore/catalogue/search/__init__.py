@@ -5,6 +5,21 @@ supplies the configured countries and the clock. Results are the dataclasses of 
 hundredths and times are UTC. A request that cannot be met as written raises InputError.
 """
 
+from steamstore.catalogue.product import price_history, product_details, product_record
+from steamstore.catalogue.records import (
+    Change,
+    ChangeType,
+    CountryPrice,
+    FailureRecord,
+    NameCount,
+    Package,
+    PricePoint,
+    ProductDetails,
+    ProductRecord,
+    ProductSummary,
+    ReviewPoint,
+    StoredOffer,
+)
 from steamstore.catalogue.search.changes import changes
 from steamstore.catalogue.search.countries import default_country, with_default_country
 from steamstore.catalogue.search.facets import (
@@ -22,21 +37,6 @@ from steamstore.catalogue.search.filters import FILTERS, TYPES, Filters
 from steamstore.catalogue.search.matching import matching_ids
 from steamstore.catalogue.search.moments import read_moment
 from steamstore.catalogue.search.paging import MAX_PER_PAGE, ResultPage
-from steamstore.catalogue.search.product import price_history, product_details, product_record
-from steamstore.catalogue.search.records import (
-    Change,
-    ChangeType,
-    CountryPrice,
-    FailureRecord,
-    NameCount,
-    Package,
-    PricePoint,
-    ProductDetails,
-    ProductRecord,
-    ProductSummary,
-    ReviewPoint,
-    StoredOffer,
-)
 from steamstore.catalogue.search.searching import deals, search
 from steamstore.catalogue.search.sorting import Sort
 from steamstore.storage.schema.products import PLATFORMS

@@ -21,13 +21,13 @@ from sqlalchemy import (
     union_all,
 )
 
+from steamstore.catalogue.loading import load_titles
+from steamstore.catalogue.records import Change, ChangeType
 from steamstore.catalogue.search.conditions import is_dead_link
-from steamstore.catalogue.search.id_ranges import Query
-from steamstore.catalogue.search.loading import load_titles
 from steamstore.catalogue.search.matching import Matcher
 from steamstore.catalogue.search.paging import ResultPage, offset_of
+from steamstore.catalogue.search.parts import Query
 from steamstore.catalogue.search.planning import using_index
-from steamstore.catalogue.search.records import Change, ChangeType
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import Row

@@ -20,6 +20,7 @@ from sqlalchemy import (
     true,
 )
 
+from steamstore.catalogue.prices import is_lowest_now, sale_is_on, sale_runs
 from steamstore.catalogue.search.parts import (
     ZERO,
     AppList,
@@ -36,7 +37,7 @@ from steamstore.catalogue.search.parts import (
 )
 from steamstore.items import Kind, Status
 from steamstore.storage.schema.browsing import release_periods
-from steamstore.storage.schema.history import current_prices, prices
+from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import app_details, apps, subs
 from steamstore.text import distinct_words, fold
 
@@ -141,10 +142,6 @@ def _has_period(scope: Scope, is_in_range: Condition) -> list[Condition]:
     return [and_(apps.c.release_date.is_(None), apps.c.id.in_(ids))]
 
 
-def sale_runs(now: Moment) -> Condition:
-    return or_(_price.sale_ends_at.is_(None), _price.sale_ends_at > now)
-
-
 def price_now(now: datetime) -> ColumnElement[int]:
     """Once a sale has ended, the regular price applies again."""
     return case((_price.sale_ends_at <= now, _price.regular), else_=_price.final)
@@ -159,11 +156,6 @@ def costs_at_most(scope: Scope, most: int) -> Condition:
     return and_(_price.final <= most, or_(sale_runs(scope.now), _price.regular <= most))
 
 
-def sale_is_on(now: Moment) -> Condition:
-    # With a literal 0, as in the indexes of sales, or the database could not use those.
-    return and_(_price.discount_percent > ZERO, sale_runs(now))
-
-
 def is_discounted(scope: Scope, least: int) -> Part:
     is_deep_enough = _price.discount_percent >= least
     return OnSale(sale_is_on(scope.now) & is_deep_enough) if least else is_deep_enough
@@ -175,17 +167,6 @@ def is_giveaway(scope: Scope, _: bool) -> OnSale:
 
 def is_at_lowest(scope: Scope, _: bool) -> OnSale:
     return OnSale(is_lowest_now(scope.now))
-
-
-def is_lowest_now(now: Moment) -> Condition:
-    """A price is the lowest only beside a higher one, so a first sighting never is."""
-    earlier = prices.alias("dearer").c
-    was_dearer = exists().where(
-        *(earlier[name] == _price[name] for name in ("kind", "product_id", "country", "currency")),
-        earlier.final > _price.final,
-        or_(_price.lowest_since.is_(None), earlier.valid_from >= _price.lowest_since),
-    )
-    return and_(sale_is_on(now), _price.final == _price.lowest, was_dearer)
 
 
 def has_name(table: Table) -> Callable[[Scope, str], AppList]:

@@ -2,11 +2,11 @@
 
 from sqlalchemy import Connection, Table, func, select
 
-from steamstore.catalogue.search.loading import load_titles
+from steamstore.catalogue.loading import load_titles
+from steamstore.catalogue.prices import country_order
+from steamstore.catalogue.records import FailureRecord, NameCount
 from steamstore.catalogue.search.paging import offset_of
 from steamstore.catalogue.search.parts import distinct
-from steamstore.catalogue.search.price_state import country_order
-from steamstore.catalogue.search.records import FailureRecord, NameCount
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.schema.crawling import failures

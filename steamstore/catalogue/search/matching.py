@@ -10,8 +10,7 @@ from steamstore.catalogue.search.conditions import is_active
 from steamstore.catalogue.search.countries import default_country, usual_currency
 from steamstore.catalogue.search.filter_declaration import About, Repeats
 from steamstore.catalogue.search.filters import MAX_IDS, Filters
-from steamstore.catalogue.search.id_ranges import Query
-from steamstore.catalogue.search.parts import AppList, Candidates, OnSale, Part, Scope, Unless
+from steamstore.catalogue.search.parts import AppList, Candidates, OnSale, Part, Query, Scope, Unless
 from steamstore.catalogue.search.selection import Selection
 from steamstore.config import Config
 from steamstore.items import Kind

@@ -25,6 +25,7 @@ from steamstore.storage.schema.products import PRODUCTS
 from steamstore.text import fold
 
 Condition = ColumnElement[bool]
+Query = Select[*tuple[Any, ...]]
 
 ZERO: ColumnElement[int] = literal_column("0")
 _WILDCARD = re.compile(r"[/%_\[]")

@@ -9,7 +9,7 @@ from sqlalchemy import Join, Table
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from steamstore.catalogue.search.id_ranges import Query
+from steamstore.catalogue.search.parts import Query
 
 
 class JoinInOrder(Join):

@@ -15,14 +15,13 @@ from sqlalchemy import (
     union_all,
 )
 
+from steamstore.catalogue.loading import load_records
+from steamstore.catalogue.records import ProductRecord
 from steamstore.catalogue.search import titles
 from steamstore.catalogue.search.filters import Filters
-from steamstore.catalogue.search.id_ranges import Query
-from steamstore.catalogue.search.loading import load_records
 from steamstore.catalogue.search.matching import Matcher
 from steamstore.catalogue.search.paging import ResultPage, offset_of
-from steamstore.catalogue.search.parts import ZERO, SortKey
-from steamstore.catalogue.search.records import ProductRecord
+from steamstore.catalogue.search.parts import ZERO, Query, SortKey
 from steamstore.catalogue.search.selection import Selection
 from steamstore.catalogue.search.sorting import Sort, column_of, sort_value, start_of_order
 from steamstore.config import Config

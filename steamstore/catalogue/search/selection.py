@@ -23,8 +23,7 @@ from sqlalchemy import (
     true,
 )
 
-from steamstore.catalogue.search.id_ranges import Query
-from steamstore.catalogue.search.parts import ZERO, AppList, Candidates, Condition
+from steamstore.catalogue.search.parts import ZERO, AppList, Candidates, Condition, Query
 from steamstore.catalogue.search.planning import JoinInOrder, using_index
 from steamstore.items import Kind
 from steamstore.storage.bulk import is_among_ids

@@ -5,10 +5,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, case, cast, null, select, true
 
-from steamstore.catalogue.search.conditions import price_now, sale_runs
-from steamstore.catalogue.search.id_ranges import Query
+from steamstore.catalogue.prices import sale_runs
+from steamstore.catalogue.search.conditions import price_now
 from steamstore.catalogue.search.matching import Matcher
-from steamstore.catalogue.search.parts import ZERO
+from steamstore.catalogue.search.parts import ZERO, Query
 from steamstore.catalogue.search.planning import using_index
 from steamstore.items import Kind
 from steamstore.storage.schema.history import current_prices

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
-from steamstore.catalogue.exports.jsonl_file import to_json
+from steamstore.catalogue.records import to_json
 from steamstore.text import did_you_mean
 
 MAX_WARNINGS = 10

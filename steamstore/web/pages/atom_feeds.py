@@ -8,8 +8,8 @@ from pydantic import Field
 from sqlalchemy import Connection
 
 from steamstore.catalogue import search as queries
+from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import ChangeType, Filters, ProductSummary
-from steamstore.catalogue.search.loading import load_summaries
 from steamstore.catalogue.search.matching import Matcher
 from steamstore.config import Config
 from steamstore.items import ProductKey

@@ -8,6 +8,8 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
+from steamstore.catalogue.loading import load_summaries
+from steamstore.catalogue.product import removals_and_returns
 from steamstore.catalogue.search import (
     PricePoint,
     ProductDetails,
@@ -16,8 +18,6 @@ from steamstore.catalogue.search import (
     ReviewPoint,
     product_details,
 )
-from steamstore.catalogue.search.absences import removals_and_returns
-from steamstore.catalogue.search.loading import load_summaries
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.money import format_money
