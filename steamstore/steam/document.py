@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,10 +17,9 @@ Node = LexborNode
 MAX_PAGE_BYTES = 10 * 1024 * 1024
 MAX_NESTING = 1000
 
-# HTML parsing is quadratic in depth, which a page with fewer tags than this cannot make felt.
-_FEW_TAGS = 15_000
-_TAG = re.compile(rb"<(/?)([a-z][a-z0-9]*)(?:[^<>]*/(>))?")
-_NEVER_NESTED = frozenset(b"br col dd dt hr img input li link meta option p source td th tr wbr".split())
+# Parsing time is quadratic in depth. This many tags parse quickly, however they are nested.
+_SAFE_TAG_COUNT = 10_000
+_PIECE = re.compile(rb"(?:<[^<]*+){1,%d}+" % _SAFE_TAG_COUNT)
 _INVISIBLE = re.compile("[\x00-\x1f\x7f\u200e\u200f\ud800-\udfff\ufeff]")
 _UNSEEN = re.compile(r"<(?:(script|style)\b.*?(?:</\1>|$)|!--.*?(?:-->|$))", re.S)
 _BLOCK_TAG = re.compile(r"</?(?:br|p|div|li|[uo]l|h[1-6r]|tr|blockquote|pre)\b[^>]*>")
@@ -63,18 +61,16 @@ def parse_html(body: bytes) -> Document:
     refusal = None
     if len(body) > MAX_PAGE_BYTES:
         refusal = f"the page is larger than {MAX_PAGE_BYTES >> 20} MB"
-    elif _has_many_tags(body) and _is_too_deep(body):
+    elif _is_too_deep(body):
         refusal = f"the page is nested more than {MAX_NESTING} deep"
-    root = LexborHTMLParser(b"" if refusal else body, options=LexborDocumentOptions.WO_EVENTS).root
-    assert root is not None
-    return Document(body, root, refusal)
+    return Document(body, _parse(b"" if refusal else body), refusal)
 
 
 def is_complete(body: bytes) -> bool:
     """Whether a page or a JSON reply arrived whole."""
     if body.lstrip().startswith(b"{"):
         return json_object(body) is not None
-    return bool(body.strip()) and Document(body, parse_html(b"").root).is_whole()
+    return bool(body.strip()) and Document(body, _parse(b"")).is_whole()
 
 
 def page_title(document: Document) -> str | None:
@@ -134,26 +130,25 @@ def json_object(text: str | bytes) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def _has_many_tags(body: bytes) -> bool:
-    """Judged by a sample on a page of the usual size, where a full count would cost a tenth of the parse."""
-    stride = 61 if len(body) < 500_000 else 1
-    return body[::stride].count(b"<") * stride > _FEW_TAGS
+def _parse(body: bytes) -> Node:
+    root = LexborHTMLParser(body, options=LexborDocumentOptions.WO_EVENTS).root
+    assert root is not None
+    return root
 
 
 def _is_too_deep(body: bytes) -> bool:
-    stack: list[bytes] = []
-    open_tags: Counter[bytes] = Counter()
-    for match in _TAG.finditer(body.lower()):
-        closes, tag, closes_itself = match.groups()
-        if tag in _NEVER_NESTED or (closes_itself and open_tags[b"svg"]):
-            continue
-        if not closes:
-            stack.append(tag)
-            open_tags[tag] += 1
-            if len(stack) > MAX_NESTING:
+    """Estimate a large page's depth by parsing it in pieces and adding up their depths.
+
+    Counting start and end tags would not do: the parser ignores some end tags, and implies others.
+    """
+    if body.count(b"<") <= _SAFE_TAG_COUNT:
+        return False
+    depth = 0
+    for piece in _PIECE.finditer(body):
+        # Start at head and body, which the parser adds to every piece.
+        level = list(_parse(piece[0]).iter())
+        while level := [child for node in level for child in node.iter()]:
+            depth += 1
+            if depth > MAX_NESTING:
                 return True
-        elif open_tags[tag]:
-            while (closed := stack.pop()) != tag:
-                open_tags[closed] -= 1
-            open_tags[tag] -= 1
     return False

@@ -88,6 +88,31 @@ def test_what_is_not_understood_says_why(html, why):
     assert why in reading.reason
 
 
+@pytest.mark.parametrize("offset", range(3))
+def test_nesting_is_refused_wherever_its_tags_fall(offset):
+    # No tag begins at a multiple of 61 bytes, unless the offset moves it there.
+    row = b" " + b"<div>" * 12
+    assert "nested" in parse_html(b" " * offset + row * 3400).refusal
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "<span><div></span>",
+        "<div><!--</div>-->",
+        '<div title="</div>">',
+        "<div><script></div></script>",
+        "<li><dd>",
+        "<svg><div/>",
+        "<x-a></x-b>",
+        "<table><td>",
+        "<DIV>" + "<br>" * 50,
+    ],
+)
+def test_nesting_is_refused_however_it_is_written(unit):
+    assert "nested" in parse_html(unit.encode() * 11_000).refusal
+
+
 def test_many_tags_side_by_side_are_fine():
     assert product(app(main="<div><p>a<br><span>b</div>" * 10_000)).id == 10
 
