@@ -1,1 +1,1 @@
-"""Raw pages in zip files. The folders are described in steamstore.archive.folders."""
+"""Raw pages in zip files, kept so that they can be parsed again. `folders` describes the layout."""

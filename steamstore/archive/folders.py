@@ -44,7 +44,7 @@ def milliseconds(moment: datetime) -> int:
 
 @contextmanager
 def writing_in(folder: Path) -> Iterator[None]:
-    """Turns a full disk, and the like, into one line."""
+    """Turn an OSError, such as a full disk, into an ArchiveError that says what to do."""
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Removes old zips, and nothing that is not ours."""
+"""Removes old zips and abandoned partial files. Files that steamstore did not name are left alone."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -41,5 +41,5 @@ def prune(folders: Folders, clock: Clock, days: int, *, dry_run: bool = False) -
 
 
 def _made_at(path: Path) -> float:
-    """Another feed may count in seconds, or spell out a date. Its zips go by when they arrived."""
+    """In milliseconds, from the name. Another feed's zips may be named otherwise, so they use mtime."""
     return int(path.stem) if len(path.stem) in _MILLISECOND_DIGITS else path.stat().st_mtime * 1000

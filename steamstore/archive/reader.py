@@ -1,4 +1,4 @@
-"""The archive's pages in the order in which they were fetched."""
+"""Reads the archive's zips, within size limits, and yields their pages in the order they were fetched."""
 
 import heapq
 import zlib
@@ -27,7 +27,7 @@ _DAMAGE = (BadZipFile, zlib.error, struct_error, EOFError, OSError, RuntimeError
 Report = Callable[[str], object]
 
 
-class _ModestReader(BufferedReader):
+class _BoundedReader(BufferedReader):
     """zipfile reads the whole table of contents in one call, before its entries can be counted."""
 
     def read(self, size: int | None = -1, /) -> bytes:
@@ -41,7 +41,7 @@ class Zip:
 
     def __init__(self, path: Path) -> None:
         try:
-            self._file = _ModestReader(FileIO(path))
+            self._file = _BoundedReader(FileIO(path))
         except OSError as error:
             raise ArchiveError(f"it cannot be opened: {error.strerror}") from None
         try:
@@ -93,7 +93,7 @@ def pages_in_order(folder: Path, report: Report, since: datetime = datetime.min)
     # A zip is named after its last page was fetched.
     paths = [path for path in zips_in(folder) if int(path.stem) >= milliseconds(since)]
     heap: list[tuple[datetime, int, Page | None, Iterator[Page]]] = [
-        (_beginning(path), place, None, _pages_of(path, report)) for place, path in enumerate(paths)
+        (_first_fetch_time(path), place, None, _pages_of(path, report)) for place, path in enumerate(paths)
     ]
     heapq.heapify(heap)
     while heap:
@@ -120,7 +120,7 @@ def _pages_of(path: Path, report: Report) -> Iterator[Page]:
                 yield page
 
 
-def _beginning(path: Path) -> datetime:
+def _first_fetch_time(path: Path) -> datetime:
     # Faults are reported when the zip's turn comes.
     first = next(_pages_of(path, lambda fault: None), None)
     return first.fetched_at if first else datetime.min  # noqa: DTZ901

@@ -1,4 +1,4 @@
-"""An audit's replies as a zip to attach to a bug report: the archive's records, with nobody's identity."""
+"""Writes an audit's replies to a zip for a bug report, with anything that identifies a person removed."""
 
 import re
 from collections.abc import Sequence

@@ -14,7 +14,7 @@ from steamstore.steam.response import Page
 
 
 class Unimported:
-    """Pages go by the address that their work first asked for, which a redirect may have changed."""
+    """Pages are keyed by the URL that was first requested, before any redirect."""
 
     def __init__(self, folders: Folders, day: date) -> None:
         self._folder = folders.unimported / day.isoformat()

@@ -18,7 +18,7 @@ from steamstore.steam.response import Page, Purpose
 from steamstore.steam.routes.sources import SOURCES
 from steamstore.text import cause, printable
 
-# Cookies are nobody's business, and the others describe a body that has since been decoded.
+# Cookies are private, and the others describe a body that has since been decoded.
 _LEFT_OUT = frozenset({"set-cookie", "content-encoding", "transfer-encoding", "content-length"})
 
 

@@ -1,4 +1,7 @@
-"""Fills zips with records. A zip gets its name only when it is complete."""
+"""Writes WARC records to zips, and recovers the zips of workers that died.
+
+A zip gets its timestamp name only when it is complete, so readers never see a partial one.
+"""
 
 import os
 import struct
@@ -25,7 +28,7 @@ _LOCAL_HEADER = struct.Struct("<4s10x3L2H")
 
 
 class ZipWriter:
-    """For one thread at a time. What `add` has returned from outlives the process."""
+    """Not thread-safe. Once `add` returns, the record survives a crash of the process."""
 
     def __init__(self, folders: Folders, clock: Clock) -> None:
         self._folders = folders
@@ -69,7 +72,7 @@ class _OpenZip:
         self._expanded = 0
 
     def add(self, content: bytes) -> None:
-        self._zip.writestr(_info(_name_of(content)), content, compresslevel=COMPRESSION_LEVEL)
+        self._zip.writestr(_info(_member_name(content)), content, compresslevel=COMPRESSION_LEVEL)
         self._file.flush()
         self._expanded += len(content)
 
@@ -103,7 +106,7 @@ def recover(folders: Folders, clock: Clock) -> int:
     return recovered
 
 
-def _name_of(content: bytes) -> str:
+def _member_name(content: bytes) -> str:
     return md5(content, usedforsecurity=False).hexdigest()
 
 
@@ -129,7 +132,7 @@ def _whole_members(file: BinaryIO) -> Iterator[ZipInfo]:
             if signature != b"PK\3\4":
                 break
             name = file.read(name_length + extra)[:name_length].decode()
-            if name != _name_of(zlib.decompress(file.read(packed), -zlib.MAX_WBITS)):
+            if name != _member_name(zlib.decompress(file.read(packed), -zlib.MAX_WBITS)):
                 break
         except (struct.error, zlib.error, UnicodeError):
             break

@@ -1,4 +1,4 @@
-"""`steamstore similar`, `compare`, `estimate` and `market`."""
+"""The commands that analyse the catalogue: `similar`, `compare`, `estimate` and `market`."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
@@ -27,19 +27,21 @@ from steamstore.cli.printing import (
 from steamstore.items import Kind
 from steamstore.steam.addresses import read_reference
 
-COLUMNS = ("Product", "Title", "Match", "Price", "Reviews", "Rating", "Why")
+SIMILAR_COLUMNS = ("Product", "Title", "Match", "Price", "Reviews", "Rating", "Why")
 
 FIRST_MONTHS = 12
 
 RECENT_MONTHS = 12
 LONGEST_BAR = 30
 
+OneProduct = Annotated[str, typer.Argument(metavar="PRODUCT", help="An id such as 620, or a store address.")]
+
 
 @with_filters
 def similar(
     data: Data,
     filters: Filters,
-    product: Annotated[str, typer.Argument(metavar="PRODUCT", help="An id such as 620, or a store address.")],
+    product: OneProduct,
     limit: Annotated[
         int, typer.Option("--limit", "-n", min=1, max=MAX_LIMIT, help="Games to list.")
     ] = DEFAULT_LIMIT,
@@ -50,7 +52,7 @@ def similar(
     if as_json:
         print_json(found.items)
     else:
-        print_table(COLUMNS, map(_row, found.items))
+        print_table(SIMILAR_COLUMNS, map(_similar_row, found.items))
     if not found.items:
         note(
             f"No matching game shares a tag with {found.title}."
@@ -83,7 +85,7 @@ def compare(
 
 
 def estimate(
-    product: Annotated[str, typer.Argument(metavar="PRODUCT", help="An id such as 620, or a store address.")],
+    product: OneProduct,
     as_json: AsJson = False,
     demo: Demo = False,
 ) -> None:
@@ -110,7 +112,7 @@ def market(data: Data, filters: Filters, as_json: AsJson = False) -> None:
         note("No product matches.")
 
 
-def _row(game: SimilarGame) -> tuple[object, ...]:
+def _similar_row(game: SimilarGame) -> tuple[object, ...]:
     product = game.product
     reviews = product.review_count and f"{product.review_count:,}"
     return (

@@ -16,8 +16,7 @@ from steamstore import __version__
 from steamstore.errors import SteamstoreError
 from steamstore.text import printable
 
-_VERSION = f"steamstore {__version__}"
-# The summaries are here so that `--help` need not import those modules.
+# The summaries are here so that `--help` need not import every command's module.
 _SUMMARIES = {
     "Collect": {
         "up": "Crawl every day, serve the dashboard and take backups, until stopped.",
@@ -71,7 +70,7 @@ _MODULES = {
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(_VERSION)
+        print(f"steamstore {__version__}")
         raise typer.Exit
 
 
@@ -107,35 +106,23 @@ def _overview() -> typer.Typer:
 
 
 def main() -> None:
+    # At the default threshold, the garbage collector takes a large share of the time spent on imports.
+    gc.set_threshold(50_000, 20, 20)
     asked = next((word for word in sys.argv[1:] if word != "--"), "")
     try:
         with _checked_output():
-            if asked == "--version":
-                # Typer would import pydantic to read the option.
-                print(_VERSION)
-                sys.exit(0)
-            _load(asked)(prog_name="steamstore")
+            app = build([asked]) if asked in COMMANDS else _overview()
+            app(prog_name="steamstore")
     except SteamstoreError as error:
         sys.exit(f"steamstore: {printable(str(error))}")
     finally:
-        # Spares the interpreter a last search for garbage, which is a tenth of a short command.
+        # Skip the collection at exit, which takes a tenth of a short command's time.
         gc.freeze()
-
-
-def _load(asked: str) -> typer.Typer:
-    # Imports make objects that stay, so collecting among them is wasted.
-    gc.disable()
-    try:
-        return build([asked]) if asked in COMMANDS else _overview()
-    finally:
-        gc.freeze()
-        gc.set_threshold(20_000, 20, 20)
-        gc.enable()
 
 
 @contextmanager
 def _checked_output() -> Iterator[None]:
-    """What is printed arrives whole, or the command fails in one line."""
+    """Turn a failed write to standard output, as on a full disk, into a one-line error."""
     stream = sys.__stdout__
     if stream and stream is sys.stdout and isinstance(stream.buffer, io.RawIOBase):
         # Under PYTHONUNBUFFERED, print() would silently drop the rest of a short write.

@@ -1,23 +1,27 @@
-"""`steamstore archive` and `reparse`."""
+"""The commands for archived pages: `archive prune` removes old ones, and `reparse` reads them again."""
 
 from contextlib import closing
 from datetime import datetime
 from typing import Annotated
 
 import typer
+from rich.console import Console
 
 from steamstore.archive import pruning
+from steamstore.archive.feed.consumer import Consumer, reparse_list
 from steamstore.archive.folders import Folders
+from steamstore.archive.replay import Replay, reparse_archive
 from steamstore.catalogue.search import read_moment
 from steamstore.cli.data_options import Demo, load_config
 from steamstore.cli.printing import note
 from steamstore.errors import InputError, SteamstoreError
+from steamstore.frontier.connection import redis_for
 from steamstore.operations.runs.data_origin import claim_database
 from steamstore.storage.database import Database
 
 archive = typer.Typer(no_args_is_help=True, help="Look after the archive of raw pages.")
 
-_LINES = {
+_REPARSE_LABELS = {
     "new": "New observations",
     "corrected": "Corrections",
     "unreadable": "Pages that cannot be read, which changed nothing",
@@ -48,11 +52,6 @@ def reparse(
     demo: Demo = False,
 ) -> None:
     """Run today's parsers over the archived pages, and correct what was misread."""
-    from rich.console import Console
-
-    from steamstore.archive.feed.consumer import Consumer, reparse_list
-    from steamstore.archive.replay import Replay, reparse_archive
-    from steamstore.frontier.connection import redis_for
 
     if since is not None and list_name is not None:
         raise InputError("--since is for the archive's zips: a list is always consumed whole")
@@ -75,7 +74,7 @@ def reparse(
                 redis.open()
                 reparse_list(replay, consumer, note, tick)
     print(f"Pages reparsed: {tally['pages']:,}")
-    for name, label in _LINES.items():
+    for name, label in _REPARSE_LABELS.items():
         if tally[name] or (name == "corrected" and tally["pages"]):
             print(f"{label}: {tally[name]:,}")
     if tally["set_aside"]:

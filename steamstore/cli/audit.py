@@ -18,6 +18,7 @@ from steamstore.cli.printing import note, print_json, print_line, print_table
 from steamstore.config import Config, demo_overrides
 from steamstore.errors import InputError
 from steamstore.guard import state
+from steamstore.sandbox import Sandbox
 from steamstore.spiders.audit import DEFAULT_LIMIT, LEAST_LIMIT, run_audit
 from steamstore.storage.database import Database
 
@@ -97,7 +98,6 @@ def _accept(config: Config, name: str) -> None:
 
 @contextmanager
 def _sandbox_settings() -> Iterator[dict[str, object]]:
-    from steamstore.sandbox import Sandbox
 
     with Sandbox(today=load_config(demo=True).clock.today(), two_hosts=True) as sandbox:
         yield {

@@ -1,14 +1,21 @@
-"""`steamstore backup`, `restore` and `sync`."""
+"""The commands that copy the database: `backup` and `restore` with a file, and `sync` to RavenDB."""
 
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
 
 from steamstore.cli.data_options import Demo, load_config
+from steamstore.config import Config
 from steamstore.errors import InputError, SteamstoreError
+from steamstore.operations.backup import restoring
+from steamstore.operations.backup.file import back_up
 from steamstore.storage.database import Database
+from steamstore.storage.documents import Projection, count_stale
+from steamstore.storage.ravendb import RavenDB
 
 
 def backup(
@@ -16,7 +23,6 @@ def backup(
     demo: Demo = False,
 ) -> None:
     """Save the whole database in one portable file. It is safe during a crawl."""
-    from steamstore.operations.backup.file import back_up
 
     config = load_config(demo)
     with closing(Database(config.database_url)) as database:
@@ -34,7 +40,6 @@ def restore(
     demo: Demo = False,
 ) -> None:
     """Load a backup into an empty SQLite, PostgreSQL or SQL Server database."""
-    from steamstore.operations.backup import restoring
 
     manifest = restoring.restore(load_config(demo), file, force=force)
     print(f"Restored {manifest.rows:,} rows, as they were at {manifest.made_at:%Y-%m-%d %H:%M} UTC")
@@ -46,13 +51,6 @@ def sync(
     ] = False,
 ) -> None:
     """Rebuild every RavenDB document from SQL."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from steamstore.config import Config
-    from steamstore.storage.database import Database
-    from steamstore.storage.documents import Projection, count_stale
-    from steamstore.storage.ravendb import RavenDB
 
     config = Config.load()
     if not config.ravendb_url:

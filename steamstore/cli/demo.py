@@ -39,7 +39,7 @@ async def run_demo(
             "STEAMSTORE_RATE": 0,
             "HTTPPROXY_ENABLED": False,
         }
-        # The robots.txt that this sets aside is the sandbox's own.
+        # This ignores only the sandbox's own robots.txt.
         with_api = {**overrides, "STEAMSTORE_API_OBEY_ROBOTS": False}
         past = _days_to_simulate(config, today) if limit is None else []
         for done, day in enumerate(past):

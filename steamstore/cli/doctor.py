@@ -1,4 +1,4 @@
-"""`steamstore doctor`."""
+"""`steamstore doctor`: prints the checks of `operations.doctor`, and exits with 1 if any failed."""
 
 import os
 from contextlib import closing
@@ -6,6 +6,14 @@ from dataclasses import asdict
 from typing import Annotated
 
 import typer
+
+from steamstore.cli.printing import print_json
+from steamstore.config import Config
+from steamstore.operations.doctor.checks import Health
+from steamstore.operations.doctor.installation import diagnose
+from steamstore.operations.runs.future_dates import repair_future_dates
+from steamstore.storage.database import Database
+from steamstore.text import printable
 
 _COLOURS = {"ok": "green", "off": None, "warning": "yellow", "failed": "red"}
 
@@ -17,10 +25,6 @@ def doctor(
     ] = False,
 ) -> None:
     """Check the settings, each service and the store, and say what to fix."""
-    from steamstore.cli.printing import print_json
-    from steamstore.operations.doctor.checks import Health
-    from steamstore.operations.doctor.installation import diagnose
-    from steamstore.text import printable
 
     if repair_dates:
         _repair_dates()
@@ -39,9 +43,6 @@ def doctor(
 
 
 def _repair_dates() -> None:
-    from steamstore.config import Config
-    from steamstore.operations.runs.future_dates import repair_future_dates
-    from steamstore.storage.database import Database
 
     config = Config.load()
     with closing(Database.open(config.database_url)) as database:

@@ -1,4 +1,4 @@
-"""`steamstore export`."""
+"""`steamstore export`: writes the matching products, or their price history, to a file."""
 
 import sys
 from collections import defaultdict

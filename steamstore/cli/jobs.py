@@ -1,4 +1,4 @@
-"""`steamstore jobs`."""
+"""`steamstore jobs`: creates, lists and changes on-demand crawls."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -11,11 +11,14 @@ from typing import Annotated
 
 import typer
 
+from steamstore.archive.reader import Zip
+from steamstore.archive.warc import decode
 from steamstore.config import Config
 from steamstore.errors import ArchiveError, InputError, ShapeError
 from steamstore.items import Listing, Outcome, Product, Reading
 from steamstore.steam.countries import country_code
 from steamstore.steam.document import MAX_PAGE_BYTES, parse_html
+from steamstore.steam.interpreter import interpret
 from steamstore.steam.pages.reading import read_page, served_at, served_country
 from steamstore.steam.response import Page, Purpose
 from steamstore.steam.routes.search import read_rows, read_search_results
@@ -96,9 +99,6 @@ def _row_records(
 
 
 def _zip_records(path: Path) -> Iterator[dict[str, object]]:
-    # These take longer to import than a page takes to parse.
-    from steamstore.archive.reader import Zip
-    from steamstore.archive.warc import decode
 
     with closing(Zip(path)) as archive:
         for member in (each for each in archive.members if not each.filename.endswith(".json")):
@@ -109,7 +109,6 @@ def _zip_records(path: Path) -> Iterator[dict[str, object]]:
 
 def _reply_records(page: Page) -> Iterator[dict[str, object]]:
     """What is read from a reply today: a record for a page, or one for each product of a route's."""
-    from steamstore.steam.interpreter import interpret
 
     unread = Reading(outcome=Outcome.UNRECOGNIZED, reason=f"HTTP {page.status}")
     if page.status != 200:

@@ -4,6 +4,11 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
 from steamstore.catalogue.exports.output import standard_output
 from steamstore.catalogue.records import to_json
 from steamstore.catalogue.search import ProductSummary
@@ -19,7 +24,7 @@ _RIGHT_ALIGNED = {
     *("Match", "Matches", "Count", "Share", "Copies sold", "Positive", "Negative", "Rank", "Players"),
 }
 _WRAPPED = {"Title", "Rule", "Offer", "Seed", "Hours", "Why", "Filters", "Review", CHANGED_TEXT, ""}
-# What a narrow terminal does without, so that no cell is cut.
+# Columns that are left out on a narrow terminal, so that no cell is cut.
 _WIDE_ONLY = {"Depth", "Created"}
 _WIDE_COLUMNS = 130
 _STYLES = {
@@ -41,7 +46,7 @@ def print_json(value: object) -> None:
 
 
 def note(text: str) -> None:
-    """What is not data goes to standard error, and so never into a pipe."""
+    """Print a remark to standard error, so that it stays out of piped data."""
     sys.stdout.flush()
     print(printable(text), file=sys.stderr)
 
@@ -74,7 +79,7 @@ def price_of(product: ProductSummary) -> str:
 
 
 def age_of(product: ProductSummary) -> str:
-    """Of a price that is shown, and is more than two days old."""
+    """The age of the product's price, if that is more than two days."""
     is_shown = product.price_now is not None
     return f"{product.price_days_old} days ago" if is_shown and product.price_days_old else ""
 
@@ -84,7 +89,7 @@ def percent(value: int | None) -> str:
 
 
 def rating(product: ProductSummary) -> str:
-    """Unlike a discount, it is worth showing at nought."""
+    """Unlike a discount, a rating of 0% is shown."""
     return "" if product.review_percent is None else f"{product.review_percent}%"
 
 
@@ -103,10 +108,6 @@ def _write(text: str) -> None:
 
 
 def _draw(columns: Sequence[str], cells: list[list[str]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
 
     used = [place for place in range(len(columns)) if any(row[place] for row in cells)]
     console = Console()

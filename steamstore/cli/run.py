@@ -1,7 +1,6 @@
-"""`steamstore run` and `crawl`."""
+"""The commands that crawl: `run` does the whole day's work, and `crawl` runs one spider."""
 
 import asyncio
-import gc
 import os
 import signal
 from contextlib import closing
@@ -11,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
+from scrapy.cmdline import execute
+from scrapy.utils.log import configure_logging
 
 from steamstore.config import Config, demo_overrides
 from steamstore.errors import InputError
@@ -47,8 +48,7 @@ def run(
     ] = None,
 ) -> None:
     """Do the day's work: sales, the catalogue, prices, then pages. Ctrl-C stops it, and it resumes."""
-    # Scrapy takes a second to import, which `steamstore --help` need not wait for.
-    from scrapy.utils.log import configure_logging
+    # Imported here so that `crawl`, which starts each worker, loads neither the demo nor the display.
 
     from steamstore.cli.demo import run_demo
     from steamstore.cli.progress import ProgressDisplay
@@ -60,7 +60,7 @@ def run(
 
     overrides = _read_settings(settings or [])
     if demo:
-        overrides = demo_overrides() | overrides | _never_in_a_demo()
+        overrides = demo_overrides() | overrides | _fixed_demo_settings()
     config, scrapy_settings = Config.load(overrides), project_settings(overrides)
     check_scrapy_settings(scrapy_settings)
     wants_log = bool(overrides.keys() & {"LOG_LEVEL", "LOG_FILE"})
@@ -69,18 +69,20 @@ def run(
         configure_logging(scrapy_settings)
     tune_process(scrapy_settings["LOG_LEVEL"] if wants_log else "WARNING")
     console = Console()
-    job = DailyRun(display := ProgressDisplay(console))
+    daily = DailyRun(display := ProgressDisplay(console))
     with recorded_run(config, "run") as record:
-        record.stats = job.stats_so_far
-        _stop_on_signals(job)
+        record.stats = daily.stats_so_far
+        _stop_on_signals(daily)
         with display, asyncio.Runner() as runner:
-            runner.run(run_demo(job, display, limit, overrides) if demo else job.run(overrides, limit=limit))
-        record.ending, record.remark = job.ending, _what_is_left(job)
-        for line in _summary(job, config, " --demo" if demo else ""):
+            runner.run(
+                run_demo(daily, display, limit, overrides) if demo else daily.run(overrides, limit=limit)
+            )
+        record.ending, record.remark = daily.ending, _what_is_left(daily)
+        for line in _summary(daily, config, " --demo" if demo else ""):
             console.print(printable(line), markup=False, highlight=False, soft_wrap=True)
-        if job.failure:
-            raise job.failure
-    if job.ending == "interrupted":
+        if daily.failure:
+            raise daily.failure
+    if daily.ending == "interrupted":
         raise typer.Exit(INTERRUPTED)
 
 
@@ -88,9 +90,6 @@ def crawl(
     arguments: Annotated[list[str], typer.Argument(metavar="SPIDER [-a NAME=VALUE] [-s SETTING=VALUE]")],
 ) -> None:
     """Run one spider, such as store, apps, catalog, prices, audit or jobs. Takes Scrapy's options."""
-    # Imports leave little garbage. The crawl turns the collector on again as it starts.
-    gc.disable()
-    from scrapy.cmdline import execute
 
     os.environ["SCRAPY_SETTINGS_MODULE"] = "steamstore.settings"
     execute(["steamstore", "crawl", *arguments])
@@ -103,36 +102,36 @@ def _read_settings(pairs: list[str]) -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-def _never_in_a_demo() -> dict[str, str]:
-    """The demo chooses a folder and countries, which `-s` may change. The rest keeps real servers out."""
+def _fixed_demo_settings() -> dict[str, str]:
+    """The demo's settings that `-s` cannot override, because they keep it away from real servers."""
     chosen = ("STEAMSTORE_DATA_DIR", "STEAMSTORE_COUNTRIES")
     return {name: value for name, value in demo_overrides().items() if name not in chosen}
 
 
-def _stop_on_signals(job: "DailyRun") -> None:
+def _stop_on_signals(daily: "DailyRun") -> None:
     def stop(number: int, _: FrameType | None) -> None:
-        # A second one ends the process at once. Its leases then lapse, and nothing is lost.
+        # A second signal ends the process at once. Its leases then lapse, and nothing is lost.
         signal.signal(number, signal.SIG_DFL)
-        job.interrupt()
+        daily.interrupt()
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
 
 
-def _what_is_left(job: "DailyRun") -> str | None:
-    parts = [f"{count:,} {name}{'' if count == 1 else 's'}" for name, count in job.left.items()]
+def _what_is_left(daily: "DailyRun") -> str | None:
+    parts = [f"{count:,} {name}{'' if count == 1 else 's'}" for name, count in daily.left.items()]
     return f"Still due: {', '.join(parts)}." if parts else None
 
 
-def _summary(job: "DailyRun", config: Config, flag: str) -> list[str]:
-    day = config.clock.today() - timedelta(days=job.ending == "day_ended")
+def _summary(daily: "DailyRun", config: Config, flag: str) -> list[str]:
+    day = config.clock.today() - timedelta(days=daily.ending == "day_ended")
     with closing(Database.open(config.database_url)) as database:
         counts = {kind: database.read(scan_counts, kind, day) for kind in Kind}
-    scans = sum(count for name, count in job.stats.items() if name.startswith("scans/"))
+    scans = sum(count for name, count in daily.stats.items() if name.startswith("scans/"))
     return [
-        " ".join(filter(None, (_ENDINGS[job.ending], _what_is_left(job)))),
-        f"This run: {scans:,} pages scanned, {job.stats['products/registered']:,} new products, "
-        f"{job.stats['prices/changed']:,} new prices.",
+        " ".join(filter(None, (_ENDINGS[daily.ending], _what_is_left(daily)))),
+        f"This run: {scans:,} pages scanned, {daily.stats['products/registered']:,} new products, "
+        f"{daily.stats['prices/changed']:,} new prices.",
         *(
             f"  {kind + 's':<8}{each.total:>9,} known, {each.done:,} scanned today, {each.due:,} due, "
             f"{each.failed:,} failed, {each.inactive:,} inactive"

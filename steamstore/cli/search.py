@@ -1,4 +1,4 @@
-"""`steamstore search`, `deals` and `changes`."""
+"""The commands that list products a page at a time: `search`, `deals` and `changes`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -46,7 +46,7 @@ from steamstore.items import Kind
 
 T = TypeVar("T")
 
-COLUMNS = ("Product", "Title", "Price", "Off", "Reviews", "Rating", "Released", PRICE_SEEN)
+SEARCH_COLUMNS = ("Product", "Title", "Price", "Off", "Reviews", "Rating", "Released", PRICE_SEEN)
 
 DEAL_COLUMNS = ("Product", "Title", "Price", "Off", "Regular", "Lowest", "Rating", "Ends (UTC)", PRICE_SEEN)
 
@@ -69,7 +69,7 @@ def search(
     found = data.database.read(
         queries.search, data.config, filters, sort=sort, reverse=reverse, page=page, per_page=limit
     )
-    _print_page(data, found, COLUMNS, _row, as_json=as_json, if_none="No product matches.")
+    _print_page(data, found, SEARCH_COLUMNS, _search_row, as_json=as_json, if_none="No product matches.")
 
 
 @with_filters
@@ -160,7 +160,7 @@ def _about_country(data: Data, country: str | None) -> str:
     return f" There are no prices for {country}, only for {', '.join(known)}: see STEAMSTORE_COUNTRIES."
 
 
-def _row(product: ProductRecord) -> tuple[object, ...]:
+def _search_row(product: ProductRecord) -> tuple[object, ...]:
     return (
         *(product.key, product.title, price_of(product), percent(product.discount_now)),
         product.review_count and f"{product.review_count:,}",

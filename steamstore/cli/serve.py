@@ -1,19 +1,20 @@
-"""`steamstore serve` and `up`."""
+"""The long-running commands: `serve` runs the web server, and `up` also schedules crawls and backups."""
 
 import logging
 import signal
 from contextlib import ExitStack, closing, suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from steamstore.cli.data_options import Demo, load_config
 from steamstore.config import Config, demo_overrides
 from steamstore.operations.runs.data_origin import claim_database
+from steamstore.operations.up.housekeeping import Periodic
+from steamstore.operations.up.service import running, sole_use
+from steamstore.sandbox import Sandbox
 from steamstore.storage.database import Database
-
-if TYPE_CHECKING:
-    from steamstore.operations.up.housekeeping import Periodic
+from steamstore.web.app import address_of, create_app, create_server, listen
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
 Host = Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs STEAMSTORE_TOKEN.")]
@@ -24,7 +25,6 @@ DEMO_RATE = "5"
 
 def serve(port: Port = 8000, host: Host = "127.0.0.1", demo: Demo = False) -> None:
     """Serve the dashboard, the JSON API and Prometheus metrics."""
-    from steamstore.web.app import address_of, create_app, create_server, listen
 
     config = load_config(demo)
     _log_to_terminal()
@@ -44,8 +44,6 @@ def up(
     demo: Annotated[bool, typer.Option("--demo", help="Use an offline store of invented products.")] = False,
 ) -> None:
     """Serve the dashboard, and keep the daily run, jobs, notifications and backups going."""
-    from steamstore.operations.up.service import running, sole_use
-    from steamstore.web.app import address_of, create_server, listen
 
     settings = demo_overrides() if demo else {}
     config = Config.load(settings)
@@ -61,17 +59,15 @@ def up(
         sandbox_upkeep = [_start_sandbox(stack, config, settings)] if demo else []
         config = Config.load(settings)
 
-        from steamstore.web.app import create_app
-
         server = create_server(create_app(config, database, is_demo=demo))
         stack.enter_context(running(config, database, settings, sandbox_upkeep))
         server.run([listener])
 
 
-def _log_to_terminal(*talkative: str) -> None:
-    """Warnings, and also the news of jobs and of the loggers named."""
+def _log_to_terminal(*verbose_loggers: str) -> None:
+    """Log warnings, and INFO messages from jobs and from the named loggers."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    for name in ("steamstore.jobs", *talkative):
+    for name in ("steamstore.jobs", *verbose_loggers):
         logging.getLogger(name).setLevel(logging.INFO)
 
 
@@ -89,18 +85,16 @@ def _exit_on_signals() -> None:
         signal.signal(number, leave)
 
 
-def _start_sandbox(stack: ExitStack, config: Config, settings: dict[str, str]) -> "Periodic":
+def _start_sandbox(stack: ExitStack, config: Config, settings: dict[str, str]) -> Periodic:
     """Serve the store that jobs crawl, and point `settings` at it. The demo's daily run brings its own."""
-    from steamstore.operations.up.housekeeping import Periodic
-    from steamstore.sandbox import Sandbox
 
     sandbox = stack.enter_context(Sandbox(today=config.clock.today(), two_hosts=True))
     settings |= {"STEAMSTORE_STORE_URL": sandbox.url, "STEAMSTORE_API_URL": sandbox.api_url}
     settings |= {"STEAMSTORE_RATE": DEMO_RATE, "no_proxy": "127.0.0.1"}
 
-    def keep_up() -> None:
+    def advance_day() -> None:
         sandbox.requests.clear()
         if sandbox.today != config.clock.today():
             sandbox.today = config.clock.today()
 
-    return Periodic("turn the sandbox's day", keep_up)
+    return Periodic("turn the sandbox's day", advance_day)

@@ -1,4 +1,4 @@
-"""`steamstore show`."""
+"""`steamstore show`: prints one product with its prices and their history."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`steamstore watch` and `follow`."""
+"""The commands that set up notifications: `watch` for a product's price, and `follow` for a search."""
 
 import re
 import shlex
@@ -38,7 +38,9 @@ from steamstore.steam.countries import country_code
 from steamstore.watching import follows, watches
 from steamstore.watching.follows import FollowRecord
 from steamstore.watching.notifier import targets_of
-from steamstore.watching.watches import Rule, Watch, country_warning
+from steamstore.watching.rules import Rule, read_rule
+from steamstore.watching.watch_files import MAX_BYTES, import_entries, read_watch_file
+from steamstore.watching.watches import Watch, country_warning
 from steamstore.watching.wishlists import advice_to_save, steam_id_in
 
 watch = typer.Typer(no_args_is_help=True, help="Hear when a product gets cheap.")
@@ -85,7 +87,7 @@ def add(
             name = key if title == UNKNOWN_TITLE else f"{title} ({key})"
             already = f" It is {price_of(each.product)} already." if each.is_met else ""
             print_line(f"Watching {name} in {country} for {rule}.{already}")
-    _warn_of_silence(data, {country})
+    _warn_if_cannot_notify(data, {country})
 
 
 @watch.command("list")
@@ -96,7 +98,9 @@ def list_(as_json: AsJson = False, demo: Demo = False) -> None:
     if as_json:
         print_json([each.record() for each in found])
     else:
-        print_table(("Product", "Title", "In", "Rule", "Price", "Off", "Lowest", "Met"), map(_row, found))
+        print_table(
+            ("Product", "Title", "In", "Rule", "Price", "Off", "Lowest", "Met"), map(_watch_row, found)
+        )
     if not found:
         note("Nothing is watched yet. Try `steamstore watch add 620 --below 5`.")
     elif warning := watches.country_warning(data.config, (each.country for each in found)):
@@ -137,19 +141,18 @@ def import_(
     demo: Demo = False,
 ) -> None:
     """Watch every product in a list or a Steam wishlist. A line's own rule beats the options."""
-    from steamstore.watching.watch_files import MAX_BYTES, import_entries, read_watch_file
 
     with open_data(demo) as data:
         country = country_code(country) if country else data.config.country
         common = _rule(country, below, discount, lowest)
-        found = read_watch_file(_read(data, str(file), MAX_BYTES + 1), country)
+        found = read_watch_file(_read_source(data, str(file), MAX_BYTES + 1), country)
         imported = data.database.write(import_entries, data.config, found.entries, country, common)
     for problem in found.problems:
         note(f"{file}: {problem}")
     if not found.entries:
         raise InputError(f"{file} names no product: give one id or store address a line")
     print_line(str(imported))
-    _warn_of_silence(data, imported.countries)
+    _warn_if_cannot_notify(data, imported.countries)
     if found.problems:
         raise InputError(f"{len(found.problems):,} of the lines could not be read; the others were imported")
 
@@ -178,8 +181,8 @@ def follow_add(
     if as_json:
         print_json(added)
     else:
-        print_line(f"Following {added.name!r}: {_spelt(added)}. Matches so far: {added.matches:,}.")
-    _warn_of_silence(data, added.filters["country"] if added.warning else ())
+        print_line(f"Following {added.name!r}: {_filters_text(added)}. Matches so far: {added.matches:,}.")
+    _warn_if_cannot_notify(data, added.filters["country"] if added.warning else ())
 
 
 @follow.command("list")
@@ -190,7 +193,7 @@ def follow_list(as_json: AsJson = False, demo: Demo = False) -> None:
     if as_json:
         print_json(found)
     else:
-        rows = ((each.name, _spelt(each), each.matches, minute(each.notified_at)) for each in found)
+        rows = ((each.name, _filters_text(each), each.matches, minute(each.notified_at)) for each in found)
         print_table(("Name", "Filters", "Matches", "Last news"), rows)
     if not found:
         note("No search is followed yet. Try `steamstore follow add Giveaways --giveaway`.")
@@ -207,8 +210,7 @@ def follow_remove(name: Name, demo: Demo = False) -> None:
     print_line(f"No longer following {name!r}.")
 
 
-def _warn_of_silence(data: Data, countries: Iterable[str]) -> None:
-    """Say what would keep a notification from coming."""
+def _warn_if_cannot_notify(data: Data, countries: Iterable[str]) -> None:
     if warning := country_warning(data.config, countries):
         note(warning)
     if not (data.config.notify_urls or data.is_demo):
@@ -224,13 +226,14 @@ def _keys(products: list[str], kind: Kind) -> list[ProductKey]:
 def _rule(country: str, below: str | None, discount: str | None, lowest: bool) -> Rule | None:
     if lowest and (below or discount):
         raise InputError("a watch has one rule: give one of --below, --discount and --lowest")
-    return watches.read_rule(country, below=below, discount=discount) if below or discount or lowest else None
+    return read_rule(country, below=below, discount=discount) if below or discount or lowest else None
 
 
-def _read(data: Data, source: str, most: int) -> bytes:
+def _read_source(data: Data, source: str, most: int) -> bytes:
     if source == "-":
         return sys.stdin.buffer.read(most)
     if steam_id := steam_id_in(source):
+        # Imported here because it loads Scrapy, which would slow every other `watch` command by half.
         from steamstore.cli.wishlist import download_wishlist
 
         if data.is_demo:
@@ -243,7 +246,7 @@ def _read(data: Data, source: str, most: int) -> bytes:
         raise InputError(f"cannot read {source}: {error.strerror}") from None
 
 
-def _row(each: Watch) -> tuple[object, ...]:
+def _watch_row(each: Watch) -> tuple[object, ...]:
     product = each.product
     return (
         *(product.key, product.title, each.country, each.rule, price_of(product)),
@@ -252,7 +255,7 @@ def _row(each: Watch) -> tuple[object, ...]:
     )
 
 
-def _spelt(record: FollowRecord) -> str:
+def _filters_text(record: FollowRecord) -> str:
     return " ".join(
         f"{name}={shlex.quote(value)}" for name, values in record.filters.items() for value in values
     )

@@ -1,1 +1,1 @@
-"""Checks that the store is still read right, and keeps a field that is not out of the database."""
+"""Detects a change in the store's format, and keeps the fields that it breaks out of the database."""

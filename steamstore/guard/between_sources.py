@@ -1,7 +1,9 @@
-"""Compares what the sources say of the same products, field by field, and blames one side of a difference.
+"""Compares what different sources say of the same products, and decides which is wrong if they differ.
 
-A source that lacks what another states is the one that differs. Otherwise it is the one that fewer sources
-agree with on that product or, failing that, over the whole sample. If neither has any credit, both differ.
+1. A source that lacks a value which another states is wrong.
+2. Otherwise the one that fewer sources agree with on that product is wrong.
+3. On a tie, the one with the lower rate of agreement over the whole sample is wrong.
+4. If no other source ever agrees with either, both are.
 """
 
 import re
@@ -94,14 +96,14 @@ def compare_sources(findings: Sequence[Findings], country: str, clock: Clock) ->
         for case in (*_price_cases(found), *_detail_cases(key, found, tag_ids))
         if len(case.values) > 1 and any(value is not None for value in case.values.values())
     ]
-    credit = _Credit([case for _, case in cases])
+    rates = _AgreementRates([case for _, case in cases])
     return [
-        *(comparison for key, case in cases for comparison in _blame(key, case, credit)),
+        *(comparison for key, case in cases for comparison in _blame(key, case, rates)),
         *_statuses(findings, entries),
     ]
 
 
-class _Credit:
+class _AgreementRates:
     """How often each source agrees with each other one, over the whole sample."""
 
     def __init__(self, cases: list[_Case]) -> None:
@@ -173,7 +175,7 @@ def _price_cases(entries: list[_Entry]) -> Iterator[_Case]:
         price = _price_of(entry.listing.product)
         earlier = prices.setdefault(entry.source, price)
         if earlier != price and not (earlier and price and _same_sale(earlier, price)):
-            # It turned between two replies of one source.
+            # The price changed between two replies of one source, so there is nothing to compare.
             return
     if any(price and not price.regular for price in prices.values()):
         # Some sources state nothing of a free product, and others give the price of its upgrade.
@@ -320,7 +322,7 @@ def _same_reviews(one: _Reviews, other: _Reviews) -> bool:
 
 
 def _statuses(findings: Sequence[Findings], entries: dict[ProductKey, list[_Entry]]) -> Iterator[Comparison]:
-    """An app that search lists should have a page. Search can lag, so a removal needs a second witness."""
+    """An app that search lists should have a page. Search can lag, so a second source must list it too."""
 
     def witnesses(key: ProductKey) -> set[str]:
         found = entries.get(key, []) if key.kind is Kind.APP else []
@@ -350,14 +352,14 @@ def _pairs(case: _Case) -> Iterator[tuple[str, str, bool]]:
         yield one, other, case.agree(case.values[one], case.values[other])
 
 
-def _blame(key: ProductKey, case: _Case, credit: _Credit) -> Iterator[Comparison]:
+def _blame(key: ProductKey, case: _Case, rates: _AgreementRates) -> Iterator[Comparison]:
     pairs = list(_pairs(case))
     support = Counter(one for one, _, agrees in pairs if agrees)
     stating = next(source for source, value in case.values.items() if value is not None)
     overruled_by = {source: stating for source, value in case.values.items() if value is None}
     for one, other in ((one, other) for one, other, agrees in pairs if not agrees):
-        own = support[one], credit.of(one, case, against=other)
-        theirs = support[other], credit.of(other, case, against=one)
+        own = support[one], rates.of(one, case, against=other)
+        theirs = support[other], rates.of(other, case, against=one)
         if own < theirs or own == theirs == (0, 0):
             overruled_by[one] = other
     for source, value in case.values.items():

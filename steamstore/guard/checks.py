@@ -1,4 +1,4 @@
-"""When a check fails, and when it passes again. It is judged by its latest comparisons."""
+"""The state of one check: it fails, and passes again, by the share of recent comparisons that differ."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from steamstore.steam.consistency import PAGE_PRICE, STATUS
 WINDOW = 100
 AGREED = "="
 
-# A verdict is reached after this many comparisons, so that the good end of a batch cannot hide its start.
+# Judge after every this many comparisons, so that good ones late in a batch cannot hide bad ones before.
 _STEP = 10
 _FEWEST_TO_PASS = 3
 
@@ -33,7 +33,7 @@ class CheckState:
 
     def judge(self, comparisons: Sequence[Comparison], day: date, status_share: float) -> bool:
         """Take more comparisons, and say whether the check fails by them."""
-        # Each day is judged by itself, unless nothing has agreed yet.
+        # Start afresh each day, unless every comparison so far has differed without failing the check yet.
         if day != self.judged_on and (self.is_failing or self.accepted_at or AGREED in self.window):
             self.window = []
         self.judged_on = day
@@ -52,14 +52,17 @@ class CheckState:
         return False
 
     def _is_excused(self) -> bool:
-        """Until it passes on a later day. A check of stored values skips the older ones instead."""
+        """Whether the operator's acceptance keeps this check from failing, until it passes on a later day.
+
+        Checks against stored values are never excused: they skip the values from before the acceptance.
+        """
         reads_stored_values = self.check.evidence is Evidence.TIME and self.check not in (STATUS, PAGE_PRICE)
         return self.accepted_at is not None and not reads_stored_values
 
     def _add(self, comparisons: Sequence[Comparison]) -> None:
         for _, key, mismatch in comparisons:
             if self.check.evidence is Evidence.ROUTE:
-                # The sweep has tried all that it could before it says this.
+                # A sweep reports on its route only after all retries, so its latest report decides.
                 self.window = []
             if mismatch is None:
                 self.window.append(AGREED)

@@ -61,7 +61,7 @@ class Screened:
     findings: list[Findings] = field(default_factory=list)
     """What may be stored now of each of the batch's findings, in their order."""
     held: list[list[HeldValue]] = field(default_factory=list)
-    """What is held of each."""
+    """The values held back from each of them."""
     alarm: str | None = None
     """Why the worker should stop."""
 
@@ -140,7 +140,7 @@ class Guard:
         return check.field in self.failing_fields(check.source, check.country)
 
     def is_decided(self, check: Check, key: ProductKey | None) -> bool:
-        """Whether the check has failed, or the product has left its latest comparisons."""
+        """Whether a held value's wait is over: its check failed, or the product left the check's window."""
         # After an alarm, the next worker's pages wait for that worker's own verdict.
         has_failed = STATUS in self._failed_now if check == STATUS else self.has_failed(check)
         return has_failed or check not in self.states or str(key) not in self.states[check].window

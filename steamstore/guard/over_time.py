@@ -1,4 +1,7 @@
-"""Compares what is read with what is stored. Few products change in a day, but a format changes for all."""
+"""Compares new readings with stored values, to detect a change of format.
+
+Few products really change in a day, so a field that changes or vanishes for many is being misread.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -38,8 +41,9 @@ _MANY_RECENT_REVIEWS = 100
 _STEEPEST_CHANGE = 5
 
 Acceptances = Mapping[Check, datetime]
-"""What was stored before the operator accepted a change is no evidence."""
+"""When the operator accepted each check's change. Values stored before then are not compared."""
 
+# For fields that can rightly vanish: whether the old value should still be there.
 _EXPECTED: dict[str, Callable[[Any, Product, date], bool]] = {
     "is_coming_soon": lambda old, product, day: not product.release_date or product.release_date > day,
     "release_date": lambda old, product, day: old < day,
@@ -91,12 +95,16 @@ def _compare_pages(
     stored = load_fields(connection, kind, read_at, fields.keys() & {"tags", "review_count"})
     names = [name for name, field in fields.items() if not field.has_history and name not in _UNCHECKED]
     details = load_fields(connection, kind, read, names) if read else {}
-    said = _last_said(connection, kind, PAGE, [name for name in HISTORIES[kind] if name != "tags"], read)
+    latest = _latest_rows(connection, kind, PAGE, [name for name in HISTORIES[kind] if name != "tags"], read)
     for scan in scans:
         if not (scan.product and scan.key.id in stored):
             continue
-        before = stored[scan.key.id] | details.get(scan.key.id, {}) | _values(kind, said[scan.key.id])
-        offers, since, title = before.pop("offers", []), read_at[scan.key.id], said[scan.key.id].get("title")
+        before = stored[scan.key.id] | details.get(scan.key.id, {}) | _values(kind, latest[scan.key.id])
+        offers, since, title = (
+            before.pop("offers", []),
+            read_at[scan.key.id],
+            latest[scan.key.id].get("title"),
+        )
         if not any(scan.country in offer for offer in offers):
             # The agency that rates a game depends on the country.
             before.pop("age_rating", None)
@@ -112,13 +120,13 @@ def _compare_listings(
         return
     products = [each.product for each in sweep.listings if each.product and each.key.kind is kind]
     for part in (products[:_LISTINGS_COMPARED], products[_LISTINGS_COMPARED:]):
-        said = _last_said(connection, kind, source, _LISTED, [each.id for each in part])
+        latest = _latest_rows(connection, kind, source, _LISTED, [each.id for each in part])
         found: list[Comparison] = []
         for product in part:
-            if title := said[product.id].get("title"):
-                since = max(row["valid_from"] for row in said[product.id].values())
+            if title := latest[product.id].get("title"):
+                since = max(row["valid_from"] for row in latest[product.id].values())
                 is_next = since <= sweep.seen_at and title["language"] == sweep.language
-                before = _values(kind, said[product.id])
+                before = _values(kind, latest[product.id])
                 found += _compare_fields(
                     sweep.source, product, before, since, accepted, is_next, sweep.price_day
                 )
@@ -127,21 +135,21 @@ def _compare_listings(
             return
 
 
-def _last_said(
+def _latest_rows(
     connection: Connection, kind: Kind, source: str, names: Sequence[str], ids: list[int]
 ) -> dict[int, dict[str, Row]]:
-    """The source's latest row of `field_history`, by product and field. Others word things otherwise."""
+    """This source's latest `field_history` rows, by product and field. Sources word values differently."""
     history = field_history.c
     query = select(*history["product_id", "field", "valid_from", "value", "language"])
     query = query.filter_by(kind=kind.value, source=source).where(history.field.in_(names))
-    said: dict[int, dict[str, Row]] = defaultdict(dict)
+    latest: dict[int, dict[str, Row]] = defaultdict(dict)
     for row in select_in(connection, query.order_by(history.valid_from), history.product_id, ids):
-        said[row["product_id"]][row["field"]] = row
-    return said
+        latest[row["product_id"]][row["field"]] = row
+    return latest
 
 
-def _values(kind: Kind, said: dict[str, Row]) -> Row:
-    decoded = (decode(kind, field, row["value"]) for field, row in said.items())
+def _values(kind: Kind, latest: dict[str, Row]) -> Row:
+    decoded = (decode(kind, field, row["value"]) for field, row in latest.items())
     return {name: value for values in decoded for name, value in values.items()}
 
 
@@ -178,7 +186,7 @@ def _is_expected(name: str, old: Any, product: Product, day: date) -> bool:
 def _compare_prices(
     connection: Connection, kind: Kind, sweep: Sweep, accepted: Acceptances
 ) -> Iterator[Comparison]:
-    """Delisted products are asked about together, so a reply that prices any product has lost no price."""
+    """A missing price counts only if the reply prices nothing. Otherwise the product was just delisted."""
     listings = [each for each in sweep.listings if each.key.kind is kind and not each.is_region_locked]
     paid = [
         each for each in listings if each.unconfirmed_price or (each.product and each.product.price_regular)

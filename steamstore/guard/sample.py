@@ -63,7 +63,7 @@ def keys_to_ask(kind: Kind, findings: Sequence[Findings], stored: Stored) -> lis
         [key for each in findings for key in each.discovered],
         stored.changed + stored.with_rare_fields + stored.others,
     )
-    return _in_turn([key for key in group if key.kind is kind] for group in groups)
+    return _interleave([key for key in group if key.kind is kind] for group in groups)
 
 
 def disputed(findings: Sequence[Findings], config: Config) -> list[ProductKey]:
@@ -72,13 +72,13 @@ def disputed(findings: Sequence[Findings], config: Config) -> list[ProductKey]:
     for check, key, mismatch in compare_sources(findings, config.country, config.clock):
         if key and mismatch:
             by_check.setdefault(check, []).append(key)
-    return _in_turn(by_check.values())
+    return _interleave(by_check.values())
 
 
 def pages_to_read(
     kinds: Sequence[Kind], findings: Sequence[Findings], stored: Stored, config: Config, count: int
 ) -> list[ProductKey]:
-    """The best first. Disputes get half of `count` at most, so that the sample stays fair to pages."""
+    """Most useful first. Disputed products fill at most half of `count`, so as not to bias the sample."""
     products = [product for product in products_in(findings) if product.kind in kinds]
     Random(config.clock.price_day().toordinal()).shuffle(products)
     # Only a product that a source describes in full can have its page compared in full.
@@ -93,12 +93,12 @@ def pages_to_read(
         groups += [stored.with_rare_fields, stored.changed, [product.key for product in most_reviewed]]
     first = [key for key in disputed(findings, config) if key.kind in kinds][: (count + 1) // 2]
     last = [key for key in stored.others if key.kind in kinds]
-    return list(dict.fromkeys([*first, *_in_turn(groups), *last]))
+    return list(dict.fromkeys([*first, *_interleave(groups), *last]))
 
 
 def _is_on_sale(product: Product) -> bool:
     return product.price_final != product.price_regular
 
 
-def _in_turn(groups: Iterable[list[ProductKey]]) -> list[ProductKey]:
+def _interleave(groups: Iterable[list[ProductKey]]) -> list[ProductKey]:
     return list(dict.fromkeys(key for keys in zip_longest(*groups) for key in keys if key))

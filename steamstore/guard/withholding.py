@@ -46,7 +46,7 @@ def scan_without(scan: Scan, fields: Collection[str]) -> Scan:
 
 
 def listing_without(listing: Listing, fields: Collection[str]) -> Listing | None:
-    """None if nothing is left: that a product is unknown or locked says only that it has no price."""
+    """None if nothing is left, as when "price" is taken from an unknown or region-locked product."""
     if listing.product is None:
         return None if "price" in fields else listing
     claim = listing.price_claim

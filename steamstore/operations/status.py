@@ -23,7 +23,7 @@ SWEEP_QUEUES = ("catalog", "prices", "catalog-sales", "prices-sales", "prices-wa
 
 
 def read_status(config: Config, database: Database) -> dict[str, Any]:
-    """It neither starts the embedded Redis nor fails without Redis."""
+    """The status as JSON values. It never starts the embedded Redis, and works with Redis down."""
     day = config.clock.today()
     status: dict[str, Any] = {
         "day": day.isoformat(),

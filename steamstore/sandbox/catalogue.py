@@ -48,12 +48,12 @@ class Alternation:
             self.other_value, self.is_swapped = value, not self.is_swapped
 
 
-class Catalogue(NamedTuple):
+class InventedProducts(NamedTuple):
     products: dict[ProductKey, SandboxProduct]
     cases: dict[str, ProductKey]
 
 
-def invent(apps: int, seed: int, *, plain: bool) -> Catalogue:
+def invent(apps: int, seed: int, *, plain: bool) -> InventedProducts:
     if not 0 <= apps <= MAX_APPS:
         raise InputError(f"the sandbox holds from 0 to {MAX_APPS:,} apps, not {apps:,}")
     invented = [
@@ -64,7 +64,7 @@ def invent(apps: int, seed: int, *, plain: bool) -> Catalogue:
         # A tree from the first app, so that a few hops reach any other.
         ranks = dict.fromkeys((rank * _RELATED + step) % apps for step in range(1, _RELATED + 1))
         app.related = [invented[other].key for other in ranks if other != rank]
-    catalogue = Catalogue({app.key: app for app in invented}, {})
+    catalogue = InventedProducts({app.key: app for app in invented}, {})
     if not plain:
         for app, row in zip(invented, _source()["apps"], strict=False):
             if len(row) > 3:
@@ -84,7 +84,7 @@ def invent_changes(products: dict[ProductKey, SandboxProduct]) -> list[Alternati
 def _alternations(
     row: dict[str, Any], apps: list[SandboxProduct], products: dict[ProductKey, SandboxProduct]
 ) -> list[Alternation]:
-    """What one of catalogue.toml's `changes` takes, or nothing if the catalogue is too small for it."""
+    """The swaps for one of catalogue.toml's `changes`. Empty if the catalogue is too small for it."""
     field, (first, second), offset = row["field"], row["values"], row["offset"]
     if "bundle" in row:
         if max(second) >= len(apps):
@@ -200,7 +200,7 @@ def _source() -> dict[str, Any]:
     return tomllib.loads(files("steamstore.sandbox").joinpath("catalogue.toml").read_text(encoding="utf-8"))
 
 
-def _make_special(product: SandboxProduct, traits: dict[str, Any], catalogue: Catalogue) -> None:
+def _make_special(product: SandboxProduct, traits: dict[str, Any], catalogue: InventedProducts) -> None:
     if case := traits.pop("case", None):
         catalogue.cases[case] = product.key
     if base := traits.pop("base", None):
@@ -242,7 +242,7 @@ def _add_niches(apps: list[SandboxProduct]) -> None:
             game.similar = [games[(place + step) % len(games)].key for step in steps]
 
 
-def _add_own_subs(apps: list[SandboxProduct], catalogue: Catalogue) -> None:
+def _add_own_subs(apps: list[SandboxProduct], catalogue: InventedProducts) -> None:
     for rank, app in enumerate(apps):
         if app.price:
             app.own_sub = ProductKey(Kind.SUB, 5000 + rank)
@@ -252,7 +252,7 @@ def _add_own_subs(apps: list[SandboxProduct], catalogue: Catalogue) -> None:
 
 
 def _add_collections(
-    kind: Kind, rows: list[dict[str, Any]], apps: list[SandboxProduct], catalogue: Catalogue
+    kind: Kind, rows: list[dict[str, Any]], apps: list[SandboxProduct], catalogue: InventedProducts
 ) -> None:
     for number, row in enumerate(rows, start=301):
         traits = dict(row)

@@ -1,4 +1,4 @@
-"""The parts of an app's page that no batch route gives: requirements, tag votes, notices and the like."""
+"""The parts of an app's page that no batch route gives, such as requirements, and the list of tags."""
 
 import json
 from html import escape

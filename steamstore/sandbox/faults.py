@@ -81,7 +81,7 @@ def changed_format(name: str) -> tuple[str, Handler]:
 
 
 def dropped() -> Reply:
-    """Hangs up without a word."""
+    """Closes the connection without a reply."""
     return Reply(cut_after=-1)
 
 

@@ -1,4 +1,4 @@
-"""How much each product is wanted: reviews, charts, players and wishlists."""
+"""The sandbox's demand data: reviews, charts, player counts and wishlists."""
 
 from base64 import b64decode, b64encode
 from bisect import bisect_right

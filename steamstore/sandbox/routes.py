@@ -5,9 +5,7 @@ from html import escape
 from urllib.parse import unquote
 
 from steamstore.items import Status
-from steamstore.sandbox import batch, markup, pages, price_routes, reviews, search
-from steamstore.sandbox import details as tags
-from steamstore.sandbox import reviews as demand
+from steamstore.sandbox import batch, details, markup, pages, price_routes, reviews, search
 from steamstore.sandbox.banners import banner_svg
 from steamstore.sandbox.markup import Visit
 from steamstore.sandbox.messages import Reply, Request
@@ -101,7 +99,7 @@ def answer_as_store(store: Store, request: Request, origin: str, max_batch: int 
         case ["appreviews", _number]:
             return Reply.redirect(origin + "/")
         case ["tagdata", "populartags", _language]:
-            return Reply.json(tags.popular_tags(store))
+            return Reply.json(details.popular_tags(store))
     if (key := product_key(path.removeprefix("/banners").removesuffix(".svg"))) and key in store.products:
         return Reply(
             body=banner_svg(key, store.products[key].title), headers={"Content-Type": "image/svg+xml"}
@@ -131,9 +129,9 @@ def _api_reply(store: Store, request: Request, max_batch: int | None) -> Reply |
         case "/IStoreBrowseService/GetItems/v1":
             return batch.answer(batch.get_items, store, request, max_batch)
         case "/ISteamUserStats/GetNumberOfCurrentPlayers/v1":
-            return demand.current_players(store, request)
+            return reviews.current_players(store, request)
         case "/IWishlistService/GetWishlist/v1":
-            return demand.wishlist(store, request)
+            return reviews.wishlist(store, request)
     return None
 
 

@@ -5,8 +5,7 @@ from html import escape
 from urllib.parse import urlencode
 
 from steamstore.items import Kind
-from steamstore.sandbox import history, markup, purchase
-from steamstore.sandbox import reviews as demand
+from steamstore.sandbox import history, markup, purchase, reviews
 from steamstore.sandbox.banners import banner_url
 from steamstore.sandbox.details import tag_id
 from steamstore.sandbox.markup import Visit
@@ -126,8 +125,8 @@ def _found(visit: Visit, query: Query) -> list[SandboxProduct]:
         found = [product for product in found if _supports(product, query.get("l", "english"))]
     if query.get("specials") == "1":
         found = [each for each in found if (price := store.price(each.key, country)) and price.is_discounted]
-    if (chart := query.get("filter", "")) in demand.CHARTS:
-        return demand.ranked(store, found, chart, country)
+    if (chart := query.get("filter", "")) in reviews.CHARTS:
+        return reviews.ranked(store, found, chart, country)
     return _sorted(store, found, query.get("sort_by", ""))
 
 

@@ -1,4 +1,4 @@
-"""The truth about the sandbox's products, which its pages and its batch replies both tell."""
+"""The sandbox's state: its products and its date. Pages and batch replies are both drawn from it."""
 
 import threading
 from collections.abc import Iterable

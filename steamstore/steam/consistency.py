@@ -1,4 +1,4 @@
-"""Checks of a reply against itself. Steam states most prices twice, and a change of format parts the two.
+"""Checks a reply against itself. Steam states most prices twice, so a misreading shows as a mismatch.
 
 Each `_mismatch` function says in a few words what differs, or returns None if the figures agree.
 """
@@ -49,7 +49,7 @@ def percent_mismatch(percent: int, regular: int, final: int) -> str | None:
 
 
 def sweep_comparisons(sweep: Sweep, page: Page) -> Iterator[Comparison]:
-    """A listing that fails one is left without a price."""
+    """The comparisons of each listing's price with itself. A listing that fails one loses its price."""
     lists_sales = parse_qs(urlsplit(page.url).query).get("specials") == ["1"]
     checks: dict[str, Check] = {}
     for listing in sweep.listings:
@@ -69,7 +69,7 @@ def sweep_comparisons(sweep: Sweep, page: Page) -> Iterator[Comparison]:
 def check_scan(findings: Findings, page: Page, document: Document | None) -> None:
     """Add a page's comparisons to its findings. A price that contradicts itself becomes unread."""
     key, own = page.asked[0], findings.scans[0] if findings.scans else None
-    # A server that admits its fault misleads nobody.
+    # A 5xx is an outage, not a sign that the format has changed.
     if page.was_read and page.status < 500:
         mismatch = findings.failures[0].reason if own is None else None if own.product else own.status.value
         findings.comparisons.append(Comparison(STATUS, key, mismatch))

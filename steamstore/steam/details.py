@@ -1,4 +1,4 @@
-"""What the pages of apps, bundles and subs have in common: a banner, platforms and a column of details."""
+"""Reads what several kinds of page share: the banner, platforms, companies, genres and review ratings."""
 
 import re
 from collections.abc import Container, Iterable
@@ -108,7 +108,7 @@ def read_rating(text: str) -> tuple[int | None, int | None]:
 
 
 def read_recent_rating(text: str) -> tuple[int | None, int | None]:
-    """The same, if the sentence is about the last 30 days. Languages put the numbers in any order."""
+    """Like `read_rating`, for a sentence about the last 30 days. Word order varies by language."""
     percent = read_percent(text)
     counts = list(map(_whole, _COUNT.findall(_PERCENT.sub("/", text.partition("<br")[0]))))
     if percent is None or len(counts) != 2 or _RECENT_DAYS not in counts:

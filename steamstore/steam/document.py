@@ -1,4 +1,4 @@
-"""A page, parsed once, and the few ways in which its nodes are read."""
+"""Parses HTML and JSON within limits of size and depth, and reads text and attributes from nodes."""
 
 import json
 import re

@@ -57,6 +57,13 @@ def ids(fields: Fields, name: str) -> list[int]:
     return list(dict.fromkeys(each for each in listed if type(each) is int and 0 < each <= MAX_ID))
 
 
+def reply_object(body: bytes) -> Fields:
+    reply = json_value(body)
+    if type(reply) is not dict:
+        raise ShapeError("the reply is not a JSON object")
+    return reply
+
+
 def json_array(body: bytes) -> list[Any]:
     entries = json_value(body)
     if type(entries) is not list:
@@ -65,7 +72,7 @@ def json_array(body: bytes) -> list[Any]:
 
 
 def read_entries(entries: Collection[Any], read: Callable[[Any], T]) -> list[T]:
-    """A few odd entries are Steam's data, and are left out. When most are odd, the reply is refused."""
+    """Skip unreadable entries. If most are unreadable the format has changed, so raise ShapeError."""
     results = []
     faults = []
     for entry in entries:

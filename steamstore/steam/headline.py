@@ -1,4 +1,7 @@
-"""Which offer is an app's price. Pages and batch replies share these rules, so that the two agree."""
+"""Chooses which offer is a product's price, and works out a bundle's regular price from its parts.
+
+Pages and batch replies share these rules, so that the two agree.
+"""
 
 import re
 from collections.abc import Sequence
@@ -55,7 +58,7 @@ def choose_headline(
     *,
     stated: Offer | None = None,
     suggested: Offer | None = None,
-    side_offers: Sequence[Offer] = (),
+    side_offers: Sequence[Offer],
 ) -> Offer | None:
     """The offer of one copy of the app itself, or the nearest thing to it.
 

@@ -1,4 +1,4 @@
-"""What a response means. Crawls, `reparse` and `doctor` all ask here, so they cannot disagree."""
+"""Turns a response into findings. Crawls, `reparse` and `doctor` all use it, so they cannot disagree."""
 
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ def is_maintenance_page(body: bytes) -> bool:
 
 
 def _packages_of(product: Product) -> list[ProductKey]:
-    """Only kinds that are scanned later, so that apps, bundles and subs, in that order, leave nothing due."""
+    """The linked bundles and subs. Scans go apps, bundles, subs, so only later kinds are returned."""
     bundles = product.bundle_ids if product.kind is Kind.APP else []
     subs = product.sub_ids if product.kind is not Kind.SUB else []
     return [ProductKey(Kind.BUNDLE, each) for each in bundles] + [ProductKey(Kind.SUB, each) for each in subs]

@@ -1,4 +1,7 @@
-"""The store's own links on a page, each reduced to one canonical address."""
+"""Finds the products and store pages that a page refers to, each reduced to one canonical address.
+
+Products are named in links, and also in data attributes, forms and embedded JSON.
+"""
 
 import re
 from collections import Counter
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
     from scrapy.http import Response
     from scrapy.link import Link
 
-CONTROLS = 'input[name$="id"]'
+_ID_INPUTS = 'input[name$="id"]'
 
 _DATA_ATTRIBUTE = re.compile(rb"""-ds-(appid|packageid|bundleid|itemkey)=["']([\w, ]+)["']""")
 _KIND_OF_ATTRIBUTE = {b"appid": Kind.APP, b"packageid": Kind.SUB, b"bundleid": Kind.BUNDLE}
@@ -49,7 +52,7 @@ def read_item_key(text: str) -> ProductKey | None:
 
 
 def drawn_products(document: Document) -> Iterator[ProductKey]:
-    """Those that a hub's script turns into links."""
+    """The products in a hub page's JSON, which its script turns into links."""
     if config := document.config:
         for text in config.attributes.values():
             if text and ('"id"' in text or '"appids"' in text or '"store_item_keys"' in text):
@@ -106,7 +109,7 @@ class LinkExtractor:
         products: list[ProductKey] = []
         browse_pages: dict[str, None] = {}
         ignored: dict[str, int] = {}
-        nodes = document.root.css(f"a, {CONTROLS}")
+        nodes = document.root.css(f"a, {_ID_INPUTS}")
         # A query never matters, and a third of a page's links differ in nothing else.
         hrefs = [node.attrs.sget("href").partition("?")[0] for node in nodes]
         for href, count in Counter(hrefs).items():
@@ -131,7 +134,7 @@ class LinkExtractor:
         return self._resolve(address) or _NOWHERE
 
     def _resolve(self, address: str) -> _Target | None:
-        """None for a relative address, which depends on the page and so cannot be remembered."""
+        """None for a relative address, which depends on the page and so cannot be cached."""
         address = address.strip()
         match = _ADDRESS.match(address)
         if not match:
@@ -158,7 +161,7 @@ class LinkExtractor:
 
 
 def _mentioned_products(document: Document, controls: list[Node]) -> Iterator[ProductKey]:
-    """`controls` are the page's CONTROLS, which the caller finds in its own walk of the tree."""
+    """Products named in data attributes, in forms and in a hub's JSON. `controls` match _ID_INPUTS."""
     # One pass over the bytes is cheaper than a walk of the tree for each attribute.
     for name, value in dict.fromkeys(_DATA_ATTRIBUTE.findall(b"" if document.refusal else document.source)):
         if kind := _KIND_OF_ATTRIBUTE.get(name):

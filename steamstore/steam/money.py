@@ -25,8 +25,8 @@ _CURRENCY_OF_SIGN = {
     "₽": "RUB", "sr": "SAR", "s$": "SGD", "฿": "THB", "tl": "TRY", "₺": "TRY", "nt$": "TWD", "₴": "UAH",
     "$u": "UYU", "₫": "VND", "r": "ZAR", "¥": "JPY", "￥": "JPY", "chf": "CHF", "aed": "AED", "cny": "CNY",
 }  # fmt: skip
+_CURRENCY_OF_SIGN |= {currency.lower(): currency for currency in _CURRENCY_OF_SIGN.values()}
 _YEN_OR_YUAN = frozenset({"¥", "￥"})
-_SHARED_SIGNS = frozenset({"$", "kr", *_YEN_OR_YUAN})
 
 _PRICE = re.compile(
     r"(?:[^0-9:：]*[:：])?\s*(?P<before>[^0-9-]{0,6}?)\s*"
@@ -37,7 +37,6 @@ _NOT_DIGITS = re.compile("[^0-9]")
 _PADDING = re.compile(r"[\s.]")
 _SAYS_FREE = re.compile(r"(?i)free|grat[iu]|kostenlos|бесплатно|免[费費]|無料|무료")
 _MAX_TEXT_LENGTH = 80
-_CURRENCY_OF_SIGN |= {currency.lower(): currency for currency in _CURRENCY_OF_SIGN.values()}
 
 
 class WrittenPrice(NamedTuple):
@@ -49,11 +48,6 @@ class WrittenPrice(NamedTuple):
     def has_known_sign(self) -> bool:
         return self.sign in _CURRENCY_OF_SIGN
 
-    @property
-    def certain_currency(self) -> str | None:
-        """The currency, if no other is written with this sign."""
-        return None if self.sign in _SHARED_SIGNS else _CURRENCY_OF_SIGN.get(self.sign)
-
     def currency(self, country: str | None) -> str | None:
         """The currency by its sign. The country settles a shared sign, but never an unknown one."""
         found = _CURRENCY_OF_SIGN.get(self.sign)
@@ -64,7 +58,7 @@ class WrittenPrice(NamedTuple):
         return found
 
     def currency_charged_in(self, country: str | None) -> str | None:
-        """The same, but None unless Steam charges that currency in the country."""
+        """Like `currency`, but None unless Steam charges that currency in the country."""
         found = self.currency(country)
         return found if not country or found in currencies_of(country) else None
 

@@ -49,7 +49,7 @@ class Page:
     """Whether the product's page read well the time before, and gave a price."""
     guard_share: float = 1.0
     distrusted: list[str] = field(default_factory=list)
-    """Its source's fields that the day's audit had failed. A replay has no audit to tell it."""
+    """The source's fields that had failed the day's audit. Kept so that a replay withholds them too."""
     imports: int = 0
     """Attempts to import it that have failed."""
 

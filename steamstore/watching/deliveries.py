@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, Connection, and_, false, func, literal_col
 from steamstore.storage.schema.columns import REASON_LENGTH, fit
 from steamstore.storage.schema.watching import deliveries, notifications, notify_targets
 
-# A new target hears of what a worker queued a moment before it arrived, and of nothing older.
-NEW_TARGET_HEARS = timedelta(hours=1)
+# A newly configured target also gets the notifications queued this long before it was first seen.
+NEW_TARGET_BACKLOG = timedelta(hours=1)
 KEPT_TRYING = timedelta(days=7)
 # Longer than a delivery can take, so only a worker that died loses its claim.
 CLAIM_LIFE = timedelta(minutes=2)
@@ -25,19 +25,19 @@ class Notification:
 
 
 def open_target(connection: Connection, target: str, now: datetime) -> datetime:
-    """Begin a run, in which failed deliveries are due at once. Returns when the target's news begins."""
+    """Begin a run, in which failed deliveries are due at once. Returns its earliest notification time."""
     first_seen = connection.scalar(select(notify_targets.c.first_seen_at).filter_by(target=target))
     if first_seen is None:
         connection.execute(notify_targets.insert().values(target=target, first_seen_at=now))
     failed = deliveries.update().filter_by(target=target).where(deliveries.c.retry_at.is_not(None))
     connection.execute(failed.values(retry_at=None))
-    return (first_seen or now) - NEW_TARGET_HEARS
+    return (first_seen or now) - NEW_TARGET_BACKLOG
 
 
 def wanted_since(connection: Connection, now: datetime) -> datetime:
     """No target would be sent a notification that is older."""
     first_seen = connection.scalar(select(func.min(notify_targets.c.first_seen_at)))
-    return max((first_seen or now) - NEW_TARGET_HEARS, now - KEPT_TRYING)
+    return max((first_seen or now) - NEW_TARGET_BACKLOG, now - KEPT_TRYING)
 
 
 def next_notification(
@@ -57,7 +57,7 @@ def next_notification(
 
 
 def claim(connection: Connection, target: str, notification: Notification, now: datetime) -> bool:
-    """Of the workers that read the same notification, one alone is told yes."""
+    """Whether this worker may send the notification. Only one of several competing workers gets True."""
     is_ours = _is_of(target, notification.key)
     if connection.scalar(select(deliveries.c.attempts).where(is_ours)) is None:
         connection.execute(deliveries.insert().values(target=target, key=notification.key, attempts=0))

@@ -1,4 +1,4 @@
-"""Turns held notifications into those that are sent: singly, as one summary, or as the day's digest."""
+"""Releases held notifications for sending: singly, as one summary, or as the day's digest."""
 
 from secrets import token_hex
 
@@ -42,7 +42,7 @@ def _release(connection: Connection, config: Config) -> bool:
     if _was_digest_sent(connection, config):
         return False
     now = config.clock.now()
-    # Of workers that delete together, one alone is given each row.
+    # If several workers delete at once, each row is returned to only one of them.
     taken = (
         notifications.delete().where(_IS_HELD).returning(_note.key, _note.title, _note.body, _note.created_at)
     )

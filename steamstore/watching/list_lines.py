@@ -1,4 +1,7 @@
-"""A line of an imported list that has no header. A title or a price may be a number, so doubt is an error."""
+"""Reads the lines of an imported watch list that has no header.
+
+A title, a rank or a price can look like an id, so an ambiguous line is an error and never a guess.
+"""
 
 import re
 from enum import Enum, auto
@@ -37,7 +40,7 @@ class Numbers(Enum):
 
 
 def read_loose_line(line: str, numbers: Numbers, *, is_above_header: bool) -> list[ProductKey]:
-    """Several products, or one among other words. Above a header, a line with words is a title."""
+    """The products on a line: several ids, or one among words. Words above a header are just a heading."""
     line = _without_remark(line)
     if _GROUPED_NUMBER.fullmatch(line):
         return _read_grouped_number(line, numbers)
@@ -100,7 +103,7 @@ def _is_round_or_long(cell: str) -> bool:
 
 
 def _is_usual_id(cell: str) -> bool:
-    """One that is also larger than a percentage."""
+    """Whether the cell looks like an id, and is too large for a percentage."""
     return _is_round_or_long(cell) and read_product(cell).id > 100
 
 

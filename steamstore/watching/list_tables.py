@@ -1,4 +1,4 @@
-"""An imported list that is a table with a header."""
+"""Reads an imported watch list that is a table: finds its header, then reads its rows and cells."""
 
 import csv
 import re

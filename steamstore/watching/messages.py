@@ -31,7 +31,7 @@ class Message(NamedTuple):
 
 
 def matches_message(name: str, listed: list[ProductSummary], count: int) -> Message:
-    """Of a followed search that has `count` new matches."""
+    """The notification for a followed search that has `count` new matches."""
     title = f"{name}: {_headline(listed[0]) if count == 1 else f'{count:,} new matches'}"
     lines = [f"{_headline(product)} {store_address(product.key)}" for product in listed]
     return Message(title, _as_many_as_fit(lines, count))

@@ -39,7 +39,7 @@ class Target:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Slow to compute, as the URL may hold a password that could be guessed."""
+        """Identifies the target in the database. The hash is slow, as the URL may hold a weak password."""
         return pbkdf2_hmac("sha256", self._url.encode(errors="replace"), b"steamstore", 50_000, 16).hex()
 
     @property
@@ -62,6 +62,7 @@ class Target:
 
     @cached_property
     def _apprise(self) -> "Apprise":
+        # Imported here because it is slow to load, and most workers never notify.
         from apprise import Apprise
 
         # Each of these logs the addresses that it calls.

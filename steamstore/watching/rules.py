@@ -1,4 +1,4 @@
-"""What a watch waits for."""
+"""A watch's rule: a price ceiling, a least discount, or a new lowest price."""
 
 import re
 from dataclasses import dataclass

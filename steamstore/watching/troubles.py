@@ -1,4 +1,4 @@
-"""The present troubles. Each queues one notice when it begins, and one all-clear when it has passed."""
+"""Stores operational problems, such as a full disk. Each queues one notice, and later one all-clear."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ def report_trouble(connection: Connection, trouble: Trouble, now: datetime) -> N
         connection.execute(troubles.insert().values(name=name, began_at=now, seen_at=now, **facts))
     if now - (known.began_at if known else now) >= trouble.told_after:
         notice = token_hex(16)
-        # Of workers that see the same trouble together, one alone changes the row.
+        # If several workers see the same trouble, only one updates the row and queues the notice.
         if connection.execute(row.where(troubles.c.notice.is_(None)).values(notice=notice)).rowcount:
             queue_notification(connection, f"trouble/{notice}", trouble.summary, trouble.detail, now)
 
@@ -59,7 +59,7 @@ def present_troubles(connection: Connection) -> list[dict[str, str]]:
 
 
 def stale_countries(connection: Connection, countries: Iterable[str], since: datetime) -> dict[str, datetime]:
-    """Those that have had a price read, but none `since`, and when they last had."""
+    """The countries whose newest price is older than `since`, each with the time of that price."""
     seen_at, stale = current_prices.c.seen_at, {}
     for country in countries:
         prices = select(seen_at).where(current_prices.c.country == country)

@@ -1,4 +1,8 @@
-"""Who may ask: the Host check, credentials and the limit on guessing them, and no cross-site writes."""
+"""Access control: the Host check, credentials, the limit on wrong guesses, and no cross-site writes.
+
+There are three credentials: STEAMSTORE_TOKEN, and the browser sessions and feed key derived from it.
+Neither of those reveals the token, and changing the token revokes both.
+"""
 
 import hmac
 import math
@@ -12,10 +16,6 @@ from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.routing import APIRoute
-
-# The token, and the two things derived from it: a browser's session and the feed key.
-# Neither reveals the token, and a new token ends both.
-
 
 SESSION_SECONDS = 30 * 86_400
 
@@ -37,7 +37,7 @@ def new_session(token: str) -> str:
 
 
 def feed_key(token: str) -> str:
-    """Opens the Atom feeds and nothing else, so it may stand in an address."""
+    """Grants access to the Atom feeds only, so it is safe to put in a URL."""
     return _signature(token, "feed key")[:32]
 
 

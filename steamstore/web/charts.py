@@ -1,4 +1,7 @@
-"""Charts as shapes for the templates to draw: steps over time, bars by month, and lines."""
+"""Computes charts for the templates to draw as SVG: steps over time, bars by month, and lines.
+
+Positions are percentages of the plot, measured from its top left corner.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,7 +16,7 @@ MOST_VALUE_TICKS = 5
 MOST_TIME_TICKS = 7
 
 # The share of its month's width that a bar leaves empty on each side.
-MARGIN = 0.12
+BAR_MARGIN = 0.12
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +127,8 @@ class BarChart(Chart):
     @property
     def area(self) -> str:
         return "".join(
-            f"M{step.left + MARGIN * step.width:.3f} 100V{step.y}h{(1 - 2 * MARGIN) * step.width:.3f}V100Z"
+            f"M{step.left + BAR_MARGIN * step.width:.3f} 100V{step.y}"
+            f"h{(1 - 2 * BAR_MARGIN) * step.width:.3f}V100Z"
             for step in self.steps
         )
 

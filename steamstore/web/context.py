@@ -1,4 +1,4 @@
-"""What a route may ask for by annotating a parameter."""
+"""FastAPI dependencies: annotate a route's parameter to get the settings, database or product id."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""Query parameters. A page and its API endpoint take the same ones."""
+"""Query parameters, and the choice of country. A page and its API endpoint take the same ones."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -7,7 +7,16 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, conint, 
 from sqlalchemy import Connection
 
 from steamstore.catalogue import search as queries
-from steamstore.catalogue.search import FILTERS, Change, ChangeType, Filters, ProductRecord, ResultPage, Sort
+from steamstore.catalogue.search import (
+    FILTERS,
+    Change,
+    ChangeType,
+    Filters,
+    ProductRecord,
+    ResultPage,
+    Sort,
+    known_countries,
+)
 from steamstore.catalogue.search.countries import LATEST_PRICE_HELP
 from steamstore.catalogue.search.filter_declaration import Filter
 from steamstore.catalogue.search.filter_values import Number
@@ -106,3 +115,10 @@ class ChangeSearch(Paging):
         since = queries.read_moment(self.since, config.clock.now())
         options = self.model_dump(include={"kind", "country", "page", "per_page"})
         return queries.changes(connection, since, types=self.change or list(ChangeType), **options)
+
+
+def country_choices(connection: Connection, config: Config, chosen: str | None) -> tuple[list[str], str]:
+    """Those with prices, and the one to show: the reader's choice, or else the first."""
+    known = known_countries(connection, config) or [config.country]
+    country = chosen or known[0]
+    return list(dict.fromkeys([*known, country])), country

@@ -1,4 +1,4 @@
-"""Templates, and what every one of them can use."""
+"""Renders the Jinja templates, and gives them their filters, links and form fields."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,10 +23,12 @@ from steamstore.web.parameters import FilterFields
 
 PRICE_PARAMETERS = tuple(each.parameter for each in FILTERS if each.value.widget == "price")
 
-_COMMON = {"q", "kind", "type", "platform", "tag", "min_rating", "min_reviews", "min_discount"}
+_COMMON = {
+    "q", "kind", "type", "platform", "tag", "min_rating", "min_reviews", "min_discount", "at_lowest",
+    "giveaway", *PRICE_PARAMETERS,
+}  # fmt: skip
 # The country has its own switch, and a list of ids is for scripts.
 _WITHOUT_FIELD = {"country", "ids"}
-_COMMON |= {*PRICE_PARAMETERS, "at_lowest", "giveaway"}
 
 
 @dataclass(frozen=True)

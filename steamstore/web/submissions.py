@@ -1,4 +1,4 @@
-"""The server's jobs, and the limit and the log that every submission passes."""
+"""Dependencies of the routes that take jobs: the `Jobs` service, a rate limit and a log of refusals."""
 
 import logging
 import time

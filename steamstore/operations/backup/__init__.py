@@ -1,1 +1,1 @@
-"""One portable file that holds the whole database. docs/backup.md describes its format."""
+"""One portable file that holds the whole database. docs/running.md describes its format."""

@@ -1,4 +1,8 @@
-"""The backup file: a zip of JSON lines, whose comment is the SHA-256 of all the bytes before it."""
+"""Writes and reads the backup file.
+
+It is a zip with a manifest and one file of JSON lines for each table. The zip's comment is the SHA-256
+of all the bytes before it.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""What `steamstore doctor` finds."""
+"""The result of one of the doctor's checks, and how an exception becomes such a result."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

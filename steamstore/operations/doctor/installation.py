@@ -16,6 +16,7 @@ from steamstore.operations.doctor.checks import Diagnosis, Finding, Health, run_
 from steamstore.operations.doctor.database import DatabaseCheck
 from steamstore.operations.doctor.store import check_store
 from steamstore.operations.runs.trouble import LEAST_FREE_BYTES
+from steamstore.storage.ravendb import MissingDatabaseError, RavenDB
 from steamstore.watching.notifier import targets_of
 from steamstore.worker.priority import Classes
 
@@ -110,7 +111,6 @@ class _Doctor:
         if not self._config.ravendb_url:
             yield Health.OFF, "STEAMSTORE_RAVENDB_URL is not set"
             return
-        from steamstore.storage.ravendb import MissingDatabaseError, RavenDB
 
         with closing(RavenDB(self._config, seconds=5)) as ravendb:
             try:
@@ -122,7 +122,7 @@ class _Doctor:
         targets = targets_of(self._config)
         if not targets:
             yield Health.OFF, "STEAMSTORE_NOTIFY_URLS is not set"
-        # A URL is a credential, so it is named by its place.
+        # A URL is a credential, so a target is named by its number.
         for number, target in enumerate(targets, 1):
             if target.is_understood:
                 yield Health.OK, f"URL {number} is well formed; nothing was sent"

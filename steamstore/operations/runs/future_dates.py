@@ -1,4 +1,7 @@
-"""Dates that a clock running ahead left in the database. Until they are repaired, they outrank all news."""
+"""Finds and repairs the dates that a fast clock left in the database.
+
+The latest observation wins, so a row dated in the future would block every update until that date.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -92,7 +95,7 @@ def _clock_columns() -> Iterator[Column[Any]]:
 
 
 def _repair_days(connection: Connection, column: Column[date], now: datetime) -> None:
-    """Whatever was done on a day to come is due again. A row that stands for such a day goes."""
+    """Make work that is dated on a future day due again, and delete rows that are keyed by such a day."""
     table: Table = column.table
     if column.primary_key:
         connection.execute(table.delete().where(column > now.date()))

@@ -23,9 +23,10 @@ from steamstore.watching.follow_checks import check_follows
 from steamstore.watching.notifier import Notifier, targets_of
 from steamstore.watching.troubles import report_trouble
 
-_SUMMARY = "steamstore cannot use its database"
-
 logger = logging.getLogger(__name__)
+
+_DATABASE_TROUBLE_TITLE = "steamstore cannot use its database"
+
 
 HEARTBEAT_SECONDS = 60
 # A run can last all day, and its all-clear should not wait for its end.
@@ -121,7 +122,7 @@ class Recorder:
         config, database = self._config, self._database
         if isinstance(error, Exception):
             self._save(RunOutcome.FAILED, cause(error))
-            # A mistyped argument of a single crawl is told to whoever typed it.
+            # A mistyped argument needs no notification: whoever typed it sees the error.
             is_mistyped = self._command != runs.DAILY_RUN and isinstance(error, InputError)
             if not (is_mistyped or database.read(trouble.is_told_by_guard, error)):
                 database.write(report_trouble, trouble.failure_of(self._command, error), config.clock.now())
@@ -142,7 +143,7 @@ class Recorder:
             check_follows(database, config, at_once=True)
 
     def _save(self, outcome: RunOutcome, reason: str | None) -> bool:
-        """Says whether the run has stored anything."""
+        """Save the run's state and counts. Returns whether the run has stored anything."""
         stats = dict(self.stats())
         counts = {
             "requests": stats.get("downloader/request_count", 0),
@@ -155,11 +156,18 @@ class Recorder:
 
 
 def _report_database_state(config: Config, error: Exception | None) -> None:
-    """`error` is None once the database works. A file remembers that the targets were told."""
+    """Notify once that the database fails, and once that it works again (`error` is None).
+
+    The outbox is in the database, so these go out directly, and a file records that they did.
+    """
     told = config.data_dir / "database-trouble"
     if told.exists() == bool(error):
         return
-    title, body = (_SUMMARY, cause(error)) if error else (f"All clear: {_SUMMARY}", "This has passed.")
+    title, body = (
+        (_DATABASE_TROUBLE_TITLE, cause(error))
+        if error
+        else (f"All clear: {_DATABASE_TROUBLE_TITLE}", "This has passed.")
+    )
     if None in [target.send(title, body) for target in targets_of(config)]:
         with suppress(OSError):
             told.parent.mkdir(parents=True, exist_ok=True)

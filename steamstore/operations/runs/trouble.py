@@ -1,4 +1,4 @@
-"""What counts as trouble, and when it has passed."""
+"""Detects what the operator should hear of: failed or killed runs, stale prices, a full disk, a block."""
 
 import shutil
 import socket
@@ -23,12 +23,12 @@ from steamstore.watching.troubles import Trouble, clear_troubles, report_trouble
 LEAST_FREE_BYTES = 2**30
 OLDEST_PRICES = timedelta(days=2)
 LONGEST_BLOCK = timedelta(hours=1)
-# A block is a series of pauses with a try between them, so one look that finds no pause does not end it.
+# Being blocked shows as pauses with retries between them. It is over after this long without a pause.
 BLOCK_GAP = timedelta(minutes=10)
 
 
 def failure_of(command: str, error: BaseException) -> Trouble:
-    """An outage or a change at the store fails every spider, and is still one trouble."""
+    """The trouble to report. All spiders share one for an outage or a change at the store."""
     detail = f"`{command}` stopped on {socket.gethostname()}: {cause(error)}"
     if isinstance(error, StoreUnreachableError):
         return Trouble("store", "The store does not answer", detail, command)
@@ -51,7 +51,7 @@ def clear_failures(connection: Connection, config: Config, command: str, *, has_
 
 
 def check_killed_runs(connection: Connection, config: Config) -> None:
-    """One killed run is no trouble, as the next resumes it. Two in a row, as when out of memory, are."""
+    """Report two killed runs in a row, as when out of memory. One is harmless: the next resumes it."""
     for run in runs.record_killed_runs(connection, config):
         earlier = runs.run_before(connection, run)
         if earlier and earlier.outcome == runs.RunOutcome.KILLED:

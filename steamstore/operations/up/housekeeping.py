@@ -1,4 +1,7 @@
-"""What `up` does in its own process: it looks for trouble, delivers notifications and removes old files."""
+"""The periodic work in `up`'s own process, and where its logs and backups are kept.
+
+It looks for trouble, delivers notifications, and removes old logs, backups and archives.
+"""
 
 import logging
 from collections.abc import Callable
@@ -17,9 +20,10 @@ from steamstore.storage.database import Database
 from steamstore.text import cause
 from steamstore.watching.notifier import Notifier, targets_of
 
+logger = logging.getLogger(__name__)
+
 _DAY = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
 
-logger = logging.getLogger(__name__)
 
 MINUTE = timedelta(minutes=1)
 
@@ -33,7 +37,7 @@ def backup_of(config: Config, day: date) -> Path:
 
 
 def prune_backups(config: Config) -> None:
-    """For when a backup has just been made, so that any partial file is that of a killed one."""
+    """Remove old backups and partial files. Call it only when no backup is being written."""
     folder, today = _backups(config), backup_of(config, config.clock.today())
     # One that is dated in the future, by a wrong clock, must not count as the newest.
     made = sorted(file for file in folder.glob(f"steamstore-{_DAY}.zip") if file <= today)

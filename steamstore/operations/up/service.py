@@ -19,7 +19,7 @@ HOUSEKEEPING_SECONDS = 5.0
 
 @contextmanager
 def sole_use(data_dir: Path) -> Iterator[Callable[[str], object]]:
-    """Gives a function that notes our address, for the message that a second `up` prints."""
+    """Lock the data folder. Yields a function that records our address, for a second `up` to print."""
     address = data_dir / "up.address"
     with ExitStack() as stack:
         try:

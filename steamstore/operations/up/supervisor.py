@@ -14,7 +14,7 @@ from steamstore.config import Config
 from steamstore.errors import SteamstoreError
 from steamstore.operations.runs import trouble
 from steamstore.operations.runs.data_origin import has_products
-from steamstore.operations.up import housekeeping as folders
+from steamstore.operations.up import housekeeping
 from steamstore.storage.database import Database
 from steamstore.text import cause, printable
 from steamstore.watching.troubles import report_trouble
@@ -83,7 +83,7 @@ class Child:
         else:
             logger.info("%s has finished", self.name)
             self.failure, self._failures = None, 0
-            # One that ends at once is not started again at once.
+            # Do not restart a short-lived process in a tight loop.
             self._ended_at, self._wait = self.started_at, timedelta(seconds=FIRST_WAIT_SECONDS)
         return True
 
@@ -92,7 +92,7 @@ class Child:
             self.process.stdin.close()
 
     def stop(self) -> None:
-        """It gets time to commit what it has. That it was stopped is no failure."""
+        """Give the process time to commit, then kill it. This does not count as a failure."""
         if self.process:
             self.ask_to_stop()
             try:
@@ -133,7 +133,8 @@ class Supervisor:
         """`settings` are given to the children on top of the environment."""
         self._config, self._database = config, database
         self.run, self.jobs, self.backup = self._children = [
-            Child(name, folders.logs(config), config.clock, settings) for name in ("run", "jobs", "backup")
+            Child(name, housekeeping.logs(config), config.clock, settings)
+            for name in ("run", "jobs", "backup")
         ]
         self._days_done: tuple[date, date, bool] | None = None
         self._day_seen_at = config.clock.now()
@@ -163,7 +164,7 @@ class Supervisor:
             child.stop()
 
     def _days_of(self, moment: datetime) -> tuple[date, date, bool]:
-        """A run that began while `appdetails` could be behind is followed by another."""
+        """A new run is due when any of these changes. The last is whether `appdetails` may still lag."""
         clock = self._config.clock
         return moment.date(), clock.price_day(moment), clock.is_early(moment)
 
@@ -181,16 +182,16 @@ class Supervisor:
                 database.write(report_trouble, failure, now)
             else:
                 database.write(trouble.clear_failures, config, "backup", has_stored=False)
-                folders.prune_backups(config)
-        file = folders.backup_of(config, now.date())
+                housekeeping.prune_backups(config)
+        file = housekeeping.backup_of(config, now.date())
         is_due = config.keep_backups and (self.is_idle or now - self._day_seen_at >= BACKUP_WAIT)
-        # Backups of a database that was lost must not push out those from before.
+        # Never back up an empty database: after a loss, that would rotate out the good backups.
         if is_due and self.backup.may_start and not file.exists() and database.read(has_products):
             self.backup.start("backup", str(file))
 
 
 def _clock_setting(clock: Clock, now: datetime) -> dict[str, str]:
-    """A shifted clock has run on since STEAMSTORE_TODAY set it, and the child's must agree with it."""
+    """If STEAMSTORE_TODAY shifted our clock, give the child the time that our clock shows now."""
     if not (clock.offset or clock.whole_days):
         return {}
     return {"STEAMSTORE_TODAY": (now.date() if clock.whole_days else now).isoformat()}

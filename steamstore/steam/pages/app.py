@@ -1,4 +1,4 @@
-"""An app's page. Each query is kept to a small part of the tree, since a walk of all of it is dear."""
+"""Reads an app's page. Each CSS query is kept to a small part of the tree, as a full walk is slow."""
 
 import re
 from datetime import datetime
@@ -52,7 +52,7 @@ _ADD_ONS = frozenset({"demo", "dlc", "mod", "music"})
 
 
 def read_app(
-    key: ProductKey, country: str | None, document: Document, page: Node, fetched_at: datetime | None = None
+    key: ProductKey, country: str | None, document: Document, page: Node, fetched_at: datetime | None
 ) -> Product:
     """`page` is the part of the document that holds the content."""
     root, source = document.root, document.source

@@ -91,7 +91,7 @@ def read_media(product: Product, highlights: Node) -> None:
 
 
 def member(fields: Fields, name: str) -> Fields:
-    """With `entries`, lenient access: odd JSON costs a page one field, not the whole reading."""
+    """The object under `name`, or {}. Unlike `typed` it never raises, so odd JSON loses one field only."""
     value = fields.get(name)
     return value if type(value) is dict else {}
 

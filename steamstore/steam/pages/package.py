@@ -16,7 +16,7 @@ _PART_ON_SALE = ".tab_item :is(.discount_pct, .discount_original_price, .generic
 
 
 def read_package(
-    key: ProductKey, country: str | None, root: Node, page: Node, fetched_at: datetime | None = None
+    key: ProductKey, country: str | None, root: Node, page: Node, fetched_at: datetime | None
 ) -> Product:
     title = text_of(page, ".pageheader")
     area = read_purchase_area(page, title, country, fetched_at)

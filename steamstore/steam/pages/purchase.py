@@ -1,4 +1,4 @@
-"""The purchase area of a page: its blocks, read as offers."""
+"""Reads a page's purchase area: an offer for each block, with its prices and the end of its sale."""
 
 import re
 from dataclasses import dataclass, field
@@ -71,7 +71,7 @@ class PurchaseArea:
     has_unpriced_block: bool = False
     """A block, other than a trial, neither sells anything nor says that it is free."""
     country: str | None = None
-    """With `fetched_at`, what is known of the page before its blocks are read."""
+    """This and `fetched_at` are inputs: they settle the currency and the year of a sale's end."""
     fetched_at: datetime | None = None
 
 

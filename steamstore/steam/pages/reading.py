@@ -1,4 +1,4 @@
-"""What a page is, whose it is, and what it says."""
+"""The entry point for reading a page: tells a product from a gate or an error, and calls its parser."""
 
 import re
 from datetime import datetime
@@ -15,7 +15,7 @@ from steamstore.steam.pages.package import read_package
 from steamstore.steam.pages.purchase import read_purchase_area
 from steamstore.text import fold
 
-# One box serves for every error, so only its words tell them apart. A miss is a store error, and is retried.
+# One box serves for every error, so only its words tell them apart. Other wording is retried.
 _REGION = re.compile(
     r"\bregi[oau]|your country|bolge|alueel|omrade|oblasti|wilayah|khu vuc|регион|регіон|περιοχ|ภูมิภาค"
     r"|地区|地區|地域|お住まいの国|지역"
@@ -54,7 +54,7 @@ def read_page(
         if not document.is_whole():
             raise ShapeError("the page is cut short")
         page = root.css_first(".page_content_ctn")
-        # Looking for a gate takes several walks of the tree, which an app's usual page is spared.
+        # Looking for a gate takes several walks of the tree, so skip it on an ordinary app page.
         if not (page and page.css_first(".apphub_AppName") and page.css_first(".glance_ctn")):
             if gate := _read_gate(root):
                 key = key or _key_behind_gate(root)
@@ -94,7 +94,7 @@ def served_country(document: Document) -> str | None:
 
 
 def _read_gate(root: Node) -> tuple[Outcome, str] | None:
-    """What stands in the product's place, and why."""
+    """The outcome and reason, if the page is an error, an age gate or a login form."""
     if box := root.css_first("#error_box"):
         message = (text_of(box, ".error") or text_of(box, "#error_box"))[:_MAX_REASON_LENGTH]
         if _REGION.search(fold(message)):

@@ -1,4 +1,4 @@
-"""What the answer to a request for a product's page means for that product."""
+"""Turns a product page's reading, or its redirect, into a status such as removed or region-locked."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -8,7 +8,7 @@ from steamstore.items import Failure, Findings, Outcome, ProductKey, Reading, Sc
 from steamstore.steam.addresses import STORE_HOST, product_key
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
-_WALLS = {Outcome.REGION_LOCKED: Status.REGION_LOCKED, Outcome.LOGIN_REQUIRED: Status.LOGIN_REQUIRED}
+_STATUS_OF_GATE = {Outcome.REGION_LOCKED: Status.REGION_LOCKED, Outcome.LOGIN_REQUIRED: Status.LOGIN_REQUIRED}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,7 +52,7 @@ def judge_redirect(key: ProductKey, url: str, location: str) -> Verdict:
 def judge_page(key: ProductKey, reading: Reading) -> Verdict:
     if reading.product and reading.product.key != key:
         return Verdict(status=Status.REDIRECTED, redirects_to=reading.product.key, reading=reading)
-    if status := Status.OK if reading.product else _WALLS.get(reading.outcome):
+    if status := Status.OK if reading.product else _STATUS_OF_GATE.get(reading.outcome):
         return Verdict(status=status, reading=reading)
     return Verdict(reason=": ".join(filter(None, (reading.outcome.value, reading.reason))), reading=reading)
 
@@ -60,7 +60,7 @@ def judge_page(key: ProductKey, reading: Reading) -> Verdict:
 def findings_of(
     key: ProductKey, verdict: Verdict, *, country: str, day: date, price_day: date, seen_at: datetime
 ) -> Findings:
-    """`country` is the one asked for. The one that the page says it served comes before it."""
+    """`country` is the one asked for. If the page names the country it was served for, that one wins."""
     if verdict.status is None:
         return Findings(failures=[Failure(key=key, day=day, seen_at=seen_at, reason=verdict.reason or "")])
     product = verdict.reading.product if verdict.reading else None

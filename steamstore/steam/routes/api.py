@@ -1,4 +1,4 @@
-"""Query and GetItems, on the API host: what to ask, and the shape of a reply."""
+"""Builds the requests of Query and GetItems, on the API host, and reads their replies as listings."""
 
 import json
 from collections.abc import Iterable
@@ -13,8 +13,8 @@ from steamstore.items import Kind, Listing, Product, ProductKey
 from steamstore.steam.countries import country_code
 from steamstore.steam.dates import LAST_TIMESTAMP, STORE_ZONE
 from steamstore.steam.details import real_companies
-from steamstore.steam.document import json_object, tidy
-from steamstore.steam.fields import Fields, flag, ids, number, objects, read_entries, typed
+from steamstore.steam.document import tidy
+from steamstore.steam.fields import Fields, flag, ids, number, objects, read_entries, reply_object, typed
 from steamstore.steam.purchase_options import price_item
 
 ASSETS_URL = "https://shared.akamai.steamstatic.com/store_item_assets/"
@@ -168,9 +168,7 @@ def _path(method: str, request: dict[str, Any], country: str, language: str) -> 
 
 
 def _response(body: bytes) -> dict[str, Any]:
-    reply = json_object(body)
-    if reply is None:
-        raise ShapeError("the reply is not a JSON object")
+    reply = reply_object(body)
     response = reply.get("response")
     if not isinstance(response, dict):
         raise ShapeError("the reply has no response object")

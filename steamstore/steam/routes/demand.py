@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from steamstore.errors import ShapeError
 from steamstore.items import Findings, PlayerCount, Review, ReviewDay, ReviewHistory, ReviewMonth, ReviewPage
+from steamstore.steam.dates import LAST_TIMESTAMP
 from steamstore.steam.document import json_object
 from steamstore.steam.fields import Fields, flag, number, objects, read_entries, typed
 from steamstore.steam.pages.verdict import REDIRECTS
@@ -20,7 +21,6 @@ MAX_CURSOR_LENGTH = 1000
 _UNKNOWN_APP = 2
 _NO_DATA = 42
 _MAX_BIG_NUMBER = 2**63 - 1
-_MAX_TIMESTAMP = 2**32
 _EPOCH = datetime(1970, 1, 1)
 # All that the archive keeps of a review. A field that Steam adds later might name a person.
 _ANONYMOUS_FIELDS = (
@@ -79,7 +79,7 @@ def reviews_path(app_id: int, cursor: str) -> str:
 
 
 def read_review_page(page: Page) -> Findings:
-    """An unknown app finds nothing. An empty page is not the end: hidden reviews can empty one."""
+    """No findings for an unknown app. An empty page may not be the last: its reviews may all be hidden."""
     reply = _reviews_reply(page.body)
     if not reply:
         return Findings()
@@ -99,7 +99,7 @@ def read_review_page(page: Page) -> Findings:
 
 
 def without_authors(body: bytes) -> bytes:
-    """A reply of reviews that reads the same, but names nobody. Nothing is kept of one that is unreadable."""
+    """The reply without anything that identifies a reviewer. Empty if the reply is unreadable."""
     try:
         reply = _reviews_reply(body)
         kept: Fields = {name: reply[name] for name in ("query_summary", "cursor") if name in reply}
@@ -133,7 +133,7 @@ def _split_weeks(
 
 
 def _in_first_month(total: int, days: Sequence[date], daily: dict[date, int]) -> int:
-    """Days count as `daily` says, and those that it lacks share the rest of the total evenly."""
+    """The part of a week's total in its first month. Days not in `daily` share the remainder evenly."""
     rest = max(0, total - sum(daily.get(day, 0) for day in days))
     even_share = rest / max(1, sum(day not in daily for day in days))
     weights = {day: daily.get(day, even_share) for day in days}
@@ -189,6 +189,6 @@ def _part(body: bytes, name: str) -> Fields:
 
 
 def _moment(fields: Fields, name: str) -> datetime:
-    if not (seconds := number(fields, name, _MAX_TIMESTAMP)):
+    if not (seconds := number(fields, name, LAST_TIMESTAMP)):
         raise ShapeError(f"{name} is missing")
     return _EPOCH + timedelta(seconds=seconds)

@@ -6,18 +6,16 @@ from steamstore.steam.addresses import read_id
 from steamstore.steam.consistency import amount_mismatch, percent_mismatch
 from steamstore.steam.countries import currencies_of
 from steamstore.steam.dates import read_timestamp
-from steamstore.steam.document import json_object, tidy
-from steamstore.steam.fields import Fields, flag, ids, json_array, number, read_entries, typed
+from steamstore.steam.document import tidy
+from steamstore.steam.fields import Fields, flag, ids, json_array, number, read_entries, reply_object, typed
 from steamstore.steam.headline import rounding_margin, set_price
 from steamstore.steam.money import MAX_AMOUNT, read_amount, read_price, reply_currency, says_free
 
 
 def read_app_details(body: bytes, country: str) -> list[Listing]:
     """The products have no title, and their prices name no sub or bundle."""
-    reply = json_object(body)
-    if reply is None:
-        raise ShapeError("the reply is not a JSON object")
-    return read_entries(reply.items(), lambda pair: _read_entry(pair[0], pair[1], country))
+    reply = reply_object(body)
+    return read_entries(reply.items(), lambda pair: _read_app(pair[0], pair[1], country))
 
 
 def read_resolved_bundles(body: bytes, country: str) -> list[Listing]:
@@ -33,7 +31,7 @@ def read_tag_names(body: bytes) -> dict[int, str]:
     return dict(read_entries(json_array(body), _read_tag))
 
 
-def _read_entry(name: str, entry: object, country: str) -> Listing:
+def _read_app(name: str, entry: object, country: str) -> Listing:
     app_id = read_id(name)
     if not app_id or type(entry) is not dict or entry.get("success") is None:
         raise ShapeError("an entry has no app id or no success")

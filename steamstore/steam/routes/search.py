@@ -34,7 +34,7 @@ def read_rows(
         raise ShapeError(f"the rows cannot be read: {document.refusal}")
     rows = document.root.css(".search_result_row")
     listings = [listing for row in rows if (listing := _read_row(row, country, app_type, today))]
-    # A few odd rows are Steam's data. When most are odd, it is the markup that has changed.
+    # A few unreadable rows are normal. If most are unreadable, the markup has changed.
     if len(listings) * 2 < len(rows):
         raise ShapeError(f"{len(rows) - len(listings)} of the {len(rows)} rows have no id or no title")
     if not rows and document.root.css_first("body > a[data-ds-itemkey]"):

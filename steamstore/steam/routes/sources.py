@@ -13,8 +13,7 @@ from steamstore.items import Findings, Kind, Listing, ProductKey, Ranking, Store
 from steamstore.steam.addresses import localized
 from steamstore.steam.document import json_object
 from steamstore.steam.response import Page
-from steamstore.steam.routes import api as batch
-from steamstore.steam.routes import demand
+from steamstore.steam.routes import api, demand
 from steamstore.steam.routes.prices import (
     read_app_details,
     read_resolved_bundles,
@@ -23,7 +22,7 @@ from steamstore.steam.routes.prices import (
 )
 from steamstore.steam.routes.search import SEARCH_PAGE_SIZE, read_rows, read_search_results
 
-# A reply that knows none of this many products is likelier a fault than the truth.
+# If this many products are asked about and none is known, suspect the reply.
 MANY_PRODUCTS = 10
 # Search rounds a smaller count up to this.
 FEWEST_ROWS = 25
@@ -104,7 +103,7 @@ def _read_by_id(read: Callable[[bytes, str], list[Listing]], page: Page) -> Find
 
 
 def _total_if_whole(*, start: int, count: int, served_start: int | None, rows: int, total: int) -> int | None:
-    """A short reply's products are sound, but its range is not swept."""
+    """The list's total, or None if rows are missing: the products are kept, but the range stays due."""
     expected = min(count, total - start)
     if total > MAX_LIST_LENGTH:
         raise ShapeError(f"the reply counts {total:,} products")
@@ -120,7 +119,7 @@ def _parameters(page: Page) -> dict[str, str]:
 
 
 def _read_query(page: Page) -> Findings:
-    reply = batch.read_query_reply(page.body, page.country)
+    reply = api.read_query_reply(page.body, page.country)
     asked = (json_object(_parameters(page).get("input_json", "")) or {}).get("query", {})
     start, count = asked.get("start", 0), asked.get("count", 0)
     total = _total_if_whole(
@@ -176,20 +175,18 @@ BUNDLES = _by_id("bundles", "/actions/ajaxresolvebundles?bundleids=", read_resol
 SUBS = _by_id("subs", "/actions/ajaxresolvepackages?packageids=", read_resolved_subs, 200)
 QUERY = Source(
     name="query",
-    path=lambda question: batch.query_path(
+    path=lambda question: api.query_path(
         country=question.country, language=question.language, start=question.start, count=question.count
     ),
     read=_read_query,
-    size=batch.QUERY_SIZE,
+    size=api.QUERY_SIZE,
     is_on_api_host=True,
 )
 ITEMS = Source(
     name="items",
-    path=lambda question: batch.items_path(
-        question.keys, country=question.country, language=question.language
-    ),
-    read=partial(_read_by_id, batch.read_items_reply),
-    size=batch.ITEMS_SIZE,
+    path=lambda question: api.items_path(question.keys, country=question.country, language=question.language),
+    read=partial(_read_by_id, api.read_items_reply),
+    size=api.ITEMS_SIZE,
     is_on_api_host=True,
 )
 HISTOGRAM = Source(

@@ -1,1 +1,1 @@
-"""The JSON API: each module's `router` is found by itself, and served under /api."""
+"""The JSON API. The `router` of each module here is discovered and served under /api."""

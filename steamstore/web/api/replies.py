@@ -1,4 +1,4 @@
-"""What every endpoint shares: records as JSON, and the note of unknown parameters."""
+"""What every endpoint shares: JSON encoding, and warnings about unknown query parameters."""
 
 import json
 from collections.abc import Callable, Coroutine
@@ -16,14 +16,14 @@ MAX_WARNINGS = 10
 
 
 class JsonReply(JSONResponse):
-    """Spelt as in exports. FastAPI's own encoding would leave times without their zone."""
+    """Encoded as in exports. FastAPI's own encoding would leave times without their zone."""
 
     def render(self, content: Any) -> bytes:
         return to_json(content).encode(errors="replace")
 
 
 class WarningRoute(APIRoute):
-    """Adds `warnings` to a JSON object, if there are any. It refuses nothing, so existing scripts go on."""
+    """Ignores unknown query parameters, and lists them under `warnings` in a JSON object reply."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()

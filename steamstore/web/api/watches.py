@@ -12,6 +12,7 @@ from steamstore.items import ProductKey
 from steamstore.steam.addresses import read_reference
 from steamstore.steam.countries import country_code
 from steamstore.watching import watches
+from steamstore.watching.rules import read_rule
 from steamstore.watching.watches import Watch, WatchRecord
 from steamstore.web.api.replies import JsonReply, WarningRoute
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
@@ -32,7 +33,7 @@ class NewWatch(BaseModel):
 
     def save(self, connection: Connection, config: Config) -> Watch:
         key, country = self._key_and_country(config)
-        rule = watches.read_rule(country, below=self.below, discount=self.discount)
+        rule = read_rule(country, below=self.below, discount=self.discount)
         watches.add_watch(connection, key, country, rule, config.clock.now())
         return cast(Watch, self.find(connection, config))
 

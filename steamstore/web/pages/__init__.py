@@ -1,1 +1,1 @@
-"""The pages of the dashboard: each module's `router` is found by itself. See `web.additions`."""
+"""The dashboard's pages. The `router` of each module here is discovered; see also `web.additions`."""

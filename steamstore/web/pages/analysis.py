@@ -20,8 +20,7 @@ from steamstore.web.additions import NavigationEntry, Panel
 from steamstore.web.api.analysis import Choice, SimilarSearch, unknown_as_not_found
 from steamstore.web.charts import line_chart, monthly_bars
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
-from steamstore.web.pages.countries import country_choices
-from steamstore.web.parameters import FilterFields
+from steamstore.web.parameters import FilterFields, country_choices
 from steamstore.web.rendering import render
 
 router = APIRouter()

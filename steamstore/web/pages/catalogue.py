@@ -15,9 +15,8 @@ from steamstore.web.additions import NavigationEntry
 from steamstore.web.api.replies import JsonReply
 from steamstore.web.api.status import crawl_status
 from steamstore.web.context import TheConfig, TheDatabase
-from steamstore.web.pages.countries import country_choices
 from steamstore.web.pages.crawl import activity_of
-from steamstore.web.parameters import SearchOfAnyKind
+from steamstore.web.parameters import SearchOfAnyKind, country_choices
 from steamstore.web.rendering import render
 
 router = APIRouter()
@@ -42,7 +41,7 @@ def deals(request: Request, config: TheConfig, database: TheDatabase, asked: Ask
 
 @router.get("/suggestions/{field}")
 def suggestions(database: TheDatabase, field: str) -> Response:
-    """Counting names reads every app's, so the form asks only once its field is in use."""
+    """A slow query over all apps, so the form requests it only when the field is used."""
     if field not in queries.SUGGESTED:
         raise HTTPException(404)
     names = database.read(queries.suggested_names, field)

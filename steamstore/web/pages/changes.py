@@ -8,8 +8,7 @@ from steamstore.catalogue.search import ChangeType
 from steamstore.items import Kind
 from steamstore.web.additions import NavigationEntry
 from steamstore.web.context import TheConfig, TheDatabase
-from steamstore.web.pages.countries import country_choices
-from steamstore.web.parameters import ChangeSearch
+from steamstore.web.parameters import ChangeSearch, country_choices
 from steamstore.web.rendering import render
 
 router = APIRouter()

@@ -27,10 +27,11 @@ from steamstore.web.context import ProductId, TheConfig, TheDatabase
 from steamstore.web.problems import unknown_product
 from steamstore.web.rendering import render
 
+router = APIRouter()
+
 # A step for each day is too many after a year.
 MAX_STEPS = 366
 
-router = APIRouter()
 
 REVIEWS_IN_PANEL = 3
 REVIEWS_A_PAGE = 25

@@ -29,15 +29,15 @@ from steamstore.web.additions import Panel
 from steamstore.web.assets import is_invented
 from steamstore.web.charts import Chart, Point, step_chart
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
-from steamstore.web.pages.countries import country_choices
-from steamstore.web.parameters import Country
+from steamstore.web.parameters import Country, country_choices
 from steamstore.web.problems import unknown_product
 from steamstore.web.rendering import render
 from steamstore.web.timeline import read_timeline
 
+router = APIRouter()
+
 MAX_REVIEW_STEPS = 120
 
-router = APIRouter()
 
 SPAN_DAYS = {"1m": 30, "3m": 91, "1y": 365}
 

@@ -12,12 +12,12 @@ from fastapi import APIRouter, Request, Response
 
 from steamstore.web.rendering import render
 
+router = APIRouter()
+
 Schema = dict[str, Any]
 
 # For the names that many routes share. Any other field gives its own, with `examples=[...]`.
 _SHARED_EXAMPLES = {"tag": "Puzzle", "max_price": "19.99", "since": "30d", "product": "app/620"}
-
-router = APIRouter()
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,14 @@ from steamstore.items import ProductKey
 from steamstore.steam.addresses import product_key
 from steamstore.steam.countries import country_code
 from steamstore.storage.database import Database
+from steamstore.watching.rules import read_rule
 from steamstore.watching.watch_files import MAX_BYTES, import_entries, read_watch_file
-from steamstore.watching.watches import country_warning, list_watches, read_rule, remove_watch
+from steamstore.watching.watches import country_warning, list_watches, remove_watch
 from steamstore.watching.wishlists import USERDATA_URL, steam_id_in, wishlist_url
 from steamstore.web.additions import NavigationEntry
 from steamstore.web.api.watches import NewWatch
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
-from steamstore.web.pages.countries import country_choices
-from steamstore.web.parameters import AnyKind, Country, Paging
+from steamstore.web.parameters import AnyKind, Country, Paging, country_choices
 from steamstore.web.rendering import PageLinks, go_to, render
 
 router = APIRouter()
@@ -93,7 +93,7 @@ def import_list(
 
 
 def _import(config: Config, database: Database, form: ImportForm) -> dict[str, Any]:
-    """What the page is to say of it."""
+    """Import the list, and return the template's values for the result."""
     uploaded = b"" if isinstance(form.file, str | None) else form.file.file.read(MAX_BYTES + 1)
     if bool(uploaded) == bool(form.pasted.strip()):
         raise InputError("either paste a list or choose a file")
