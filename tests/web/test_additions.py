@@ -20,7 +20,7 @@ MODULE = """
 from fastapi import APIRouter, Request
 from steamstore.web.access import AcceptsFeedKey
 from steamstore.web.additions import NavigationEntry, Panel
-from steamstore.web.rendering import Links
+from steamstore.web.rendering import PageLinks
 
 router = APIRouter()
 NAVIGATION = [NavigationEntry("/news", "News", order=15)]
@@ -29,7 +29,7 @@ PANELS = [Panel("aside", "parts/jobs.html"), Panel("main", "absent.html", read=l
 
 @router.get("/news.atom", dependencies=[AcceptsFeedKey])
 def news(request: Request):
-    return {"query": request.url.query, "address": Links(request).atom("/news.atom")}
+    return {"query": request.url.query, "address": PageLinks(request).atom("/news.atom")}
 
 @router.post("/news.atom")
 def write():
