@@ -1,5 +1,6 @@
 """What is read from Steam and handed to storage. Money is an integer count of hundredths."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
@@ -378,6 +379,59 @@ class ReviewPage:
 Demand = Ranking | ReviewHistory | PlayerCount | ReviewPage
 
 
+class SweptRange(NamedTuple):
+    """Rows of a list that were swept. A walk resumes from these, whatever Redis has kept."""
+
+    first_row: int
+    row_count: int
+    total: int
+    """The length of the whole list at the time."""
+    swept_on: date
+    seen_at: datetime
+
+
+class WalkedPage(NamedTuple):
+    walk: str
+    country: str
+    swept: SweptRange
+
+
+@dataclass(slots=True, kw_only=True)
+class DemandAttempt:
+    """One request about an app's demand. What it found is in the same findings."""
+
+    source: str
+    app_id: int
+    day: date
+    cursor: str
+    """Set for a page of a download of all reviews."""
+    has_failed: bool
+    is_cursor_refused: bool
+
+
+@dataclass(slots=True, kw_only=True)
+class PageVisit:
+    """One attempt at a job's page. The counts are totals, so saving it twice is harmless."""
+
+    job_id: int
+    run: str
+    number: int
+    state: str
+    """The value of a `jobs.records.PageState`."""
+    fetches: int
+    imports: int
+    status: int | None = None
+    product_status: str | None = None
+    title: str | None = None
+    final_url: str | None = None
+    error: str | None = None
+    fetched_at: datetime | None = None
+    links: Sequence[str] = ()
+
+
+Progress = WalkedPage | DemandAttempt | PageVisit
+
+
 @dataclass(slots=True, kw_only=True)
 class Findings:
     """All that one response adds to the database. It is committed whole or not at all."""
@@ -388,6 +442,8 @@ class Findings:
     sweeps: list[Sweep] = field(default_factory=list)
     tag_names: dict[int, str] = field(default_factory=dict)
     demand: list[Demand] = field(default_factory=list)
+    progress: list[Progress] = field(default_factory=list)
+    """How far the crawl has come. A replay of the archive has none."""
     comparisons: list[Comparison] = field(default_factory=list)
     """For the guard."""
     language: str = "english"

@@ -71,7 +71,7 @@ def _fetch(keys: list[ProductKey], *, reviews: bool, limit: int | None) -> list[
     assert isinstance(spider, DemandSpider)
     if spider.error:
         raise spider.error
-    if not spider.quota.left:
+    if not spider.worker.quota.left:
         note("Reached the limit. Run it again to go on.")
     if ban := spider.forbidden.pop("players", None):
         note(f"Player counts are off: {ban}.")

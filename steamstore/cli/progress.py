@@ -116,6 +116,6 @@ async def _left(crawler: Crawler) -> int:
     if not isinstance(spider, WorkerSpider):
         return 0
     with suppress(UnreachableError):
-        allowed = spider.quota.taken + spider.quota.left - _done(crawler)
+        allowed = spider.worker.quota.taken + spider.worker.quota.left - _done(crawler)
         return int(min(await asyncio.to_thread(spider.work_left), allowed))
     return 0

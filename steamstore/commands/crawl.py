@@ -69,7 +69,7 @@ class Command(crawl.Command):
             run.stats = lambda: _stats_of(crawler)
             _run(process, crawler, arguments)
             run.ending = _stats_of(crawler).get("finish_reason", "shutdown")
-            if run.ending == "finished" and not cast(WorkerSpider, crawler.spider).quota.left:
+            if run.ending == "finished" and not cast(WorkerSpider, crawler.spider).worker.quota.left:
                 run.ending = "limit"
 
 

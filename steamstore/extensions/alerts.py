@@ -23,5 +23,5 @@ class AlertDelivery(BackgroundTask):
 
     @cached_property
     def _notifiers(self) -> list[Notifier]:
-        config = self.spider.config
-        return [Notifier(self.spider.database, config, target) for target in targets_of(config)]
+        config = self.worker.config
+        return [Notifier(self.worker.database, config, target) for target in targets_of(config)]

@@ -26,7 +26,7 @@ class Heartbeat(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._fleet = Fleet(self.spider.redis)
+        self._fleet = Fleet(self.worker.redis)
         self._started_at = self.config.clock.now().isoformat() + "Z"
         self._progress: deque[tuple[float, int]] = deque(maxlen=RATE_BEATS)
         self._closing = asyncio.Event()
@@ -36,7 +36,7 @@ class Heartbeat(Component):
         crawler.signals.connect(self._close, signals.spider_closed)
 
     def _open(self) -> None:
-        if self.spider.error is None:
+        if self.worker.error is None:
             self._beating = asyncio.create_task(self._beat())
 
     async def _close(self) -> None:
@@ -45,7 +45,7 @@ class Heartbeat(Component):
             await self._beating
 
     async def _beat(self) -> None:
-        worker, lease = self.spider.worker, self.config.lease_seconds
+        worker, lease = self.worker.id, self.config.lease_seconds
         while not self._closing.is_set():
             await self._tell(
                 lambda: self._fleet.report(worker, self._report(), min(lease, 5 * LONGEST_BEAT_SECONDS))
@@ -63,22 +63,22 @@ class Heartbeat(Component):
                 logger.warning("This worker may be missing from the status: %s", cause(error))
 
     def _report(self) -> dict[str, object]:
-        spider, stats = self.spider, self.crawler.stats
+        stats = self.crawler.stats
         now, done = time.monotonic(), stats.get_value("work/done", 0) + stats.get_value("work/failed", 0)
         self._progress.append((now, done))
         then, done_then = self._progress[0]
         return {
-            "id": spider.worker,
-            "spider": spider.name,
-            "day": spider.day.isoformat(),
+            "id": self.worker.id,
+            "spider": self.worker.name,
+            "day": self.worker.day.isoformat(),
             "started_at": self._started_at,
             "requests": done,
             "rate": round((done - done_then) / (now - then), 3) if now > then else 0.0,
             "egress": self.config.egress,
             "configured_rate": self.config.rate,
             "state": "outage"
-            if spider.lifecycle.outages
+            if self.worker.lifecycle.outages
             else "working"
-            if spider.workload.held
+            if self.worker.workload.held
             else "waiting",
         }

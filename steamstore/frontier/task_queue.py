@@ -99,7 +99,7 @@ class TaskQueue:
     ) -> list[Task]:
         """Apply the settlements of leases that `worker` still holds, and return the new dead letters."""
         fields = [
-            field for action, task, detail in settlements for field in (action.value, task.encode(), detail)
+            field for action, task, detail in settlements for field in (action.value, task.member, detail)
         ]
         if not fields:
             return []
@@ -111,7 +111,7 @@ class TaskQueue:
     def revive(self, tasks: Sequence[Task] = ()) -> None:
         """Give new attempts to these tasks if they are dead letters, by default to all dead letters."""
         priority = max((task.priority for task in tasks), default=0)
-        self.server.run("revive", self._keys, priority, *(task.encode() for task in tasks))
+        self.server.run("revive", self._keys, priority, *(task.member for task in tasks))
 
     def counts(self) -> Counts:
         return Counts(*self.server.run("count", self._keys))

@@ -14,11 +14,12 @@ from steamstore.frontier.connection import Server
 from steamstore.frontier.task_queue import Action, Settlement, TaskQueue
 from steamstore.frontier.tasks import Task
 from steamstore.frontier.throttle import Throttle
+from steamstore.items import PageVisit
 from steamstore.jobs.queries import open_jobs, unfinished_pages
 from steamstore.jobs.records import UNFINISHED_PAGES, JobScope, OpenJob, PageState
 from steamstore.jobs.schedule import Slot, plan
 from steamstore.jobs.url_policy import UrlPolicy
-from steamstore.jobs.visits import PageVisit, begin_level, pages_to_fetch, save_visits
+from steamstore.jobs.visits import begin_level, pages_to_fetch, save_visits
 from steamstore.jobs.work import JobWork, visit_of
 from steamstore.storage.database import Database
 from steamstore.worker.priority import Classes, PriorityClass
@@ -77,8 +78,9 @@ class JobQueue:
         pages = self._database.read(unfinished_pages, self._job.id, reasons) if reasons else {}
         visits = [
             PageVisit(
-                job=self._job,
-                state=PageState.FAILED,
+                job_id=self._job.id,
+                run=self._job.run,
+                state=PageState.FAILED.value,
                 error=reasons[number],
                 **{name: page[name] for name in ("number", "fetches", "imports")},
             )

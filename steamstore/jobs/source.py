@@ -7,8 +7,9 @@ from typing import cast
 from steamstore.jobs.dispatch import Dispatcher
 from steamstore.jobs.work import JobWork
 from steamstore.storage.bulk import ids_by_kind
-from steamstore.worker.pages import PageSpider
 from steamstore.worker.priority import Classes
+from steamstore.worker.rows import RowClaims
+from steamstore.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -17,18 +18,17 @@ MOST_JOBS_LOGGED = 20
 
 
 class JobPages(Dispatcher):
-    """The dispatcher of one running spider. It adds what the guard must know of each product."""
+    """The dispatcher of one running worker. It adds what the guard must know of each product."""
 
-    def __init__(self, spider: PageSpider, classes: Classes, *, is_forever: bool) -> None:
-        super().__init__(spider.config, classes, spider.database, spider.redis, spider.worker)
-        self._spider, self._is_forever = spider, is_forever
+    def __init__(self, worker: Worker, classes: Classes, *, is_forever: bool) -> None:
+        super().__init__(worker.config, classes, worker.database, worker.redis, worker.id)
+        self._workload, self._rows, self._is_forever = worker.workload, RowClaims(worker), is_forever
 
     def take(
         self, count: int, held: Collection[JobWork] = (), downloading: Collection[JobWork] = ()
     ) -> list[JobWork]:
-        workload = self._spider.workload
-        held = cast(set[JobWork], workload.held.copy())
-        works = super().take(count, held, cast(set[JobWork], workload.downloading.copy()))
+        held = cast(set[JobWork], self._workload.held.copy())
+        works = super().take(count, held, cast(set[JobWork], self._workload.downloading.copy()))
         self.is_waiting |= self._is_forever
         try:
             return self._admit(works, held)
@@ -52,7 +52,7 @@ class JobPages(Dispatcher):
             keys.add(work.row)
         self.defer(busy, BUSY_PRODUCT_SECONDS)
         products = ids_by_kind(work.row for work in admitted if work.row)
-        states = {kind: self._spider.rows.scan_states(kind, list(ids)) for kind, ids in products.items()}
+        states = {kind: self._rows.scan_states(kind, list(ids)) for kind, ids in products.items()}
         for work in admitted:
             if work.row:
                 work.scan_state = states[work.row.kind][work.row.id]

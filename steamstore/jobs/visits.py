@@ -1,36 +1,18 @@
 """What workers found on a job's pages: their states, the pages that they lead to, and the job's end."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from sqlalchemy import Connection, select
 
+from steamstore.items import PageVisit
 from steamstore.jobs.lifecycle import UNTRIED, begin, change, digest_of, end, hold, new_page
 from steamstore.jobs.queries import current_level, job_row, unfinished_pages
 from steamstore.jobs.records import SEED, UNFINISHED_PAGES, JobState, OpenJob, PageState
 from steamstore.storage.bulk import Row, insert_dicts, select_in, update_rows
 from steamstore.storage.schema.columns import REASON_LENGTH, TITLE_LENGTH, fit
 from steamstore.storage.schema.jobs import job_pages
-
-
-@dataclass(slots=True, kw_only=True)
-class PageVisit:
-    """One attempt at a page. The counts are totals, so saving it twice is harmless."""
-
-    job: OpenJob
-    number: int
-    state: PageState
-    fetches: int
-    imports: int
-    status: int | None = None
-    product_status: str | None = None
-    title: str | None = None
-    final_url: str | None = None
-    error: str | None = None
-    fetched_at: datetime | None = None
-    links: Sequence[str] = ()
 
 
 def begin_level(connection: Connection, job: OpenJob, now: datetime) -> list[int]:
@@ -48,11 +30,11 @@ def pages_to_fetch(connection: Connection, job: OpenJob, numbers: Collection[int
 def save_visits(connection: Connection, visits: Iterable[PageVisit], now: datetime) -> None:
     by_job = defaultdict(list)
     for visit in visits:
-        by_job[visit.job.id].append(visit)
+        by_job[visit.job_id].append(visit)
     for job_id, own in sorted(by_job.items()):
         job = hold(connection, job_id)
         if job["state"] == JobState.IN_PROGRESS:
-            _save(connection, job, [visit for visit in own if visit.job.run == job["run"]], now)
+            _save(connection, job, [visit for visit in own if visit.run == job["run"]], now)
 
 
 def _save(connection: Connection, job: Row, visits: list[PageVisit], now: datetime) -> None:
@@ -65,7 +47,7 @@ def _save(connection: Connection, job: Row, visits: list[PageVisit], now: dateti
         updates.append(_columns(visit))
         if visit.state not in UNFINISHED_PAGES:
             del pages[visit.number]
-        if visit.number == SEED and visit.state is PageState.FAILED:
+        if visit.number == SEED and visit.state == PageState.FAILED:
             failure = f"the seed failed: {visit.error}"
         for url in visit.links if page["depth"] < job["depth"] else ():
             if url not in links or page["depth"] < links[url]["depth"]:
@@ -81,8 +63,8 @@ def _save(connection: Connection, job: Row, visits: list[PageVisit], now: dateti
 
 def _columns(visit: PageVisit) -> Row:
     return {
-        "job_id": visit.job.id,
-        "state": visit.state.value,
+        "job_id": visit.job_id,
+        "state": visit.state,
         "title": visit.title and fit(visit.title, TITLE_LENGTH),
         "error": visit.error and fit(visit.error, REASON_LENGTH),
     } | {

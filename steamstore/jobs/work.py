@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from steamstore.items import Scan
+from steamstore.items import PageVisit, Scan
 from steamstore.jobs.records import OpenJob, PageState
-from steamstore.jobs.visits import PageVisit
 from steamstore.worker.priority import PriorityClass
 from steamstore.worker.work import Result, Work
 
@@ -48,9 +47,10 @@ def visit_of(result: Result) -> PageVisit:
         is_last = result.is_final or fetches >= work.rules.max_fetches
         state = PageState.FAILED if is_last else PageState.WAITING
     return PageVisit(
-        job=work.job,
+        job_id=work.job.id,
+        run=work.job.run,
         number=work.number,
-        state=state,
+        state=state.value,
         fetches=fetches,
         imports=imports,
         status=work.status,

@@ -36,13 +36,13 @@ class ArchiveMiddleware(Component):
             raise NotConfigured
         self._folders = Folders(self.config.data_dir)
         self._recorder = _Recorder(self) if self.config.archive else None
-        self.spider.keep_unimported = self._keep_unimported
+        self.worker.keep_unimported = self._keep_unimported
         crawler.signals.connect(self._open, signals.spider_opened)
 
     @property
     def _unimported(self) -> Unimported:
         """The jobs spider can live on into another day."""
-        return Unimported(self._folders, self.spider.day)
+        return Unimported(self._folders, self.worker.day)
 
     async def process_request(self, request: Request) -> Response | None:
         work: Work | None = request.meta.get(WORK)
@@ -90,7 +90,7 @@ class _Recorder:
         from steamstore.archive.writer import ZipWriter, recover
 
         folders, clock = Folders(owner.config.data_dir), owner.config.clock
-        self._spider, self._stats = owner.spider, owner.crawler.stats
+        self._worker, self._stats = owner.worker, owner.crawler.stats
         self._encode = encode
         self._recover = partial(recover, folders, clock)
         self._writer = ZipWriter(folders, clock)
@@ -126,8 +126,8 @@ class _Recorder:
         try:
             await asyncio.get_running_loop().run_in_executor(self._thread, step)
         except ArchiveError as error:
-            self._spider.fail(error)
+            self._worker.fail(error)
             # A run that is ending anyway must still tell of it.
-            self._spider.error = self._spider.error or error
+            self._worker.error = self._worker.error or error
             return False
         return True

@@ -146,22 +146,22 @@ class StoreOutageMiddleware(Component):
             patience = min(patience, FIRST_PATIENCE_SECONDS)
         elif not (source or route.has_answered):
             # A store that is missing from the start is likelier a wrong address than an outage.
-            self.spider.fail(error)
+            self.worker.fail(error)
             raise StoppedError
         if route.outage is None:
             route.outage = Outage(patience)
             self.spider.logger.warning("Waiting up to %g s: %s", patience, error)
-        self.spider.lifecycle.outages += 1
+        self.worker.lifecycle.outages += 1
         try:
-            await self.spider.lifecycle.sleep(route.outage.next_wait(error))
+            await self.worker.lifecycle.sleep(route.outage.next_wait(error))
         except UnreachableError as final:
             if source:
                 # The sweep may have another source, and pages may still be served.
                 raise SourceDownError(str(final)) from None
-            self.spider.fail(final)
+            self.worker.fail(final)
         finally:
-            self.spider.lifecycle.outages -= 1
-        if self.spider.lifecycle.is_over:
+            self.worker.lifecycle.outages -= 1
+        if self.worker.lifecycle.is_over:
             raise StoppedError
 
 

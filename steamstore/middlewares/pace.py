@@ -20,7 +20,7 @@ class PaceMiddleware(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        if not self.spider.has_delays():
+        if not self.worker.has_delays:
             raise NotConfigured
         self._queues: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._inside: dict[Request, tuple[asyncio.Lock, Pace]] = {}
@@ -30,13 +30,12 @@ class PaceMiddleware(Component):
         crawler.signals.connect(self._close, signals.spider_closed)
 
     async def process_request(self, request: Request) -> None:
-        spider = self.spider
-        rules = spider.class_of(request.meta[WORK]) if WORK in request.meta else None
+        rules = self.worker.class_of(request.meta[WORK]) if WORK in request.meta else None
         if not (rules and rules.delay):
             return
         host = urlparse_cached(request).netloc
-        queue, pace = self._queues[host, rules.name], rules.pace(spider.redis, host, spider.worker)
-        async with spider.lifecycle.interruptible():
+        queue, pace = self._queues[host, rules.name], rules.pace(self.worker.redis, host, self.worker.id)
+        async with self.worker.lifecycle.interruptible():
             await queue.acquire()
             self._inside[request] = queue, pace
             while wait := await self.ask(pace.enter):

@@ -41,6 +41,6 @@ class DocumentPipeline(BackgroundTask):
     def _projection(self) -> "Projection":
         from steamstore.storage.documents import Projection
 
-        projection = Projection(self.spider.database, self._ravendb)
+        projection = Projection(self.worker.database, self._ravendb)
         projection.prepare()
         return projection

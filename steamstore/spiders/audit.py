@@ -14,16 +14,15 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.settings import Settings
 
-from steamstore.config import read_switch
-from steamstore.errors import InputError, ShapeError, SteamstoreError, StoreUnreachableError, innermost
+from steamstore.config import Config, read_switch
+from steamstore.errors import ShapeError, SteamstoreError, StoreUnreachableError, innermost
 from steamstore.guard import sample
 from steamstore.guard.between_sources import compare_sources
 from steamstore.guard.state import FieldReport, is_audit_due, judge_audit, record_audit
 from steamstore.items import Check, Comparison, Evidence, Findings, Kind, ProductKey
 from steamstore.middlewares.outage import MAINTENANCE
 from steamstore.middlewares.robots import DisallowedError
-from steamstore.spiders.sweeps.swept_ranges import ranges_of
-from steamstore.spiders.sweeps.walks import CATALOGUE
+from steamstore.spiders.sweeps.walks import CATALOGUE, ranges_of
 from steamstore.steam.addresses import localized, product_key, product_path
 from steamstore.steam.consistency import PAGE
 from steamstore.steam.document import parse_html
@@ -36,9 +35,9 @@ from steamstore.storage.database import Database
 from steamstore.storage.migrations import head, revision_of
 from steamstore.text import cause, redact
 from steamstore.worker import redirects
-from steamstore.worker.arguments import read_count
+from steamstore.worker.arguments import read_count, refuse_unknown
 from steamstore.worker.component import ContextComponent
-from steamstore.worker.context import WATCH_SECONDS, CrawlContext, config_from
+from steamstore.worker.context import WATCH_SECONDS, CrawlContext
 from steamstore.worker.lifecycle import PostponedError, StoppedError
 from steamstore.worker.pages import AGE_COOKIES
 
@@ -87,13 +86,13 @@ class AuditPipeline(ContextComponent):
             database.write(record_audit, audit.findings, self.config)
 
 
-class AuditSpider(Spider, CrawlContext):
+class AuditSpider(Spider):
     """`-a limit=N` bounds its requests. With `-a due=true` it ends at once if today's audit has passed."""
 
     name = "audit"
     custom_settings: ClassVar[dict[Any, Any]] = {"ITEM_PIPELINES": {AuditPipeline: 100}}  # type: ignore[misc]
-    # It waits by itself, as each repeat of a refused request counts against the limit.
-    waits_out_pauses = False
+    context: CrawlContext
+    config: Config
 
     def __init__(
         self,
@@ -105,8 +104,7 @@ class AuditSpider(Spider, CrawlContext):
         **others: Any,
     ) -> None:
         """Unless `is_patient`, a refusal ends the audit."""
-        if unknown := sorted(others.keys() - {"_job", "_version"}):
-            raise InputError(f"the audit spider has no argument {unknown[0]!r}")
+        refuse_unknown(self.name, others)
         super().__init__(**others)
         self._limit = DEFAULT_LIMIT if limit is None else read_count("limit", limit)
         self._only_if_due = read_switch("due", due)
@@ -122,9 +120,16 @@ class AuditSpider(Spider, CrawlContext):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
-        spider.set_up(crawler, config_from(crawler.settings))
+        spider.context = CrawlContext.of(crawler)
+        spider.config = spider.context.config
+        # It waits by itself, as each repeat of a refused request counts against the limit.
+        spider.context.waits_out_pauses = False
         crawler.signals.connect(spider._count, signals.request_reached_downloader)
         return spider
+
+    @property
+    def error(self) -> SteamstoreError | None:
+        return self.context.error
 
     @property
     def unread(self) -> dict[str, str]:
@@ -144,8 +149,8 @@ class AuditSpider(Spider, CrawlContext):
                 return
             await self._read_sample()
         except Exception as error:
-            self.fail(error)
-        if self.lifecycle.is_over or not self.crawler.crawling:
+            self.context.fail(error)
+        if self.context.lifecycle.is_over or not self.crawler.crawling:
             return
         if self.replies:
             between = compare_sources(self.findings, self.config.country, self.config.clock)
@@ -154,7 +159,7 @@ class AuditSpider(Spider, CrawlContext):
             # If the item is still under way when this ends, Scrapy closes only at its next heartbeat.
             await asyncio.sleep(WATCH_SECONDS)
         elif self.faults:
-            self.fail(StoreUnreachableError(next(iter(self.faults.values()))))
+            self.context.fail(StoreUnreachableError(next(iter(self.faults.values()))))
 
     async def _read_sample(self) -> None:
         has_all_routes, has_all_steps = (
@@ -284,7 +289,7 @@ class AuditSpider(Spider, CrawlContext):
     async def _download(self, source: str, request: Request) -> Response | None:
         """None if no request is left, or if the answer is no evidence of how the store is to be read."""
         while self.requests_made < self._limit and self._faults_in_a_row < FAULTS_TO_GIVE_UP:
-            if self.lifecycle.is_over or not self.crawler.crawling:
+            if self.context.lifecycle.is_over or not self.crawler.crawling:
                 raise StoppedError
             try:
                 response = await self.crawler.engine.download_async(request.copy())
@@ -296,7 +301,7 @@ class AuditSpider(Spider, CrawlContext):
                 if not self._is_patient:
                     self._faults_in_a_row = FAULTS_TO_GIVE_UP
                 elif self._faults_in_a_row < FAULTS_TO_GIVE_UP and self.requests_made < self._limit:
-                    await self.lifecycle.sleep(pause.seconds)
+                    await self.context.lifecycle.sleep(pause.seconds)
                 continue
             except DisallowedError:
                 if request.meta.get("is_batch"):

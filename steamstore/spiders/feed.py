@@ -49,7 +49,7 @@ class FeedSpider(WorkerSpider):
         self.folders = Folders(self.config.data_dir)
         lease_seconds = self.config.lease_seconds
         self.feed = Feed(
-            self.redis, self._list, str(self.index), worker=self.worker, lease_seconds=lease_seconds
+            self.worker.redis, self._list, str(self.index), worker=self.worker.id, lease_seconds=lease_seconds
         )
         self.work_source = FeedZips(self.feed, self.folders)
 
@@ -61,7 +61,7 @@ class FeedSpider(WorkerSpider):
         if isinstance(work, ZipWork):
             return self._request(work, work.url)
         # Only zips count against `limit`.
-        self.quota.taken -= 1
+        self.worker.quota.taken -= 1
         return self._request(work, self.index.url)
 
     def _request(self, work: Work, url: str) -> Request:
@@ -92,12 +92,12 @@ class FeedSpider(WorkerSpider):
 
     def failed(self, work: Work, reason: str, *, is_final: bool = False) -> Result:
         if not isinstance(work, ZipWork):
-            self.fail(UnreachableError(f"cannot read the index {self.index}: {reason}"))
+            self.worker.fail(UnreachableError(f"cannot read the index {self.index}: {reason}"))
         return super().failed(work, reason, is_final=is_final)
 
     def closed(self, reason: str) -> None:
-        if (faults := self.work_source.faults) and self.error is None:
-            self.error = SteamstoreError(
+        if (faults := self.work_source.faults) and self.worker.error is None:
+            self.worker.error = SteamstoreError(
                 f"{len(faults):,} of the zips at {self.index} failed, and will be tried next time: "
                 f"{faults[0]}"
             )

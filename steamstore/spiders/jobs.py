@@ -8,14 +8,12 @@ from typing import Any, ClassVar, cast
 
 from scrapy import Request
 from scrapy.http import HtmlResponse, Response
-from sqlalchemy import Connection
 
 from steamstore.config import read_switch
 from steamstore.errors import InputError
-from steamstore.items import ProductKey
+from steamstore.items import Findings, ProductKey, Progress
 from steamstore.jobs.source import JobPages
 from steamstore.jobs.url_policy import UrlPolicy
-from steamstore.jobs.visits import save_visits
 from steamstore.jobs.work import JobWork, visit_of
 from steamstore.steam.addresses import product_path
 from steamstore.steam.document import Document, page_title, parse_html
@@ -23,9 +21,11 @@ from steamstore.steam.pages.verdict import REDIRECTS
 from steamstore.storage.writes import Saved
 from steamstore.worker import redirects
 from steamstore.worker.due import UNREGISTERED
-from steamstore.worker.pages import PageSpider
-from steamstore.worker.priority import Classes, PriorityClass
+from steamstore.worker.pages import StorePages
+from steamstore.worker.priority import Classes
+from steamstore.worker.spider import WorkerSpider
 from steamstore.worker.work import Result, Work
+from steamstore.worker.worker import committed
 
 MOST_DOWNLOADING = 128
 QUIET_SECONDS = 5
@@ -33,12 +33,11 @@ QUIET_SECONDS = 5
 PASSING_ERRORS = (403, 408, 425, 429)
 
 
-class JobsSpider(PageSpider):
+class JobsSpider(WorkerSpider):
     """Ends when no job is left to wait for. `-a forever=true` stays for new ones, from day to day."""
 
     name = "jobs"
     keeps_unimported = True
-    waits_out_pauses = False
     # A job's page has no tomorrow, and may be the only one.
     probes_second_fault = True
     # Requests that wait for one host must leave room for the others.
@@ -55,57 +54,50 @@ class JobsSpider(PageSpider):
         super().configure()
         self._classes = Classes.load(self.config)
         self.url_policy = UrlPolicy(self.config)
+        self.pages = StorePages(self)
+        worker = self.worker
         # Renewals must be frequent enough for the shortest lease.
         shortest = min(rules.unlock_after for rules in self._classes.values())
-        self.config = replace(self.config, lease_seconds=shortest)
+        worker.config = replace(self.config, lease_seconds=shortest)
+        worker.has_delays, worker.waits_out_pauses, worker.outlives_day = True, False, self._is_forever
+        # The work source limits each host by itself.
+        worker.batch_size = worker.top_up_at = MOST_DOWNLOADING
+        self.crawler.signals.connect(self._put_off_release, committed)
 
-    def class_of(self, work: Work) -> PriorityClass:
-        return cast(JobWork, work).rules
-
-    def has_delays(self) -> bool:
-        return True
-
-    def end_day(self) -> None:
-        if self._is_forever:
-            self.day = self.today()
-        else:
-            super().end_day()
-
-    def room(self) -> int:
-        limits = (MOST_DOWNLOADING - len(self.workload.downloading), self.most_held - len(self.workload.held))
-        return max(0, int(min(*limits, self.quota.left)))
+    def lone_request(self, url: str) -> Request:
+        return self.pages.lone_request(url)
 
     # In a thread
 
     def prepare(self) -> None:
-        self.work_source = JobPages(self, self._classes, is_forever=self._is_forever)
+        self.work_source = JobPages(self.worker, self._classes, is_forever=self._is_forever)
         super().prepare()
 
     def start_requests(self) -> Iterator[Request]:
         """This spider may never end, so what the guard holds is stored once no more bad news comes."""
         if time.monotonic() > self._release_at:
-            self.finish()
+            self.worker.finish(Findings())
             self._release_at = math.inf
         return super().start_requests()
 
     def first_request(self, work: Work) -> Request:
         return self._request_for(work, cast(JobWork, work).url)
 
-    def commit(self, connection: Connection, results: Sequence[Result]) -> Saved:
-        saved = super().commit(connection, results)
-        save_visits(connection, map(visit_of, results), self.config.clock.now())
-        if saved.held:
-            delay = max(self.class_of(result.work).delay for result in results)
-            self._release_at = time.monotonic() + delay + QUIET_SECONDS
-        return saved
-
     # On the event loop
+
+    def progress_of(self, result: Result) -> list[Progress]:
+        return [visit_of(result)] if isinstance(result.work, JobWork) else []
+
+    def _put_off_release(self, results: Sequence[Result], saved: Saved) -> None:
+        if saved.held:
+            delay = max(cast(JobWork, result.work).rules.delay for result in results)
+            self._release_at = time.monotonic() + delay + QUIET_SECONDS
 
     def read(self, work: Work, response: Response) -> Result | Request:
         assert isinstance(work, JobWork)
         if self._is_forever:
-            self.day = self.today()
-        work.status, work.fetched_at = response.status, self.seen_at(work)
+            self.worker.day = self.worker.today()
+        work.status, work.fetched_at = response.status, self.worker.seen_at(work)
         work.was_kept = bool(work.page and work.page.imports)
         if (url := self.url_policy.identity(response.url)) != self.url_policy.identity(work.url):
             work.final_url = url
@@ -130,7 +122,7 @@ class JobsSpider(PageSpider):
     def _read_product(
         self, work: JobWork, key: ProductKey, response: Response, document: Document | None
     ) -> Result | Request:
-        result = self.scan(work, key, response, document)
+        result = self.pages.scan(work, key, response, document)
         if isinstance(result, Request):
             return result
         if response.status in REDIRECTS and result.scans and (target := result.scans[0].redirects_to):
@@ -165,5 +157,5 @@ class JobsSpider(PageSpider):
     def _request_for(self, work: Work, url: str) -> Request:
         """Only the store is sent its age cookies, a country and a language."""
         if self.url_policy.is_store(url):
-            return self.page_request(work, url.removeprefix(self.origin))
+            return self.pages.request(work, url.removeprefix(self.origin))
         return self.request(work, url)

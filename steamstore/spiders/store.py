@@ -12,7 +12,7 @@ from steamstore.errors import InputError, StoreUnreachableError
 from steamstore.frontier.task_queue import Action
 from steamstore.frontier.tasks import Task
 from steamstore.items import MAX_ID, Kind, ProductKey
-from steamstore.spiders.explorer import Explorer
+from steamstore.spiders.explorer import QueuedRows
 from steamstore.steam.addresses import STORE_HOST, product_key, product_path
 from steamstore.steam.document import Document, parse_html
 from steamstore.steam.links import LinkExtractor
@@ -20,6 +20,8 @@ from steamstore.steam.pages.verdict import REDIRECTS, store_path
 from steamstore.steam.routes.search import read_search_results, search_path
 from steamstore.worker.arguments import read_count
 from steamstore.worker.due import Urgency
+from steamstore.worker.pages import StorePages
+from steamstore.worker.queued import QueueSpider
 from steamstore.worker.redirects import location_of
 from steamstore.worker.work import BROWSE_SHARE, SECONDS_A_DAY, Result, Work
 
@@ -32,7 +34,7 @@ USUAL_BUDGET = 50_000
 _BETWEEN_ADDRESSES = re.compile(r"[,;]?\s+|[,;](?=https?://|/|store\.)|[,;]$")
 
 
-class StoreSpider(Explorer):
+class StoreSpider(QueueSpider):
     """`-a start=ADDRESS,...` says where to begin, and `-a scan=true` also reads each product page.
 
     `-a due=true` scans as well, and queues the rows that are due without waiting for a link to them.
@@ -40,6 +42,7 @@ class StoreSpider(Explorer):
     """
 
     name = "store"
+    work_source: QueuedRows
 
     def __init__(
         self,
@@ -62,13 +65,15 @@ class StoreSpider(Explorer):
 
     def configure(self) -> None:
         super().configure()
+        self.pages = StorePages(self)
+        self.work_source = QueuedRows(self, is_scanning=self.is_scanning)
         self._links = LinkExtractor(self.origin, self.config.allowlist)
         self._kinds = [kind for kind in Kind if self._links.allows(ProductKey(kind, 1))]
         self._start_paths = [self._start_path(word) for word in _BETWEEN_ADDRESSES.split(self._start) if word]
         if not self._start_paths:
             raise InputError("start must name at least one address of the store")
         if self._takes_due_rows and self._browse_cap is None:
-            budget = min(self.config.rate * SECONDS_A_DAY or USUAL_BUDGET, self.quota.left)
+            budget = min(self.config.rate * SECONDS_A_DAY or USUAL_BUDGET, self.worker.quota.left)
             self._browse_cap = int(max(BROWSE_SHARE * budget, min(FEWEST_BROWSE_PAGES, budget / 4)))
 
     def _start_path(self, address: str) -> str:
@@ -92,29 +97,35 @@ class StoreSpider(Explorer):
         self.push_tasks(starts)
         if self.is_scanning and is_recovery:
             # The pages that led to these rows were scanned today, and will not be followed again.
-            self.push_due_rows(self._kinds, MAX_ID)
+            self.work_source.push_due_rows(self._kinds, MAX_ID)
         else:
             self.refill()
 
     def refill(self) -> bool:
-        return self._takes_due_rows and self.push_due_rows(self._kinds) > 0
+        return self._takes_due_rows and self.work_source.push_due_rows(self._kinds) > 0
+
+    def rank(self, tasks: list[Task]) -> list[Task]:
+        return self.work_source.rank(tasks)
 
     def admit(self, works: list[Work]) -> list[Work]:
         """Browse pages beyond the day's cap are dropped, whoever queued them."""
         browsing = [work for work in works if work.task and self._is_browse_page(work.task.url)]
         if self._browse_cap is None or not browsing:
-            return super().admit(works)
-        taken = self.throttle.spend(self.day, f"{self.queue_name}:browse", len(browsing))
+            return self.work_source.reserve(works)
+        taken = self.worker.throttle.spend(self.day, f"{self.queue_name}:browse", len(browsing))
         if dropped := browsing[max(0, len(browsing) + self._browse_cap - taken) :]:
-            self.throttle.spend(self.day, f"{self.queue_name}:browse", -len(dropped))
+            self.worker.throttle.spend(self.day, f"{self.queue_name}:browse", -len(dropped))
             self.settle_all(Action.DONE, dropped)
-        return super().admit([work for work in works if work not in dropped])
+        return self.work_source.reserve([work for work in works if work not in dropped])
 
     def _is_browse_page(self, path: str) -> bool:
         return path not in self._start_paths and not product_key(path)
 
     def request_for(self, work: Work, task: Task) -> Request:
-        return self.page_request(work, task.url)
+        return self.pages.request(work, task.url)
+
+    def lone_request(self, url: str) -> Request:
+        return self.pages.lone_request(url)
 
     def read(self, work: Work, response: Response) -> Result | Request:
         assert work.task
@@ -122,7 +133,7 @@ class StoreSpider(Explorer):
             return self._read_search_results(work, work.task, response)
         document = parse_html(response.body) if response.status == 200 else None
         result = (
-            self.scan(work, work.row, response, document)
+            self.pages.scan(work, work.row, response, document)
             if work.row
             else self._visit(work, work.task, response)
         )
@@ -145,7 +156,7 @@ class StoreSpider(Explorer):
             path = store_path(response.url, location_of(response))
             target = path and self._links.canonical(path)
             if path and target == self._links.canonical(task.url) and not path.startswith("/agecheck/"):
-                return self.follow(work, response, path)
+                return self.pages.follow(work, response, path)
             if key := path and product_key(path):
                 result.discovered.append(key)
             elif target and target != "/":
@@ -188,9 +199,9 @@ class StoreSpider(Explorer):
         self._meet(result, links.products)
         for browse_page in links.browse_pages:
             self._offer_path(browse_page)
+        ignored = self.work_source.ignored_links
         for prefix, count in links.ignored.items():
-            is_counted = prefix in self.ignored_links or len(self.ignored_links) < MAX_IGNORED_PREFIXES
-            self.ignored_links[prefix if is_counted else "/..."] += count
+            ignored[prefix if prefix in ignored or len(ignored) < MAX_IGNORED_PREFIXES else "/..."] += count
         return bool(links.products or links.browse_pages or links.ignored)
 
     def _meet(self, result: Result, keys: list[ProductKey]) -> None:
@@ -215,10 +226,10 @@ class StoreSpider(Explorer):
             self._failed_start = f"cannot read {self.origin}{task.url}: {reason}"
 
     def closed(self, reason: str) -> None:
-        for prefix, count in self.ignored_links.items():
+        for prefix, count in self.work_source.ignored_links.items():
             self.crawler.stats.set_value(f"links/ignored{prefix}", count)
         if self._failed_start and not self.crawler.stats.get_value("work/done"):
-            self.error = self.error or StoreUnreachableError(self._failed_start)
+            self.worker.error = self.worker.error or StoreUnreachableError(self._failed_start)
 
     def unsaved(self, result: Result, reason: str) -> Result:
         # The products that it met were not registered after all.

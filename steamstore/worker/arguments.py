@@ -4,6 +4,7 @@ import logging
 import math
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 from steamstore.config import Config, read_words
 from steamstore.errors import InputError
@@ -43,13 +44,33 @@ def read_ids(value: object, kind: Kind) -> list[int]:
     return list(dict.fromkeys(key.id for key in keys))
 
 
-def take_class_arguments(arguments: dict[str, object]) -> tuple[str, str] | None:
-    """Remove the class and its time zone from a spider's arguments. `class` is no name in Python."""
+class WorkerArguments(NamedTuple):
+    """The arguments that every WorkerSpider takes."""
+
+    limit: int | None
+    share: float | None
+    run_class: tuple[str, str] | None
+    """The name of a priority class, and the time zone of its working hours."""
+
+
+def take_worker_arguments(arguments: dict[str, object]) -> WorkerArguments:
+    """Removes them from `arguments`. They are not parameters, as `class` is a keyword in Python."""
+    limit, share = arguments.pop("limit", None), arguments.pop("share", None)
     name = arguments.pop("class", arguments.pop("priority_class", None))
     timezone = arguments.pop("timezone", None)
     if timezone and not name:
         raise InputError("timezone is that of a class's working hours: give a class too, as in class=night")
-    return (str(name), str(timezone or "UTC")) if name else None
+    return WorkerArguments(
+        limit=None if limit is None else read_count("limit", limit),
+        share=None if share is None else read_share("share", share),
+        run_class=(str(name), str(timezone or "UTC")) if name else None,
+    )
+
+
+def refuse_unknown(spider: str, arguments: dict[str, object]) -> None:
+    # scrapyd passes these two to every spider.
+    if unknown := sorted(arguments.keys() - {"_job", "_version"}):
+        raise InputError(f"the {spider} spider has no argument {unknown[0]!r}")
 
 
 class RunClass:

@@ -44,10 +44,10 @@ class Component(ContextComponent):
     """It serves a WorkerSpider's crawl. It is off for a plain spider, and when only inspecting a page."""
 
     def __init__(self, crawler: Crawler) -> None:
-        if not isinstance(crawler.spider, WorkerSpider) or crawler.spider.is_inspecting:
+        if not isinstance(crawler.spider, WorkerSpider) or crawler.spider.worker.is_inspecting:
             raise NotConfigured
         super().__init__(crawler)
-        self.spider = crawler.spider
+        self.spider, self.worker = crawler.spider, crawler.spider.worker
 
 
 class BackgroundTask(Component):
@@ -80,7 +80,7 @@ class BackgroundTask(Component):
         self._woken.set()
 
     def _open(self) -> None:
-        if self.spider.error is None:
+        if self.worker.error is None:
             self._task = asyncio.create_task(self._run())
 
     async def _close(self, reason: str) -> None:

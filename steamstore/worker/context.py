@@ -36,27 +36,19 @@ def config_from(settings: BaseSettings) -> Config:
 
 
 class CrawlContext:
-    """A WorkerSpider is its own context. Any other spider's is made when a component first asks for it."""
+    """A WorkerSpider makes its own, a Worker. Any other spider's is made when a component first asks."""
 
-    crawler: Crawler
     error: SteamstoreError | None = None
     """Why the crawl could not go on."""
     waits_out_pauses = True
     """If not, work for a paused host is postponed."""
 
-    @staticmethod
-    def of(crawler: Crawler) -> "CrawlContext":
-        if isinstance(crawler.spider, CrawlContext):
-            return crawler.spider
-        context = vars(crawler).get("steamstore_context")
-        if context is None:
-            context = vars(crawler)["steamstore_context"] = CrawlContext()
-            context.set_up(crawler, config_from(crawler.settings))
-        return context
-
-    def set_up(self, crawler: Crawler, config: Config) -> None:
+    def __init__(self, crawler: Crawler, config: Config) -> None:
         """It does no I/O."""
+        vars(crawler)["steamstore_context"] = self
         self.crawler, self.config = crawler, config
+        self.origin = config.store_url
+        """The server that this crawl cannot work without."""
         self.redis = redis_for(config)
         self.throttle = Throttle(self.redis, config)
         self.lifecycle = Lifecycle(config.outage_seconds)
@@ -67,10 +59,9 @@ class CrawlContext:
             crawler.signals.connect(self._begin_watching, signals.spider_opened)
             crawler.signals.connect(self.lifecycle.end, signals.spider_closed)
 
-    @property
-    def origin(self) -> str:
-        """The server that this crawl cannot work without."""
-        return self.config.store_url
+    @staticmethod
+    def of(crawler: Crawler) -> "CrawlContext":
+        return vars(crawler).get("steamstore_context") or CrawlContext(crawler, config_from(crawler.settings))
 
     def today(self) -> date:
         return self.config.clock.today()

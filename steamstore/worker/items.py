@@ -14,6 +14,7 @@ from steamstore.items import Kind, Listing, PriceClaim, Product
 from steamstore.worker.work import Result
 
 PRODUCT_FIELDS = tuple(each.name for each in fields(Product))
+_PRODUCT_ATTRIBUTES = frozenset((*PRODUCT_FIELDS, "key"))
 _RESULT_FIELDS = tuple(each.name for each in fields(Result))
 
 
@@ -29,6 +30,14 @@ class ProductItem(Result):
         if self.listing:
             return self.listing.product
         return next((scan.product for scan in self.scans if scan.product), None)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _PRODUCT_ATTRIBUTES:
+            return getattr(self.product, name)
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        object.__setattr__(self.product if name in _PRODUCT_ATTRIBUTES else self, name, value)
 
     def __getitem__(self, name: str) -> Any:
         return ResultAdapter(self)[name]
@@ -65,7 +74,7 @@ def items_of(result: Result, with_listings: bool) -> Iterator[Result]:
     yield result
 
 
-def has_other_pipelines(settings: BaseSettings) -> bool:
+def has_user_pipelines(settings: BaseSettings) -> bool:
     return not settings.getdict("ITEM_PIPELINES").keys() <= project.ITEM_PIPELINES.keys()
 
 
@@ -122,12 +131,4 @@ class ResultAdapter(AdapterInterface):
         return sum(1 for _ in self)
 
 
-def _product_field(name: str) -> property:
-    return property(
-        lambda item: getattr(item.product, name), lambda item, to: setattr(item.product, name, to)
-    )
-
-
-for _name in (*PRODUCT_FIELDS, "key"):
-    setattr(ProductItem, _name, _product_field(_name))
 ItemAdapter.ADAPTER_CLASSES = deque([ResultAdapter, *ItemAdapter.ADAPTER_CLASSES])

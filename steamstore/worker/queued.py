@@ -18,17 +18,19 @@ from steamstore.worker.work import Result, Work, WorkSource
 class QueuedTasks(WorkSource):
     """Every task goes in through the scheduler's dupefilter and queue, and comes out through that queue."""
 
-    def __init__(self, spider: "QueueSpider") -> None:
-        self._spider = spider
+    def __init__(self, spider: "QueueSpider", *, part_of: str | None = None) -> None:
+        """`part_of` names a larger crawl, which is recorded as begun along with this queue."""
+        self._spider, self._worker, self._part_of = spider, spider.worker, part_of
         self._pushing = threading.RLock()
         self._epoch: bytes | None = None
 
     def open(self) -> None:
         """Begin today's queue, or join it. This runs again if Redis loses the queue."""
         spider = self._spider
-        was_begun = spider.database.write(
-            note_crawl, spider.queue_name, spider.day, spider.config.clock.now()
-        )
+        now = spider.config.clock.now()
+        was_begun = spider.database.write(note_crawl, spider.queue_name, spider.day, now)
+        if self._part_of and self._part_of != spider.queue_name:
+            spider.database.write(note_crawl, self._part_of, spider.day, now)
         # The queue is tied to one database: what it has done for another is not done for this one.
         owner = str(spider.database.read(crawl_began_at, spider.queue_name, spider.day))
         epoch, is_new = spider.task_queue.begin(owner, take_over=self._epoch is None)
@@ -64,13 +66,13 @@ class QueuedTasks(WorkSource):
 
     def take(self, count: int) -> list[Work]:
         spider, was_refilled = self._spider, False
-        while not spider.lifecycle.is_over:
+        while not self._worker.lifecycle.is_over:
             self.flush()
             taken = spider.scheduler.queue.lease(
-                spider.worker,
+                self._worker.id,
                 count,
                 spider.config.lease_seconds,
-                allow_quarantined=not spider.workload.holds_quarantined(),
+                allow_quarantined=not self._worker.workload.holds_quarantined(),
             )
             works, is_refilled = self._pop(taken), False
             try:
@@ -93,22 +95,22 @@ class QueuedTasks(WorkSource):
     def _pop(self, taken: Taken) -> list[Work]:
         """A task that the queue's `pop` leaves out is dropped."""
         popped = filter(None, (self._spider.scheduler.queue.pop() for _ in taken.tasks))
-        kept = {task.encode(): task for request in popped if (task := request.meta.get(TASK))}
+        kept = {task.member: task for request in popped if (task := request.meta.get(TASK))}
         if len(kept) < len(taken.tasks):
-            self.settle(Settlement(Action.DONE, task) for task in taken.tasks if task.encode() not in kept)
+            self.settle(Settlement(Action.DONE, task) for task in taken.tasks if task.member not in kept)
         # A lease that lapsed in an outage can come back to the worker that is still on it.
-        held = {work.task.encode() for work in self._spider.workload.held.copy() if work.task} if kept else ()
+        held = {work.task.member for work in self._worker.workload.held.copy() if work.task} if kept else ()
         return [
             Work(task=task, is_quarantined=taken.first_is_quarantined and task is taken.tasks[0])
-            for text, task in kept.items()
-            if text not in held
+            for member, task in kept.items()
+            if member not in held
         ]
 
     def acknowledge(self, results: Sequence[Result]) -> None:
         settlements = [self._settlement(result, result.work.task) for result in results if result.work.task]
-        reasons = {task.encode(): str(reason) for _, task, reason in settlements if reason}
+        reasons = {task.member: str(reason) for _, task, reason in settlements if reason}
         for task in self.settle(settlements):
-            self._spider.gave_up(task, reasons[task.encode()])
+            self._spider.gave_up(task, reasons[task.member])
 
     def renew(self, works: Sequence[Work]) -> None:
         self._spider.settle_all(Action.RENEW, works, round(self._spider.config.lease_seconds * 1000))
@@ -118,10 +120,9 @@ class QueuedTasks(WorkSource):
 
     def settle(self, settlements: Iterable[Settlement]) -> list[Task]:
         """Returns the tasks that this has made dead letters."""
-        spider = self._spider
-        attempts, delay = spider.policy.max_attempts, spider.policy.first_delay
-        return spider.task_queue.settle(
-            spider.worker, settlements, max_attempts=attempts, first_delay=delay, backoff=BACKOFF_FACTOR
+        attempts, delay = self._worker.policy.max_attempts, self._worker.policy.first_delay
+        return self._spider.task_queue.settle(
+            self._worker.id, settlements, max_attempts=attempts, first_delay=delay, backoff=BACKOFF_FACTOR
         )
 
     def _settlement(self, result: Result, task: Task) -> Settlement:
@@ -129,7 +130,7 @@ class QueuedTasks(WorkSource):
             return Settlement(Action.DONE, task)
         if result.is_unimported and not result.is_final:
             # An import that is tried again downloads nothing, so it costs no attempt.
-            return Settlement(Action.DEFER, task, round(self._spider.policy.first_delay * 1000))
+            return Settlement(Action.DEFER, task, round(self._worker.policy.first_delay * 1000))
         return Settlement(Action.GIVE_UP if result.is_final else Action.RETRY, task, result.error or "failed")
 
 

@@ -1,9 +1,10 @@
 """Which rows to scan next, and reserving them so that each is scanned once, whichever spider gets to it."""
 
+import logging
 import time
 from collections.abc import Sequence
 from datetime import date
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from steamstore.clock import Clock
 from steamstore.frontier.reservations import Reservations
@@ -13,9 +14,9 @@ from steamstore.storage.database import Database
 from steamstore.storage.writes import save
 from steamstore.worker.due import DueCursor, ScanState, due_retries, has_retries, scan_states
 from steamstore.worker.work import Work
+from steamstore.worker.worker import Worker
 
-if TYPE_CHECKING:
-    from steamstore.worker.spider import WorkerSpider
+logger = logging.getLogger(__name__)
 
 RETRY_SHARE = 0.25
 WIDEST_WINDOW = 4000
@@ -30,14 +31,16 @@ class RowClaim(NamedTuple):
 
 
 class RowClaims:
-    def __init__(self, spider: "WorkerSpider") -> None:
-        self._spider = spider
-        options = {"worker": spider.worker, "seconds": spider.config.lease_seconds}
-        self._reservations = {kind: Reservations(spider.redis, kind, spider.day, **options) for kind in Kind}  # type: ignore[arg-type]
+    def __init__(self, worker: Worker) -> None:
+        self._worker, seconds = worker, worker.config.lease_seconds
+        self._reservations = {
+            kind: Reservations(worker.redis, kind, worker.day, worker=worker.id, seconds=seconds)
+            for kind in Kind
+        }
 
     def scan_states(self, kind: Kind, ids: Sequence[int]) -> dict[int, ScanState]:
-        spider = self._spider
-        return spider.database.read(scan_states, kind, ids, spider.day, spider.config.clock.now())
+        worker = self._worker
+        return worker.database.read(scan_states, kind, ids, worker.day, worker.config.clock.now())
 
     def claim(
         self, kind: Kind, candidates: Sequence[int], count: int, *, allow_quarantined: bool
@@ -45,7 +48,7 @@ class RowClaims:
         reservations = self._reservations[kind]
         reserved = reservations.reserve(candidates, count, allow_quarantined=allow_quarantined)
         # A reservation that lapsed in an outage can come back to the worker that is still on it.
-        held = {work.row for work in self._spider.workload.held.copy()}
+        held = {work.row for work in self._worker.workload.held.copy()}
         ids = [product_id for product_id in reserved.ids if (kind, product_id) not in held]
         if not ids:
             return RowClaim(reserved.looked_at, [], set())
@@ -85,16 +88,16 @@ class RowClaims:
     def _give_up_on_poison(self, kind: Kind, ids: list[int]) -> None:
         if not ids:
             return
-        spider = self._spider
-        now = spider.config.clock.now()
+        worker = self._worker
+        now = worker.config.clock.now()
         failures = [
             Failure(
-                key=ProductKey(kind, each), day=spider.day, seen_at=now, reason=POISON_REASON, is_final=True
+                key=ProductKey(kind, each), day=worker.day, seen_at=now, reason=POISON_REASON, is_final=True
             )
             for each in ids
         ]
-        spider.database.write(save, [Findings(failures=failures)], now, spider.policy)
-        spider.logger.warning("%s %s", ", ".join(str(failure.key) for failure in failures), POISON_REASON)
+        worker.database.write(save, [Findings(failures=failures)], now, worker.policy)
+        logger.warning("%s %s", ", ".join(str(failure.key) for failure in failures), POISON_REASON)
 
 
 class DueCandidates:

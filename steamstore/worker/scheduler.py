@@ -1,13 +1,18 @@
-"""scrapy-redis's scheduler, made to lease: it takes, renews, acknowledges and returns a worker's work."""
+"""scrapy-redis's scheduler, made to lease: it takes, renews, acknowledges and returns a worker's work.
+
+scrapy-redis removes a request from Redis when it pops it, so a worker that is killed loses it. It also makes
+a blocking round trip for each request. Here work stays in Redis until its result is committed.
+"""
 
 import asyncio
+import logging
 import threading
 from collections import deque
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self, cast
 
-from scrapy import Request, signals
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.utils.defer import deferred_from_coro
@@ -20,11 +25,12 @@ from steamstore.frontier.dupefilter import DailyDupeFilter
 from steamstore.frontier.queue import LeasedQueue, task_of
 from steamstore.frontier.task_queue import TaskQueue
 from steamstore.frontier.tasks import Task
+from steamstore.worker.context import CrawlContext
 from steamstore.worker.lifecycle import wait_for
-from steamstore.worker.work import WORK, Result, Work, WorkSource
+from steamstore.worker.work import WORK, Result, Work
+from steamstore.worker.worker import Worker
 
-if TYPE_CHECKING:
-    from steamstore.worker.spider import WorkerSpider
+logger = logging.getLogger(__name__)
 
 FIRST_IDLE_SECONDS = 0.05
 LONGEST_IDLE_SECONDS = 1.0
@@ -38,7 +44,7 @@ class DailyScheduler(Scheduler):  # type: ignore[misc]
     Requests for leased work wait in `ready`. New ones wait in `outbox` for the dupefilter and the queue.
     """
 
-    spider: "WorkerSpider"
+    worker: Worker
     queue: LeasedQueue
     df: DailyDupeFilter
 
@@ -52,25 +58,21 @@ class DailyScheduler(Scheduler):  # type: ignore[misc]
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        scheduler = cls(getattr(crawler.spider, "redis", None))
+        scheduler = cls(CrawlContext.of(crawler).redis)
         scheduler.queue_cls = crawler.settings["SCHEDULER_QUEUE_CLASS"]
         scheduler.dupefilter_cls = crawler.settings["DUPEFILTER_CLASS"]
         crawler.signals.connect(scheduler._begin, signals.spider_opened)
         return scheduler
 
-    @property
-    def _source(self) -> WorkSource:
-        return self.spider.work_source
-
     # What the engine calls
 
-    def open(self, spider: "WorkerSpider") -> Deferred[None] | None:
-        self.spider = spider
-        if spider.queue_name is not None:
-            tasks = TaskQueue(self.server, spider.queue_name, spider.day)
+    def open(self, spider: Spider) -> Deferred[None] | None:
+        worker = self.worker = cast(Worker, CrawlContext.of(spider.crawler))
+        if worker.queue_name is not None:
+            tasks = TaskQueue(self.server, worker.queue_name, worker.day)
             self.queue = load_object(self.queue_cls)(tasks, spider)
-            self.df = load_object(self.dupefilter_cls)(tasks, spider.origin)
-        return None if spider.is_inspecting else deferred_from_coro(self._connect())
+            self.df = load_object(self.dupefilter_cls)(tasks, worker.origin)
+        return None if worker.is_inspecting else deferred_from_coro(self._connect())
 
     def close(self, reason: str) -> Deferred[None]:
         return deferred_from_coro(self._close())
@@ -79,10 +81,10 @@ class DailyScheduler(Scheduler):  # type: ignore[misc]
         return len(self.ready) + len(self.outbox)
 
     def enqueue_request(self, request: Request) -> bool:
-        if WORK in request.meta or self.spider.queue_name is None or self.spider.is_inspecting:
+        if WORK in request.meta or self.worker.queue_name is None or self.worker.is_inspecting:
             self.ready.append(request)
         else:
-            self.outbox.append(task_of(request, self.spider.origin))
+            self.outbox.append(task_of(request, self.worker.origin))
         return True
 
     def next_request(self) -> Request | None:
@@ -94,23 +96,24 @@ class DailyScheduler(Scheduler):  # type: ignore[misc]
 
     # The life of leased work
 
-    async def take_until_done(self) -> AsyncIterator[Request]:
+    async def take_until_done(
+        self, start_requests: Callable[[], Iterable[Request]]
+    ) -> AsyncIterator[Request]:
         """Take work whenever there is room, until no worker has any left. `Spider.start` yields this."""
-        spider = self.spider
-        workload, lifecycle = spider.workload, spider.lifecycle
-        await lifecycle.call(spider.prepare)
+        worker = self.worker
+        workload, lifecycle = worker.workload, worker.lifecycle
         idle_seconds = FIRST_IDLE_SECONDS
         while not lifecycle.is_over:
             workload.progressed.clear()
             was_busy = bool(workload.held or workload.committing)
-            requests = await lifecycle.call(self._take) if spider.room() or self._postponed else []
+            may_take = worker.room() or self._postponed
+            requests = await lifecycle.call(self._take, start_requests) if may_take else []
             for request in requests:
                 yield request
             if requests:
                 idle_seconds = FIRST_IDLE_SECONDS
                 continue
-            if not was_busy and not (spider.quota.left and self._source.is_waiting):
-                await lifecycle.call(spider.finish)
+            if not was_busy and not (worker.quota.left and self.worker.source.is_waiting):
                 return
             await wait_for(workload.progressed, idle_seconds)
             grown = min(2 * idle_seconds, LONGEST_IDLE_SECONDS)
@@ -118,80 +121,80 @@ class DailyScheduler(Scheduler):  # type: ignore[misc]
 
     async def flush(self) -> None:
         """Call this before a commit, and `acknowledge` after it."""
-        await self.spider.lifecycle.call(self._source.flush)
+        await self.worker.lifecycle.call(self.worker.source.flush)
 
     async def acknowledge(self, results: Sequence[Result]) -> None:
-        workload, works = self.spider.workload, {result.work for result in results}
+        workload, works = self.worker.workload, {result.work for result in results}
         # Let go first: once Redis has the acknowledgement, the same work may be taken again as a retry.
         workload.held -= works
-        await self.spider.lifecycle.call(self._source.acknowledge, results)
+        await self.worker.lifecycle.call(self.worker.source.acknowledge, results)
         workload.committing -= works
         workload.progressed.set()
 
     def postpone(self, work: Work, seconds: float) -> None:
         self._postponed.append((work, seconds))
 
-    def _take(self) -> list[Request]:
-        spider = self.spider
+    def _take(self, start_requests: Callable[[], Iterable[Request]]) -> list[Request]:
+        worker = self.worker
         with self._taking:
-            if spider.lifecycle.is_over:
+            if worker.lifecycle.is_over:
                 return []
             while self._postponed:
                 work, seconds = self._postponed[0]
-                spider.workload.held.discard(work)
-                self._source.postpone(work, seconds)
+                worker.workload.held.discard(work)
+                self.worker.source.postpone(work, seconds)
                 del self._postponed[0]
-                spider.quota.taken -= 1
-            if spider.run_class and (opens_at := spider.run_class.closed_until()):
-                spider.work_source.is_waiting = opens_at.date() == spider.config.clock.today()
+                worker.quota.taken -= 1
+            if worker.run_class and (opens_at := worker.run_class.closed_until()):
+                worker.source.is_waiting = opens_at.date() == worker.config.clock.today()
                 return []
-            spider.quota.reconcile(spider.throttle, spider.day, spider.name)
-            return list(spider.start_requests()) if spider.room() else []
+            worker.quota.reconcile(worker.throttle, worker.day, worker.name)
+            return list(start_requests()) if worker.room() else []
 
     async def _connect(self) -> None:
         try:
-            await self.spider.connect()
+            await self.worker.connect()
         except SteamstoreError as error:
-            self.spider.error = error
+            self.worker.error = error
 
     def _begin(self) -> None:
-        if self.spider.error:
+        if self.worker.error:
             raise CloseSpider("error")
-        if not self.spider.is_inspecting:
+        if not self.worker.is_inspecting:
             self._loops = [asyncio.create_task(loop()) for loop in (self._renew, self._end_with_the_day)]
 
     async def _renew(self) -> None:
-        spider = self.spider
+        worker = self.worker
         while True:
             try:
                 # Whoever needs Redis to go on reports an outage. This only keeps trying.
                 with suppress(UnreachableError):
-                    await asyncio.to_thread(self._source.renew, list(spider.workload.held.copy()))
+                    await asyncio.to_thread(self.worker.source.renew, list(worker.workload.held.copy()))
             except Exception as error:
                 # A worker that cannot renew would share its work with others, and not know it.
-                spider.fail(error)
-            await asyncio.sleep(min(spider.config.lease_seconds / 4, LONGEST_RENEWAL_SECONDS))
+                worker.fail(error)
+            await asyncio.sleep(min(worker.config.lease_seconds / 4, LONGEST_RENEWAL_SECONDS))
 
     async def _end_with_the_day(self) -> None:
-        while not self.spider.lifecycle.is_over:
+        while not self.worker.lifecycle.is_over:
             await asyncio.sleep(DAY_CHECK_SECONDS)
-            if self.spider.today() != self.spider.day:
-                self.spider.end_day()
+            if self.worker.today() != self.worker.day:
+                self.worker.end_day()
 
     async def _close(self) -> None:
-        self.spider.lifecycle.end()
+        self.worker.lifecycle.end()
         for loop in self._loops:
             loop.cancel()
         try:
             if self._loops:
                 await asyncio.to_thread(self._hand_back)
         except UnreachableError as error:
-            self.spider.logger.info("What this worker holds returns when its lease ends: %s", error)
+            logger.info("What this worker holds returns when its lease ends: %s", error)
 
     def _hand_back(self) -> None:
-        spider = self.spider
+        worker = self.worker
         with self._taking:
-            self._source.hand_back(list(spider.workload.held))
-            spider.quota.taken -= len(spider.workload.downloading)
-            spider.quota.reconcile(spider.throttle, spider.day, spider.name)
-            self._source.close()
+            self.worker.source.hand_back(list(worker.workload.held))
+            worker.quota.taken -= len(worker.workload.downloading)
+            worker.quota.reconcile(worker.throttle, worker.day, worker.name)
+            self.worker.source.close()

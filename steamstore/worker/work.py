@@ -12,6 +12,7 @@ from steamstore.frontier.throttle import Throttle
 from steamstore.items import Findings, ProductKey
 from steamstore.steam.response import Page
 from steamstore.worker.due import UNREGISTERED, ScanState
+from steamstore.worker.priority import PriorityClass
 
 WORK = "steamstore_work"
 """The key in `Request.meta` of the work that a request is made for."""
@@ -31,6 +32,8 @@ class Work:
     row: ProductKey | None = None
     """The row that is reserved."""
     scan_state: ScanState = UNREGISTERED
+    rules: PriorityClass | None = None
+    """Its own priority class, as a job's page has."""
     is_quarantined: bool = False
     """Workers have died holding it, so no worker takes two such pieces at once."""
     requested_at: datetime | None = None

@@ -126,3 +126,17 @@ def test_whatever_workers_do_no_request_is_lost_or_held_twice(server, queue, ste
             held = {url: holder for url, holder in held.items() if holder != worker}
     left = queue.take("last", 0, LONG).left
     assert left + len(done) + len(queue.dead_letters()) == len(pushed)
+
+
+@given(st.dictionaries(st.sampled_from(["url", "data", "steamstore_data", "row"]), st.text() | st.none()))
+def test_no_data_changes_a_tasks_address(data):
+    task = Task("/app/1000/", data)
+    assert Task.decode(task.encode()) == task
+
+
+def test_a_leased_task_is_settled_even_if_its_data_was_changed(queue):
+    queue.push([Task("/a", {"url": "/b"})])
+    [task] = queue.take("w", 1, LONG).tasks
+    assert (task.url, task.data.pop("url")) == ("/a", "/b")
+    queue.settle("w", [Settlement(Action.DONE, task)])
+    assert (queue.counts().queued, queue.counts().leased) == (0, 0)

@@ -5,6 +5,7 @@ import pytest
 from steamstore.guard.guard import GuardError
 from steamstore.guard.state import failing_fields
 from steamstore.items import Findings
+from steamstore.pipelines import sql
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
 from steamstore.spiders.apps import AppsSpider
@@ -77,14 +78,15 @@ def test_an_outage_in_mid_scan_lets_not_even_its_first_pages_through(site):
     assert set(rows(site.database, apps, "is_active")) == {True}
 
 
-def test_bad_news_is_not_let_through_while_the_database_is_behind(site):
+def test_bad_news_is_not_let_through_while_the_database_is_behind(site, monkeypatch):
     class Lagging(AppsSpider):
         most_held = 30
 
-        def commit(self, connection, results):
-            time.sleep(0.2)
-            return super().commit(connection, results)
+    def commit_late(*arguments, commit=sql.commit):
+        time.sleep(0.2)
+        return commit(*arguments)
 
+    monkeypatch.setattr(sql, "commit", commit_late)
     # The worker is full, of results that wait for the database, when the first removals are in.
     remove(site, list(site.sandbox.products)[25:])
     site.crawl(Lagging, fails=True)

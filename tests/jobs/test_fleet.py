@@ -80,7 +80,7 @@ def test_forever_waits_for_new_jobs_and_carries_on_past_midnight(site, service):
     class Clocked(JobsSpider):
         def configure(self):
             super().configure()
-            self.config = replace(self.config, clock=clock)
+            self.worker.config = replace(self.config, clock=clock)
             spiders.append(self)
 
     def next_day():

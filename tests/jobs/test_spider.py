@@ -10,9 +10,9 @@ from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import Kind
 from steamstore.jobs import Jobs
+from steamstore.pipelines import sql
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
-from steamstore.spiders.jobs import JobsSpider
 from steamstore.storage.schema.products import PRODUCTS
 from tests.jobs.support import OtherSite, depths, notices
 from tests.support.crawl_fixtures import sqlite_only
@@ -164,19 +164,19 @@ def test_a_wiped_redis_costs_no_page(site, service, other):
 
 
 @pytest.mark.parametrize(("refusals", "state"), [(3, "COMPLETED"), (4, "FAILED")])
-def test_a_failed_import_is_retried_without_a_download(site, service, refusals, state):
+def test_a_failed_import_is_retried_without_a_download(site, service, monkeypatch, refusals, state):
     service.classes_file.write_text("[normal]\nmax_imports = 4\nmax_fetches = 1")
     key, pending = site.sandbox.cases["ordinary"], []
 
-    class Refusing(JobsSpider):
-        def commit(self, connection, results):
-            if any(result.scans for result in results) and len(pending) < refusals:
-                pending.append(service.list(pending=True).total)
-                raise ValueError("no room")
-            return super().commit(connection, results)
+    def refuse(connection, results, *others, commit=sql.commit):
+        if any(result.scans for result in results) and len(pending) < refusals:
+            pending.append(service.list(pending=True).total)
+            raise ValueError("no room")
+        return commit(connection, results, *others)
 
+    monkeypatch.setattr(sql, "commit", refuse)
     job = service.add(f"/{key}/").job
-    site.crawl(Refusing)
+    site.crawl("jobs")
     report = service.report(job.id)
     assert (report.state, report.tree.fetches, report.tree.imports) == (state, 1, 4)
     assert (pending[:3], site.page_hits()) == ([0, 1, 1], {f"/{key}/": 1})

@@ -6,9 +6,9 @@ import pytest
 from steamstore.archive.folders import Folders
 from steamstore.archive.writer import recover
 from steamstore.clock import Clock
+from steamstore.pipelines import sql
 from steamstore.sandbox import faults
 from steamstore.spiders.apps import AppsSpider
-from steamstore.spiders.sweeps.catalog import CatalogSpider
 from steamstore.steam import interpreter
 from steamstore.steam.response import Purpose
 from steamstore.storage.schema.crawling import failures
@@ -101,7 +101,7 @@ def test_a_failed_import_is_retried_without_a_download(site, game, tmp_path, mon
 
 
 def test_imports_end_at_the_limit_even_over_several_runs(site, game, tmp_path, monkeypatch):
-    monkeypatch.setattr(AppsSpider, "max_imports", lambda self, work: 5)
+    monkeypatch.setattr("steamstore.worker.spider.MAX_IMPORTS", 5)
     calls = break_parser(monkeypatch, times=99)
     site.crawl("apps", ids=str(game.id), limit=2)
     assert (len(calls), len(kept(tmp_path))) == (2, 1)
@@ -112,15 +112,15 @@ def test_imports_end_at_the_limit_even_over_several_runs(site, game, tmp_path, m
 
 
 def test_a_result_that_the_database_refuses_is_retried_without_a_download(site, game, monkeypatch):
-    commit, refused = CatalogSpider.commit, []
+    commit, refused = sql.commit, []
 
-    def refuse_twice(self, connection, results):
+    def refuse_twice(connection, results, *others):
         if results[0].sweeps and len(refused) < 2:
             refused.append(results)
             raise ValueError("no")
-        return commit(self, connection, results)
+        return commit(connection, results, *others)
 
-    monkeypatch.setattr(CatalogSpider, "commit", refuse_twice)
+    monkeypatch.setattr(sql, "commit", refuse_twice)
     site.crawl("catalog", MAX_ATTEMPTS=1, API_OBEY_ROBOTS=False)
     assert (len(refused), site.sandbox.hits["/IStoreQueryService/Query/v1/"]) == (2, 1)
     assert rows(site.database, apps, "listed_on", id=game.id) == [DAY]

@@ -128,7 +128,7 @@ class TestOnSqlite:
         site.crawl("apps", MAX_ATTEMPTS=2, settings={"DOWNLOAD_TIMEOUT": 1})
         assert [rows(site.database, table) for table in tables] == before
         assert rows(site.database, failures, "attempts", "retry_at") == [(2, None)] * len(answers)
-        assert site.crawl("apps").quota.taken == 0
+        assert site.crawl("apps").worker.quota.taken == 0
 
     def test_a_redirect_to_itself_keeps_the_country_and_gains_its_cookie(self, open_site):
         site = open_site(apps=1, plain=True)

@@ -57,7 +57,7 @@ def test_scanning_while_exploring_leaves_the_scanners_nothing(site):
     site.crawl("subs")
     site.crawl("store", scan="true")
     for name in ("apps", "bundles", "subs"):
-        assert site.crawl(name).quota.taken == 0
+        assert site.crawl(name).worker.quota.taken == 0
     assert set(site.page_hits().values()) == {1}
     for kind, table in PRODUCTS.items():
         for product_id, status in rows(site.database, table, "id", "status"):

@@ -36,12 +36,12 @@ class FeedPipeline(Component):
 
     async def process_item(self, item: Any) -> Any:
         spider = self.spider
-        if not (isinstance(item, Result) and item.work in spider.workload.held):
+        if not (isinstance(item, Result) and item.work in self.worker.workload.held):
             return item
         try:
             if isinstance(work := item.work, ZipWork):
                 fault = item.error or (
-                    None if work.is_gone else await spider.lifecycle.call(self._push, work)
+                    None if work.is_gone else await self.worker.lifecycle.call(self._push, work)
                 )
                 if fault:
                     spider.logger.error("%s: %s", work.name, printable(fault))
@@ -49,7 +49,7 @@ class FeedPipeline(Component):
                     self._zips.faults.append(f"{work.name}: {fault}")
             await spider.scheduler.acknowledge([item])
         except Exception as error:
-            spider.fail(error)
+            self.worker.fail(error)
         self.crawler.stats.inc_value("work/done")
         return item
 
@@ -63,7 +63,7 @@ class FeedPipeline(Component):
         with closing(archive):
             for info in archive.members:
                 if len(batch) >= BATCH_MEMBERS or size >= BATCH_BYTES:
-                    if self.spider.lifecycle.is_over:
+                    if self.worker.lifecycle.is_over:
                         return None
                     self._send(batch)
                     batch, size = [], 0

@@ -207,14 +207,14 @@ class Crawls:
 
     async def _sweep(self, step: Step, most: float) -> None:
         spider = await self._crawl(step, most, asyncio.Event(), health=self.health)
-        self.swept += spider.quota.taken
+        self.swept += spider.worker.quota.taken
         if isinstance(spider.error, EndpointError):
             self.errors[step.spider] = spider.error
             if not isinstance(spider.error, MissingRouteError):
                 self._observer.warn(str(spider.error))
         elif spider.error:
             raise spider.error
-        elif spider.quota.left:
+        elif spider.worker.quota.left:
             self.errors.pop(step.spider, None)
 
     async def _read_pages(self, step: Step, most: float, until: asyncio.Event | None = None) -> None:
@@ -239,7 +239,7 @@ class Crawls:
     ) -> WorkerSpider:
         spider = (await self._run_crawler(step, most, until, **arguments)).spider
         assert isinstance(spider, WorkerSpider)
-        self.taken += spider.quota.taken
+        self.taken += spider.worker.quota.taken
         return spider
 
     async def _run_crawler(

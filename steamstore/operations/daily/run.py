@@ -26,8 +26,7 @@ from steamstore.operations.daily.crawls import (
     Step,
 )
 from steamstore.operations.daily.plan import LEAST_FULL_SWEEP_SHARE, SWEEP_SHARE, Plan, audit_cost, plan_for
-from steamstore.spiders.demand.agenda import DEMAND_SHARE, ROUNDS
-from steamstore.spiders.demand.due import popular_apps
+from steamstore.spiders.demand.agenda import DEMAND_SHARE, ROUNDS, popular_apps
 from steamstore.spiders.sweeps.health import MissingRouteError
 from steamstore.steam.routes.sources import HISTOGRAM
 from steamstore.storage.progress import count_products, scan_counts

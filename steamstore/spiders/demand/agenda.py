@@ -5,26 +5,17 @@ from dataclasses import asdict, dataclass, fields
 from datetime import date, timedelta
 from typing import NamedTuple, Self
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from steamstore.frontier.tasks import Task
-from steamstore.items import NEVER, Findings, Kind, ProductKey, ReviewPage
-from steamstore.spiders.demand.due import (
-    DemandCheck,
-    Download,
-    checks_of,
-    count_review_texts,
-    downloads,
-    note_check,
-    note_download,
-    popular_apps,
-    reviewed_apps,
-    watched_apps,
-)
-from steamstore.spiders.sweeps.swept_ranges import SweptRange, note_range, ranges_of
-from steamstore.spiders.sweeps.walks import TOP_SELLERS, Walk, WalkProgress
+from steamstore.items import NEVER, Kind, ProductKey, Status
+from steamstore.spiders.sweeps.walks import TOP_SELLERS, Walk, WalkProgress, ranges_of
 from steamstore.steam.routes.demand import FIRST_CURSOR
 from steamstore.steam.routes.sources import HISTOGRAM, PLAYERS, REVIEWS, SEARCH, SOURCES, Question, Source
+from steamstore.storage.schema.products import apps
+from steamstore.storage.writes.demand import DemandCheck, Download, checks_of, downloads
+from steamstore.watching.watches import watched_ids
+from steamstore.worker.due import POPULAR_REVIEWS
 
 DEMAND_SHARE = 0.03
 MOST_WISHLISTED = Walk("most wishlisted", SEARCH, "filter=popularwishlist", most_rows=500)
@@ -181,69 +172,19 @@ def _interleave(lists: list[tuple[int, list[Ask]]]) -> list[Ask]:
     return [ask for _, ask in sorted(placed, key=lambda each: each[0])]
 
 
-# Steam's total counts some reviews that it hides.
-LEAST_SHARE_OF_TOTAL = 0.9
-HIDDEN_REVIEWS = 2
+def watched_apps(connection: Connection) -> list[int]:
+    return sorted(set(connection.scalars(watched_ids(Kind.APP))))
 
 
-def note_answer(connection: Connection, ask: Ask, day: date, findings: Findings) -> str | None:
-    """Returns what is missing, if this was the last page of a download that is not complete."""
-    for sweep in findings.sweeps:
-        swept = SweptRange(ask.start, ask.source.size, sweep.total or 0, day, sweep.seen_at)
-        note_range(connection, ask.walk, sweep.country, swept)
-    # The later pages of a download say nothing of today's new reviews.
-    if ask.app_id and ask.cursor in ("", FIRST_CURSOR):
-        note_check(connection, ask.source_name, ask.app_id, day, was_answered=bool(findings.demand))
-    if not (ask.cursor and (download := _waiting_for(connection, ask))):
-        return None
-    for page in findings.demand:
-        if isinstance(page, ReviewPage):
-            return _advance(connection, download, page)
-    if download.next_cursor:
-        # The app is gone or the cursor has expired. The first page will tell which.
-        note_download(connection, ask.app_id, download._replace(next_cursor=None))
-    return None
+def popular_apps(connection: Connection, most: int) -> list[int]:
+    """Most reviewed first."""
+    query = select(apps.c.id).where(apps.c.review_count >= POPULAR_REVIEWS)
+    return list(connection.scalars(query.order_by(apps.c.review_count.desc(), apps.c.id.desc()).limit(most)))
 
 
-def _advance(connection: Connection, download: Download, page: ReviewPage) -> str | None:
-    """Move a download past a page that has just been stored."""
-    app_id, edits = page.app_id, [review.edited_at for review in page.reviews]
-    if not download.next_cursor:
-        download = download._replace(began_at=page.seen_at, total=page.total or 0, newest_edit=None)
-    if not download.newest_edit:
-        # Only the top counts: an edit further down does not vouch for what is newer than the top.
-        download = download._replace(newest_edit=max(edits, default=None))
-    is_complete, shortfall = False, None
-    if download.complete_until and edits and edits[-1] < download.complete_until:
-        is_complete = _is_near(count_review_texts(connection, app_id), download.total)
-        # If earlier passes have left much out, this one goes on to the end of the list.
-        download = download._replace(complete_until=None)
-    if not (is_complete or page.next_cursor):
-        fetched = count_review_texts(connection, app_id, download.began_at)
-        is_complete = _is_near(fetched, download.total)
-        if download.total and not is_complete:
-            shortfall = f"the list for app {app_id} ends after {fetched:,} of {download.total:,} reviews"
-    if is_complete:
-        download = download._replace(next_cursor=None, complete_until=download.newest_edit)
-    else:
-        download = download._replace(next_cursor=page.next_cursor)
-    note_download(connection, app_id, download)
-    return shortfall
-
-
-def _is_near(count: int, total: int | None) -> bool:
-    return total is not None and count + HIDDEN_REVIEWS >= LEAST_SHARE_OF_TOTAL * total
-
-
-def note_failure(connection: Connection, ask: Ask, day: date, *, is_refused: bool) -> None:
-    if ask.app_id:
-        note_check(connection, ask.source_name, ask.app_id, day, was_answered=False)
-    if is_refused and ask.cursor != FIRST_CURSOR and (download := _waiting_for(connection, ask)):
-        # The cursor has expired, so the pass begins again.
-        note_download(connection, ask.app_id, download._replace(next_cursor=None))
-
-
-def _waiting_for(connection: Connection, ask: Ask) -> Download | None:
-    """The download whose next page this is, unless another worker has already moved it on."""
-    download = downloads(connection, [ask.app_id]).get(ask.app_id, Download())
-    return download if ask.cursor == (download.next_cursor or FIRST_CURSOR) else None
+def reviewed_apps(connection: Connection, most: int) -> list[int]:
+    """Those that the store lists, most reviewed first."""
+    query = select(apps.c.id).where(
+        apps.c.review_count > 0, apps.c.status.in_([Status.NEW.value, Status.OK.value])
+    )
+    return list(connection.scalars(query.order_by(apps.c.review_count.desc(), apps.c.id.desc()).limit(most)))

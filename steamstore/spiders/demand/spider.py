@@ -5,26 +5,32 @@ import secrets
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date
 from typing import Any, ClassVar
 
 from scrapy import Request
 from scrapy.http import Response
-from sqlalchemy import Connection
 
 from steamstore.config import read_words
 from steamstore.errors import InputError, ShapeError, StoreUnreachableError
 from steamstore.frontier.task_queue import Action
 from steamstore.frontier.tasks import Task
-from steamstore.items import Check, Comparison, Evidence, ReviewPage
+from steamstore.items import (
+    Check,
+    Comparison,
+    DemandAttempt,
+    Evidence,
+    Findings,
+    Progress,
+    ReviewPage,
+    SweptRange,
+    WalkedPage,
+)
 from steamstore.middlewares.robots import RobotsMiddleware
 from steamstore.spiders.demand.agenda import (
     CONTROLS,
     DEMAND_SHARE,
     Ask,
     DemandAgenda,
-    note_answer,
-    note_failure,
 )
 from steamstore.steam.addresses import read_id
 from steamstore.steam.interpreter import interpret
@@ -41,6 +47,7 @@ from steamstore.storage.writes import Saved
 from steamstore.worker.lifecycle import PostponedError
 from steamstore.worker.queued import QueuedTasks, QueueSpider
 from steamstore.worker.work import Result, Work
+from steamstore.worker.worker import committed
 
 FAILURES_TO_GIVE_UP = 3
 EMPTY_PAGES_TO_END = 3
@@ -94,6 +101,7 @@ class DemandSpider(QueueSpider):
     custom_settings: ClassVar[dict[Any, Any]] = {"CONCURRENT_REQUESTS": 2, "DOWNLOAD_TIMEOUT": 10}  # type: ignore[misc]
     most_held = 4
     commit_size = 4
+    follows_price_day = True
 
     def __init__(
         self, *, ids: object = "", skip: object = "", reviews: object = "all", **others: Any
@@ -126,7 +134,8 @@ class DemandSpider(QueueSpider):
             self.queue_name = f"{self.name}:{secrets.token_hex(4)}"
         super().configure()
         if not self._app_ids:
-            self.work_source, self.waits_out_pauses = _TasksUntilPause(self), False
+            self.work_source, self.worker.waits_out_pauses = _TasksUntilPause(self), False
+        self.crawler.signals.connect(self._note_shortfalls, committed)
         self._loop = asyncio.get_running_loop()
         self._agenda = DemandAgenda(
             day=self.day,
@@ -134,9 +143,6 @@ class DemandSpider(QueueSpider):
             app_ids=self._app_ids,
             wants_all_reviews=self._wants_all_reviews,
         )
-
-    def today(self) -> date:
-        return self.config.clock.price_day()
 
     # In a thread
 
@@ -146,7 +152,7 @@ class DemandSpider(QueueSpider):
         later = self.database.read(self._agenda.later_asks, self._sources)
         self._later_turns = chunks(later, LATER_ASKS_A_TURN)
         self._controls = {
-            source: self.database.read(self._agenda.controls, source, self.worker)
+            source: self.database.read(self._agenda.controls, source, self.worker.id)
             for source in self._sources - {SEARCH}
         }
         if sample := next((ask for ask in first + later if ask.source.is_on_api_host), None):
@@ -174,28 +180,41 @@ class DemandSpider(QueueSpider):
             self.faults[task.url] = reason
         self.logger.info("Gave up on a request for %s: %s", task.url, reason)
 
-    def commit(self, connection: Connection, results: Sequence[Result]) -> Saved:
-        saved = super().commit(connection, results)
-        for result in results:
-            ask = _ask_of(result.work)
-            if result.error:
-                note_failure(connection, ask, self.day, is_refused=result.error == "HTTP 400")
-            else:
-                shortfall = note_answer(connection, ask, self.day, result)
-                if ask.cursor:
-                    self._shortfalls[ask.app_id] = shortfall
-        return saved
+    # On the event loop
 
-    def route_comparisons(self) -> list[Comparison]:
+    def progress_of(self, result: Result) -> list[Progress]:
+        ask = _ask_of(result.work)
+        if not ask.app_id:
+            return [
+                WalkedPage(
+                    ask.walk,
+                    sweep.country,
+                    SweptRange(ask.start, ask.source.size, sweep.total or 0, self.day, sweep.seen_at),
+                )
+                for sweep in result.sweeps
+            ]
+        attempt = DemandAttempt(
+            source=ask.source_name,
+            app_id=ask.app_id,
+            day=self.day,
+            cursor=ask.cursor,
+            has_failed=bool(result.error),
+            is_cursor_refused=result.error == "HTTP 400",
+        )
+        return [attempt]
+
+    def _note_shortfalls(self, saved: Saved) -> None:
+        self._shortfalls |= saved.shortfalls
+
+    def closing_findings(self) -> Findings:
         """The sweeps judge search. A server's own fault, or no reply at all, says nothing of a route."""
         gone = {name: self._bad_replies[name] for name in self._bad_replies.keys() & self.faults.keys()}
-        return [
+        comparisons = [
             Comparison(Check(name, "route", Evidence.ROUTE, "answers"), None, mismatch)
             for name, mismatch in (gone | dict.fromkeys(self.answering)).items()
             if name != SEARCH.name
         ]
-
-    # On the event loop
+        return Findings(comparisons=comparisons)
 
     async def _check_api_robots(self, sample: Ask) -> None:
         robots = self.crawler.get_downloader_middleware(RobotsMiddleware)

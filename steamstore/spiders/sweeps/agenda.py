@@ -14,7 +14,6 @@ from steamstore.config import Config
 from steamstore.guard.state import failed_prices
 from steamstore.items import Kind
 from steamstore.spiders.sweeps.due_prices import DuePrices
-from steamstore.spiders.sweeps.swept_ranges import highest_bundle_id, ranges_of
 from steamstore.spiders.sweeps.walks import (
     API_CATALOGUE,
     BUNDLE_IDS,
@@ -26,6 +25,8 @@ from steamstore.spiders.sweeps.walks import (
     IdProgress,
     Walk,
     WalkProgress,
+    highest_bundle_id,
+    ranges_of,
 )
 from steamstore.steam.routes.sources import ITEMS, STORE_PRICES, Source
 from steamstore.storage.bulk import chunks

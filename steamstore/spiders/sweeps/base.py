@@ -3,7 +3,6 @@
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
-from datetime import date
 from typing import Any, ClassVar
 
 from scrapy import Request
@@ -22,8 +21,7 @@ from steamstore.steam.countries import country_code
 from steamstore.steam.interpreter import interpret
 from steamstore.steam.pages.verdict import REDIRECTS
 from steamstore.steam.routes.sources import QUERY, SEARCH, SOURCES, Source
-from steamstore.storage.progress import note_crawl
-from steamstore.worker.queued import QueueSpider
+from steamstore.worker.queued import QueuedTasks, QueueSpider
 from steamstore.worker.work import Result, Work
 
 TOO_LARGE = frozenset({400, 413, 414, 431})
@@ -40,6 +38,7 @@ class Sweeper(QueueSpider):
     }
     most_held = 4
     commit_size = 1
+    follows_price_day = True
     api_source: Source
     """The route of the API host that does this spider's whole job."""
     agenda: Agenda | None = None
@@ -64,14 +63,12 @@ class Sweeper(QueueSpider):
     def configure(self) -> None:
         super().configure()
         self.queue_name = self.name if self._part.includes(SweepPart.MAIN) else f"{self.name}-{self._part}"
+        self.work_source = QueuedTasks(self, part_of=self.name)
         self._loop = asyncio.get_running_loop()
         self._steps: Steps = iter(())
         self._has_planned = True
         self._has_ended = False
         self._failure: EndpointError | None = None
-
-    def today(self) -> date:
-        return self.config.clock.price_day()
 
     def steps(self, agenda: Agenda) -> Steps:
         raise NotImplementedError
@@ -93,7 +90,6 @@ class Sweeper(QueueSpider):
     def prepare(self) -> None:
         # A day's prices cannot be fetched later, so each run tries again what the last gave up on.
         self.task_queue.revive()
-        self.database.write(note_crawl, self.name, self.day, self.config.clock.now())
         super().prepare()
 
     def seed(self, *, is_recovery: bool) -> None:
@@ -116,7 +112,7 @@ class Sweeper(QueueSpider):
     def refill(self) -> bool:
         """Queue the agenda's next step. The agenda is gone through again until it has nothing new."""
         assert self.agenda
-        while not (self._has_ended or self.lifecycle.is_over):
+        while not (self._has_ended or self.worker.lifecycle.is_over):
             if self.agenda.uses_api and not self.health.is_usable(self.api_source):
                 self._fall_back(self.agenda)
             if self._push_next_step():
@@ -164,16 +160,6 @@ class Sweeper(QueueSpider):
         self.settle_all(Action.DONE, done)
         self.settle_all(Action.GIVE_UP, unusable, "its source is not in use")
         return admitted
-
-    def route_comparisons(self) -> list[Comparison]:
-        found, whole = self.health.route_comparisons(), Check(SEARCH.name, "route", Evidence.ROUTE, "whole")
-        if self._failure and SEARCH in self.health.short_lists:
-            found.append(Comparison(whole, None, "a list stops short of its own count"))
-        elif (
-            self._has_ended and not self._failure and self.api_source is QUERY and self._part is SweepPart.ALL
-        ):
-            found.append(Comparison(whole, None))
-        return found
 
     def gave_up(self, task: Task, reason: str) -> None:
         """What is missing is reported once, at the end."""
@@ -257,8 +243,18 @@ class Sweeper(QueueSpider):
             self.health.give_up(source)
         return super().failed(work, reason, is_final=is_final)
 
+    def closing_findings(self) -> Findings:
+        found, whole = self.health.route_comparisons(), Check(SEARCH.name, "route", Evidence.ROUTE, "whole")
+        if self._failure and SEARCH in self.health.short_lists:
+            found.append(Comparison(whole, None, "a list stops short of its own count"))
+        elif (
+            self._has_ended and not self._failure and self.api_source is QUERY and self._part is SweepPart.ALL
+        ):
+            found.append(Comparison(whole, None))
+        return Findings(comparisons=found)
+
     def closed(self, reason: str) -> None:
-        self.error = self.error or self._failure
+        self.worker.error = self.worker.error or self._failure
 
 
 def _read_choice(name: str, word: str, choices: Sequence[str]) -> str:

@@ -1,19 +1,14 @@
 """`scrapy crawl catalog`: walk the store's search, or the API's Query, and the ids of bundles."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlalchemy import Connection
-
 from steamstore.errors import EndpointError, ShapeError
-from steamstore.items import Findings, Kind, Sweep
+from steamstore.items import Findings, Kind, Progress, Sweep, SweptRange, WalkedPage
 from steamstore.spiders.sweeps.agenda import Agenda, Steps
 from steamstore.spiders.sweeps.base import Sweeper
-from steamstore.spiders.sweeps.swept_ranges import SweptRange, note_range
 from steamstore.spiders.sweeps.walks import BUNDLE_IDS, WALKS, Batch
 from steamstore.steam.routes.sources import QUERY, Source
-from steamstore.storage.writes import Saved
 from steamstore.worker.work import Result
 
 NO_MATCH = "it lists nothing where its other pages promise rows"
@@ -84,12 +79,12 @@ class CatalogSpider(Sweeper):
         for batch in batches:
             self.offer(replace(batch, is_recheck=True).task(priority=1))
 
-    def commit(self, connection: Connection, results: Sequence[Result]) -> Saved:
-        for result in results:
-            assert result.work.task
-            batch = Batch.of(result.work.task)
-            total = result.sweeps[0].total if result.sweeps else int(bool(result.tag_names)) or None
-            if total is not None:
-                swept = SweptRange(batch.start, batch.count, total, self.day, self.seen_at(result.work))
-                note_range(connection, batch.walk, batch.country, swept)
-        return super().commit(connection, results)
+    def progress_of(self, result: Result) -> list[Progress]:
+        assert result.work.task
+        batch = Batch.of(result.work.task)
+        # The names of tags come in one reply, which counts as a list of one row.
+        total = result.sweeps[0].total if result.sweeps else 1 if result.tag_names else None
+        if total is None:
+            return []
+        swept = SweptRange(batch.start, batch.count, total, self.day, self.worker.seen_at(result.work))
+        return [WalkedPage(batch.walk, batch.country, swept)]

@@ -22,7 +22,7 @@ class PricesSpider(Sweeper):
     def refill(self) -> bool:
         """A running catalogue sweep is waited for, as its rows price most apps at no further cost."""
         if self.agenda and self.agenda.part.includes(SweepPart.MAIN):
-            workers = Fleet(self.redis).workers()
+            workers = Fleet(self.worker.redis).workers()
             if any(worker["spider"] == "catalog" for worker in workers):
                 return True
         return super().refill()

@@ -5,10 +5,11 @@ from dataclasses import asdict, dataclass, replace
 from datetime import date, timedelta
 from typing import NamedTuple, Self
 
+from sqlalchemy import Connection, func, select
+
 from steamstore.backoff import halves
 from steamstore.frontier.tasks import Task
-from steamstore.items import NEVER, Kind, ProductKey
-from steamstore.spiders.sweeps.swept_ranges import SweptRange
+from steamstore.items import NEVER, UNKNOWN_TITLE, Kind, ProductKey, SweptRange
 from steamstore.steam.routes.sources import (
     APP_TYPES,
     BUNDLES,
@@ -20,6 +21,8 @@ from steamstore.steam.routes.sources import (
     Question,
     Source,
 )
+from steamstore.storage.schema.crawling import swept_ranges
+from steamstore.storage.schema.products import bundles
 
 
 class Walk(NamedTuple):
@@ -56,6 +59,17 @@ BUNDLE_WALK_DAYS = 7
 RECORDED_BUNDLE_ID = 94_275
 # Asked even far beyond the highest known bundle, so that a long gap does not end the walk.
 _PROBED_IDS = [RECORDED_BUNDLE_ID // 2**halvings for halvings in range(6)]
+
+
+def ranges_of(connection: Connection, walk: str, country: str) -> list[SweptRange]:
+    query = select(*swept_ranges.c[SweptRange._fields]).filter_by(walk=walk, country=country)
+    return [SweptRange(*row) for row in connection.execute(query.order_by(swept_ranges.c.first_row))]
+
+
+def highest_bundle_id(connection: Connection, most: int) -> int:
+    """Of those that the store has described, as an id in a link or a watch may be a slip."""
+    query = select(func.max(bundles.c.id)).where(bundles.c.id <= most, bundles.c.title != UNKNOWN_TITLE)
+    return connection.scalar(query) or 0
 
 
 class WalkProgress:

@@ -9,12 +9,22 @@ from typing import TypeVar
 from sqlalchemy import Connection, select
 
 from steamstore.backoff import backoff
-from steamstore.items import Failure, Findings, Kind, Listing, ProductKey, Scan
+from steamstore.items import (
+    DemandAttempt,
+    Failure,
+    Findings,
+    Kind,
+    Listing,
+    ProductKey,
+    Scan,
+    SweptRange,
+    WalkedPage,
+)
 from steamstore.storage.bulk import replace_rows, select_in
 from steamstore.storage.schema.columns import REASON_LENGTH, fit
-from steamstore.storage.schema.crawling import failures
+from steamstore.storage.schema.crawling import failures, swept_ranges
 from steamstore.storage.schema.products import PRODUCTS
-from steamstore.storage.writes.demand import save_demand
+from steamstore.storage.writes.demand import save_attempt, save_demand
 from steamstore.storage.writes.listings import save_tag_names
 from steamstore.storage.writes.price_rules import PriceChange
 from steamstore.storage.writes.registry import register
@@ -76,6 +86,8 @@ class Saved:
     """How many values the guard has put off, or has now stored."""
     alarm: str | None = None
     """Why the guard wants the worker to stop."""
+    shortfalls: dict[int, str | None] = field(default_factory=dict)
+    """By app whose download of reviews went on: what is missing, if the download has ended short."""
 
 
 def save(connection: Connection, batch: Sequence[Findings], now: datetime, policy: RetryPolicy) -> Saved:
@@ -98,6 +110,26 @@ def save(connection: Connection, batch: Sequence[Findings], now: datetime, polic
         for kind, listing_round in _rounds(sweep.listings):
             saved.price_changes += save_listings(connection, kind, listing_round, sweep)
     return saved
+
+
+def save_progress(connection: Connection, batch: Sequence[Findings]) -> dict[int, str | None]:
+    """Call this after `save`, as it counts stored reviews. Returns `Saved.shortfalls`."""
+    shortfalls = {}
+    for findings in batch:
+        for step in findings.progress:
+            if isinstance(step, WalkedPage):
+                _save_range(connection, *step)
+            elif isinstance(step, DemandAttempt):
+                shortfall = save_attempt(connection, step, findings.demand)
+                if step.cursor and not step.has_failed:
+                    shortfalls[step.app_id] = shortfall
+    return shortfalls
+
+
+def _save_range(connection: Connection, walk: str, country: str, swept: SweptRange) -> None:
+    inside = swept_ranges.c.first_row.between(swept.first_row, swept.first_row + swept.row_count - 1)
+    connection.execute(swept_ranges.delete().filter_by(walk=walk, country=country).where(inside))
+    connection.execute(swept_ranges.insert().values(walk=walk, country=country, **swept._asdict()))
 
 
 def _rounds(observations: Iterable[Observation]) -> Iterator[tuple[Kind, list[Observation]]]:

@@ -8,9 +8,9 @@ from sqlalchemy import func, select
 from steamstore.catalogue.demand import find_reviews
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
-from steamstore.spiders.demand.due import Download, downloads, note_download
 from steamstore.storage.schema.demand import review_texts
 from steamstore.storage.schema.products import apps
+from steamstore.storage.writes.demand import Download, downloads, note_download
 from tests.spiders.demand.support import (
     ENDLESS,
     GAME,

@@ -11,8 +11,8 @@ from steamstore.middlewares import api_cap
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
 from steamstore.sandbox.reviews import player_count, ranked
-from steamstore.spiders.demand.due import Download, note_download
 from steamstore.storage.schema.demand import player_counts, ranks, review_days, review_months, review_texts
+from steamstore.storage.writes.demand import Download, note_download
 from steamstore.watching.rules import Rule
 from steamstore.watching.watches import add_watch
 from tests.operations.daily.test_job import run

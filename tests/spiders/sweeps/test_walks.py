@@ -3,8 +3,7 @@ from datetime import date, datetime, timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steamstore.items import NEVER
-from steamstore.spiders.sweeps.swept_ranges import SweptRange
+from steamstore.items import NEVER, SweptRange
 from steamstore.spiders.sweeps.walks import CATALOGUE, TOP_SELLERS, Batch, WalkProgress
 
 TODAY = date(2026, 3, 9)
