@@ -12,7 +12,7 @@ from scrapy import Request, Spider, signals
 from scrapy.crawler import AsyncCrawlerRunner, Crawler
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
-from scrapy.settings import Settings
+from scrapy.settings import BaseSettings, Settings
 
 from steamstore.config import Config, read_switch
 from steamstore.errors import ShapeError, SteamstoreError, StoreUnreachableError, innermost
@@ -37,7 +37,7 @@ from steamstore.text import cause, redact
 from steamstore.worker import redirects
 from steamstore.worker.arguments import read_count, refuse_unknown
 from steamstore.worker.component import ContextComponent
-from steamstore.worker.context import WATCH_SECONDS, CrawlContext
+from steamstore.worker.context import WATCH_SECONDS, CrawlContext, turn_off
 from steamstore.worker.lifecycle import PostponedError, StoppedError
 from steamstore.worker.pages import AGE_COOKIES
 
@@ -54,7 +54,13 @@ PORTAL_2 = ProductKey(Kind.APP, 620)
 _SPECIALS = "specials=1"
 _GAMES = "category1=998&sort_by=Name_ASC"
 _GONE = REDIRECTS | {404, 410}
-_LEFT_TO_US = dict.fromkeys(("dont_redirect", "dont_retry", "dont_merge_cookies", "dont_cache"), True)
+# The audit follows redirects itself, and counts every request against its limit.
+_UNUSED_MIDDLEWARES = [
+    "scrapy.downloadermiddlewares.retry.RetryMiddleware",
+    "scrapy.downloadermiddlewares.redirect.RedirectMiddleware",
+    "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware",
+    "scrapy.downloadermiddlewares.cookies.CookiesMiddleware",
+]
 
 
 @dataclass(slots=True)
@@ -116,6 +122,11 @@ class AuditSpider(Spider):
         self.faults: dict[str, str] = {}
         """Why a source last gave no evidence, by its name."""
         self.is_refused = self.is_api_forbidden = False
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        turn_off(settings, "DOWNLOADER_MIDDLEWARES_BASE", _UNUSED_MIDDLEWARES)
+        super().update_settings(settings)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -234,7 +245,7 @@ class AuditSpider(Spider):
         config = self.config
         question = Question(country=config.country, language=config.language, **asked)
         url = (config.api_url if source.is_on_api_host else config.store_url) + source.path(question)
-        request = Request(url, NO_CALLBACK, meta=_LEFT_TO_US | {"is_batch": source.is_on_api_host})
+        request = Request(url, NO_CALLBACK, meta={"dont_cache": True, "is_batch": source.is_on_api_host})
         if not (response := await self._download(source.name, request)):
             return Findings()
         page = self._page_of(response, source.name, question.keys)
@@ -282,7 +293,9 @@ class AuditSpider(Spider):
 
     def _page_request(self, url: str) -> Request:
         url = localized(url, self.config.country, self.config.language)
-        return Request(url, NO_CALLBACK, headers=redirects.cookie_header(AGE_COOKIES), meta=_LEFT_TO_US)
+        return Request(
+            url, NO_CALLBACK, headers=redirects.cookie_header(AGE_COOKIES), meta={"dont_cache": True}
+        )
 
     # Downloading
 

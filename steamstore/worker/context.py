@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date
 from typing import TypeVar
 
@@ -33,6 +33,13 @@ def config_from(settings: BaseSettings) -> Config:
         if (settings.getpriority(name) or 0) > project or settings.get(name, default) != default
     }
     return Config.load(given)
+
+
+def turn_off(settings: BaseSettings, name: str, paths: Iterable[str]) -> None:
+    """Leave some of Scrapy's own components out of a spider's crawl. `name` is a `_BASE` setting."""
+    settings[name].update(dict.fromkeys(paths), "spider")
+    # Without the higher priority, a crawler process would put the defaults back.
+    settings.set(name, settings[name], "spider")
 
 
 class CrawlContext:

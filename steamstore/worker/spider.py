@@ -24,6 +24,7 @@ from steamstore.storage.database import Database
 from steamstore.text import cause
 from steamstore.worker import items
 from steamstore.worker.arguments import refuse_unknown, take_worker_arguments
+from steamstore.worker.context import turn_off
 from steamstore.worker.lifecycle import PostponedError, StoppedError
 from steamstore.worker.priority import MAX_IMPORTS
 from steamstore.worker.scheduler import DailyScheduler
@@ -64,9 +65,7 @@ class WorkerSpider(Spider):
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         for name, paths in project.OFF_FOR_WORKERS.items():
-            settings[name].update(dict.fromkeys(paths), "spider")
-            # Without the higher priority, a crawler process would put the defaults back.
-            settings.set(name, settings[name], "spider")
+            turn_off(settings, name, paths)
         # Without it, a dropped item would stay leased. Settings that were copied from ours may lack it.
         settings.set("ITEM_PROCESSOR", project.ITEM_PROCESSOR, "addon")
         super().update_settings(settings)
