@@ -217,7 +217,7 @@ class PriceClaim(StrEnum):
     """How much a listing says about its product's price."""
 
     STATED = "stated"
-    """The product's price is the store's word. No price means that nothing is for sale."""
+    """The reply states the price. No price means that nothing is for sale."""
     UNPAID = "unpaid"
     """Free, or nothing for sale: the reply does not say which."""
     UNSTATED = "unstated"

@@ -1,4 +1,8 @@
-"""scrapy-redis's dupefilter, over the day's `seen` set."""
+"""scrapy-redis's dupefilter, over the day's `seen` set.
+
+The stock `request_seen` marks a request as it asks, so a crash before the push would lose the page for the
+day. Here the queue marks a request and queues it in one step.
+"""
 
 from collections.abc import Sequence
 
@@ -24,7 +28,7 @@ class DailyDupeFilter(RFPDupeFilter):  # type: ignore[misc]
         return task_of(request, self._origin).fingerprint()
 
     def request_seen(self, request: Request) -> bool:
-        """Only asks. The queue marks a request in the step that queues it, so a crash cannot part the two."""
+        """Asks, and does not mark the request as seen."""
         if request in self._looked_up:
             return self._looked_up[request]
         return bool(self.server.sismember(self.key, self.request_fingerprint(request)))
@@ -43,7 +47,7 @@ class DailyDupeFilter(RFPDupeFilter):  # type: ignore[misc]
         finally:
             self._looked_up = {}
 
-    def is_news(self, link: object) -> bool:
+    def is_first_sighting(self, link: object) -> bool:
         """Whether this worker meets the link for the first time. Most links are on every page."""
         if link in self._met:
             return False

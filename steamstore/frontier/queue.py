@@ -1,4 +1,7 @@
-"""scrapy-redis's priority queue, with dated keys, JSON in place of pickles, and pops that lease."""
+"""scrapy-redis's priority queue, with dated keys, JSON in place of pickles, and pops that lease.
+
+The stock `pop` deletes a request from Redis, so a worker that is killed loses what it has popped.
+"""
 
 import json
 from collections import deque

@@ -38,7 +38,7 @@ class JobsSpider(WorkerSpider):
 
     name = "jobs"
     keeps_unimported = True
-    # A job's page has no tomorrow, and may be the only one.
+    # A job may have a single page, which no later day tries again.
     probes_second_fault = True
     # Requests that wait for one host must leave room for the others.
     custom_settings: ClassVar = {"CONCURRENT_REQUESTS": MOST_DOWNLOADING}  # type: ignore[misc]
@@ -74,7 +74,7 @@ class JobsSpider(WorkerSpider):
         super().prepare()
 
     def start_requests(self) -> Iterator[Request]:
-        """This spider may never end, so what the guard holds is stored once no more bad news comes."""
+        """This spider may never end, so what the guard holds back is stored once it has held nothing new."""
         if time.monotonic() > self._release_at:
             self.worker.finish(Findings())
             self._release_at = math.inf

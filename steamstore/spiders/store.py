@@ -205,13 +205,13 @@ class StoreSpider(QueueSpider):
         return bool(links.products or links.browse_pages or links.ignored)
 
     def _meet(self, result: Result, keys: list[ProductKey]) -> None:
-        for key in filter(self.scheduler.df.is_news, keys):
+        for key in filter(self.scheduler.df.is_first_sighting, keys):
             result.discovered.append(key)
             if key.kind in self._kinds:
                 self.offer(Task(product_path(key)))
 
     def _offer_path(self, path: str) -> None:
-        if self.scheduler.df.is_news(path):
+        if self.scheduler.df.is_first_sighting(path):
             self._offer_browse_page(Task(path, priority=self._browse_priority))
 
     def _offer_browse_page(self, task: Task) -> None:

@@ -1,4 +1,4 @@
-"""A worker's life cycle: how it waits, how long it bears an outage, and how it is told to stop."""
+"""A worker's life cycle: how it waits, how long it waits out an outage, and how it is told to stop."""
 
 import asyncio
 import logging
@@ -33,7 +33,7 @@ class PostponedError(IgnoreRequest):
 
 
 class Outage:
-    """The waits of one outage, which grow until the worker's patience ends."""
+    """The waits of one outage, which grow until `patience` seconds have passed."""
 
     def __init__(self, patience: float) -> None:
         self._patience = patience

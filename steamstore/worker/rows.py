@@ -86,6 +86,7 @@ class RowClaims:
             self._reservations[kind].hand_back(ids)
 
     def _give_up_on_poison(self, kind: Kind, ids: list[int]) -> None:
+        """Record as failed the rows whose pages keep killing their workers."""
         if not ids:
             return
         worker = self._worker

@@ -137,7 +137,7 @@ class Crawls:
     def interrupt(self) -> None:
         self.ending = "interrupted"
         for crawler in self.running:
-            # What Scrapy's own signal handler does first. The worker's heartbeat does the rest.
+            # What Scrapy's own signal handler does first. CrawlContext notices, and stops the crawl.
             crawler.crawling = False
 
     def report(self) -> None:
