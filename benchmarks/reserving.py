@@ -27,7 +27,7 @@ def scanner(place: Workplace, database: Database) -> AppsSpider:
     ours = {"DATA_DIR": place.folder, "REDIS_URL": place.redis_url, "RATE": 0, "TODAY": DAY}
     settings.setdict({f"STEAMSTORE_{name}": value for name, value in ours.items()}, priority="cmdline")
     spider = AppsSpider.from_crawler(Crawler(AppsSpider, settings))
-    spider.database = database
+    spider.worker.database = database
     spider.prepare()
     return spider
 
@@ -35,13 +35,13 @@ def scanner(place: Workplace, database: Database) -> AppsSpider:
 def batch_times(spider: AppsSpider) -> list[float]:
     times = []
     # As many batches as the smallest table has free rows for.
-    for _ in range((min(SIZES) - HELD_BY_OTHERS) // spider.room()):
+    for _ in range((min(SIZES) - HELD_BY_OTHERS) // spider.worker.room()):
         began = time.perf_counter()
         requests = list(spider.start_requests())
         times.append(1000 * (time.perf_counter() - began))
         assert requests
-        spider.workload.held.clear()
-        spider.workload.downloading.clear()
+        spider.worker.workload.held.clear()
+        spider.worker.workload.downloading.clear()
     return times
 
 
