@@ -9,6 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from steamstore.archive.folders import Folders, UnfinishedZip, writing_in
+from steamstore.archive.warc import decode, encode
 from steamstore.errors import ArchiveError
 from steamstore.steam.response import Page
 
@@ -23,8 +24,6 @@ class Unimported:
         return self._path(url).exists()
 
     def load(self, url: str) -> Page | None:
-        # warcio is imported late: with the archive off, most runs never need it.
-        from steamstore.archive.warc import decode
 
         try:
             return decode(self._path(url).read_bytes())
@@ -32,7 +31,6 @@ class Unimported:
             return None
 
     def keep(self, url: str, page: Page) -> None:
-        from steamstore.archive.warc import encode
 
         with writing_in(self._folder):
             part = UnfinishedZip.new(self._folder)

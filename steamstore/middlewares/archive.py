@@ -14,6 +14,8 @@ from scrapy.responsetypes import responsetypes
 
 from steamstore.archive.folders import Folders
 from steamstore.archive.unimported import Unimported, remove_stale
+from steamstore.archive.warc import encode
+from steamstore.archive.writer import ZipWriter, recover
 from steamstore.errors import ArchiveError
 from steamstore.steam.response import Page
 from steamstore.worker.component import Component
@@ -85,10 +87,6 @@ class _Recorder:
     """Writes from one thread, in the order of arrival. A page is on disk before the spider sees it."""
 
     def __init__(self, owner: Component) -> None:
-        # Imported here, so that a crawl with the archive off never loads warcio.
-        from steamstore.archive.warc import encode
-        from steamstore.archive.writer import ZipWriter, recover
-
         folders, clock = Folders(owner.config.data_dir), owner.config.clock
         self._worker, self._stats = owner.worker, owner.crawler.stats
         self._encode = encode

@@ -58,15 +58,10 @@ def test_pages_redirects_and_batch_replies_are_kept_but_not_refusals(site, game,
     assert found[Purpose.SCAN, removed, 302].location.endswith("/")
 
 
-def test_with_the_archive_off_nothing_is_written_or_imported(site, steamstore, tmp_path):
-    script = (
-        "import atexit, sys; from steamstore.cli import main;"
-        "atexit.register(lambda: print('warcio' in sys.modules)); main()"
-    )
-    command = [sys.executable, "-c", script, "crawl", "apps", "-a", "ids=10"]
+def test_with_the_archive_off_nothing_is_written(site, steamstore, tmp_path):
+    command = [sys.executable, "-m", "steamstore", "crawl", "apps", "-a", "ids=10"]
     done = subprocess.run(command, env=steamstore.environment(**site.env), capture_output=True)
     assert done.returncode == 0, done.stderr
-    assert done.stdout.strip() == b"False"
     assert site.page_hits()
     assert not Folders(tmp_path).zips.exists()
 
