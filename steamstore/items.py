@@ -6,6 +6,8 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+PAGE = "page"
+"""The name of products' pages as a source of values, beside search and the price routes."""
 MAX_ID = 2**31 - 1
 UNKNOWN_TITLE = "Unknown"
 NEVER = date(2000, 1, 1)

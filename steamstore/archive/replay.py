@@ -17,8 +17,8 @@ from steamstore.config import Config
 from steamstore.errors import ArchiveError, ShapeError, UnreachableError
 from steamstore.guard.guard import Guard, HeldValue
 from steamstore.guard.withholding import findings_without
-from steamstore.items import Findings, ProductKey
-from steamstore.steam.consistency import PAGE, STATUS
+from steamstore.items import PAGE, Findings, ProductKey
+from steamstore.steam.consistency import STATUS
 from steamstore.steam.document import parse_html
 from steamstore.steam.interpreter import interpret
 from steamstore.steam.links import LinkExtractor

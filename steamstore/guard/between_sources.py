@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from steamstore.clock import Clock
 from steamstore.items import (
+    PAGE,
     Check,
     Comparison,
     Evidence,
@@ -29,7 +30,6 @@ from steamstore.items import (
     Status,
 )
 from steamstore.money import format_money
-from steamstore.steam.consistency import PAGE
 from steamstore.steam.routes.sources import APP_DETAILS, ITEMS, SEARCH
 from steamstore.text import title_key
 

@@ -12,8 +12,19 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from steamstore.guard.withholding import group_of
-from steamstore.items import Check, Comparison, Evidence, Findings, Kind, PriceClaim, Product, Scan, Sweep
-from steamstore.steam.consistency import PAGE, SCORED_REVIEWS
+from steamstore.items import (
+    PAGE,
+    Check,
+    Comparison,
+    Evidence,
+    Findings,
+    Kind,
+    PriceClaim,
+    Product,
+    Scan,
+    Sweep,
+)
+from steamstore.steam.consistency import SCORED_REVIEWS
 from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.fields import FIELDS, load_fields
 from steamstore.storage.schema.history import current_prices, field_history

@@ -15,8 +15,19 @@ from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.guard.checks import CheckState
 from steamstore.guard.guard import HELD_BACK, Guard, HeldValue
-from steamstore.items import Check, Comparison, Evidence, Failure, Findings, Kind, ProductKey, Scan, Sweep
-from steamstore.steam.consistency import PAGE, STATUS
+from steamstore.items import (
+    PAGE,
+    Check,
+    Comparison,
+    Evidence,
+    Failure,
+    Findings,
+    Kind,
+    ProductKey,
+    Scan,
+    Sweep,
+)
+from steamstore.steam.consistency import STATUS
 from steamstore.storage.bulk import Row, delete_rows, insert_dicts, replace_rows, update_rows
 from steamstore.storage.progress import crawl_began_at, note_crawl
 from steamstore.storage.schema.columns import REASON_LENGTH, fit

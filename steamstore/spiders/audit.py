@@ -19,12 +19,11 @@ from steamstore.errors import ShapeError, SteamstoreError, StoreUnreachableError
 from steamstore.guard import sample
 from steamstore.guard.between_sources import compare_sources
 from steamstore.guard.state import FieldReport, is_audit_due, judge_audit, record_audit
-from steamstore.items import Check, Comparison, Evidence, Findings, Kind, ProductKey
+from steamstore.items import PAGE, Check, Comparison, Evidence, Findings, Kind, ProductKey
 from steamstore.middlewares.outage import MAINTENANCE
 from steamstore.middlewares.robots import DisallowedError
 from steamstore.spiders.sweeps.walks import CATALOGUE, ranges_of
 from steamstore.steam.addresses import localized, product_key, product_path
-from steamstore.steam.consistency import PAGE
 from steamstore.steam.document import parse_html
 from steamstore.steam.interpreter import interpret, is_maintenance_page
 from steamstore.steam.links import LinkExtractor

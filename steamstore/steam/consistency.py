@@ -9,7 +9,7 @@ from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
 
 from steamstore.errors import ShapeError
-from steamstore.items import Check, Comparison, Evidence, Findings, Kind, PriceClaim, Product, Sweep
+from steamstore.items import PAGE, Check, Comparison, Evidence, Findings, Kind, PriceClaim, Product, Sweep
 from steamstore.steam.document import Document, text_of, tidy, whole_attribute
 from steamstore.steam.fields import Fields, flag, typed
 from steamstore.steam.money import read_amount
@@ -18,7 +18,6 @@ from steamstore.steam.purchase_options import read_option
 from steamstore.steam.response import Page
 from steamstore.text import fold
 
-PAGE = "page"
 STATUS = Check(PAGE, "status", Evidence.TIME, "status")
 """Whether pages that read well before still do."""
 PAGE_PRICE = Check(PAGE, "price", Evidence.TIME, "price")

@@ -8,11 +8,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select, true
 
-from steamstore.items import UNKNOWN_TITLE, Kind, ProductKey
+from steamstore.items import PAGE, UNKNOWN_TITLE, Kind, ProductKey
 from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.fields import FIELDS
 from steamstore.storage.schema.history import field_history
-from steamstore.storage.sources import PAGE
 from steamstore.storage.statements import HISTORIES, RELEASE, ChangeKind, decode, history_name
 
 _history = field_history.c

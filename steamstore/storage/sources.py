@@ -2,7 +2,6 @@
 
 from datetime import date
 
-PAGE = "page"
 BATCH = "batch"
 """The API host."""
 SEARCH = "search"

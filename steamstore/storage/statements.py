@@ -12,12 +12,11 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from steamstore.items import Kind
+from steamstore.items import PAGE, Kind
 from steamstore.steam.periods import read_period
 from steamstore.storage.bulk import Row
 from steamstore.storage.fields import FIELDS, to_json
 from steamstore.storage.schema.products import Trait
-from steamstore.storage.sources import PAGE
 
 RELEASE = "release"
 CONTENTS = ("app_ids", "sub_ids")

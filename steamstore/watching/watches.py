@@ -17,12 +17,7 @@ from steamstore.storage.bulk import replace_rows
 from steamstore.storage.schema.watching import watches
 from steamstore.storage.writes.registry import register
 from steamstore.text import fold
-from steamstore.watching.rules import Rule, RuleType, read_rule
-
-__all__ = [
-    "Rule", "RuleType", "Watch", "WatchRecord", "add_watch", "add_watches", "country_warning", "list_watches",
-    "read_rule", "remove_watch", "watched_ids", "watched_pairs",
-]  # fmt: skip
+from steamstore.watching.rules import Rule, RuleType
 
 
 @dataclass(slots=True, kw_only=True)

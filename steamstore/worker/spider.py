@@ -16,8 +16,7 @@ from steamstore import settings as project
 from steamstore.config import Config
 from steamstore.errors import SteamstoreError
 from steamstore.frontier.tasks import Task
-from steamstore.items import Failure, Findings, Progress
-from steamstore.steam.consistency import PAGE
+from steamstore.items import PAGE, Failure, Findings, Progress
 from steamstore.steam.document import is_complete
 from steamstore.steam.response import Page, Purpose
 from steamstore.storage.database import Database

@@ -12,7 +12,8 @@ from steamstore.sandbox.messages import Reply
 from steamstore.spiders.store import StoreSpider
 from steamstore.storage.database import Database
 from steamstore.storage.schema.products import PRODUCTS, apps
-from steamstore.watching.watches import Rule, add_watch
+from steamstore.watching.rules import Rule
+from steamstore.watching.watches import add_watch
 from tests.support.crawl_fixtures import DAY, sqlite_only
 from tests.support.findings import at, rows, store
 

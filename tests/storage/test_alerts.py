@@ -7,7 +7,7 @@ from steamstore.storage.schema.products import apps
 from steamstore.storage.schema.watching import notifications
 from steamstore.watching import watches
 from steamstore.watching.alerts import queue_alerts, queue_notification
-from steamstore.watching.watches import Rule, read_rule
+from steamstore.watching.rules import Rule, read_rule
 from tests.support.findings import app, at, product, rows, save_and_alert, scanned, store, swept
 
 PRICES = [1000, 800, 1000, 800, 500, 600, None, 400, 0, 1000, 450]

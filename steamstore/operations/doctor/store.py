@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from steamstore.guard.sample import products_in
 from steamstore.guard.state import FieldReport
-from steamstore.items import Product
+from steamstore.items import PAGE, Product
 from steamstore.money import format_money
 from steamstore.operations.doctor.checks import Diagnosis, Finding, Health, run_check
 from steamstore.spiders.audit import AuditSpider, run_audit
-from steamstore.steam.consistency import PAGE
 from steamstore.steam.response import Purpose
 from steamstore.steam.routes.sources import ITEMS
 from steamstore.text import cause, redact

@@ -19,11 +19,10 @@ from sqlalchemy import (
     true,
 )
 
-from steamstore.items import NEVER, Kind
+from steamstore.items import NEVER, PAGE, Kind
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.operating import held_values
 from steamstore.storage.schema.products import PRODUCTS, bundle_apps
-from steamstore.storage.sources import PAGE
 from steamstore.watching.watches import watched_ids
 
 # How often an app's own sub and a removed product are asked about when nothing says that they have changed.

@@ -12,14 +12,14 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, select
 
 from steamstore.clock import price_day_of
-from steamstore.items import NEVER, Kind, Product, Scan
+from steamstore.items import NEVER, PAGE, Kind, Product, Scan
 from steamstore.storage.bulk import Row, replace_rows, select_in, update_in
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
 from steamstore.storage.corrections.timeline import HistoryRows
 from steamstore.storage.lowest import discount_percent, recompute_lowest
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import subs
-from steamstore.storage.sources import APPDETAILS, BATCH, PAGE, RESOLVE, SEARCH, stored_source, sweep_holds
+from steamstore.storage.sources import APPDETAILS, BATCH, RESOLVE, SEARCH, stored_source, sweep_holds
 from steamstore.storage.writes import price_rules as rules
 from steamstore.storage.writes.price_rules import (
     OFFER,

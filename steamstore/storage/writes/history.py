@@ -6,12 +6,12 @@ from datetime import datetime, time, timedelta
 
 from sqlalchemy import Connection, select
 
-from steamstore.items import Kind
+from steamstore.items import PAGE, Kind
 from steamstore.storage.bulk import Row, delete_rows, insert_rows, select_in
 from steamstore.storage.fields import fields_with, load_fields
 from steamstore.storage.schema.history import field_history
 from steamstore.storage.schema.products import Trait
-from steamstore.storage.sources import BATCH, PAGE
+from steamstore.storage.sources import BATCH
 from steamstore.storage.statements import (
     CONTENTS,
     HISTORIES,

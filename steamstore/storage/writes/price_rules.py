@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from steamstore.items import Kind, Listing, Offer, PriceClaim, Product, ProductKey, Scan, Status, Sweep
+from steamstore.items import PAGE, Kind, Listing, Offer, PriceClaim, Product, ProductKey, Scan, Status, Sweep
 from steamstore.storage.bulk import Row
 from steamstore.storage.lowest import counts_as_lowest, discount_percent
 from steamstore.storage.schema.history import current_prices
-from steamstore.storage.sources import APPDETAILS, PAGE, SEARCH, SWEEP_HOLDS_DAYS, stored_source, sweep_holds
+from steamstore.storage.sources import APPDETAILS, SEARCH, SWEEP_HOLDS_DAYS, stored_source, sweep_holds
 
 # `swept_as` holds the name of the source that set the price in the last sweep, or else one of these.
 UNPAID = "unpaid"

@@ -4,11 +4,11 @@ from datetime import date, datetime
 
 from sqlalchemy import Connection
 
-from steamstore.items import Product
+from steamstore.items import PAGE, Product
 from steamstore.storage.bulk import Row, replace_rows
 from steamstore.storage.schema.columns import NAME_LENGTH, fit
 from steamstore.storage.schema.history import reviews
-from steamstore.storage.sources import BATCH, PAGE, PARTIAL, sweep_holds
+from steamstore.storage.sources import BATCH, PARTIAL, sweep_holds
 
 
 def may_count(source: str, price_day: date, counted_by: str | None, counted_on: date | None) -> bool:

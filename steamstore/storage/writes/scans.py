@@ -4,11 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 
 from sqlalchemy import Connection
 
-from steamstore.items import Kind, Scan, Status
+from steamstore.items import PAGE, Kind, Scan, Status
 from steamstore.storage.bulk import Row, delete_in, replace_rows
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.history import events
-from steamstore.storage.sources import PAGE
 from steamstore.storage.writes.details import DetailWriter
 from steamstore.storage.writes.own_subs import mark_own_subs
 from steamstore.storage.writes.price_rules import PriceChange
