@@ -8,8 +8,6 @@ PIN = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-heade
 # Many tests wait on leases and servers for much of their time, so two processes a core pay.
 JOBS ?= $(shell $(PYTHON) -c 'import os; print(min(8, 2 * (os.cpu_count() or 1)))')
 PYTEST_OPTIONS = -q -n $(JOBS) --dist worksteal
-# The tests start hundreds of processes, which should not each compile the source again.
-unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := run
 .PHONY: up run demo serve test test-services lint bench pin

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import socket
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,9 @@ def _reset_settings(data_dir):
 
 def pytest_configure():
     gc.set_threshold(20_000, 20, 20)
+    # The tests start hundreds of processes, which should not each compile the source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
     network.guard_this_process_and_its_children()
     # A shell's background job ignores Ctrl-C, and the processes that tests interrupt would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)

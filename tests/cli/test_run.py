@@ -44,6 +44,7 @@ def test_the_demo_builds_weeks_of_history_and_touches_no_real_service(steamstore
     assert len(json.loads(steamstore("follow", "list", "--demo", "--json", check=True).stdout)) == 2
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_a_limit_and_ctrl_c_both_resume_and_no_page_is_downloaded_twice(site, steamstore):
     site.skip_audit()
@@ -81,6 +82,7 @@ def test_a_failing_api_is_warned_of_and_a_failing_store_sweep_exits_1(site, stea
     assert len(rows(site.database, apps, status="ok")) > 20
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_a_store_with_no_price_routes_is_warned_of_once_and_its_pages_are_stored(
     site, replay, shared, steamstore

@@ -11,6 +11,7 @@ from tests.support.findings import app, rows, store
 LIMIT = 20
 
 
+@pytest.mark.slow
 @sqlite_only
 @pytest.mark.parametrize("share", [0.9, 2])
 def test_the_workers_share_one_budget_and_slow_down_when_refused(site, replay, steamstore, share):

@@ -18,6 +18,8 @@ from tests.operations.daily.test_job import run
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import rows
 
+pytestmark = pytest.mark.slow
+
 COUNT = 16
 FAILS = {
     "whole units": "appdetails.price",
@@ -59,7 +61,6 @@ def facts(site):
     )
 
 
-@pytest.mark.slow
 @sqlite_only
 @pytest.mark.parametrize("change", FAILS)
 def test_a_change_stores_nothing_false_is_told_once_and_clears_by_itself(site, change):
@@ -159,7 +160,6 @@ def test_a_replay_keeps_out_what_the_crawl_did(site, change):
     assert facts(site) == before
 
 
-@pytest.mark.slow
 @sqlite_only
 @pytest.mark.parametrize("change", ["whole-units", "no-review-data", "renamed-tags"])
 def test_the_models_changes_at_first_sight(site, model, change):

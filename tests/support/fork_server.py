@@ -28,8 +28,13 @@ LIBRARIES = (
     *("scrapy.commands.genspider", "scrapy.commands.check", "scrapy.commands.shell", "scrapy.commands.parse"),
     *("scrapy.core.downloader.handlers._aiohttp", "selectolax.lexbor", "sqlalchemy.dialects.mssql"),
     *("sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite", "typer", "uvicorn", "warcio"),
+    # The retry middleware imports the first, which takes a second in a deep call stack.
+    *("scrapy.core.downloader.handlers.http11", "scrapy.pqueues", "scrapy.squeues", "rich._emoji_codes"),
 )
-OWN_MODULES = ("cli.crawl", "cli.run", "commands.crawl", "spiders.*", "middlewares.*", "extensions.*")
+OWN_MODULES = (
+    *("cli.crawl", "cli.run", "cli.progress", "commands.crawl", "operations.daily.*"),
+    *("spiders.**.*", "middlewares.*", "extensions.*"),
+)
 OWN_SOURCE = Path(__file__).parents[2] / "steamstore/__init__.py"
 SCRAPY_COMPONENTS = ("DOWNLOADER_MIDDLEWARES", "EXTENSIONS", "SPIDER_MIDDLEWARES")
 # Python and sitecustomize read these as they start, which is too early for a fork to have its own.
@@ -118,7 +123,8 @@ def _import_modules(own_modules):
             import_module(path.rpartition(".")[0])
     for pattern in own_modules:
         for file in OWN_SOURCE.parent.glob(pattern.replace(".", "/") + ".py"):
-            import_module(f"steamstore.{file.parent.name}.{file.stem}".removesuffix(".__init__"))
+            parts = file.relative_to(OWN_SOURCE.parents[1]).with_suffix("").parts
+            import_module(".".join(parts).removesuffix(".__init__"))
     # Collecting among these objects would copy their memory into each fork.
     gc.freeze()
     gc.enable()

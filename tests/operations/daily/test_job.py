@@ -16,7 +16,7 @@ from tests.spiders.sweeps.truth import asked_prices, stored_prices
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import app, rows
 
-pytestmark = sqlite_only
+pytestmark = [sqlite_only, pytest.mark.slow]
 both_sources = pytest.mark.parametrize("two_hosts", [True, False], ids=["store", "api"])
 
 
