@@ -105,7 +105,6 @@ def workplace() -> Iterator[Workplace]:
 def measure(
     command: Sequence[object], environment: dict[str, str] | None = None, cwd: Path = CHECKOUT
 ) -> Usage:
-    """With `cwd=released_checkout()`, `python -m steamstore` is the released version."""
     began = time.monotonic()
     metered = [sys.executable, "-c", _METER, *map(str, command)]
     report = subprocess.run(metered, env=environment, cwd=cwd, check=True, stdout=subprocess.PIPE)

@@ -1,68 +1,74 @@
-"""Promise 2: what the released commit stored opens whole. That commit writes it here, from its sandbox."""
+"""What earlier releases stored opens whole. README.md says how the frozen data was made."""
 
 import json
-import subprocess
-import sys
+import tarfile
 import threading
 from contextlib import closing
-from datetime import timedelta
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 import redis
-from sqlalchemy import column, select, table
+from sqlalchemy import MetaData, select
 
+from steamstore.storage import migrations
 from steamstore.storage.database import Database
 from tests.support.contents import assert_same
-from tests.support.crawl_fixtures import DAY, sqlite_only
-from tests.support.network import free_port
-from tests.support.processes import Process
-from tests.support.waiting import wait_until
+from tests.support.crawl_fixtures import sqlite_only
 
 # A migration may compute these afresh.
 DERIVED_COLUMNS = {"document_is_stale", "revision", "search_title"}
-LIST_TABLES = """
-import json, pkgutil, importlib
-from steamstore.storage import schema
-for module in pkgutil.iter_modules(schema.__path__):
-    importlib.import_module(f"{schema.__name__}.{module.name}")
-print(json.dumps({name: each.c.keys() for name, each in schema.columns.metadata.tables.items()}))
-"""
+FILLED_IN_0003 = {"apps", "bundles", "subs", "prices", "watches", "jobs"}
+FILLED = {
+    "0003": FILLED_IN_0003,
+    "0010": FILLED_IN_0003 | {"follows", "review_months", "review_texts", "field_history"},
+}
+EXPORTS = {"products.jsonl": ("--country", "US"), "history.jsonl": ("--history",)}
+
+
+class Release:
+    """One release's files, unpacked. `tables` and `rows` are read without today's schema."""
+
+    def __init__(self, revision, folder):
+        self.revision, self.folder = revision, folder
+        with tarfile.open(Path(__file__).with_name(f"schema-{revision}.tar.xz")) as packed:
+            packed.extractall(folder, filter="data")
+        self.url = f"sqlite:///{folder / 'steamstore.db'}"
+        with closing(Database(self.url)) as database, database.connect() as connection:
+            assert migrations.revision_of(connection) == revision
+            self.tables = reflected(connection)
+            self.rows = {each.name: connection.execute(select(each)).mappings().all() for each in self.tables}
+        assert not [name for name in FILLED[revision] if not self.rows[name]]
+
+    def read(self, name):
+        return (self.folder / name).read_text(encoding="utf-8")
+
+    def copy_to(self, url):
+        """Gives another kind of database the release's tables and rows."""
+        with closing(Database(url)) as database, database.transaction() as connection:
+            migrations.upgrade(connection, self.revision)
+            for table in self.tables:
+                if self.rows[table.name]:
+                    connection.execute(table.insert(), self.rows[table.name])
+
+
+def reflected(connection):
+    metadata = MetaData()
+    metadata.reflect(connection, only=lambda name, _: name != "alembic_version")
+    return metadata.sorted_tables
+
+
+@pytest.fixture(params=FILLED)
+def release(request, tmp_path):
+    return Release(request.param, tmp_path / "release")
 
 
 @pytest.fixture
-def old(steamstore, released, database_url, redis_url, tmp_path):
-    """Runs the released command, on what it has crawled and archived on two days."""
-
-    def run(*arguments, **options):
-        return steamstore(*arguments, cwd=released, check=True, **options).stdout
-
-    url = f"http://127.0.0.1:{(port := free_port())}"
-    steamstore.env.update(DATABASE_URL=database_url, REDIS_URL=redis_url, STORE_URL=url, API_URL=url)
-    steamstore.env.update(COUNTRIES="US,JP", ARCHIVE=True, RATE=0, RETRY_SECONDS=0)
-    for day in (DAY, DAY + timedelta(days=20)):
-        steamstore.env["TODAY"] = day
-        options = ["--apps", "30", "--port", str(port), "--today", str(day)]
-        command = [sys.executable, "-m", "steamstore.sandbox", *options]
-        sandbox = Process(command, tmp_path / f"{day}.log", cwd=released)
-        try:
-            wait_until(lambda sandbox=sandbox: url in sandbox.output())
-            run("run")
-        finally:
-            sandbox.end()
-    return run
-
-
-@pytest.fixture
-def new(steamstore):
-    return lambda *arguments, **options: steamstore(*arguments, check=True, **options).stdout
-
-
-def exported(run, *arguments, **options):
-    lines = run("export", "--format", "jsonl", *arguments, **options).splitlines()
-    assert len(lines) >= 20
-    return list(map(json.loads, lines))
+def run(steamstore, release, redis_url):
+    steamstore.env.update(DATA_DIR=release.folder, REDIS_URL=redis_url, COUNTRIES="US,JP", RATE=0)
+    steamstore.env.update(TODAY="2026-03-22")
+    return partial(steamstore, check=True)
 
 
 def as_of_release(value, old):
@@ -74,68 +80,83 @@ def as_of_release(value, old):
     return value
 
 
-def stored_rows(database, tables):
-    found = {}
-    with closing(database), database.connect() as connection:
-        for name, names in tables.items():
-            columns = [column(each) for each in names if each not in DERIVED_COLUMNS]
-            found[name] = sorted(
-                map(dict, connection.execute(select(table(name, *columns))).mappings()), key=repr
-            )
-    return found
+def assert_exports_the_same(run, release, names, url):
+    for name in names:
+        exported = run("export", "--format", "jsonl", *EXPORTS[name], DATABASE_URL=url).stdout
+        found, frozen = (list(map(json.loads, text.splitlines())) for text in (exported, release.read(name)))
+        assert len(frozen) >= 6
+        assert as_of_release(found, frozen) == frozen
 
 
-@pytest.mark.slow
-def test_a_database_keeps_every_row_and_exports_the_same(old, new, steamstore, released, database_url):
-    old("watch", "add", "10", "--below", "500")
-    old("jobs", "add", "/app/20/", "--depth", "0")
-    tables = json.loads(subprocess.check_output([sys.executable, "-c", LIST_TABLES], cwd=released))
-    before = stored_rows(Database(database_url), tables)
-    assert all(before[name] for name in ("apps", "bundles", "subs", "prices", "watches", "jobs"))
-    exports = [("--country", "US"), ("--history",)]
-    records = [exported(old, *arguments) for arguments in exports]
-
-    assert_same(stored_rows(Database.open(database_url), tables), before)
-    assert as_of_release([exported(new, *arguments) for arguments in exports], records) == records
+def comparable(rows, table):
+    names = [each.name for each in table.c if each.name not in DERIVED_COLUMNS]
+    return sorted(({name: row[name] for name in names} for row in rows), key=repr)
 
 
-@pytest.mark.slow
+def assert_keeps_the_rows(release, url, tables):
+    with closing(Database.open(url)) as database, database.connect() as connection:
+        found = {each.name: comparable(connection.execute(select(each)).mappings(), each) for each in tables}
+    assert_same(found, {each.name: comparable(release.rows[each.name], each) for each in tables})
+
+
+def test_a_database_keeps_every_row_and_exports_the_same(release, run, database_url):
+    if database_url.startswith("sqlite"):
+        database_url = release.url
+    else:
+        release.copy_to(database_url)
+    assert_keeps_the_rows(release, database_url, release.tables)
+    assert_exports_the_same(run, release, EXPORTS, database_url)
+
+
+@pytest.mark.parametrize("release", ["0010"], indirect=True)
+def test_a_backup_restores_every_row(release, run, database_url):
+    run("restore", release.folder / "backup.zip", DATABASE_URL=database_url)
+    assert_keeps_the_rows(release, database_url, release.tables)
+    assert_exports_the_same(run, release, EXPORTS, database_url)
+
+
 @sqlite_only
-def test_an_archive_and_a_feed_list_rebuild_the_history(old, new, redis_url, tmp_path):
-    history = exported(old, "--history")
-    from_archive, from_list = ({"DATABASE_URL": f"sqlite:///{tmp_path / name}"} for name in ("a.db", "l.db"))
-    new("reparse", **from_archive)
-    assert as_of_release(exported(new, "--history", **from_archive), history) == history
+def test_an_archive_rebuilds_the_history_and_the_review_texts(release, run, database_url):
+    run("reparse", DATABASE_URL=database_url)
+    assert_exports_the_same(run, release, ["history.jsonl"], database_url)
+    demand = [each for each in release.tables if each.name in {"review_months", "review_texts"}]
+    assert_keeps_the_rows(release, database_url, demand)
 
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "archive")
+
+@sqlite_only
+def test_a_feed_list_gains_no_repeat_and_rebuilds_the_history(release, run, database_url, redis_url):
+    handler = partial(SimpleHTTPRequestHandler, directory=release.folder / "archive")
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as index, redis.from_url(redis_url) as server:
-        threading.Thread(target=index.serve_forever, args=(0.01,), daemon=True).start()
-        collect = ("crawl", "feed", "-a", f"index=http://127.0.0.1:{index.server_port}/", "-a", "list=pages")
-        old(*collect, DATA_DIR=tmp_path / "collector")
+        for key, stored in json.loads(release.read("feed.json")).items():
+            add = {"list": server.rpush, "set": server.sadd}[stored["type"]]
+            add(key, *(value.encode("latin-1") for value in stored["values"]))
         pushed = server.llen("pages")
-        new(*collect, DATA_DIR=tmp_path / "collector")
+        threading.Thread(target=index.serve_forever, args=(0.01,), daemon=True).start()
+        address = f"http://127.0.0.1:{index.server_port}/"
+        run("crawl", "feed", "-a", f"index={address}", "-a", "list=pages", DATABASE_URL=database_url)
         index.shutdown()
         assert server.llen("pages") == pushed > 0
-        new("reparse", "--list", "pages", **from_list)
+        run("reparse", "--list", "pages", DATABASE_URL=database_url)
         assert server.exists("pages", "pages:aside") == 0
-    assert as_of_release(exported(new, "--history", **from_list), history) == history
+    assert_exports_the_same(run, release, ["history.jsonl"], database_url)
 
 
 @pytest.mark.services
-@sqlite_only
-def test_documents_open_and_lose_nothing_when_rewritten(old, new, steamstore, ravendb, ravendb_settings):
-    def documents():
-        found = ravendb.load(ids)
-        return {key: {**found[key], "@metadata": found[key]["@metadata"]["@collection"]} for key in ids}
+def test_documents_open_and_lose_nothing_when_rewritten(release, run, ravendb, ravendb_settings):
+    frozen = json.loads(release.read("documents.json"))
+    ravendb.create_database()
+    for key, document in frozen.items():
+        body = {name: value for name, value in document.items() if name != "@metadata"}
+        ravendb.put(document["@metadata"], {key: body}, {})
+    versions = ravendb.versions(list(frozen))
 
-    steamstore.env.update(ravendb_settings)
-    ids = [f"apps/{record['id']}" for record in exported(old) if record["status"] == "ok"]
-    old("sync")
-    before, count = documents(), ravendb.count()
-    new("sync")
-    after = documents()
-    for document in (*before.values(), *after.values()):
+    run("sync", **ravendb_settings)
+    assert not versions.items() & ravendb.versions(list(frozen)).items()
+    found = ravendb.load(list(frozen))
+    for document in found.values():
+        document["@metadata"] = document["@metadata"]["@collection"]
+    for document in frozen.values():
         for name in DERIVED_COLUMNS:
             document.pop(name, None)
-    assert as_of_release(after, before) == before
-    assert ravendb.count() == count
+    assert as_of_release(found, frozen) == frozen
+    assert ravendb.count() == len(frozen) >= 6

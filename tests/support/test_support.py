@@ -1,7 +1,6 @@
 """The test base itself. No test here opens a connection to the outside, even with the guard broken."""
 
 import os
-import socket
 import subprocess
 import sys
 from urllib.error import URLError
@@ -42,24 +41,19 @@ def test_loopback_is_local(host):
     assert loopback_guard.is_local(host)
 
 
-def test_subprocesses_are_guarded_and_so_is_their_uvloop():
-    pytest.importorskip("uvloop")
+def test_subprocesses_are_guarded():
     script = f"""
-import socket, sys, uvloop
+import socket, sys
 for attempt in (
     lambda: sys.audit("socket.connect", None, {OUTSIDE}),
     lambda: socket.socket.connect.loopback_check({OUTSIDE}),
-    lambda: uvloop.Loop.create_connection.loopback_check(None, *{OUTSIDE}),
-    lambda: uvloop.Loop.create_connection.loopback_check(None, host="store.invalid", port=80),
-    lambda: uvloop.Loop.sock_connect.loopback_check(None, {OUTSIDE}),
-    lambda: uvloop.Loop.getaddrinfo.loopback_check("store.invalid", 80),
 ):
     try:
         attempt()
     except PermissionError:
         print("refused")
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["refused"] * 6
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["refused"] * 2
 
 
 def test_a_refused_method_never_runs():
@@ -71,21 +65,6 @@ def test_a_refused_method_never_runs():
     assert Dialler().dial("::1") == "dialled ::1"
     with pytest.raises(PermissionError):
         Dialler().dial("store.invalid")
-
-
-def test_guarded_uvloop_still_reaches_loopback():
-    import asyncio
-
-    async def greet(port):
-        _, writer = await asyncio.open_connection("localhost", port, family=socket.AF_INET)
-        writer.write(b"hello")
-        writer.close()
-        await writer.wait_closed()
-
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        pytest.importorskip("uvloop").run(greet(server.getsockname()[1]))
-        with server.accept()[0] as connection:
-            assert connection.recv(5) == b"hello"
 
 
 def test_the_default_store_is_a_closed_port(tmp_path, closed_url):

@@ -54,17 +54,6 @@ _CHECKS = {
     "socket.getaddrinfo": lambda host, *_: check_lookup(host),
 }
 
-# uvloop resolves and connects in C, where no audit event is raised.
-UVLOOP_CHECKS = {
-    "create_connection": lambda protocol_factory, host=None, *_, **__: check_host(host),
-    "create_datagram_endpoint": lambda protocol_factory, local_addr=None, remote_addr=None, **_: (
-        check_address(remote_addr)
-    ),
-    "sock_connect": lambda sock, address: check_address(address),
-    "getaddrinfo": lambda host, *_, **__: check_lookup(host),
-    "getnameinfo": lambda sockaddr, *_, **__: check_address(sockaddr),
-}
-
 
 def _audit(event, arguments):
     if event in _CHECKS:
@@ -81,11 +70,6 @@ def check_before(owner, name, check):
 
     checked.loopback_check = check
     setattr(owner, name, checked)
-
-
-def _guard_uvloop(module):
-    for name, check in UVLOOP_CHECKS.items():
-        check_before(module.Loop, name, check)
 
 
 class _ImportWatcher:
@@ -119,4 +103,3 @@ def install():
     # These two resolve a name before they raise their audit event.
     check_before(socket.socket, "connect", check_address)
     check_before(socket.socket, "connect_ex", check_address)
-    after_import("uvloop", _guard_uvloop)
