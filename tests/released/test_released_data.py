@@ -17,8 +17,8 @@ from steamstore.storage.database import Database
 from tests.support.contents import assert_same
 from tests.support.crawl_fixtures import sqlite_only
 
-# A migration may compute these afresh.
-DERIVED_COLUMNS = {"document_is_stale", "revision", "search_title"}
+# A migration may compute these afresh. 0013 clears the cursor of a route that is no longer used.
+DERIVED_COLUMNS = {"document_is_stale", "revision", "search_title", "next_cursor"}
 FILLED_IN_0003 = {"apps", "bundles", "subs", "prices", "watches", "jobs"}
 FILLED = {
     "0003": FILLED_IN_0003,
@@ -80,12 +80,26 @@ def as_of_release(value, old):
     return value
 
 
-def assert_exports_the_same(run, release, names, url):
-    for name in names:
-        exported = run("export", "--format", "jsonl", *EXPORTS[name], DATABASE_URL=url).stdout
-        found, frozen = (list(map(json.loads, text.splitlines())) for text in (exported, release.read(name)))
-        assert len(frozen) >= 6
-        assert as_of_release(found, frozen) == frozen
+def exported_and_frozen(run, release, name, url):
+    exported = run("export", "--format", "jsonl", *EXPORTS[name], DATABASE_URL=url).stdout
+    found, frozen = (list(map(json.loads, text.splitlines())) for text in (exported, release.read(name)))
+    assert len(frozen) >= 6
+    return as_of_release(found, frozen), frozen
+
+
+def assert_exports_the_same(run, release, url):
+    for name in EXPORTS:
+        found, frozen = exported_and_frozen(run, release, name, url)
+        assert found == frozen
+
+
+def assert_rebuilt_the_history(run, release, url):
+    found, frozen = exported_and_frozen(run, release, "history.jsonl", url)
+    # A sale's end now carries over from another country, where the release left it unknown.
+    ends = {(each["kind"], each["product_id"], each["sale_ends_at"]) for each in frozen}
+    for price, old in zip(found, frozen, strict=True):
+        assert (price["kind"], price["product_id"], price["sale_ends_at"]) in ends
+        assert price == old | {"sale_ends_at": old["sale_ends_at"] or price["sale_ends_at"]}
 
 
 def comparable(rows, table):
@@ -105,20 +119,20 @@ def test_a_database_keeps_every_row_and_exports_the_same(release, run, database_
     else:
         release.copy_to(database_url)
     assert_keeps_the_rows(release, database_url, release.tables)
-    assert_exports_the_same(run, release, EXPORTS, database_url)
+    assert_exports_the_same(run, release, database_url)
 
 
 @pytest.mark.parametrize("release", ["0010"], indirect=True)
 def test_a_backup_restores_every_row(release, run, database_url):
     run("restore", release.folder / "backup.zip", DATABASE_URL=database_url)
     assert_keeps_the_rows(release, database_url, release.tables)
-    assert_exports_the_same(run, release, EXPORTS, database_url)
+    assert_exports_the_same(run, release, database_url)
 
 
 @sqlite_only
 def test_an_archive_rebuilds_the_history_and_the_review_texts(release, run, database_url):
     run("reparse", DATABASE_URL=database_url)
-    assert_exports_the_same(run, release, ["history.jsonl"], database_url)
+    assert_rebuilt_the_history(run, release, database_url)
     demand = [each for each in release.tables if each.name in {"review_months", "review_texts"}]
     assert_keeps_the_rows(release, database_url, demand)
 
@@ -136,9 +150,11 @@ def test_a_feed_list_gains_no_repeat_and_rebuilds_the_history(release, run, data
         run("crawl", "feed", "-a", f"index={address}", "-a", "list=pages", DATABASE_URL=database_url)
         index.shutdown()
         assert server.llen("pages") == pushed > 0
-        run("reparse", "--list", "pages", DATABASE_URL=database_url)
+        # The first sandbox's pages lack the store's breakdown of reviews, so the guard would set them aside.
+        share = 1 if release.revision == "0003" else None
+        run("reparse", "--list", "pages", DATABASE_URL=database_url, GUARD_SHARE=share)
         assert server.exists("pages", "pages:aside") == 0
-    assert_exports_the_same(run, release, ["history.jsonl"], database_url)
+    assert_rebuilt_the_history(run, release, database_url)
 
 
 @pytest.mark.services
