@@ -1,10 +1,19 @@
-"""Runs today's parsers over archived pages, and corrects the database by them."""
+"""Runs today's parsers over archived pages, and corrects the database by what they find.
+
+A page goes through four steps:
+
+1. `add` parses it, and puts its findings in a batch.
+2. The guard screens the batch, as in a crawl. It drops the fields that fail a check, and holds doubtful
+   values until later pages decide their check.
+3. `storage.corrections` writes the batch in one transaction. Held values that pass are written later.
+4. Once all its findings are written or dropped, the page appears in `Replay.settled`.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import cast
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from sqlalchemy import Connection
@@ -31,171 +40,181 @@ from steamstore.storage.writes import register
 from steamstore.storage.writes.demand import save_demand
 from steamstore.storage.writes.listings import save_tag_names
 from steamstore.text import cause, redact
-from steamstore.worker.work import Result, Work
-
-_EXPLORER = "store"
-_links = lru_cache(maxsize=8)(LinkExtractor)
-
-
-def findings_in(page: Page, config: Config) -> Findings:
-    """What the interpreter finds, and for the explorer's pages the products that they link to."""
-    if page.spider != _EXPLORER or page.status != 200 or page.purpose not in (Purpose.SCAN, Purpose.PAGE):
-        return interpret(page).findings
-    address = urlsplit(page.url)
-    is_search_reply = address.path.startswith("/search/results") and page.body.lstrip().startswith(b"{")
-    document = read_search_results(page.body).document if is_search_reply else parse_html(page.body)
-    findings = interpret(page, document).findings
-    links = _links(f"{address.scheme}://{address.netloc}", config.allowlist)
-    findings.discovered += links.extract(document, address.path).products
-    return findings
-
 
 BATCH_SIZE = 100
 # A batch has one time for the products that it registers, and loads the history that lies between its pages.
 BATCH_SPAN = timedelta(minutes=5)
 
+_EXPLORER = "store"
+_link_extractor = lru_cache(maxsize=8)(LinkExtractor)
 
-@dataclass(slots=True, kw_only=True, eq=False)
-class _Replayed(Work):
+
+@dataclass(slots=True, eq=False)
+class _Progress:
+    """How far one page has come."""
+
     page: Page
     ticket: int
-    holds: int = 0
-    """How many of its values the guard still holds."""
+    parts_left: int = 1
+    """Its main findings, and each value that the guard holds, until they are written or dropped."""
     is_held_back: bool = False
-    is_settled: bool = False
+    """The guard has dropped some of its findings."""
+    has_fault: bool = False
+    """A parser crashed on it, or the database refused it."""
+
+
+class _Part(NamedTuple):
+    """Findings of one page that are written together."""
+
+    progress: _Progress
+    findings: Findings
 
 
 class Replay:
-    """Takes pages in the order of their fetching. Each ends up in `settled`, under its ticket."""
+    """Takes pages in the order in which they were fetched."""
 
     def __init__(self, database: Database, config: Config, report: Report) -> None:
         self.tally = Tally()
         """Counts `pages`, the `unreadable` and `held_back` among them, `faults`, and what was written."""
         self.settled: dict[int, bool] = {}
-        """Whether each is done with, or else worth keeping. The caller may empty it."""
+        """By ticket: True if the page is done, False if it should be kept. The caller may empty this."""
         self._database = database
         self._config = config
         self._report = report
         self._memory = Memory()
         self._guard = Guard(config.guard_share)
-        self._held: list[tuple[HeldValue, _Replayed]] = []
-        self._batch: list[Result] = []
+        self._held: list[tuple[HeldValue, _Progress]] = []
+        self._batch: list[_Part] = []
         self._scanned: set[ProductKey] = set()
 
     def add(self, page: Page, ticket: int = 0) -> None:
-        self.tally["pages"] += 1
-        work = _Replayed(page=page, ticket=ticket)
-        try:
-            result = Result.of(work, findings_in(page, self._config))
-        except ShapeError as error:
-            result = Result(work=work, error=str(error))
-        except Exception as error:
-            result = Result(work=work, error=cause(error), is_unimported=True)
-            self.fault(f"{_name(page)}: a parser failed with {type(error).__name__}: {cause(error)}")
-        page.body = b""
-        self.tally["unreadable"] += bool(result.error)
-        keys = {scan.key for scan in result.scans}
-        span = abs(page.fetched_at - _time_of((self._batch or [result])[0]))
-        if result.sweeps or keys & self._scanned or span > BATCH_SPAN:
+        progress = _Progress(page, ticket)
+        findings = self._parse(progress)
+        # A sweep is a batch of its own, and a batch has at most one scan of a product.
+        scanned = {scan.key for scan in findings.scans}
+        began_at = self._batch[0].progress.page.fetched_at if self._batch else page.fetched_at
+        if findings.sweeps or scanned & self._scanned or abs(page.fetched_at - began_at) > BATCH_SPAN:
             self.flush()
-        self._batch.append(result)
-        self._scanned |= keys
-        if result.sweeps or len(self._batch) >= BATCH_SIZE:
+        self._batch.append(_Part(progress, findings))
+        self._scanned |= scanned
+        if findings.sweeps or len(self._batch) >= BATCH_SIZE:
             self.flush()
+
+    def flush(self) -> None:
+        batch, self._batch, self._scanned = self._batch, [], set()
+        if batch:
+            self._commit(self._screen(batch))
+
+    def finish(self) -> None:
+        self.flush()
+        self._release_held(lambda *_: True)
 
     def fault(self, message: str) -> None:
         self.tally["faults"] += 1
         self._report(message)
 
-    def flush(self) -> None:
-        batch, self._batch, self._scanned = self._batch, [], set()
-        if batch:
-            self._commit(self._screened(batch))
+    def _parse(self, progress: _Progress) -> Findings:
+        page = progress.page
+        self.tally["pages"] += 1
+        try:
+            findings = findings_in(page, self._config)
+            self.tally["unreadable"] += bool(findings.failures)
+        except Exception as error:
+            findings = Findings()
+            self.tally["unreadable"] += 1
+            if not isinstance(error, ShapeError):
+                progress.has_fault = True
+                self.fault(f"{_name(page)}: a parser failed with {type(error).__name__}: {cause(error)}")
+        # The page may wait long for the guard, so free its memory.
+        page.body = b""
+        return findings
 
-    def finish(self) -> None:
-        self.flush()
-        self._end_holds(self._held)
-
-    def _screened(self, batch: list[Result]) -> list[Result]:
+    def _screen(self, batch: list[_Part]) -> list[_Part]:
         """The guard runs again, so that what it kept out stays out unless today's parsers read it right."""
-        page = _work_of(batch[0]).page
-        if max(self._config.guard_share, page.guard_share) >= 1:
+        first = batch[0].progress.page
+        if max(self._config.guard_share, first.guard_share) >= 1:
             return batch
-        # A crawl stored what it held when its run ended.
-        self._end_holds([each for each in self._held if each[1].page.day != page.day])
-        trusted = [findings_without(result, _work_of(result).page.distrusted) for result in batch]
-        screened = self._database.read(self._guard.screen, trusted, page.price_day)
-        results = []
-        for result, kept, held in zip(batch, screened.findings, screened.held, strict=True):
-            work = _work_of(result)
-            self._held += [(each, work) for each in held]
-            source = result.sweeps[0].source if result.sweeps else PAGE
-            failing = self._guard.failing_fields(source, work.page.country) - {STATUS.field}
-            has_lost_fields = (result.scans or result.sweeps) and (failing or work.page.distrusted)
-            work.is_held_back = bool(has_lost_fields or (len(kept.scans) < len(result.scans) and not held))
-            work.holds = len(held)
-            self.tally["held_back"] += work.is_held_back
-            results.append(Result.of(work, kept))
-            results[-1].is_unimported = result.is_unimported
-        self._end_holds([each for each in self._held if self._guard.is_decided(each[0].check, each[0].key)])
-        return results
+        # A crawl stores what is still held when its run ends, so a new day does that here.
+        self._release_held(lambda _, page: page.day != first.day)
+        trusted = [findings_without(findings, progress.page.distrusted) for progress, findings in batch]
+        screened = self._database.read(self._guard.screen, trusted, first.price_day)
+        parts = []
+        for (progress, found), kept, held in zip(batch, screened.findings, screened.held, strict=True):
+            self._held += [(value, progress) for value in held]
+            progress.parts_left += len(held)
+            if self._has_lost_fields(progress.page, found) or (
+                len(kept.scans) < len(found.scans) and not held
+            ):
+                self._note_held_back(progress)
+            parts.append(_Part(progress, kept))
+        self._release_held(lambda value, _: self._guard.is_decided(value.check, value.key))
+        return parts
 
-    def _end_holds(self, ended: list[tuple[HeldValue, _Replayed]]) -> None:
-        self._held = [each for each in self._held if not any(each is other for other in ended)]
-        for held, work in ended:
-            work.holds -= 1
-            if not self._guard.has_failed(held.check):
-                self._commit([Result.of(work, held.findings())])
-            elif not work.is_held_back:
-                self.tally["held_back"] += 1
-                work.is_held_back = True
-            self._settle(work, is_done=True)
+    def _has_lost_fields(self, page: Page, found: Findings) -> bool:
+        source = found.sweeps[0].source if found.sweeps else PAGE
+        failing = self._guard.failing_fields(source, page.country) - {STATUS.field}
+        return bool((found.scans or found.sweeps) and (failing or page.distrusted))
 
-    def _settle(self, work: _Replayed, *, is_done: bool) -> None:
-        if not (work.holds or work.is_settled):
-            self.settled[work.ticket], work.is_settled = is_done and not work.is_held_back, True
+    def _release_held(self, is_due: Callable[[HeldValue, Page], bool]) -> None:
+        """Write the held values that are due, or drop them if their check has failed."""
+        held, self._held = self._held, []
+        for value, progress in held:
+            if not is_due(value, progress.page):
+                self._held.append((value, progress))
+            elif self._guard.has_failed(value.check):
+                self._note_held_back(progress)
+                self._end_part(progress)
+            else:
+                self._commit([_Part(progress, value.findings())])
 
-    def _commit(self, batch: list[Result]) -> None:
-        """Halves the batch until a result that the database refuses stands alone."""
-        for part in (parts := Halving(batch)):
+    def _note_held_back(self, progress: _Progress) -> None:
+        self.tally["held_back"] += not progress.is_held_back
+        progress.is_held_back = True
+
+    def _end_part(self, progress: _Progress) -> None:
+        progress.parts_left -= 1
+        if not progress.parts_left:
+            self.settled[progress.ticket] = not (progress.is_held_back or progress.has_fault)
+
+    def _commit(self, batch: list[_Part]) -> None:
+        """If the database refuses the batch, halve it until the page at fault stands alone."""
+        for parts in (halves := Halving(batch)):
             try:
-                self.tally += self._database.write(self._write, part)
+                self.tally += self._database.write(self._write, parts)
             except UnreachableError:
                 raise
             except Exception as error:
-                if not parts.split(part):
-                    work = _work_of(part[0])
-                    self.fault(f"{_name(work.page)}: cannot be stored: {cause(error)}")
-                    self._settle(work, is_done=False)
+                if not halves.split(parts):
+                    progress = parts[0].progress
+                    progress.has_fault = True
+                    self.fault(f"{_name(progress.page)}: cannot be stored: {cause(error)}")
+                    self._end_part(progress)
             else:
-                self._remember(part)
+                for progress, findings in parts:
+                    self._memory.note(findings)
+                    self._end_part(progress)
 
-    def _remember(self, committed: Sequence[Result]) -> None:
-        for result in committed:
-            self._memory.note_scans(result.scans)
-            for sweep in result.sweeps:
-                self._memory.note_sweep(sweep)
-            self._settle(_work_of(result), is_done=not result.is_unimported)
-
-    def _write(self, connection: Connection, batch: Sequence[Result]) -> Tally:
-        scans = [scan for result in batch for scan in result.scans]
-        keys = {key for result in batch for key in result.discovered}
+    def _write(self, connection: Connection, parts: Sequence[_Part]) -> Tally:
+        batch = [part.findings for part in parts]
+        scans = [scan for findings in batch for scan in findings.scans]
+        keys = {key for findings in batch for key in findings.discovered}
         keys.update(scan.key for scan in scans)
-        keys.update(failure.key for result in batch for failure in result.failures)
-        keys.update(each.key for result in batch for sweep in result.sweeps for each in sweep.listings)
-        register(connection, keys, min(map(_time_of, batch)))
+        keys.update(failure.key for findings in batch for failure in findings.failures)
+        keys.update(each.key for findings in batch for sweep in findings.sweeps for each in sweep.listings)
+        register(connection, keys, min(part.progress.page.fetched_at for part in parts))
         save_tag_names(connection, batch)
         save_demand(connection, batch)
         tally = correct_scans(connection, scans, self._memory)
-        for result in batch:
-            for sweep in result.sweeps:
+        for progress, findings in parts:
+            for sweep in findings.sweeps:
                 # Later corrections must know when sweeps ran, also in a database that was rebuilt.
-                note_crawl(connection, _work_of(result).page.spider, sweep.price_day, sweep.seen_at)
+                note_crawl(connection, progress.page.spider, sweep.price_day, sweep.seen_at)
                 tally += correct_sweep(connection, sweep, self._memory)
         return tally
 
 
 def reparse_archive(replay: Replay, config: Config, since: datetime, tick: Callable[[], object]) -> None:
+    """Replay the archive's pages from `since` on, calling `tick` after each."""
     folders = Folders(config.data_dir)
     try:
         recover(folders, config.clock)
@@ -207,12 +226,17 @@ def reparse_archive(replay: Replay, config: Config, since: datetime, tick: Calla
     replay.finish()
 
 
-def _work_of(result: Result) -> _Replayed:
-    return cast(_Replayed, result.work)
-
-
-def _time_of(result: Result) -> datetime:
-    return _work_of(result).page.fetched_at
+def findings_in(page: Page, config: Config) -> Findings:
+    """What the interpreter finds, and for the explorer's pages the products that they link to."""
+    if page.spider != _EXPLORER or page.status != 200 or page.purpose not in (Purpose.SCAN, Purpose.PAGE):
+        return interpret(page).findings
+    address = urlsplit(page.url)
+    is_search_reply = address.path.startswith("/search/results") and page.body.lstrip().startswith(b"{")
+    document = read_search_results(page.body).document if is_search_reply else parse_html(page.body)
+    findings = interpret(page, document).findings
+    links = _link_extractor(f"{address.scheme}://{address.netloc}", config.allowlist)
+    findings.discovered += links.extract(document, address.path).products
+    return findings
 
 
 def _name(page: Page) -> str:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from steamstore.items import Kind
 from steamstore.storage.bulk import Row, select_in, update_rows
 from steamstore.storage.schema.history import current_prices, field_history, prices
-from steamstore.storage.sources import SWEEP_HOLDS_DAYS
+from steamstore.storage.sources import SWEEP_PRECEDENCE_DAYS
 from steamstore.storage.statements import CONTENTS
 
 
@@ -70,7 +70,7 @@ def _since(history: list[Row], change: Row) -> list[Row]:
     if not earlier:
         return later
     # A country that did not show the change still has the old contents' price until its next sweep.
-    was_replaced_soon = later and later[0]["valid_from"] - at <= timedelta(days=SWEEP_HOLDS_DAYS)
+    was_replaced_soon = later and later[0]["valid_from"] - at <= timedelta(days=SWEEP_PRECEDENCE_DAYS)
     if was_replaced_soon and earlier[-1]["country"] != change["country"]:
         return later
     return [earlier[-1] | {"valid_from": at}, *later]

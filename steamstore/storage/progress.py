@@ -1,4 +1,4 @@
-"""How far the day's work has come."""
+"""Counts of the day's progress, and the record of which crawls began on which day."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -151,7 +151,7 @@ def _was_killed(run: Run, config: Config) -> bool:
         return False
     path = lock_path(config, run.id)
     if not path.exists():
-        # It has another data folder, so only its silence can tell.
+        # It has another data folder, so judge by how long ago it last reported.
         return config.clock.now() - run.seen_at > LONGEST_SILENCE
     try:
         with FileLock(path, blocking=False):

@@ -1,4 +1,4 @@
-"""The names under which the tables record where a value came from, and how long a sweep's word holds."""
+"""How the tables name the source of a value, and how long a sweep's value has precedence over a page's."""
 
 from datetime import date
 
@@ -7,10 +7,11 @@ BATCH = "batch"
 SEARCH = "search"
 APPDETAILS = "appdetails"
 RESOLVE = "resolve"
+"""The routes for bundles and for subs."""
 PARTIAL = "partial"
 """A search row whose review figures may count only one language."""
 
-SWEEP_HOLDS_DAYS = 2
+SWEEP_PRECEDENCE_DAYS = 2
 
 _STORED_AS = {"search": SEARCH, "appdetails": APPDETAILS, "bundles": RESOLVE, "subs": RESOLVE}
 
@@ -19,5 +20,5 @@ def stored_source(sweep_source: str) -> str:
     return _STORED_AS.get(sweep_source, BATCH)
 
 
-def sweep_holds(swept_on: date | None, price_day: date) -> bool:
-    return swept_on is not None and (price_day - swept_on).days <= SWEEP_HOLDS_DAYS
+def sweep_is_recent(swept_on: date | None, price_day: date) -> bool:
+    return swept_on is not None and (price_day - swept_on).days <= SWEEP_PRECEDENCE_DAYS

@@ -1,9 +1,9 @@
-"""The rules of `field_history`: which statements are kept, which are shown, and which are changes.
+"""The rules of `field_history`: which observations are kept, which are shown, and which are changes.
 
-A statement is what one source said about one field. Sources word the same fact differently, so each is
-compared with its own earlier word. A page's statement is always shown. A sweep's replaces it only when that
-sweep's own word changes, and so the two never take turns. The result depends on the statements alone, and not
-on the order in which they were written.
+An observation is the value that one source gave for one field. Sources word the same fact differently, so a
+value is compared only with the same source's previous one. A page's value is always shown. A sweep's replaces
+it only when that sweep's own value changes, so the shown value never flaps between the two. The result does
+not depend on the order in which observations are written.
 """
 
 import json
@@ -20,7 +20,7 @@ from steamstore.storage.schema.products import Trait
 
 RELEASE = "release"
 CONTENTS = ("app_ids", "sub_ids")
-# One statement holds both, so that a release put off to "Coming soon" loses its date.
+# One observation holds both, so that a release put off to "Coming soon" loses its date.
 _RELEASE_FIELDS = ("release_text", "release_date")
 
 
@@ -74,13 +74,13 @@ def decode(kind: Kind, name: str, value: str | None) -> Row:
     return {name: json.loads(value) if value else FIELDS[kind][name].empty}
 
 
-def in_order(statements: Iterable[FieldObservation]) -> list[FieldObservation]:
-    """Within one second, a page has the last word."""
-    return sorted(statements, key=lambda each: (each.valid_from, each.source == PAGE, each.source))
+def in_order(observations: Iterable[FieldObservation]) -> list[FieldObservation]:
+    """By time. Within one second, a page comes last, so that its value is shown."""
+    return sorted(observations, key=lambda each: (each.valid_from, each.source == PAGE, each.source))
 
 
-def shown_value(statements: list[FieldObservation]) -> str | None:
-    return next((each.value for each in reversed(statements) if each.is_shown), None)
+def shown_value(observations: list[FieldObservation]) -> str | None:
+    return next((each.value for each in reversed(observations) if each.is_shown), None)
 
 
 def is_same(name: str, one: str, other: str) -> bool:
@@ -95,10 +95,10 @@ def _meaning(name: str, value: str) -> Any:
     return sorted(decoded) if isinstance(decoded, list) else decoded
 
 
-def settle(
-    name: str, statements: Iterable[FieldObservation], first_seen: Mapping[str, datetime]
+def merge_history(
+    name: str, observations: Iterable[FieldObservation], first_seen: Mapping[str, datetime]
 ) -> list[FieldObservation]:
-    """One field's history without repeats, and with each statement marked as shown or as a change.
+    """One field's history without repeats, and with each observation marked as shown or as a change.
 
     `first_seen` is when each source first described the product, perhaps without this field.
     """
@@ -106,7 +106,7 @@ def settle(
     latest: dict[str, FieldObservation] = {}
     shown: FieldObservation | None = None
     changed_to = None
-    for new in in_order(statements):
+    for new in in_order(observations):
         own = latest.get(new.source)
         if _is_ignored(name, new, own, shown):
             continue
@@ -118,7 +118,7 @@ def settle(
             continue
         change = _change(name, own, new) if own and is_news else None
         if change and changed_to and is_same(name, changed_to, new.value):
-            # Another source has already told of it.
+            # Another source has already recorded this change.
             change = None
         changed_to = new.value if change else changed_to
         kept = FieldObservation(*new[:5], is_shown, change, own.value if own and change else None)
@@ -153,12 +153,12 @@ def _replaces(
 
 
 def _change(name: str, own: FieldObservation, new: FieldObservation) -> str | None:
-    """What it means that a source's word differs from its last, if the store has changed at all."""
+    """The kind of change between a source's previous value and its new one, or None if it is no change."""
     if own.language != new.language or (name in CONTENTS and own.country not in (None, new.country)):
         return None
     before, after = json.loads(own.value), json.loads(new.value)
     if name == "tags" and new.source != PAGE and set(before) < set(after):
-        # The name of one of the row's tags has been learnt.
+        # Only our list of tag names has grown: a search row gives ids.
         return None
     if name == "is_coming_soon" and before:
         return ChangeKind.RELEASED.value
@@ -172,7 +172,7 @@ def _period(text: str | None, day: str | None) -> tuple[date, date] | None:
 
 
 def _is_delay(before: tuple[date, date] | None, after: tuple[date, date] | None, today: date) -> bool:
-    """A release is put off to a time that is still to come, or to no time at all."""
+    """Whether a release has moved to a later period that is not over, or has lost its date."""
     if before is None:
         return False
     return after is None or (after[0] > before[0] and after[1] > max(before[1], today))

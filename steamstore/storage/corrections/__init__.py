@@ -1,7 +1,7 @@
 """Writes observations that may be old, and may have been written before as something else.
 
-One that is newer than all that is known of its product takes a crawl's own path. Any other is set into the
-history at its own time, and changes the present only where nothing has been seen since.
+An observation that is newer than all that is known of its product is written as a crawl would write it. Any
+other is inserted into the history at its own time, and changes the current value only if it is the latest.
 """
 
 from steamstore.storage.corrections.batches import Tally, correct_scans, correct_sweep

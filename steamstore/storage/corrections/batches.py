@@ -1,4 +1,4 @@
-"""One transaction's worth of corrections. Unlike a crawl's writes, they queue no alerts."""
+"""Sorts one transaction's observations into new and past ones, and writes both. No alerts are queued."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -21,7 +21,7 @@ from steamstore.storage.writes.details import DetailWriter
 from steamstore.storage.writes.listings import LISTING_COLUMNS, descriptions
 from steamstore.storage.writes.own_subs import mark_own_subs
 from steamstore.storage.writes.prices import load_states, with_page_offers
-from steamstore.storage.writes.registry import hold, update_products
+from steamstore.storage.writes.registry import lock_and_load, update_products
 from steamstore.storage.writes.scans import save_scans
 from steamstore.storage.writes.sweeps import save_listings
 
@@ -36,7 +36,7 @@ def correct_scans(connection: Connection, scans: Sequence[Scan], memory: Memory)
         groups[scan.key.kind, scan.country].append(scan)
     tally = Tally()
     for (kind, country), group in sorted(groups.items()):
-        rows = hold(connection, kind, [scan.key.id for scan in group])
+        rows = lock_and_load(connection, kind, [scan.key.id for scan in group])
         current = load_states(connection, kind, country, rows)
         new, past = list[Scan](), list[Scan]()
         for scan in group:
@@ -58,7 +58,7 @@ def correct_sweep(connection: Connection, sweep: Sweep, memory: Memory) -> Tally
     tally = Tally()
     for kind, ids in ids_by_kind(listings).items():
         group = [listing for key, listing in listings.items() if key.kind is kind]
-        rows = hold(connection, kind, ids)
+        rows = lock_and_load(connection, kind, ids)
         current = load_states(connection, kind, sweep.country, ids)
         new, past = list[Listing](), list[Listing]()
         for listing in group:
@@ -167,7 +167,8 @@ def _update(
         differing = {name: value for name, value in update.items() if value != rows[product_id][name]}
         if differing:
             differences[product_id] = differing
-        # Replies of the same second can differ in their digests, and then take turns in every replay.
+        # Two search replies of one second can differ in their digests. Each replay then stores one and
+        # the other again, which corrects nothing.
         if differing.keys() - {"search_digest"} or "document_is_stale" in update:
             corrected.add(product_id)
     for product_id in corrected:

@@ -1,7 +1,7 @@
-"""A product's fields as they should have been read.
+"""Corrects a product's fields.
 
-A crawl keeps what a page does not state. A correction empties it, as it may be what was misread, unless a
-sweep may have supplied it.
+A crawl keeps a stored field that a page does not state. A correction empties it, as the stored value may be
+a misreading, unless a sweep may have supplied it.
 """
 
 from collections.abc import Collection, Mapping

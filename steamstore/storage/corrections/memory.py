@@ -1,4 +1,4 @@
-"""What the tables no longer say about the past, as they keep only changes and the latest state."""
+"""Facts about the past that corrections need. The tables lack them, as they keep only changes."""
 
 from collections.abc import Iterable
 from datetime import date, datetime
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from steamstore.items import NEVER, ProductKey, Scan, Sweep
+from steamstore.items import NEVER, Findings, ProductKey, Scan, Sweep
 from steamstore.storage.schema.crawling import crawl_days
 from steamstore.storage.sources import stored_source
 from steamstore.storage.writes.details import SWEPT
@@ -18,6 +18,8 @@ SWEEP_QUEUES = ("catalog", "prices")
 
 
 class Listed(NamedTuple):
+    """What the replayed sweeps have said about one product."""
+
     price_day: date
     names: frozenset[str]
     """The fields without a history that listings have stated."""
@@ -36,6 +38,11 @@ class Memory:
         self.page_offers: dict[ProductKey, tuple[str, str | None]] = {}
         """The country and the offer of the latest page that was read."""
         self.listed: dict[ProductKey, Listed] = {}
+
+    def note(self, findings: Findings) -> None:
+        self.note_scans(findings.scans)
+        for sweep in findings.sweeps:
+            self.note_sweep(sweep)
 
     def note_scans(self, scans: Iterable[Scan]) -> None:
         for scan in scans:
@@ -67,11 +74,13 @@ class Memory:
 
 @cache
 def _shared(listed: Listed) -> Listed:
-    """Few are distinct, so products share them."""
+    """Few values are distinct, so products share one object for each, which saves memory."""
     return listed
 
 
 class SweepCalendar:
+    """When each price day's sweeps began."""
+
     def __init__(self, connection: Connection) -> None:
         query = select(crawl_days.c.started_at, crawl_days.c.day).where(crawl_days.c.queue.in_(SWEEP_QUEUES))
         self._begun = connection.execute(query).all()

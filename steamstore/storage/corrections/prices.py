@@ -19,7 +19,7 @@ from steamstore.storage.corrections.timeline import HistoryRows
 from steamstore.storage.lowest import discount_percent, recompute_lowest
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import subs
-from steamstore.storage.sources import APPDETAILS, BATCH, RESOLVE, SEARCH, stored_source, sweep_holds
+from steamstore.storage.sources import APPDETAILS, BATCH, RESOLVE, SEARCH, stored_source, sweep_is_recent
 from steamstore.storage.writes import price_rules as rules
 from steamstore.storage.writes.price_rules import (
     OFFER,
@@ -30,7 +30,7 @@ from steamstore.storage.writes.price_rules import (
     offer_label,
 )
 from steamstore.storage.writes.prices import load_states, lock_own_subs
-from steamstore.storage.writes.sale_ends import find_sale_ends, hand_on_sale_ends
+from steamstore.storage.writes.sale_ends import find_sale_ends, propagate_sale_ends
 
 _PRICE = tuple(name for name in prices.c.keys() if name not in current_prices.primary_key.columns)  # noqa: SIM118
 _UNPRICED: Row = {**dict.fromkeys(_PRICE), "regular_margin": None, "is_free_to_keep": False}
@@ -81,7 +81,7 @@ class PriceCorrector:
         days = [price_day_of(row["valid_from"]) for row in (before, own) if row and row["source"] != PAGE]
         days.append(calendar.last_day(now["swept_on"], scan.price_day, at) or NEVER)
         was_dropped_since = (now["swept_on"] or NEVER) >= scan.price_day
-        was_listed = was_dropped_since and sweep_holds(product["listed_on"], scan.price_day)
+        was_listed = was_dropped_since and sweep_is_recent(product["listed_on"], scan.price_day)
         then |= {"swept_on": max(days), "is_listed": now["is_listed"] or was_listed}
         if now["swept_as"] == rules.UNPAID and then["regular"]:
             then["swept_as"] = None
@@ -167,7 +167,7 @@ class PriceCorrector:
         place = self._connection, self._kind, self._country
         at = max(at for at, _ in self._observed.values())
         find_sale_ends(*place, self._observed, at)
-        hand_on_sale_ends(*place, {each: row["sale_ends_at"] for each, (_, row) in revised.items()}, at)
+        propagate_sale_ends(*place, {each: row["sale_ends_at"] for each, (_, row) in revised.items()}, at)
 
     def _mend_own_sub(self, sub_id: int, app: Row, at: datetime, app_before: Row) -> None:
         now, app = self._present(sub_id), _UNPRICED | app | {"checked_at": at, "is_available": True}

@@ -1,4 +1,4 @@
-"""A product's status, and its removals and returns, as they should have been read."""
+"""Corrects a product's status, and inserts its removals and returns into `events` at their own time."""
 
 from collections.abc import Sequence
 
@@ -31,7 +31,7 @@ class StatusCorrector:
         self._first_priced = {row["product_id"]: row["at"] for row in found}
 
     def mend(self, row: Row, scan: Scan) -> Row:
-        """The columns to set on the product's held row."""
+        """The columns to set on the product's locked row."""
         at = scan.seen_at
         before, own, after = self._timeline.around(row["id"], at)
         was_read = scan.key in self._memory.page_offers or (row["read_at"] or at) < at
@@ -48,7 +48,7 @@ class StatusCorrector:
             redirects_to = scan.redirects_to and str(scan.redirects_to)
             update |= {"status": scan.status.value, "is_active": is_active}
             update |= {"redirects_to": redirects_to, "scanned_at": at}
-        # The absence of a product that was never known is no event.
+        # A product that was never seen on the store cannot be removed from it.
         if before or own or was_read or self._was_listed(row, scan):
             place = {"kind": scan.key.kind.value, "product_id": row["id"]}
             entry = {**place, "happened_at": at, "event": RETURNED if is_active else REMOVED}

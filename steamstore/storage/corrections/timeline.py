@@ -1,4 +1,4 @@
-"""Histories that hold one row for each change, and how an observation is set into one."""
+"""Edits the middle of a history that holds one row for each change: prices, reviews or events."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
@@ -10,7 +10,7 @@ from steamstore.storage.bulk import Row, delete_rows, insert_dicts, select_in
 
 
 class HistoryRows:
-    """Some products' rows near some moments. Each product may be revised once, and then all is written."""
+    """Some products' rows from just before `times` to just after. Revise each product once, then write."""
 
     def __init__(
         self,
@@ -50,20 +50,21 @@ class HistoryRows:
 
     def revise(
         self,
-        standing: object,
+        preceding: object,
         old: Sequence[Row | None],
         new: Sequence[Row | None],
         figures: Callable[[Row], object],
     ) -> bool:
-        """Put the `new` rows in place of the `old`, but for those that change nothing.
+        """Put the `new` rows in place of the `old`, leaving out any that repeats the row before.
 
-        `standing` is what `figures` gave just before them. Returns whether the history differs now.
+        `figures` picks what counts as a change, and `preceding` is its value for the row before them. Returns
+        whether the history differs now.
         """
         stored, wanted = [self._columns(row) for row in old if row], []
         for row in filter(None, new):
-            if figures(row) != standing:
+            if figures(row) != preceding:
                 wanted.append(self._columns(row))
-                standing = figures(row)
+                preceding = figures(row)
         self._deleted += [row for row in stored if row not in wanted]
         self._added += [row for row in wanted if row not in stored]
         return stored != wanted

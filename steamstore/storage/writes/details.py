@@ -1,4 +1,4 @@
-"""A product's fields, from its page and from listings. What a source does not state is left as it is."""
+"""Writes a product's fields from its page and from listings. A field that is not stated stays as it is."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -25,7 +25,7 @@ WITHOUT_HISTORY = {
 
 
 class DetailWriter:
-    """The fields of some held products, changed in memory and then written.
+    """The fields of some locked products, changed in memory and then written.
 
     Each `read_` method takes a product's row, and returns the columns that the caller is to set on it.
     """
@@ -47,8 +47,8 @@ class DetailWriter:
         values = page_values(product, scan.country)
         for name in scan.unread:
             values.pop(name, None)
-        sighting = FieldObservation(scan.seen_at, PAGE, "", scan.language, scan.country)
-        fields = self.history.read(row, values, sighting, row["read_at"], is_correction=self.is_correction)
+        origin = FieldObservation(scan.seen_at, PAGE, "", scan.language, scan.country)
+        fields = self.history.read(row, values, origin, row["read_at"], is_correction=self.is_correction)
         update: Row = {}
         if scan.seen_at >= (row["read_at"] or scan.seen_at):
             update, stated = self._page_fields(row, scan, values)
@@ -59,10 +59,10 @@ class DetailWriter:
         source = stored_source(sweep.source)
         seen_column, digest_column = LISTING_COLUMNS[source]
         values, last_seen = listed_values(row, described, sweep), row[seen_column]
-        sighting = FieldObservation(sweep.seen_at, source, "", sweep.language, sweep.country)
-        # Rows of one app state more or less from search to search, so one's silence withdraws nothing.
+        origin = FieldObservation(sweep.seen_at, source, "", sweep.language, sweep.country)
+        # An app's row has more fields in one search than in another, so a missing one deletes nothing.
         withdraws = self.is_correction and source != SEARCH
-        fields = self.history.read(row, values, sighting, last_seen, is_correction=withdraws)
+        fields = self.history.read(row, values, origin, last_seen, is_correction=withdraws)
         swept = {name: values[name] for name in SWEPT[self._kind] if name in values}
         fields |= {name: value for name, value in swept.items() if row[name] is None}
         update: Row = {"listed_on": max(sweep.price_day, row["listed_on"] or NEVER)}
@@ -72,7 +72,7 @@ class DetailWriter:
             if is_reworded and source != SEARCH and not row["read_at"]:
                 fields |= self._listing_fields(swept, source)
             elif is_reworded and source == BATCH and last_seen and sweep.seen_at >= row["read_at"]:
-                # A page's wording stands until the API's own changes, so the two never take turns.
+                # The API replaces a page's values only when its own have changed, so they never flap.
                 fields |= swept
                 if any(row[name] not in (None, value) for name, value in swept.items()):
                     update["lists_digest"] = None

@@ -1,4 +1,4 @@
-"""Adds statements to `field_history`, in or out of order, and says which stored values change with them."""
+"""Adds observations to `field_history`, in any order, and says which stored values change with them."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -21,7 +21,7 @@ from steamstore.storage.statements import (
     history_name,
     in_order,
     is_same,
-    settle,
+    merge_history,
     shown_value,
 )
 
@@ -30,7 +30,7 @@ Histories = dict[str, list[FieldObservation]]
 
 
 class FieldHistoryWriter:
-    """The history of some held products, changed in memory and then written."""
+    """The history of some locked products, changed in memory and then written."""
 
     def __init__(self, connection: Connection, kind: Kind, rows: Collection[Row]) -> None:
         self._connection = connection
@@ -40,8 +40,8 @@ class FieldHistoryWriter:
         query = select(*field_history.c[_COLUMNS[1:]]).where(field_history.c.kind == kind.value)
         self._stored: dict[int, Histories] = defaultdict(dict)
         for found in select_in(connection, query, field_history.c.product_id, described):
-            product_id, name, *statement = found.values()
-            self._stored[product_id].setdefault(name, []).append(FieldObservation(*statement))
+            product_id, name, *observation = found.values()
+            self._stored[product_id].setdefault(name, []).append(FieldObservation(*observation))
         # These were stored by a release that kept no history.
         without_history = [each for each in described if each not in self._stored]
         names = [field.name for field in fields_with(kind, Trait.HISTORY)] if without_history else []
@@ -59,21 +59,21 @@ class FieldHistoryWriter:
         self,
         row: Row,
         values: Row,
-        sighting: FieldObservation,
+        origin: FieldObservation,
         last_seen: datetime | None,
         *,
         is_correction: bool,
     ) -> Row:
-        """Take the `values` of one sighting of a product, and return the fields to store.
+        """Take the `values` of one page or listing, and return the fields to store.
 
-        `last_seen` is when the same source last described it. A correction also withdraws what the sighting
-        was once taken to say, and no longer does.
+        `origin` gives its time, source, language and country. `last_seen` is when the same source last
+        described the product. A correction also deletes values that it no longer parses to.
         """
-        product_id, (at, source, _, language, country, *_) = row["id"], sighting
+        product_id, (at, source, _, language, country, *_) = row["id"], origin
         stated, stored = encode(self._kind, values), self._stored.get(product_id, {})
-        first = self._first_statements(row, language) if product_id in self._unrecorded else {}
+        first = self._first_observations(row, language) if product_id in self._unrecorded else {}
         if not (stored or first):
-            return self._begin(product_id, values, stated, sighting)
+            return self._begin(product_id, values, stated, origin)
         last_seen_by = {PAGE: row["read_at"], source: last_seen}
         # Every source states the title.
         first_seen = {each.source: each.valid_from for each in reversed(in_order(stored.get("title", ())))}
@@ -82,12 +82,12 @@ class FieldHistoryWriter:
             old, value = in_order(stored.get(name) or first.get(name, [])), stated.get(name)
             new = old
             if is_correction and source == BATCH and any(_is_estimate_of(each, at) for each in old):
-                new = settle(name, [each for each in old if not _is_estimate_of(each, at)], first_seen)
+                new = merge_history(name, [each for each in old if not _is_estimate_of(each, at)], first_seen)
             if value or (new and is_correction):
-                statement = FieldObservation(
+                observation = FieldObservation(
                     at, source, value or "", language if is_translated else None, country
                 )
-                new = _with_statement(name, new, statement, first_seen, last_seen_by)
+                new = _with_observation(name, new, observation, first_seen, last_seen_by)
             if new is not old or name in first:
                 self._replace(product_id, name, stored.get(name, []), new)
             if new is not old and (shown := shown_value(new)) != shown_value(old):
@@ -98,9 +98,9 @@ class FieldHistoryWriter:
         delete_rows(self._connection, field_history, self._deleted)
         insert_rows(self._connection, field_history, self._added, _COLUMNS)
 
-    def _begin(self, product_id: int, values: Row, stated: dict[str, str], sighting: FieldObservation) -> Row:
-        """All that a product's first sighting states is shown, and none of it is a change."""
-        (at, source, _, language, country, *_), kind = sighting, self._kind.value
+    def _begin(self, product_id: int, values: Row, stated: dict[str, str], origin: FieldObservation) -> Row:
+        """A product's first values are all shown, and none is a change."""
+        (at, source, _, language, country, *_), kind = origin, self._kind.value
         is_translated = HISTORIES[self._kind]
         for name, value in stated.items():
             asked = (language if is_translated[name] else None, country)
@@ -108,8 +108,8 @@ class FieldHistoryWriter:
         self.changed.add(product_id)
         return {name: value for name, value in values.items() if history_name(name) in stated}
 
-    def _first_statements(self, row: Row, language: str | None) -> Histories:
-        """The stored values begin the history, as of when they were last confirmed."""
+    def _first_observations(self, row: Row, language: str | None) -> Histories:
+        """For a product stored without a history: its values, dated when they were last confirmed."""
         at = row["read_at"] or datetime.combine(row["listed_on"], time())
         source = PAGE if row["read_at"] else BATCH
         known = {name: value for name, value in self._unrecorded[row["id"]].items() if value or value == 0}
@@ -133,13 +133,13 @@ class FieldHistoryWriter:
             self.regrouped.add(product_id)
 
 
-def _is_estimate_of(statement: FieldObservation, at: datetime) -> bool:
-    """Whether `_first_statements` made it for the reply of this moment, knowing only its price day."""
-    is_estimate = statement.source == BATCH and statement.country is None
-    return is_estimate and timedelta() <= at - statement.valid_from < timedelta(days=2)
+def _is_estimate_of(observation: FieldObservation, at: datetime) -> bool:
+    """Whether `_first_observations` dated it at the start of the price day of the reply fetched `at`."""
+    is_estimate = observation.source == BATCH and observation.country is None
+    return is_estimate and timedelta() <= at - observation.valid_from < timedelta(days=2)
 
 
-def _with_statement(
+def _with_observation(
     name: str,
     old: list[FieldObservation],
     new: FieldObservation,
@@ -155,18 +155,18 @@ def _with_statement(
         and (last.source, last.value, last.language) == new[1:4]
         and last.is_shown
     ):
-        # The commonest case by far: the source that spoke last says the same again.
+        # The commonest case by far: the latest source repeats its value.
         return old
     own = next((each for each in old if each[:2] == new[:2]), None)
     if own and new.value and new.source != PAGE and is_same(name, own.value, new.value):
         # Several countries can reply within one second.
         return old
-    statements = [each for each in old if each is not own] + ([new] if new.value else [])
-    if settle(name, statements, first_seen) == old:
+    observations = [each for each in old if each is not own] + ([new] if new.value else [])
+    if merge_history(name, observations, first_seen) == old:
         return old
-    # A source that was heard again later repeated its last word then, though no row says so.
+    # Repeats are not stored. A source that described the product later repeated its last value then.
     for source, moment in last_seen.items():
         said = [each for each in old if each.source == source]
         if said and moment and moment > max(new.valid_from, said[-1].valid_from):
-            statements.append(said[-1]._replace(valid_from=moment))
-    return settle(name, statements, first_seen)
+            observations.append(said[-1]._replace(valid_from=moment))
+    return merge_history(name, observations, first_seen)

@@ -1,4 +1,4 @@
-"""What a sweep's listings say about their products, apart from prices and reviews."""
+"""What a sweep's listings say about their products apart from prices, and the names of their tag ids."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -63,7 +63,8 @@ LISTING_COLUMNS = {
 """For each source that describes products: when it last did, and a hash of what it said."""
 
 LISTED_FIELDS = {kind: fields_with(kind, Trait.SWEPT | Trait.HISTORY) for kind in Kind}
-# Replies of one day differ in these two: by whether they were asked for one type, and by country.
+# The digest leaves out `type`, which only a search for one type gives, and `release_text`, which varies by
+# country.
 _WORDING = {
     kind: attrgetter(*(field.name for field in fields if field.name not in ("type", "release_text")))
     for kind, fields in LISTED_FIELDS.items()
@@ -71,6 +72,8 @@ _WORDING = {
 
 
 class Description(NamedTuple):
+    """A listing's product, with a digest of its fields that shows whether any has changed."""
+
     product: Product
     tags: list[str]
     """The names of its `tag_ids`, as far as they are known."""
@@ -106,7 +109,7 @@ def listed_values(row: Row, described: Description, sweep: Sweep) -> Row:
     values = stated_values(product, LISTED_FIELDS[product.kind])
     if described.tags:
         values["tags"] = described.tags
-    # An unpriced row's past date may have been missed, but not if the date has only just been set.
+    # A past date alone proves no release, as it may have been missed. A date that has just changed does.
     day = product.release_date
     if row.get("is_coming_soon") and day and day != row["release_date"] and day <= sweep.price_day:
         values.setdefault("is_coming_soon", False)

@@ -14,7 +14,13 @@ from steamstore.items import PAGE, Kind, Listing, Offer, PriceClaim, Product, Pr
 from steamstore.storage.bulk import Row
 from steamstore.storage.lowest import counts_as_lowest, discount_percent
 from steamstore.storage.schema.history import current_prices
-from steamstore.storage.sources import APPDETAILS, SEARCH, SWEEP_HOLDS_DAYS, stored_source, sweep_holds
+from steamstore.storage.sources import (
+    APPDETAILS,
+    SEARCH,
+    SWEEP_PRECEDENCE_DAYS,
+    stored_source,
+    sweep_is_recent,
+)
 
 # `swept_as` holds the name of the source that set the price in the last sweep, or else one of these.
 UNPAID = "unpaid"
@@ -29,7 +35,7 @@ PROVISIONAL = "provisional"
 # The store's caches can show a sale for a little while after its end.
 SALE_END_GRACE = timedelta(hours=1)
 # A sale that was not seen for this long after its end did end, and the same price seen later is another sale.
-SALE_GAP = timedelta(days=SWEEP_HOLDS_DAYS)
+SALE_GAP = timedelta(days=SWEEP_PRECEDENCE_DAYS)
 
 OFFER = ("offer_kind", "offer_id")
 _FREE, _NOT_FOR_SALE = Offer(price_final=0), Offer()
@@ -343,7 +349,7 @@ def with_terms_of_page(row: Row, product: Product) -> Row:
 def _page_yields_to_sweep(row: Row, scan: Scan) -> bool:
     """Whether a recent sweep's price takes precedence over this page's."""
     if (
-        not (row["is_listed"] and sweep_holds(row["swept_on"], scan.price_day))
+        not (row["is_listed"] and sweep_is_recent(row["swept_on"], scan.price_day))
         or row["swept_as"] == OTHER_OFFER
     ):
         return False

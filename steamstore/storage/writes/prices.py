@@ -32,7 +32,7 @@ from steamstore.storage.writes.price_rules import (
     tells_price,
 )
 from steamstore.storage.writes.registry import lock
-from steamstore.storage.writes.sale_ends import find_sale_ends, hand_on_sale_ends
+from steamstore.storage.writes.sale_ends import find_sale_ends, propagate_sale_ends
 
 _HISTORY = tuple(prices.c.keys())
 _TERMS = frozenset(("currency", "regular", "final", "sale_ends_at", "is_free_to_keep"))
@@ -128,7 +128,7 @@ class PriceWriter:
                 for each in changed
                 if self._sale_end(each) and self.has_changed(each, "sale_ends_at", "valid_from")
             }
-            hand_on_sale_ends(*place, earlier_ends, at)
+            propagate_sale_ends(*place, earlier_ends, at)
 
     def _apply(self, product_id: int, observation: PriceObservation) -> None:
         before = self._before(product_id)

@@ -50,7 +50,7 @@ def load_products(
     return {row["id"]: row for row in select_in(connection, query, table.c.id, ids)}
 
 
-def hold(connection: Connection, kind: Kind, ids: Collection[int]) -> dict[int, Row]:
+def lock_and_load(connection: Connection, kind: Kind, ids: Collection[int]) -> dict[int, Row]:
     """Lock rows, and load them."""
     lock(connection, kind, ids)
     return load_products(connection, kind, ids)

@@ -8,7 +8,7 @@ from steamstore.items import PAGE, Product
 from steamstore.storage.bulk import Row, replace_rows
 from steamstore.storage.schema.columns import NAME_LENGTH, fit
 from steamstore.storage.schema.history import reviews
-from steamstore.storage.sources import BATCH, PARTIAL, sweep_holds
+from steamstore.storage.sources import BATCH, PARTIAL, sweep_is_recent
 
 
 def may_count(source: str, price_day: date, counted_by: str | None, counted_on: date | None) -> bool:
@@ -23,7 +23,7 @@ def may_count(source: str, price_day: date, counted_by: str | None, counted_on: 
         return True
     if source == counted_by:
         return price_day > counted_on
-    return price_day >= counted_on if source == BATCH else not sweep_holds(counted_on, price_day)
+    return price_day >= counted_on if source == BATCH else not sweep_is_recent(counted_on, price_day)
 
 
 def summary_of(product: Product) -> Row:

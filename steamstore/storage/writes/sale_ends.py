@@ -2,8 +2,8 @@
 
 Only pages, the API and the route for subs state an end. A discount belongs to a sub, so it has one percentage
 and one end in every country, for the sub and for its app. A bundle's price holds until the first of its
-parts' sales ends. A sale without an end looks for one whenever it is seen, and a new end is handed on at
-once, so the order in which they are learnt does not matter.
+parts' sales ends. `find_sale_ends` looks up the end of a sale that lacks one, and `propagate_sale_ends`
+copies a new end to related sales, so the order of the observations does not matter.
 """
 
 from collections import defaultdict
@@ -49,7 +49,7 @@ class StatedSale(NamedTuple):
 
 
 def end_of_same_sale(row: Row, sales: Iterable[StatedSale]) -> datetime | None:
-    """`row` is a price on sale, with the `seen_at` of a sighting."""
+    """`row` is a price on sale, with the `seen_at` of an observation."""
     ends = (
         sale.ends_at
         for sale in sales
@@ -71,7 +71,7 @@ def end_of_parts(row: Row, sales: Iterable[StatedSale]) -> datetime | None:
 def find_sale_ends(
     connection: Connection, kind: Kind, country: str, ids: Collection[int], at: datetime
 ) -> None:
-    """For products that were seen on sale `at` that moment."""
+    """Give an end to the sales of these products that were seen `at` that moment, and lack one."""
     if not ids:
         return
     lacking = _on_sale(connection, kind, ids, at, _past.country == country, _past.sale_ends_at.is_(None))
@@ -85,13 +85,13 @@ def find_sale_ends(
     ]
     _set_ends(connection, kind, zip(lacking, ends, strict=True))
     found = [row["product_id"] for row, end in zip(lacking, ends, strict=True) if end]
-    hand_on_sale_ends(connection, kind, country, dict.fromkeys(found), at)
+    propagate_sale_ends(connection, kind, country, dict.fromkeys(found), at)
 
 
-def hand_on_sale_ends(
+def propagate_sale_ends(
     connection: Connection, kind: Kind, country: str, earlier: Mapping[int, datetime | None], at: datetime
 ) -> None:
-    """For products whose sale got a new end `at` that moment. `earlier` has the end that each had before."""
+    """Copy the ends that were learnt `at` that moment. `earlier` has each product's previous end."""
     if not earlier:
         return
     stated = _on_sale(connection, kind, earlier, at, _past.country == country, _past.sale_ends_at > at)
@@ -111,10 +111,10 @@ def hand_on_sale_ends(
                     ends.append((row, end_of_same_sale(row, [_as_sale(source)])))
             _set_ends(connection, other_kind, ends)
     parts = {key for keys in related.values() for key in keys if key.kind in _PARTS}
-    _hand_on_to_bundles(connection, parts, set(earlier.values()), at)
+    _propagate_to_bundles(connection, parts, set(earlier.values()), at)
 
 
-def _hand_on_to_bundles(
+def _propagate_to_bundles(
     connection: Connection, parts: Iterable[ProductKey], replaced: set[datetime | None], at: datetime
 ) -> None:
     holding = {
@@ -145,7 +145,7 @@ def _same_offer(connection: Connection, kind: Kind, ids: Collection[int]) -> dic
 
 
 def _parts(connection: Connection, bundle_ids: Collection[int]) -> dict[int, list[ProductKey]]:
-    """With their own subs and apps, whose ends are as good."""
+    """Each bundle's parts, with their own subs or apps, which share their sales."""
     keys: dict[int, list[ProductKey]] = defaultdict(list)
     for kind, part in _PARTS.items():
         bundle = part.table.c.bundle_id

@@ -12,7 +12,7 @@ from steamstore.storage.writes.details import DetailWriter
 from steamstore.storage.writes.own_subs import mark_own_subs
 from steamstore.storage.writes.price_rules import PriceChange
 from steamstore.storage.writes.prices import PriceWriter, restart_lowest
-from steamstore.storage.writes.registry import hold, update_products
+from steamstore.storage.writes.registry import lock_and_load, update_products
 from steamstore.storage.writes.reviews import ReviewWriter
 
 REMOVED = "removed"
@@ -26,7 +26,7 @@ def save_scans(
     detail_writer: Callable[[Connection, Kind, Collection[Row]], DetailWriter] = DetailWriter,
 ) -> list[PriceChange]:
     """Save scans of distinct, registered products of one kind."""
-    rows = hold(connection, kind, [scan.key.id for scan in scans])
+    rows = lock_and_load(connection, kind, [scan.key.id for scan in scans])
     details, reviews = detail_writer(connection, kind, rows.values()), ReviewWriter()
     updates: dict[int, Row] = {}
     new_events = []
