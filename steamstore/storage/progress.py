@@ -1,11 +1,10 @@
 """Counts of the day's progress, and the record of which crawls began on which day."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import cast
 
-from sqlalchemy import Connection, case, exists, false, func, or_, select, true
+from sqlalchemy import Connection, case, false, func, or_, select, true
 
 from steamstore.items import Kind
 from steamstore.storage.schema.crawling import crawl_days, failures
@@ -120,15 +119,3 @@ def crawl_began_at(connection: Connection, queue: str, day: date) -> datetime | 
 
 def crawled_days(connection: Connection, queue: str) -> set[date]:
     return set(connection.scalars(select(crawl_days.c.day).where(crawl_days.c.queue == queue)))
-
-
-def unswept_ids(connection: Connection, kind: Kind, country: str, price_day: date) -> Sequence[int]:
-    """Known products that no sweep of this price day has covered for the country."""
-    table = PRODUCTS[kind]
-    is_swept = exists().where(
-        current_prices.c.kind == kind.value,
-        current_prices.c.product_id == table.c.id,
-        current_prices.c.country == country,
-        current_prices.c.swept_on >= price_day,
-    )
-    return connection.scalars(select(table.c.id).where(~is_swept).order_by(table.c.id)).all()

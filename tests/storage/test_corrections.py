@@ -31,11 +31,10 @@ def replay(database, *batch: Findings):
     database.write(register, [GAME], START)
     for findings in batch:
         tally += database.write(correct_scans, findings.scans, memory)
-        memory.note_scans(findings.scans)
         for sweep in findings.sweeps:
             database.write(note_crawl, "catalog", sweep.price_day, sweep.seen_at)
             tally += database.write(correct_sweep, sweep, memory)
-            memory.note_sweep(sweep)
+        memory.note(findings)
     return tally
 
 
@@ -203,3 +202,11 @@ def test_old_pages_in_any_order_leave_the_present_alone(pair, sightings, random)
         values = rows(database, table, name) or ["returned"]
         assert values[-1] == last
         assert all(earlier != later for earlier, later in pairwise(values))
+
+
+def test_two_sources_that_listed_a_product_within_one_second_correct_nothing(database):
+    batch = [swept([product()], source=source) for source in ("search", "items")]
+    crawl(database, *batch)
+    stored = rows(database, current_prices)
+    assert replay(database, *batch)["corrected"] == 0
+    assert rows(database, current_prices) == stored

@@ -1,5 +1,5 @@
 from steamstore.items import Findings, Kind, ProductKey, Ranking, StoreChart
-from steamstore.storage.progress import ScanCounts, scan_counts, unswept_ids
+from steamstore.storage.progress import ScanCounts, scan_counts
 from steamstore.worker.due import DueCursor, due_retries, has_retries, scan_states
 from tests.support.findings import app, at, failed, product, scanned, store, swept
 
@@ -35,12 +35,6 @@ def test_a_failed_row_waits_for_its_backoff_and_gets_new_attempts_tomorrow(datab
         total=8, due=6, done=1, failed=1, inactive=0
     )
     assert database.read(due_retries, Kind.APP, at(10).date(), at(10), 9) == [8]
-
-
-def test_unswept_rows_are_those_of_one_country_and_day(database):
-    fill(database)
-    assert database.read(unswept_ids, Kind.APP, "US", TODAY) == [1, 2, 4, 5, 6, 7, 8]
-    assert len(database.read(unswept_ids, Kind.APP, "DE", TODAY)) == 8
 
 
 def test_pages_go_by_worth_and_none_is_passed_over_for_more_than_a_month(database):

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from itertools import groupby
 
 from hypothesis import HealthCheck, given, settings
@@ -5,6 +6,7 @@ from hypothesis import strategies as st
 
 from steamstore.items import Listing, Status
 from steamstore.storage.schema.history import current_prices, prices, reviews
+from steamstore.storage.writes.price_rules import SweptListing, apply, blank_state
 from tests.support.findings import app, at, offer, product, rows, scanned, store, swept
 
 BASE, DELUXE = 11, 12
@@ -156,3 +158,31 @@ def test_history_is_the_run_of_distinct_prices_whoever_saw_them_and_however_ofte
         store(database, findings, findings)
     assert history(database, product_id=app_id) == [final for final, _ in groupby(final for final, _ in days)]
     assert rows(database, current_prices, "lowest", product_id=app_id) == [min(final for final, _ in days)]
+
+
+@settings(max_examples=50, derandomize=True)
+@given(
+    st.lists(st.tuples(st.booleans(), st.sampled_from([None, 0, 499, 999]), st.integers(0, 5)), max_size=8)
+)
+def test_apply_leaves_its_arguments_alone_and_a_repeat_is_no_change(steps):
+    state = blank_state("app", 10, "US")
+    for is_page, final, day in steps:
+        found = product(10, final, 999 if final else None)
+        [sweep] = swept([found], at(day)).sweeps
+        observation = (
+            scanned(found, at(day)).scans[0] if is_page else SweptListing(*sweep.listings, sweep, ())
+        )
+        arguments = deepcopy((state, observation))
+        after = apply(state, observation).state
+        assert (state, observation) == arguments
+        assert apply(after, observation).change is None
+        state = after
+
+
+def test_a_large_sweep_confirms_repeats_and_stores_the_changes_among_them(database):
+    ids = range(10, 110, 2)
+    store(database, swept([product(each) for each in ids]), swept([product(10)], country="DE"))
+    store(database, swept([product(each, 499 if each == 20 else 999, 999) for each in ids], at(1)))
+    assert rows(database, prices, "product_id", "final", valid_from=at(1)) == [(20, 499)]
+    assert rows(database, current_prices, "seen_at", country="US") == [at(1)] * len(ids)
+    assert rows(database, current_prices, "seen_at", country="DE") == [at(0)]

@@ -30,11 +30,10 @@ def replay(database, *batch):
             register, [each.key for each in (*findings.scans, *listings)] + findings.discovered, START
         )
         database.write(correct_scans, findings.scans, memory)
-        memory.note_scans(findings.scans)
         for sweep in findings.sweeps:
             database.write(note_crawl, "catalog", sweep.price_day, sweep.seen_at)
             database.write(correct_sweep, sweep, memory)
-            memory.note_sweep(sweep)
+        memory.note(findings)
 
 
 def history(database, *names, **where):

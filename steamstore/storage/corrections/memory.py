@@ -40,11 +40,11 @@ class Memory:
         self.listed: dict[ProductKey, Listed] = {}
 
     def note(self, findings: Findings) -> None:
-        self.note_scans(findings.scans)
+        self._note_scans(findings.scans)
         for sweep in findings.sweeps:
-            self.note_sweep(sweep)
+            self._note_sweep(sweep)
 
-    def note_scans(self, scans: Iterable[Scan]) -> None:
+    def _note_scans(self, scans: Iterable[Scan]) -> None:
         for scan in scans:
             if scan.product and "price_final" not in scan.unread:
                 offer = scan.product.headline_offer
@@ -53,7 +53,7 @@ class Memory:
                     offer_label(offer.kind, offer.id) if offer else None,
                 )
 
-    def note_sweep(self, sweep: Sweep) -> None:
+    def _note_sweep(self, sweep: Sweep) -> None:
         for listing in sweep.listings:
             if (product := listing.product) and product.title:
                 earlier = self.listed.get(listing.key, _UNLISTED)

@@ -129,7 +129,7 @@ class PriceCorrector:
         self._insert(now, seen, at, source, product)
 
     def write(self) -> set[int]:
-        """Returns the ids of the products that changed."""
+        """Returns the ids of the products that were corrected."""
         self._timeline.write()
         query = select(prices).filter_by(**self._scope).order_by(prices.c.valid_from)
         history = select_in(self._connection, query, prices.c.product_id, self._revised)
@@ -149,7 +149,11 @@ class PriceCorrector:
         recompute_lowest(self._connection, self._kind, self._revised)
         if self._observed:
             self._mend_related(history)
-        return self._revised | changed.keys()
+        # Two sources can list a product within one second. Each replay then sets `swept_as` to one and back
+        # to the other, which corrects nothing.
+        return self._revised | {
+            each for each, row in changed.items() if row != self._before(each) | {"swept_as": row["swept_as"]}
+        }
 
     def _mend_related(self, history: list[Row]) -> None:
         """Own subs and sales' ends follow, as in a crawl. `history` is that of the revised products."""
