@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement, Connection, Select, func, select, true
 from steamstore.items import PAGE, UNKNOWN_TITLE, Kind, ProductKey
 from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.fields import FIELDS
+from steamstore.storage.history_rules import HISTORIES, RELEASE, ChangeKind, decode, history_name
 from steamstore.storage.schema.history import field_history
-from steamstore.storage.statements import HISTORIES, RELEASE, ChangeKind, decode, history_name
 
 _history = field_history.c
 

@@ -8,9 +8,9 @@ from sqlalchemy import Connection, select
 
 from steamstore.items import Kind
 from steamstore.storage.bulk import Row, select_in, update_rows
+from steamstore.storage.history_rules import CONTENTS
+from steamstore.storage.provenance import SWEEP_PRECEDENCE_DAYS
 from steamstore.storage.schema.history import current_prices, field_history, prices
-from steamstore.storage.sources import SWEEP_PRECEDENCE_DAYS
-from steamstore.storage.statements import CONTENTS
 
 
 def discount_percent(regular: int | None, final: int | None) -> int | None:

@@ -15,8 +15,8 @@ from steamstore.storage.corrections.prices import PriceCorrector
 from steamstore.storage.corrections.reviews import ReviewCorrector
 from steamstore.storage.corrections.statuses import StatusCorrector
 from steamstore.storage.lowest import recompute_lowest
+from steamstore.storage.provenance import BATCH, stored_source
 from steamstore.storage.schema.crawling import failures
-from steamstore.storage.sources import BATCH, stored_source
 from steamstore.storage.writes.details import DetailWriter
 from steamstore.storage.writes.listings import LISTING_COLUMNS, descriptions
 from steamstore.storage.writes.own_subs import mark_own_subs

@@ -12,7 +12,7 @@ from steamstore.items import NEVER, Kind, ProductKey, Scan
 from steamstore.storage.bulk import Row
 from steamstore.storage.corrections.memory import Listed
 from steamstore.storage.fields import load_fields
-from steamstore.storage.sources import BATCH
+from steamstore.storage.provenance import BATCH
 from steamstore.storage.writes.details import SWEPT, WITHOUT_HISTORY, DetailWriter
 
 

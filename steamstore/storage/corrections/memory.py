@@ -8,8 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from steamstore.items import NEVER, Findings, ProductKey, Scan, Sweep
+from steamstore.storage.provenance import stored_source
 from steamstore.storage.schema.crawling import crawl_days
-from steamstore.storage.sources import stored_source
 from steamstore.storage.writes.details import SWEPT
 from steamstore.storage.writes.price_rules import offer_label
 from steamstore.storage.writes.reviews import may_count

@@ -17,9 +17,9 @@ from steamstore.storage.bulk import Row, replace_rows, select_in, update_in
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
 from steamstore.storage.corrections.timeline import HistoryRows
 from steamstore.storage.lowest import discount_percent, recompute_lowest
+from steamstore.storage.provenance import APPDETAILS, BATCH, RESOLVE, SEARCH, stored_source, sweep_is_recent
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import subs
-from steamstore.storage.sources import APPDETAILS, BATCH, RESOLVE, SEARCH, stored_source, sweep_is_recent
 from steamstore.storage.writes import price_rules as rules
 from steamstore.storage.writes.price_rules import (
     OFFER,

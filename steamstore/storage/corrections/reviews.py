@@ -9,8 +9,8 @@ from steamstore.items import NEVER, PAGE, Kind, Product, Scan, Sweep
 from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.corrections.memory import SweepCalendar
 from steamstore.storage.corrections.timeline import HistoryRows
+from steamstore.storage.provenance import BATCH, PARTIAL, stored_source, sweep_is_recent
 from steamstore.storage.schema.history import current_prices, reviews
-from steamstore.storage.sources import BATCH, PARTIAL, stored_source, sweep_is_recent
 from steamstore.storage.writes.reviews import summary_of
 
 _FIGURES = ("review_count", "review_percent")

@@ -9,10 +9,10 @@ from sqlalchemy import Connection, select
 from steamstore.items import NEVER, PAGE, UNKNOWN_TITLE, Kind, Product, Scan, Sweep
 from steamstore.storage.bulk import Row, delete_in, insert_dicts, insert_rows, select_in, update_rows
 from steamstore.storage.fields import FIELDS, fields_with, page_values
+from steamstore.storage.history_rules import FieldObservation
+from steamstore.storage.provenance import BATCH, SEARCH, stored_source
 from steamstore.storage.schema.columns import TITLE_LENGTH, fit
 from steamstore.storage.schema.products import Trait, app_details
-from steamstore.storage.sources import BATCH, SEARCH, stored_source
-from steamstore.storage.statements import FieldObservation
 from steamstore.storage.writes.history import FieldHistoryWriter
 from steamstore.storage.writes.listings import LISTING_COLUMNS, Description, digest, listed_values
 from steamstore.text import distinct_words, title_key

@@ -9,10 +9,7 @@ from sqlalchemy import Connection, select
 from steamstore.items import PAGE, Kind
 from steamstore.storage.bulk import Row, delete_rows, insert_rows, select_in
 from steamstore.storage.fields import fields_with, load_fields
-from steamstore.storage.schema.history import field_history
-from steamstore.storage.schema.products import Trait
-from steamstore.storage.sources import BATCH
-from steamstore.storage.statements import (
+from steamstore.storage.history_rules import (
     CONTENTS,
     HISTORIES,
     FieldObservation,
@@ -24,6 +21,9 @@ from steamstore.storage.statements import (
     merge_history,
     shown_value,
 )
+from steamstore.storage.provenance import BATCH
+from steamstore.storage.schema.history import field_history
+from steamstore.storage.schema.products import Trait
 
 _COLUMNS = ("kind", "product_id", "field", *FieldObservation._fields)
 Histories = dict[str, list[FieldObservation]]

@@ -12,9 +12,9 @@ from sqlalchemy import Connection, or_, select
 from steamstore.items import Findings, Kind, Listing, Product, Sweep
 from steamstore.storage.bulk import Row, replace_rows
 from steamstore.storage.fields import fields_with, stated_values
+from steamstore.storage.provenance import BATCH, PARTIAL, RESOLVE, SEARCH, stored_source
 from steamstore.storage.schema.columns import NAME_LENGTH, fit
 from steamstore.storage.schema.products import Trait, tags
-from steamstore.storage.sources import BATCH, PARTIAL, RESOLVE, SEARCH, stored_source
 
 Naming = tuple[datetime | None, str]
 """When a page first gave a name, or None if the store's list of tags did; and the name."""

@@ -14,9 +14,9 @@ from steamstore.steam.headline import rounding_margin
 from steamstore.steam.money import less_percent
 from steamstore.storage.bulk import Row, delete_rows, insert_dicts, select_in, update_in, update_rows
 from steamstore.storage.lowest import discount_percent, recompute_lowest
+from steamstore.storage.provenance import RESOLVE
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import bundles
-from steamstore.storage.sources import RESOLVE
 from steamstore.storage.writes.price_rules import quote
 
 

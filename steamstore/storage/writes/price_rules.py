@@ -13,14 +13,14 @@ from typing import NamedTuple
 from steamstore.items import PAGE, Kind, Listing, Offer, PriceClaim, Product, ProductKey, Scan, Status, Sweep
 from steamstore.storage.bulk import Row
 from steamstore.storage.lowest import counts_as_lowest, discount_percent
-from steamstore.storage.schema.history import current_prices
-from steamstore.storage.sources import (
+from steamstore.storage.provenance import (
     APPDETAILS,
     SEARCH,
     SWEEP_PRECEDENCE_DAYS,
     stored_source,
     sweep_is_recent,
 )
+from steamstore.storage.schema.history import current_prices
 
 # `swept_as` holds the name of the source that set the price in the last sweep, or else one of these.
 UNPAID = "unpaid"

@@ -6,9 +6,9 @@ from sqlalchemy import Connection
 
 from steamstore.items import PAGE, Product
 from steamstore.storage.bulk import Row, replace_rows
+from steamstore.storage.provenance import BATCH, PARTIAL, sweep_is_recent
 from steamstore.storage.schema.columns import NAME_LENGTH, fit
 from steamstore.storage.schema.history import reviews
-from steamstore.storage.sources import BATCH, PARTIAL, sweep_is_recent
 
 
 def may_count(source: str, price_day: date, counted_by: str | None, counted_on: date | None) -> bool:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from steamstore.items import NEVER, Kind, Listing, Sweep
 from steamstore.storage.bulk import Row
-from steamstore.storage.sources import stored_source
+from steamstore.storage.provenance import stored_source
 from steamstore.storage.writes.details import DetailWriter
 from steamstore.storage.writes.listings import LISTING_COLUMNS, Description, descriptions
 from steamstore.storage.writes.misread_bundles import mend_misread_bundles
