@@ -27,10 +27,10 @@ from steamstore.items import (
 from steamstore.steam.consistency import SCORED_REVIEWS
 from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.fields import FIELDS, load_fields
+from steamstore.storage.history_rules import HISTORIES, RELEASE, decode
+from steamstore.storage.provenance import stored_source
 from steamstore.storage.schema.history import current_prices, field_history
 from steamstore.storage.schema.products import PRODUCTS, app_details, apps
-from steamstore.storage.sources import stored_source
-from steamstore.storage.statements import HISTORIES, RELEASE, decode
 from steamstore.storage.writes.listings import LISTING_COLUMNS
 
 # Any change of these counts. Other fields change all the time, and count only when they vanish.

@@ -31,7 +31,7 @@ from steamstore.spiders.sweeps.walks import (
 from steamstore.steam.routes.sources import ITEMS, STORE_PRICES, Source
 from steamstore.storage.bulk import chunks
 from steamstore.storage.database import Database
-from steamstore.storage.sources import RESOLVE
+from steamstore.storage.provenance import RESOLVE
 
 # Search pages a day, for all the other countries together, to find the apps that the first does not sell.
 ROTATION_PAGES = 200
