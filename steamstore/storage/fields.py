@@ -6,13 +6,12 @@ a number, text, date, dict or list. A list's member is a tuple if its table has 
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import chain
 from typing import Any, get_origin, get_type_hints
 
-from sqlalchemy import Column, Connection, Select, Table, select
+from sqlalchemy import Column, Connection, CursorResult, Select, Table, select
 
 from steamstore.items import Kind, Language, Product
 from steamstore.storage.bulk import Row, chunks, is_among_ids
@@ -93,12 +92,10 @@ class Field:
         return {self.name: value}
 
     def of_cells(self, row: Mapping[str, Any]) -> Any:
-        """The reverse of `cells`."""
+        """The reverse of `cells`, for the fields that it encodes: `platforms`, and those stored as JSON."""
         if self.name == "platforms":
             return [name for name in PLATFORMS if row[f"on_{name}"]]
-        if self.is_json:
-            return json.loads(row[self.name]) if row[self.name] else self.empty.copy()
-        return row[self.name]
+        return json.loads(row[self.name]) if row[self.name] else self.empty.copy()
 
     def rows(self, owner: int, members: Iterable[Any]) -> list[tuple[Any, ...]]:
         """The rows of a field that is a list."""
@@ -171,22 +168,13 @@ def load_fields(
     for name in FIELDS[kind] if names is None else names:
         by_table[FIELDS[kind][name].table].append(FIELDS[kind][name])
     values: dict[int, Row] = {product_id: {} for product_id in ids}
-    for table, fields in by_table.items():
-        query = _select_fields(*fields)
-        rows = chain.from_iterable(
-            connection.execute(query, {"ids": chunk}).all() for chunk in chunks(sorted(values))
-        )
-        if fields[0].is_list:
-            lists = _group_members(rows, fields[0])
-            for product_id, found in values.items():
-                found[fields[0].name] = lists[product_id]
-        else:
-            columns = query.selected_columns.keys()
-            stored = {row[0]: dict(zip(columns, row, strict=True)) for row in rows}
-            blank = dict.fromkeys(table.c.keys())
-            for product_id, found in values.items():
-                cells = stored.get(product_id, blank)
-                found |= {field.name: field.of_cells(cells) for field in fields}
+    for fields in by_table.values():
+        for chunk in chunks(sorted(values)):
+            with connection.execute(_select_fields(*fields), {"ids": chunk}) as result:
+                if fields[0].is_list:
+                    _add_lists(values, chunk, fields[0], result)
+                else:
+                    _add_columns(values, chunk, fields, result)
     return values
 
 
@@ -203,12 +191,29 @@ def _select_fields(*fields: Field) -> Select[*tuple[Any, ...]]:
     return select(table.c[0], *columns).where(is_among_ids(table.c[0])).order_by(*table.primary_key)
 
 
-def _group_members(rows: Iterable[Any], field: Field) -> defaultdict[int, list[Any]]:
-    lists = defaultdict(list)
-    if len(field.columns) == 1:
-        for product_id, member in rows:
-            lists[product_id].append(member)
-    else:
-        for row in rows:
+def _add_lists(values: dict[int, Row], ids: Sequence[int], field: Field, result: CursorResult[Any]) -> None:
+    lists: dict[int, list[Any]] = {}
+    for product_id in ids:
+        values[product_id][field.name] = lists[product_id] = []
+    if len(field.columns) > 1:
+        for row in result.all():
             lists[row[0]].append(row[1:])
-    return lists
+        return
+    # Text and ids need no conversion, and the driver's own tuples make an export much quicker.
+    # Only SQLite's errors are still explained by `Database` when they bypass SQLAlchemy.
+    rows: Any = result.cursor.fetchall() if result.dialect.name == "sqlite" else result.all()
+    for product_id, member in rows:
+        lists[product_id].append(member)
+
+
+def _add_columns(
+    values: dict[int, Row], ids: Sequence[int], fields: list[Field], result: CursorResult[Any]
+) -> None:
+    columns, names = list(result.keys()), [field.name for field in fields]
+    encoded = [field for field in fields if field.is_json or len(field.columns) > 1]
+    stored = {row[0]: dict(zip(columns, row, strict=True)) for row in result.all()}
+    for product_id in ids:
+        cells = stored.get(product_id) or dict.fromkeys(columns)
+        for field in encoded:
+            cells[field.name] = field.of_cells(cells)
+        values[product_id].update(zip(names, map(cells.get, names), strict=True))

@@ -25,7 +25,7 @@ _TYPES = {
 def arrow_reader(batches: Iterable[list[Row]], columns: Mapping[str, Any]) -> pa.RecordBatchReader:
     """The batches, converted as they are read. `columns` has each column's name and Python type."""
     schema = pa.schema({name: _type_of(hint) for name, hint in columns.items()})
-    converted = (pa.RecordBatch.from_pylist(rows, schema) for rows in batches)
+    converted = (pa.RecordBatch.from_struct_array(pa.array(rows, pa.struct(schema))) for rows in batches)
     return pa.RecordBatchReader.from_batches(schema, converted)
 
 
