@@ -13,7 +13,7 @@ from sqlalchemy import Column, Connection, Select, func, or_, select
 
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import Filters
-from steamstore.catalogue.search.sorting import column_of
+from steamstore.catalogue.search.searching import column_of
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.bulk import select_in, update_in

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlencode
 from sqlalchemy import Connection, func, select
 
 from steamstore.catalogue.search import Filters, default_country, read_filters, write_filters
-from steamstore.catalogue.search.matching import Matcher
+from steamstore.catalogue.search.matching import select_matching
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import Kind
@@ -89,12 +89,12 @@ def stored_filters(config: Config, query: str) -> Filters:
 
 def matches_now(connection: Connection, config: Config, filters: Filters) -> dict[Kind, set[int]]:
     """What the catalogue page lists, without products that are removed or have no title yet."""
-    matcher = Matcher(connection, config, replace(filters.for_display(), active=filters.active is not False))
+    shown = replace(filters.for_display(), active=filters.active is not False)
     found: dict[Kind, set[int]] = {kind: set() for kind in Kind}
-    for kind in matcher.kinds:
+    for kind in shown.kinds:
         product = PRODUCTS[kind].c
-        query = matcher.select(kind, product.id).where(product.search_title.is_not(None))
-        found[kind].update(connection.scalars(query).all())
+        query = select_matching(connection, config, shown, kind, product.id)
+        found[kind].update(connection.scalars(query.where(product.search_title.is_not(None))))
     return found
 
 

@@ -8,14 +8,18 @@ from datetime import date
 from itertools import accumulate, pairwise
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Unicode, case, cast, false, func, null, select, true
+from sqlalchemy import ColumnElement, Connection, Unicode, case, cast, false, func, null, true
 
 from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_for_reviews
 from steamstore.catalogue.analysis.upcoming import Upcoming, is_coming, months_between, upcoming
 from steamstore.catalogue.search import Filters
-from steamstore.catalogue.search.countries import usual_currency
-from steamstore.catalogue.search.matching import Matcher
-from steamstore.catalogue.search.planning import using_index
+from steamstore.catalogue.search.matching import (
+    comparable_prices,
+    compared_country,
+    matching_conditions,
+    select_where,
+    usual_currency,
+)
 from steamstore.config import Config
 from steamstore.items import Kind
 from steamstore.money import format_money
@@ -75,24 +79,7 @@ class Distribution:
         )
 
 
-# Counts the values of several columns in one pass over their rows.
-# The database joins each column into one text. For 260,000 products that is several times faster than a row
-# for each, or than a GROUP BY for each column, which has to sort.
-
-
 SEPARATOR = "\x1f"
-
-
-def joined(column: ColumnElement[Any]) -> ColumnElement[str]:
-    """Leaves out nulls. The cast lifts SQL Server's limit of 8,000 bytes."""
-    return func.aggregate_strings(cast(column, Unicode()), SEPARATOR)
-
-
-def tally(text: str | None) -> Counter[str]:
-    """How often each value of a `joined` column occurs."""
-    return Counter(text.split(SEPARATOR) if text else ())
-
-
 RATING_BANDS = [(0, "0–39%"), *((low, f"{low}–{low + 9}%") for low in range(40, 90, 10)), (90, "90–100%")]
 REVIEW_BANDS = [
     *((0, "0–9"), (10, "10–99"), (100, "100–999")),
@@ -100,7 +87,6 @@ REVIEW_BANDS = [
 ]
 # The limits of the price bands. They grow by powers of ten until they pass the median, as they must for yen.
 PRICE_LIMITS = (2, 5, 10, 15, 20, 30, 50)
-_NOT_NARROWING = {"kind", "country", "hide_own_subs", "hide_dead_links"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -130,19 +116,29 @@ class Market:
 def describe_market(connection: Connection, config: Config, filters: Filters) -> Market:
     """Of apps, unless `filters` names another kind, which has only prices."""
     kind = filters.kind or Kind.APP
-    shown = replace(filters, kind=kind).for_display()
-    matcher = Matcher(connection, config, shown, compares_prices=True)
-    total, tallies = _tallies(connection, matcher, kind)
-    currency = usual_currency(connection, matcher.country or config.country)
+    country = compared_country(connection, config, filters)
+    shown = replace(filters, kind=kind, country=country).for_display()
+    columns = _app_columns(config.clock.now().date()) if kind is Kind.APP else {}
+    columns["price"] = case((PRODUCTS[kind].c.is_active == true(), current_prices.c.regular))
+    conditions = matching_conditions(connection, config, shown).get(kind, [false()])
+    joined, prices = map(_joined, columns.values()), comparable_prices(connection, country)
+    total, *texts = connection.execute(
+        select_where(kind, conditions, func.count(), *joined, prices=prices)
+    ).one()
+    # For each column, how many products have each value.
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, text in zip(columns, texts, strict=True):
+        tallies[name].update(text.split(SEPARATOR) if text else ())
+    currency = usual_currency(connection, country)
     free, paid = tallies["price"].pop("0", 0), Distribution(tallies["price"])
     reviews = Distribution(tallies["reviews"]).spread(REVIEW_BANDS)
     return Market(
         total=total,
-        country=matcher.country,
+        country=country,
         currency=currency,
         released=tallies["released_on"].total(),
-        releases=_by_month(tallies["released_on"], matcher.now.date()),
-        upcoming=upcoming(connection, config, matcher, tallies["due_on"], tallies["due_text"]),
+        releases=_by_month(tallies["released_on"], config.clock.now().date()),
+        upcoming=upcoming(connection, config, shown, tallies["due_on"], tallies["due_text"]),
         free=free,
         price=paid.spread(_price_bands(paid.quantile(0.5) or 0, currency)),
         rating=Distribution(tallies["rating"]).spread(RATING_BANDS),
@@ -151,21 +147,13 @@ def describe_market(connection: Connection, config: Config, filters: Filters) ->
     )
 
 
-def _tallies(connection: Connection, matcher: Matcher, kind: Kind) -> tuple[int, dict[str, Counter[str]]]:
-    """The number of matches, and how many have each value of `price` and of the `_app_columns`."""
-    tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    if kind not in matcher.kinds:
-        return 0, tallies
-    columns = _app_columns(matcher.now.date()) if kind is Kind.APP else {}
-    is_narrowed = any(each.name not in _NOT_NARROWING for each, _ in matcher.filters.given())
-    if is_narrowed or kind is not Kind.APP:
-        columns["price"] = case((PRODUCTS[kind].c.is_active == true(), current_prices.c.regular))
-    else:
-        tallies["price"] = _all_prices(connection, matcher)
-    query = matcher.select(kind, func.count(), *map(joined, columns.values()), with_prices="price" in columns)
-    total, *texts = connection.execute(query).one()
-    tallies.update(zip(columns, map(tally, texts), strict=True))
-    return total, tallies
+def _joined(column: ColumnElement[Any]) -> ColumnElement[str]:
+    """All of a column's values but nulls, as one text.
+
+    Counting from that is several times faster than reading a row for each product, or than a GROUP BY for
+    each column. The cast lifts SQL Server's limit of 8,000 bytes.
+    """
+    return func.aggregate_strings(cast(column, Unicode()), SEPARATOR)
 
 
 def _app_columns(today: date) -> dict[str, ColumnElement[Any]]:
@@ -179,14 +167,6 @@ def _app_columns(today: date) -> dict[str, ColumnElement[Any]]:
         "rating": app.review_percent,
         "reviews": app.review_count,
     }
-
-
-def _all_prices(connection: Connection, matcher: Matcher) -> Counter[str]:
-    """Subtracting the prices of the few removed apps saves looking up each app's."""
-    query = select(joined(current_prices.c.regular)).where(matcher.selections[Kind.APP].has_price)
-    query = using_index(query, current_prices, "ix_current_prices_search")
-    is_removed = current_prices.c.product_id.in_(select(apps.c.id).where(apps.c.is_active == false()))
-    return tally(connection.scalar(query)) - tally(connection.scalar(query.where(is_removed)))
 
 
 def _price_bands(median: int, currency: str) -> list[tuple[int, str]]:

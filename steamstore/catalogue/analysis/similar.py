@@ -12,8 +12,9 @@ from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold
 from steamstore.catalogue.analysis.lookup import stored_product
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import Filters, ProductRecord, ProductSummary, with_default_country
-from steamstore.catalogue.search.matching import Matcher
-from steamstore.catalogue.search.parts import ZERO, Condition, Query
+from steamstore.catalogue.search.conditions import has_id
+from steamstore.catalogue.search.matching import matching_conditions, select_where
+from steamstore.catalogue.search.sql import ZERO, Condition, Query
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
@@ -50,8 +51,10 @@ class TagProfile:
     def load(cls, connection: Connection, app_id: int) -> Self:
         strengths = load_strengths(connection, [app_id])[app_id]
         own = connection.execute(select(_tag.search_name, _tag.name).where(_tag.app_id == app_id)).all()
-        counts = select(_tag.search_name, func.count()).where(_tag.search_name.in_(list(strengths)))
-        uses = dict(connection.execute(counts.group_by(_tag.search_name)).tuples().all())
+        counts = select(_tag.search_name, func.count().label("uses")).where(
+            _tag.search_name.in_(list(strengths))
+        )
+        uses = {row.search_name: row.uses for row in connection.execute(counts.group_by(_tag.search_name))}
         rows = [(key, name, uses.get(key, 1)) for key, name in own if key in strengths]
         total = connection.scalar(select(func.count()).select_from(apps)) or 1
         weights = {key: strengths[key] * math.log(1 + total / count) for key, _, count in rows}
@@ -105,19 +108,19 @@ Tags = Mapping[str, TagWeight]
 class CandidateFinder:
     """Other apps that match the filters. Each result maps their ids to their review counts."""
 
-    def __init__(self, connection: Connection, matcher: Matcher, app: ProductRecord) -> None:
+    def __init__(self, connection: Connection, config: Config, filters: Filters, app: ProductRecord) -> None:
         self._connection = connection
-        self._matcher = matcher
-        self._conditions = [apps.c.id != app.id]
-        if not matcher.filters.type:
+        self._conditions = [*matching_conditions(connection, config, filters)[Kind.APP], apps.c.id != app.id]
+        if not filters.type:
             # A game's own soundtrack and DLC have its tags. A search row does not state a type.
             self._conditions.append(or_(apps.c.type.is_(None), apps.c.type.in_(["game", app.type or "game"])))
 
     def among(self, ids: Collection[int]) -> dict[int, int]:
         if not ids:
             return {}
-        wanted = self._matcher.selections[Kind.APP].among(list(ids))
-        query = wanted.select(apps.c.id, apps.c.review_count).where(*self._conditions)
+        query = select_where(
+            Kind.APP, [has_id(ids, Kind.APP), *self._conditions], apps.c.id, apps.c.review_count
+        )
         return {app_id: count or 0 for app_id, count in self._connection.execute(query)}
 
     def shortlist(self, tags: Tags, size: int) -> dict[int, int]:
@@ -131,13 +134,13 @@ class CandidateFinder:
         return {each: found[each] for each in self._best(tags, size, is_among_ids(_tag.app_id, list(found)))}
 
     def _rankings(self, tags: Tags, count: int) -> Iterator[list[int]]:
-        """Each suits narrower filters than the one before, and the last leaves out no app."""
-        telling = _most_telling(tags)
-        has_telling = _tag.search_name.in_(list(telling))
-        yield self._best(telling, count, has_telling)
-        allowed = self._matcher.select(Kind.APP, apps.c.id).where(*self._conditions)
+        """Ever costlier: by the distinctive tags, the same among the matches only, and by all tags."""
+        distinctive = _most_distinctive(tags)
+        has_distinctive = _tag.search_name.in_(list(distinctive))
+        yield self._best(distinctive, count, has_distinctive)
+        allowed = select_where(Kind.APP, self._conditions, apps.c.id)
         # `+ 0` disables the app_id index, so that the planner uses the tag index.
-        yield self._best(telling, count, has_telling & (_tag.app_id + ZERO).in_(allowed))
+        yield self._best(distinctive, count, has_distinctive & (_tag.app_id + ZERO).in_(allowed))
         yield self._best(tags, count, _tag.app_id.in_(allowed))
 
     def _best(self, tags: Tags, count: int, rows: Condition) -> list[int]:
@@ -146,8 +149,8 @@ class CandidateFinder:
         return list(self._connection.scalars(_ranked(points).where(rows).limit(count)))
 
 
-def _most_telling(tags: Tags) -> Tags:
-    """The tags with the most weight for the rows that they cost."""
+def _most_distinctive(tags: Tags) -> Tags:
+    """The tags with the most weight per row of the index, as many as `ROW_BUDGET` allows."""
     keys = sorted(tags, key=lambda key: -tags[key].weight / tags[key].app_count)
     fitting = sum(rows <= ROW_BUDGET for rows in accumulate(tags[key].app_count for key in keys))
     return {key: tags[key] for key in keys[: max(fitting, FEWEST_TAGS)]}
@@ -203,8 +206,7 @@ def similar_games(
     app = stored_product(connection, config, key)
     filters = with_default_country(connection, config, filters)
     filters = replace(filters, kind=Kind.APP, active=filters.active is not False)
-    matcher = Matcher(connection, config, filters)
-    candidates = CandidateFinder(connection, matcher, app)
+    candidates = CandidateFinder(connection, config, filters, app)
     profile = TagProfile.load(connection, app.id)
     suggested = candidates.among(app.similar_app_ids)
     review_counts = candidates.shortlist(profile.tags, SHORTLIST_SIZE + 2 * limit) | suggested

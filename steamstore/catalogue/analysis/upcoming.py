@@ -3,13 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date
-from itertools import accumulate
 
-from sqlalchemy import ColumnElement, Connection, or_, select, true
+from sqlalchemy import ColumnElement, Connection, or_, true
 
 from steamstore.catalogue.loading import load_summaries
-from steamstore.catalogue.search import ProductSummary
-from steamstore.catalogue.search.matching import Matcher
+from steamstore.catalogue.search import Filters, ProductSummary
+from steamstore.catalogue.search.matching import select_matching
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.periods import read_period
@@ -49,10 +48,10 @@ def is_coming(today: date) -> ColumnElement[bool]:
 
 
 def upcoming(
-    connection: Connection, config: Config, matcher: Matcher, days: Counter[str], texts: Counter[str]
+    connection: Connection, config: Config, filters: Filters, days: Counter[str], texts: Counter[str]
 ) -> Upcoming:
     """`days` counts the announced apps that are due on each ISO date, and `texts` those with no day."""
-    today = matcher.now.date()
+    today = config.clock.now().date()
     ahead = {day: count for text, count in sorted(days.items()) if (day := date.fromisoformat(text)) >= today}
     due: Counter[tuple[date, int, str]] = Counter()
     for day, count in ahead.items():
@@ -64,20 +63,15 @@ def upcoming(
     total = days.total() + texts.total()
     if undated := total - due.total():
         periods.append(Due(period="No date", count=undated))
-    keys = _next_releases(connection, matcher, ahead) if ahead else []
-    products = load_summaries(connection, config, keys, matcher.country)
+    keys = _next_releases(connection, config, filters, today) if ahead else []
+    products = load_summaries(connection, config, keys, filters.country)
     return Upcoming(count=total, periods=periods, next=[products[key] for key in keys])
 
 
-def _next_releases(connection: Connection, matcher: Matcher, ahead: dict[date, int]) -> list[ProductKey]:
-    """Reads only the first days of `ahead`, as many as fill the list."""
-    today, app, soon = matcher.now.date(), apps.c, apps.alias().c
-    so_far = zip(ahead, accumulate(ahead.values()), strict=True)
-    last = next((day for day, count in so_far if count >= NEXT_RELEASES), max(ahead))
-    selection = matcher.selections[Kind.APP].starting_from(
-        select(soon.id).where(soon.release_date.between(today, last))
-    )
-    query = selection.select(app.id).where(is_coming(today), app.is_active == true())
+def _next_releases(connection: Connection, config: Config, filters: Filters, today: date) -> list[ProductKey]:
+    app = apps.c
+    query = select_matching(connection, config, filters, Kind.APP, app.id)
+    query = query.where(app.release_date >= today, is_coming(today), app.is_active == true())
     ids = connection.scalars(query.order_by(app.release_date, app.id).limit(NEXT_RELEASES))
     return [ProductKey(Kind.APP, each) for each in ids]
 

@@ -21,7 +21,6 @@ from steamstore.catalogue.records import (
     StoredOffer,
 )
 from steamstore.catalogue.search.changes import changes
-from steamstore.catalogue.search.countries import default_country, with_default_country
 from steamstore.catalogue.search.facets import (
     SUGGESTED,
     is_empty,
@@ -31,14 +30,11 @@ from steamstore.catalogue.search.facets import (
     recent_failures,
     suggested_names,
 )
-from steamstore.catalogue.search.filter_parameters import read_filters, write_filters
-from steamstore.catalogue.search.filter_values import read_day
-from steamstore.catalogue.search.filters import FILTERS, TYPES, Filters
-from steamstore.catalogue.search.matching import matching_ids
-from steamstore.catalogue.search.moments import read_moment
+from steamstore.catalogue.search.filter_values import read_day, read_moment
+from steamstore.catalogue.search.filters import FILTERS, TYPES, Filters, read_filters, write_filters
+from steamstore.catalogue.search.matching import default_country, matching_ids, with_default_country
 from steamstore.catalogue.search.paging import MAX_PER_PAGE, ResultPage
-from steamstore.catalogue.search.searching import deals, search
-from steamstore.catalogue.search.sorting import Sort
+from steamstore.catalogue.search.searching import Sort, deals, search
 from steamstore.storage.schema.products import PLATFORMS
 
 __all__ = [

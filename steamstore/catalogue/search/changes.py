@@ -1,6 +1,6 @@
 """What is new, removed, returned, repriced, released, delayed or renamed since some moment."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -24,10 +24,9 @@ from sqlalchemy import (
 from steamstore.catalogue.loading import load_titles
 from steamstore.catalogue.records import Change, ChangeType
 from steamstore.catalogue.search.conditions import is_dead_link
-from steamstore.catalogue.search.matching import Matcher
+from steamstore.catalogue.search.matching import select_where
 from steamstore.catalogue.search.paging import ResultPage, offset_of
-from steamstore.catalogue.search.parts import Query
-from steamstore.catalogue.search.planning import using_index
+from steamstore.catalogue.search.sql import Condition, Query, using_index
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import Row
@@ -50,18 +49,18 @@ def changes(
     country: str | None = None,
     page: int = 1,
     per_page: int = 25,
-    matcher: Matcher | None = None,
+    matching: Mapping[Kind, list[Condition]] | None = None,
     hide_own_subs: bool = False,
 ) -> ResultPage[Change]:
     """Changes at or after `since`, newest first, in all countries unless one is named.
 
     Releases, delays and renames are listed only if `types` names them, as `list(ChangeType)` does.
-    With a `matcher`, only changes of the products that match now are listed.
+    With the `matching_conditions` of a search, only changes of the products that match now are listed.
     A product is new when it is first seen, and its first price in a country is not a repricing.
     """
     offset = offset_of(page, per_page)
     country = country_code(country) if country else None
-    narrowed = partial(_narrowed, kind=kind, matcher=matcher, hide_own_subs=hide_own_subs)
+    narrowed = partial(_narrowed, kind=kind, matching=matching, hide_own_subs=hide_own_subs)
     queries = map(narrowed, _sources(since, types or _OF_PRODUCTS, kind))
     sources = [(query, _count(connection, query)) for query in queries]
     if ChangeType.REPRICED in (types or _OF_PRODUCTS):
@@ -143,17 +142,19 @@ def _repricings(
     return rows.where(is_not_first), _count(connection, rows) - _count(connection, first_prices)
 
 
-def _narrowed(source: Query, *, kind: Kind | None, matcher: Matcher | None, hide_own_subs: bool) -> Query:
+def _narrowed(
+    source: Query, *, kind: Kind | None, matching: Mapping[Kind, list[Condition]] | None, hide_own_subs: bool
+) -> Query:
     found = source.selected_columns
     if kind:
         source = source.where(found.kind == kind.value)
     if hide_own_subs:
         own_subs = select(subs.c.id).where(subs.c.own_app_id.is_not(None)).correlate(None)
         source = source.where(or_(found.kind != Kind.SUB.value, found.id.not_in(own_subs)))
-    if matcher:
+    if matching is not None:
         of_kinds = (
-            and_(found.kind == each.value, found.id.in_(matcher.select(each, PRODUCTS[each].c.id)))
-            for each in matcher.kinds
+            and_(found.kind == each.value, found.id.in_(select_where(each, conditions, PRODUCTS[each].c.id)))
+            for each, conditions in matching.items()
         )
         source = source.where(or_(false(), *of_kinds))
     return source

@@ -1,11 +1,17 @@
-"""The SQL of the filters. Each function takes a scope and a filter's value, or makes such a function."""
+"""The SQL condition of each filter. No other module says which columns a filter reads.
 
+A function gets the filter's value, and takes what it needs of three keywords: the `kind` of product, the
+time `now`, and a `connection` on which to look a name up. It returns a condition, or a list of them.
+"""
+
+import re
 from collections.abc import Callable, Collection
 from datetime import date, datetime
 from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
+    Connection,
     FromClause,
     Integer,
     Table,
@@ -14,74 +20,79 @@ from sqlalchemy import (
     case,
     exists,
     false,
+    func,
     literal_column,
     or_,
     select,
     true,
+    union,
 )
 
 from steamstore.catalogue.prices import is_lowest_now, sale_is_on, sale_runs
-from steamstore.catalogue.search.parts import (
+from steamstore.catalogue.search.filter_values import MAX_TEXT_LENGTH
+from steamstore.catalogue.search.sql import (
+    ONE,
     ZERO,
-    AppList,
-    Candidates,
     Condition,
-    DistinctIds,
-    OnSale,
-    Part,
-    Scope,
+    Indexed,
     Unless,
-    distinct,
-    folded,
+    distinct_values,
+    is_among,
     like,
 )
-from steamstore.items import Kind, Status
-from steamstore.storage.schema.browsing import release_periods
+from steamstore.errors import InputError
+from steamstore.items import Kind, ProductKey, Status
+from steamstore.steam.addresses import read_reference
+from steamstore.storage.schema.browsing import known_words, release_periods, title_words
+from steamstore.storage.schema.columns import fit
 from steamstore.storage.schema.history import current_prices
-from steamstore.storage.schema.products import app_details, apps, subs
-from steamstore.text import distinct_words, fold
+from steamstore.storage.schema.products import PRODUCTS, app_details, apps, subs
+from steamstore.text import distinct_words, fold, without_punctuation
 
-Moment = datetime | ColumnElement[datetime]
+Where = Callable[..., Condition | list[Condition]]
 
 # Thai, and after it Chinese and Japanese.
 _FIRST_UNSPACED = "\u0e00"
 _price = current_prices.c
+# "half-life" must find "Half Life" as well as "Half-Life".
+_WORD_BREAK = re.compile("[ :;,/\u2010-\u2015、・-]")
+# Only the longest typed words are looked up in the index of words.
+WORDS_LOOKED_UP = 2
+# A typed word that is part of more known words than this is too common for the index to help.
+MAX_KNOWN_WORDS = 500
 
 
-def equals(column: ColumnElement[Any]) -> Callable[[Scope, Any], Condition]:
-    return lambda _, value: column == value
+def equals(column: ColumnElement[Any]) -> Where:
+    return lambda value, **_: column == value
 
 
-def at_least(column: ColumnElement[Any]) -> Callable[[Scope, Any], Condition]:
-    return lambda _, value: column >= value
+def at_least(column: ColumnElement[Any]) -> Where:
+    return lambda value, **_: column >= value
 
 
-def is_set(column: ColumnElement[bool]) -> Callable[[Scope, bool], Condition]:
+def is_set(column: ColumnElement[bool]) -> Where:
     """What is not known counts as no."""
-    return lambda _, wanted: column == true() if wanted else or_(column == false(), column.is_(None))
+    return lambda wanted, **_: column == true() if wanted else or_(column == false(), column.is_(None))
 
 
-def is_active(scope: Scope, wanted: bool) -> Part:
-    is_removed = scope.table.c.is_active == false()
+def is_active(wanted: bool, kind: Kind, **_: object) -> Condition:
+    is_removed = PRODUCTS[kind].c.is_active == false()
     return Unless(is_removed) if wanted else is_removed
 
 
-def has_id(scope: Scope, ids: Collection[int]) -> list[Part]:
+def has_id(ids: Collection[int], kind: Kind, **_: object) -> Condition:
     # Written into the statement, as SQL Server takes only 2,100 parameters.
     wanted = bindparam(None, sorted(ids), Integer, expanding=True, literal_execute=True)
-    table = scope.table.alias()
-    found = DistinctIds(
-        select(table.c.id).where(table.c.id.in_(wanted)), select(literal_column(str(len(ids))))
-    )
-    return [scope.table.c.id.in_(wanted), Candidates(lambda _: found)]
+    product_id = PRODUCTS[kind].c.id
+    return Indexed(product_id.in_(wanted), select(product_id).where(product_id.in_(wanted)))
 
 
-def hides_own_subs(scope: Scope, hides: bool) -> list[Part]:
-    return [subs.c.own_app_id.is_(None)] if hides and scope.kind is Kind.SUB else []
+def hides_own_subs(hides: bool, kind: Kind, **_: object) -> list[Condition]:
+    return [subs.c.own_app_id.is_(None)] if hides and kind is Kind.SUB else []
 
 
-def hides_dead_links(scope: Scope, hides: bool) -> list[Part]:
-    return [Unless(is_dead_link(scope.table))] if hides else []
+def hides_dead_links(hides: bool, kind: Kind, **_: object) -> list[Condition]:
+    return [Unless(is_dead_link(PRODUCTS[kind]))] if hides else []
 
 
 def is_dead_link(table: FromClause) -> Condition:
@@ -90,33 +101,33 @@ def is_dead_link(table: FromClause) -> Condition:
     return and_(table.c.search_title.is_(None), is_gone)
 
 
-def runs_on(_: Scope, platform: str) -> Condition:
+def runs_on(platform: str, **_: object) -> Condition:
     return apps.c[f"on_{platform}"] == true()
 
 
-def has_reviews(_: Scope, least: int) -> Condition:
+def has_reviews(least: int, **_: object) -> Condition:
     return apps.c.review_count >= least if least else true()
 
 
-def has_deck_status(_: Scope, statuses: Collection[str]) -> Condition:
+def has_deck_status(statuses: Collection[str], **_: object) -> Condition:
     is_unread = [apps.c.deck_status.is_(None)] if "unknown" in statuses else []
     return or_(apps.c.deck_status.in_(statuses), *is_unread)
 
 
-def has_drm(scope: Scope, name: str) -> Condition:
+def has_drm(name: str, connection: Connection, **_: object) -> Condition:
     """`any`, `none`, or part of a notice. Only a page that was read can show that there is none."""
     protected = apps.alias().c
     with_notice = select(protected.id).where(protected.drm_notice.is_not(None))
     if fold(name) == "none":
         return and_(apps.c.id.not_in(with_notice), exists().where(app_details.c.app_id == apps.c.id))
-    notices = scope.connection.scalars(with_notice.with_only_columns(protected.drm_notice).distinct())
+    notices = connection.scalars(with_notice.with_only_columns(protected.drm_notice).distinct())
     named = [each for each in notices if fold(name) in fold(each)]
     return apps.c.id.in_(
         with_notice if fold(name) == "any" else with_notice.where(protected.drm_notice.in_(named))
     )
 
 
-def is_described_by(_: Scope, text: str) -> Condition:
+def is_described_by(text: str, **_: object) -> Condition:
     """Each word begins a word of the description. In a script without spaces it may be anywhere."""
     column = app_details.c.search_description
     words = distinct_words(text).split()
@@ -124,18 +135,18 @@ def is_described_by(_: Scope, text: str) -> Condition:
     return exists().where(app_details.c.app_id == apps.c.id, *found) if found else false()
 
 
-def is_released_from(scope: Scope, first: date) -> Condition:
-    return or_(apps.c.release_date >= first, *_has_period(scope, release_periods.c.first_day >= first))
+def is_released_from(first: date, connection: Connection, **_: object) -> Condition:
+    return or_(apps.c.release_date >= first, *_has_period(connection, release_periods.c.first_day >= first))
 
 
-def is_released_by(scope: Scope, last: date) -> Condition:
-    return or_(apps.c.release_date <= last, *_has_period(scope, release_periods.c.last_day <= last))
+def is_released_by(last: date, connection: Connection, **_: object) -> Condition:
+    return or_(apps.c.release_date <= last, *_has_period(connection, release_periods.c.last_day <= last))
 
 
-def _has_period(scope: Scope, is_in_range: Condition) -> list[Condition]:
+def _has_period(connection: Connection, is_in_range: Condition) -> list[Condition]:
     """For the apps that have no release day, but a text such as "Q4 2021"."""
     texts = select(release_periods.c.release_text).where(is_in_range)
-    if not scope.connection.scalar(texts.limit(1)):
+    if not connection.scalar(texts.limit(1)):
         return []
     vague = apps.alias().c
     ids = select(vague.id).where(vague.release_date.is_(None), vague.release_text.in_(texts))
@@ -147,55 +158,122 @@ def price_now(now: datetime) -> ColumnElement[int]:
     return case((_price.sale_ends_at <= now, _price.regular), else_=_price.final)
 
 
-def costs_at_least(scope: Scope, least: int) -> Condition:
-    return price_now(scope.now) >= least
+def costs_at_least(least: int, now: datetime, **_: object) -> Condition:
+    return price_now(now) >= least
 
 
-def costs_at_most(scope: Scope, most: int) -> Condition:
+def costs_at_most(most: int, now: datetime, **_: object) -> Condition:
     # The same as comparing `price_now`, but settled sooner for most rows.
-    return and_(_price.final <= most, or_(sale_runs(scope.now), _price.regular <= most))
+    return and_(_price.final <= most, or_(sale_runs(now), _price.regular <= most))
 
 
-def is_discounted(scope: Scope, least: int) -> Part:
-    is_deep_enough = _price.discount_percent >= least
-    return OnSale(sale_is_on(scope.now) & is_deep_enough) if least else is_deep_enough
+def is_discounted(least: int, now: datetime, **_: object) -> Condition:
+    return and_(sale_is_on(now) if least else true(), _price.discount_percent >= least)
 
 
-def is_giveaway(scope: Scope, _: bool) -> OnSale:
-    return OnSale(sale_is_on(scope.now) & (_price.final == ZERO))
+def is_giveaway(_wanted: bool, now: datetime, **_: object) -> Condition:
+    return sale_is_on(now) & (_price.final == ZERO)
 
 
-def is_at_lowest(scope: Scope, _: bool) -> OnSale:
-    return OnSale(is_lowest_now(scope.now))
+def is_at_lowest(_wanted: bool, now: datetime, **_: object) -> Condition:
+    return is_lowest_now(now)
 
 
-def has_name(table: Table) -> Callable[[Scope, str], AppList]:
-    return lambda _, name: AppList(table, table.c.search_name == folded(name))
+def has_name(table: Table) -> Where:
+    return lambda name, **_: _has_row(table, table.c.search_name == _folded(name))
 
 
-def has_any_name(table: Table) -> Callable[[Scope, Collection[str]], AppList]:
-    return lambda _, names: AppList(table, table.c.search_name.in_(list(map(folded, names))))
+def has_any_name(table: Table) -> Where:
+    return lambda names, **_: _has_row(table, table.c.search_name.in_(list(map(_folded, names))))
 
 
-def has_no_name(table: Table) -> Callable[[Scope, Collection[str]], Condition]:
-    return lambda scope, names: ~has_any_name(table)(scope, names).holds(apps.c.id)
+def has_no_name(table: Table) -> Where:
+    return lambda names, **_: (
+        ~exists().where(table.c.app_id == apps.c.id, table.c.search_name.in_(list(map(_folded, names))))
+    )
 
 
-def has_unfolded_name(table: Table) -> Callable[[Scope, str], AppList]:
+def has_unfolded_name(table: Table) -> Where:
     """For a list with few distinct names and no folded column: the stored spellings are looked up."""
 
-    def where(scope: Scope, name: str) -> AppList:
-        spellings = [each for each in distinct(scope.connection, table.c.name) if fold(each) == fold(name)]
-        return AppList(table, table.c.name.in_(spellings))
+    def where(name: str, connection: Connection, **_: object) -> Condition:
+        spellings = [each for each in distinct_values(connection, table.c.name) if fold(each) == fold(name)]
+        return _has_row(table, table.c.name.in_(spellings))
 
     return where
 
 
-def has_company(table: Table) -> Callable[[Scope, str], AppList]:
-    def where(scope: Scope, name: str) -> AppList:
-        exactly = table.c.search_name == (name := folded(name))
-        if not name or scope.connection.scalar(select(table.c.app_id).where(exactly).limit(1)):
-            return AppList(table, exactly)
-        return AppList(table, like(table.c.search_name, "%{}%", name))
+def has_company(table: Table) -> Where:
+    def where(name: str, connection: Connection, **_: object) -> Condition:
+        exactly = table.c.search_name == (name := _folded(name))
+        if not name or connection.scalar(select(table.c.app_id).where(exactly).limit(1)):
+            return _has_row(table, exactly)
+        return _has_row(table, like(table.c.search_name, "%{}%", name))
 
     return where
+
+
+def _has_row(table: Table, condition: Condition) -> Condition:
+    return is_among(apps.c.id, select(table.c.app_id).where(condition))
+
+
+def has_words(text: str, connection: Connection, kind: Kind, **_: object) -> list[Condition]:
+    """Each word is somewhere in the title, or else the text is the product's id or address."""
+    product, is_named = PRODUCTS[kind].c, _is_named(kind, text)
+    words = sorted(set(_words(text)), key=lambda word: (-len(word), word))
+    if not words:
+        # Nothing but punctuation, which only the title as shown still has.
+        return [like(product.title, "%{}%", mark) for mark in _folded(text).split()] or [false()]
+    found = [or_(like(product.search_title, "%{}%", word), *is_named) for word in words]
+    for place, word in enumerate(words[:WORDS_LOOKED_UP]):
+        known = (
+            select(known_words.c.word)
+            .filter_by(kind=kind.value)
+            .where(like(known_words.c.word, "%{}%", word))
+        )
+        containing = connection.scalars(known.limit(MAX_KNOWN_WORDS + 1)).all()
+        if len(containing) <= MAX_KNOWN_WORDS:
+            ids = (
+                select(title_words.c.product_id)
+                .filter_by(kind=kind.value)
+                .where(title_words.c.word.in_(containing))
+            )
+            if is_named:
+                ids = union(ids, select(product.id).where(*is_named)).subquery().select()
+            found[place] = Indexed(found[place], ids.distinct())
+    return found
+
+
+def title_rank(kind: Kind, text: str) -> ColumnElement[int]:
+    """Lower is better: the id, the whole title, the phrase at the start of a word, and the rest."""
+    title, words = PRODUCTS[kind].c.search_title, _words(text)
+    # Where the title had a hyphen, it has no space between the words.
+    unspaced = func.replace(title, " ", "", type_=title.type) if words[1:] else title
+    starts_a_word = or_(like(unspaced, "{}%", "".join(words)), like(title, "% {}%", " ".join(words)))
+    return case(
+        *((is_named, ZERO) for is_named in _is_named(kind, text)),
+        (unspaced == "".join(words), ONE),
+        (starts_a_word, literal_column("2")),
+        else_=literal_column("3"),
+    )
+
+
+def named_product(text: str, kind: Kind) -> ProductKey | None:
+    """The product whose id or address the text is. A bare id is of `kind`."""
+    try:
+        return read_reference(text, kind)
+    except InputError:
+        return None
+
+
+def _is_named(kind: Kind, text: str) -> list[Condition]:
+    key = named_product(text, kind)
+    return [PRODUCTS[kind].c.id == key.id] if key and key.kind is kind else []
+
+
+def _words(text: str) -> list[str]:
+    return without_punctuation(_WORD_BREAK.sub(" ", _folded(text))).split()
+
+
+def _folded(text: str) -> str:
+    return fit(fold(text), 2 * MAX_TEXT_LENGTH)

@@ -6,7 +6,7 @@ from steamstore.catalogue.loading import load_titles
 from steamstore.catalogue.prices import country_order
 from steamstore.catalogue.records import FailureRecord, NameCount
 from steamstore.catalogue.search.paging import offset_of
-from steamstore.catalogue.search.parts import distinct
+from steamstore.catalogue.search.sql import distinct_values
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.schema.crawling import failures
@@ -27,7 +27,7 @@ def is_empty(connection: Connection) -> bool:
 
 def known_countries(connection: Connection, config: Config) -> list[str]:
     """The countries in which prices have been looked for, the configured ones first."""
-    found = distinct(connection, current_prices.c.country)
+    found = distinct_values(connection, current_prices.c.country)
     return sorted(found, key=lambda country: country_order(config, country))
 
 
@@ -46,7 +46,7 @@ def suggested_names(connection: Connection, parameter: str) -> list[str]:
     table = SUGGESTED[parameter]
     if "search_name" in table.c:
         return [each.name for each in _known_names(connection, table)]
-    return list(distinct(connection, table.c.name))
+    return list(distinct_values(connection, table.c.name))
 
 
 def recent_failures(connection: Connection, limit: int = 50) -> list[FailureRecord]:

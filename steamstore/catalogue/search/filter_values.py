@@ -4,7 +4,7 @@ import re
 from calendar import monthrange
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, ClassVar
 
 from steamstore.config import read_switch
@@ -18,6 +18,10 @@ MAX_TEXT_LENGTH = 500
 _DAY = re.compile(r"([0-9]{4})(?:[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2}))?)?")
 _QUARTER = re.compile(r"q(?P<before>[1-4])[ -]?([0-9]{4})|([0-9]{4})[ -]?q(?P<after>[1-4])", re.I)
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,20}")
+_AGO = re.compile(r"([0-9]{1,4}) ?(h|hours?|d|days?|w|weeks?)(?: ago)?")
+_DATE = re.compile(r"[0-9]{4}(?:[-/][0-9]{1,2}){0,2}")
+_UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
+_DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
 class Value:
@@ -161,3 +165,26 @@ def read_day(text: str, *, last: bool = False) -> date:
     except ValueError:
         pass
     raise InputError(f"{text[:40]!r} is not a date: write 2024, 2024-Q2, 2024-05 or 2024-05-17")
+
+
+def read_moment(text: str, now: datetime, *, last: bool = False) -> datetime:
+    """A typed `12h`, `7d`, `2w`, `today`, `yesterday`, or an ISO year, month, date or time (UTC).
+
+    A day, month or year stands for its first second, or its `last`.
+    """
+    word, hour = text.strip().lower(), time(23, 59, 59) if last else time()
+    if match := _AGO.fullmatch(word):
+        return now - int(match[1]) * _UNITS[match[2][0]]
+    if word in _DAYS_BACK:
+        return datetime.combine(now.date() - timedelta(days=_DAYS_BACK[word]), hour)
+    try:
+        if _DATE.fullmatch(word):
+            return datetime.combine(read_day(word, last=last), hour)
+        moment = datetime.fromisoformat(word.upper().replace("/", "-"))
+        if word.isdigit():
+            return datetime.combine(moment, hour)
+        return (moment.astimezone(UTC) if moment.tzinfo else moment).replace(tzinfo=None, microsecond=0)
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{text[:40]!r} is not a moment: write 12h, 7d, 2w, yesterday, 2026-03-01 or 2026-03-01T18:00"
+        ) from None

@@ -1,13 +1,17 @@
-"""Every filter, declared once. The SQL, the command line, the API and the web form follow from this list."""
+"""Every filter, declared once. The SQL, the command line, the API and the web form follow from `Filters`.
+
+To add one, declare a field there. Unless `conditions` has a function that fits, write its SQL there too.
+"""
 
 # ruff: noqa: RUF009  (`declare` returns a dataclass field)
 
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from datetime import date
+from enum import Enum, auto
 from typing import Any, Self
 
-from steamstore.catalogue.search import conditions, titles
-from steamstore.catalogue.search.filter_declaration import About, Filter, Repeats, declare
+from steamstore.catalogue.search import conditions
 from steamstore.catalogue.search.filter_values import (
     KINDS,
     ChoiceValue,
@@ -20,16 +24,91 @@ from steamstore.catalogue.search.filter_values import (
     Switch,
     Value,
 )
+from steamstore.config import read_words
 from steamstore.errors import InputError
 from steamstore.items import MAX_ID, Kind
+from steamstore.steam.countries import country_code, currency_of
 from steamstore.storage.schema import products as tables
 from steamstore.storage.schema.products import PLATFORMS, apps
+from steamstore.text import did_you_mean
 
 DECK_STATUSES = ("verified", "playable", "unsupported", "unknown")
 TYPES = ("game", "dlc", "demo", "mod", "software", "video", "hardware", "music", "other")
 MAX_IDS = 20_000
+MAX_NAMES = 20
 
 _PLATFORM_ALIASES = {"win": "windows", "macos": "mac", "osx": "mac", "steamos": "linux"}
+
+
+class About(Enum):
+    """What a filter's condition is on."""
+
+    PRODUCT = auto()
+    APP = auto()
+    """Bundles and subs never match."""
+    PRICE = auto()
+
+
+class Repeats(Enum):
+    """How several values of one filter combine."""
+
+    ALL = auto()
+    """Each value makes a condition of its own."""
+    ANY = auto()
+    """The values make one condition together."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filter:
+    name: str
+    """The attribute of `Filters`."""
+    parameter: str
+    """Its name in a query string and, with dashes, on the command line."""
+    label: str
+    help: str
+    value: Value
+    where: conditions.Where | None
+    """Makes the SQL condition from a value."""
+    about: About
+    repeats: Repeats | None
+    most_values: int
+    default: Any
+    """The value that means no condition."""
+
+    @property
+    def full_help(self) -> str:
+        choices = f" One of {', '.join(self.value.choices)}." if isinstance(self.value, ChoiceValue) else ""
+        return self.help + choices + (" May be repeated." if self.repeats else "")
+
+    def check(self, given: Any) -> Any:
+        """The value, or the tuple of values, in its standard form. Blank text counts as not given."""
+        values = [each for each in (given if self.repeats else [given]) if not _is_blank(each)]
+        checked = tuple(dict.fromkeys(map(self.value.check, values)))
+        if len(checked) > self.most_values:
+            raise InputError(f"{self.parameter} takes at most {self.most_values:,} values")
+        return checked if self.repeats else next(iter(checked), self.default)
+
+
+def declare(
+    label: str,
+    help: str,
+    value: Value,
+    where: conditions.Where | None = None,
+    *,
+    about: About = About.APP,
+    parameter: str = "",
+    repeats: Repeats | None = None,
+    most_values: int = MAX_NAMES,
+    default: Any = None,
+) -> Any:
+    """A field of `Filters`. The arguments are those of `Filter`; `parameter` defaults to the field's name."""
+    declared = {"label": label, "help": help, "value": value, "where": where, "about": about}
+    declared |= {"parameter": parameter, "repeats": repeats, "most_values": most_values}
+    return field(default=() if repeats else default, metadata=declared)
+
+
+def _is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +121,7 @@ class Filters:
     # fmt: off
     text: str = declare(
         "Title", "Words of the title in any order, an id, or a store address.",
-        Value(), titles.has_words, about=About.PRODUCT, parameter="q", default="")
+        Value(), conditions.has_words, about=About.PRODUCT, parameter="q", default="")
     kind: Kind | None = declare(
         "Kind", "Only this kind of product.", KINDS, about=About.PRODUCT)
     country: str | None = declare(
@@ -150,12 +229,16 @@ class Filters:
         return any(each.about is About.PRICE for each, _ in self.given())
 
     @property
-    def is_about_apps(self) -> bool:
-        return any(each.about is About.APP for each, _ in self.given())
+    def kinds(self) -> list[Kind]:
+        """The kinds of product that can match."""
+        is_about_apps = any(each.about is About.APP for each, _ in self.given())
+        return [
+            kind for kind in ([self.kind] if self.kind else Kind) if kind is Kind.APP or not is_about_apps
+        ]
 
     def for_display(self) -> Self:
         """As pages and terminal tables list: without own subs and dead links, unless those are asked for."""
-        if self.ids or titles.named_product(self.text, Kind.APP):
+        if self.ids or conditions.named_product(self.text, Kind.APP):
             return self
         hidden = {"hide_own_subs": self.kind is not Kind.SUB, "hide_dead_links": True}
         changes: dict[str, Any] = {name: on for name, on in hidden.items() if getattr(self, name) is None}
@@ -170,3 +253,41 @@ FILTERS = tuple(
     )
     for each in fields(Filters)
 )
+_BY_PARAMETER = {each.parameter: each for each in FILTERS}
+
+
+def read_filters(parameters: Mapping[str, object] | Iterable[tuple[str, object]], country: str) -> Filters:
+    """Reads `{"tag": ["Co-op", "RPG"], "max_price": "9.99"}`, or the pairs of a query string.
+
+    A price is in the currency of the parameter `country`, or else of the `country` given here. None and
+    blank text mean no condition, and an unknown name is refused.
+    """
+    typed: dict[str, list[str]] = {}
+    for name, given in parameters.items() if isinstance(parameters, Mapping) else parameters:
+        if name not in _BY_PARAMETER:
+            raise InputError(f"{name[:40]!r} is not a filter{did_you_mean(name, _BY_PARAMETER)}")
+        values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        for value in values:
+            if value is not None and (text := str(value).strip()):
+                typed.setdefault(name, []).append(text)
+    currency = currency_of(country_code(typed.get("country", [country])[-1]))
+    declared = {name: _BY_PARAMETER[name] for name in typed}
+    return Filters(**{each.name: _read(each, typed[name], currency) for name, each in declared.items()})
+
+
+def write_filters(filters: Filters) -> list[tuple[str, str]]:
+    """The pairs that `read_filters` reads back. Equal filters give equal pairs."""
+    return [
+        (declared.parameter, declared.value.write(value))
+        for declared, given in filters.given()
+        for value in (given if declared.repeats else [given])
+    ]
+
+
+def _read(declared: Filter, texts: list[str], currency: str) -> Any:
+    if not declared.repeats:
+        return declared.value.read(texts[-1], currency)
+    if isinstance(declared.value, Number):
+        # A list of nothing but separators is refused as typed, or it would match everything.
+        texts = read_words(texts) or texts
+    return tuple(declared.value.read(text, currency) for text in texts)

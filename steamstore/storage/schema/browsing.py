@@ -48,8 +48,6 @@ _index(apps, "search", f"id {_APP_FACTS}")
 _index(bundles, "search", "id is_active search_title status")
 _index(subs, "search", "id own_app_id is_active search_title status")
 _index(subs, "own_app_id", "own_app_id")
-for _products in (apps, bundles, subs):
-    _index(_products, "revision", "revision").ddl_if(dialect="sqlite")
 _index(apps, "is_active", "is_active status")
 _index(apps, "first_seen_at", "first_seen_at")
 _index(apps, "review_count", "review_count")

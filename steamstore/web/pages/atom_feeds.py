@@ -10,7 +10,11 @@ from sqlalchemy import Connection
 from steamstore.catalogue import search as queries
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import ChangeType, Filters, ProductSummary
-from steamstore.catalogue.search.matching import Matcher
+from steamstore.catalogue.search.matching import (
+    compared_country,
+    matching_conditions,
+    select_where,
+)
 from steamstore.config import Config
 from steamstore.items import ProductKey
 from steamstore.storage.schema.history import current_prices
@@ -59,7 +63,7 @@ def changes_atom(
             kind=filters.kind,
             country=filters.country,
             per_page=asked.per_page,
-            matcher=Matcher(connection, config, filters.for_display()),
+            matching=matching_conditions(connection, config, filters.for_display()),
         )
     return _reply(request, config, "changes", filters, list(map(change_entry, found.items)))
 
@@ -69,16 +73,14 @@ def _newest_deals(
 ) -> list[ProductSummary]:
     """By when each sale was first seen: in any other order, a new one might never reach a reader."""
     on_sale = replace(filters.for_display(), min_discount=filters.min_discount or 1, active=True)
-    matcher, began = Matcher(connection, config, on_sale), current_prices.c.valid_from
+    country, began = compared_country(connection, config, on_sale), current_prices.c.valid_from
     found = []
-    for kind in matcher.kinds:
+    for kind, conditions in matching_conditions(connection, config, on_sale).items():
         product_id = PRODUCTS[kind].c.id
-        query = matcher.select(kind, began, product_id, with_prices=True).order_by(
-            began.desc(), product_id.desc()
-        )
+        query = select_where(kind, conditions, began, product_id).order_by(began.desc(), product_id.desc())
         found += [(moment, ProductKey(kind, each)) for moment, each in connection.execute(query.limit(most))]
     keys = [key for _, key in sorted(found, reverse=True)[:most]]
-    products = load_summaries(connection, config, keys, matcher.country)
+    products = load_summaries(connection, config, keys, country)
     return [products[key] for key in keys]
 
 

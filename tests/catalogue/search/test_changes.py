@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from steamstore.catalogue.search import ChangeType, Filters, changes, read_moment
-from steamstore.catalogue.search.matching import Matcher
+from steamstore.catalogue.search.matching import matching_conditions
 from steamstore.errors import InputError
 from steamstore.items import Kind, Status
 from tests.support.findings import app, at, product, scanned, store
@@ -61,8 +61,8 @@ def test_a_first_price_is_no_repricing_however_far_back_one_looks(small_catalogu
 
 
 def test_changes_can_be_kept_to_the_matches_of_a_search(small_catalogue, data_config):
-    matcher = small_catalogue.read(Matcher, data_config, Filters(genres=("rpg",)))
-    found = small_catalogue.read(changes, at(-1), matcher=matcher)
+    matching = small_catalogue.read(matching_conditions, data_config, Filters(genres=("rpg",)))
+    found = small_catalogue.read(changes, at(-1), matching=matching)
     assert (found.total, [(each.change, each.id) for each in found.items]) == (
         2,
         [("repriced", 20), ("new", 20)],

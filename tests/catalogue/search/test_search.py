@@ -3,8 +3,8 @@ from random import Random
 
 import pytest
 
-from steamstore.catalogue.search import Filters, Sort, deals, read_day, search, searching, selection
-from steamstore.catalogue.search.matching import Matcher
+from steamstore.catalogue.search import Filters, Sort, deals, matching, read_day, search, searching
+from steamstore.catalogue.search.matching import matching_conditions, sampled_shares
 from steamstore.errors import InputError
 from steamstore.items import NEVER, Findings, Kind, Status
 from steamstore.storage.schema.products import subs
@@ -150,7 +150,7 @@ def test_tables_for_people_fold_away_own_subs_and_dead_links(database, data_conf
 
 @pytest.mark.parametrize("scan_cost", [-1, 1000])
 def test_each_filter_narrows_the_search(small_catalogue, find, monkeypatch, scan_cost):
-    monkeypatch.setattr(selection, "SCAN_COST", scan_cost)
+    monkeypatch.setattr(matching, "SCAN_COST", scan_cost)
     for filters, expected in [
         ({}, [5, 10, 11, 20, 30, 40, 50, 60, 70, 80]),
         ({"kind": Kind.BUNDLE}, [5]),
@@ -293,10 +293,10 @@ def test_bad_requests_are_refused_by_name(find):
 
 
 def test_matches_are_estimated_from_a_sample_that_no_index_has_sorted(database, data_config, monkeypatch):
-    monkeypatch.setattr(selection, "SAMPLE_SIZE", 20)
+    monkeypatch.setattr(matching, "SAMPLE_SIZE", 20)
     store(
         database,
         swept([product(each, review_count=9, review_percent=each % 2 * 90) for each in range(1, 101)]),
     )
-    matcher = database.read(Matcher, data_config, Filters(min_rating=80))
-    assert matcher.selections[Kind.APP].expected_matches == pytest.approx(50, abs=5)
+    conditions = database.read(matching_conditions, data_config, Filters(min_rating=80))
+    assert database.read(sampled_shares, Kind.APP, conditions[Kind.APP]) == [pytest.approx(0.5, abs=0.05)]
