@@ -9,8 +9,8 @@ from typing import Annotated, Any, get_args
 import typer
 
 from steamstore.catalogue.search import FILTERS, MAX_PER_PAGE, Sort, default_country, is_empty, read_filters
-from steamstore.catalogue.search.filter_declaration import Filter
 from steamstore.catalogue.search.filter_values import Flag, Switch
+from steamstore.catalogue.search.filters import Filter
 from steamstore.cli.printing import note
 from steamstore.config import Config, demo_overrides
 from steamstore.items import Kind

@@ -12,7 +12,7 @@ from steamstore.catalogue.exports import Format, Layout, export_to
 from steamstore.catalogue.exports.output import replacing, standard_output
 from steamstore.catalogue.exports.streaming import read_period
 from steamstore.catalogue.search import Filters, default_country, with_default_country
-from steamstore.catalogue.search.countries import LATEST_PRICE_HELP, usual_currency
+from steamstore.catalogue.search.matching import LATEST_PRICE_HELP, usual_currency
 from steamstore.cli.data_options import Data, with_filters
 from steamstore.cli.printing import day, note
 from steamstore.config import read_words

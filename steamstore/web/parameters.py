@@ -17,9 +17,9 @@ from steamstore.catalogue.search import (
     Sort,
     known_countries,
 )
-from steamstore.catalogue.search.countries import LATEST_PRICE_HELP
-from steamstore.catalogue.search.filter_declaration import Filter
 from steamstore.catalogue.search.filter_values import Number
+from steamstore.catalogue.search.filters import Filter
+from steamstore.catalogue.search.matching import LATEST_PRICE_HELP
 from steamstore.config import Config
 from steamstore.items import Kind
 from steamstore.steam.countries import country_code

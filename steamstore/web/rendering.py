@@ -11,8 +11,8 @@ from markupsafe import Markup
 
 from steamstore import __version__
 from steamstore.catalogue.search import FILTERS, SUGGESTED, Sort
-from steamstore.catalogue.search.filter_declaration import Filter
 from steamstore.catalogue.search.filter_values import PriceValue
+from steamstore.catalogue.search.filters import Filter
 from steamstore.money import format_money
 from steamstore.steam.countries import COUNTRIES, country_name, currency_of
 from steamstore.text import printable

@@ -13,10 +13,10 @@ from steamstore.catalogue.as_of import load_rows_as_of
 from steamstore.catalogue.loading import load_rows
 from steamstore.catalogue.prices import price_histories
 from steamstore.catalogue.records import ProductRecord, as_dict
+from steamstore.catalogue.search.filter_values import read_moment
 from steamstore.catalogue.search.filters import Filters
-from steamstore.catalogue.search.matching import Matcher
-from steamstore.catalogue.search.moments import read_moment
-from steamstore.catalogue.search.parts import Condition
+from steamstore.catalogue.search.matching import price_country, select_matching
+from steamstore.catalogue.search.sql import Condition
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import NEVER, Kind
@@ -70,12 +70,12 @@ def stream_products(
 
     With `since`, only of those that have changed. With `as_of`, of those known then, as they stood then.
     """
-    matcher = database.read(Matcher, config, filters)
-    for kind, ids in _id_batches(database, matcher, RECORDS_PER_BATCH, period):
+    country = database.read(price_country, config, filters)
+    for kind, ids in _id_batches(database, config, filters, RECORDS_PER_BATCH, period):
         if period.as_of:
-            rows = database.read(load_rows_as_of, config, kind, ids, matcher.country, names, period.as_of)
+            rows = database.read(load_rows_as_of, config, kind, ids, country, names, period.as_of)
         else:
-            rows = database.read(load_rows, config, kind, ids, matcher.country, names)
+            rows = database.read(load_rows, config, kind, ids, country, names)
         yield [_DEFAULTS | row for row in rows]
 
 
@@ -83,31 +83,30 @@ def stream_history(
     database: Database, config: Config, filters: Filters, period: Period = ALL_TIME
 ) -> Iterator[list[Row]]:
     """The price history of the matching products, in all countries unless the filters name one."""
-    matcher = database.read(Matcher, config, filters)
-    for kind, ids in _id_batches(database, matcher, HISTORIES_PER_BATCH, period):
+    for kind, ids in _id_batches(database, config, filters, HISTORIES_PER_BATCH, period):
         points = database.read(price_histories, kind, ids, filters.country)
         yield [point for point in points if period.holds(point["valid_from"])]
 
 
 def _id_batches(
-    database: Database, matcher: Matcher, size: int, period: Period
+    database: Database, config: Config, filters: Filters, size: int, period: Period
 ) -> Iterator[tuple[Kind, Sequence[int]]]:
-    for kind in matcher.kinds:
+    for kind in filters.kinds:
         last_id = -1
-        while ids := database.read(_ids_after, matcher, kind, period, last_id):
+        while ids := database.read(_ids_after, config, filters, kind, period, last_id):
             yield from ((kind, batch) for batch in chunks(ids, size))
             last_id = ids[-1]
 
 
 def _ids_after(
-    connection: Connection, matcher: Matcher, kind: Kind, period: Period, last_id: int
+    connection: Connection, config: Config, filters: Filters, kind: Kind, period: Period, last_id: int
 ) -> Sequence[int]:
     product = PRODUCTS[kind].c
-    query = matcher.select(kind, product.id)
+    query = select_matching(connection, config, filters, kind, product.id)
     if period.as_of:
         query = query.where(or_(product.first_seen_at <= period.as_of, product.first_seen_at.is_(None)))
     if period.since:
-        query = query.where(_has_changed(kind, matcher.filters.country, period.since, period.as_of))
+        query = query.where(_has_changed(kind, filters.country, period.since, period.as_of))
     return connection.scalars(
         query.where(product.id > last_id).order_by(product.id).limit(IDS_PER_QUERY)
     ).all()

@@ -13,7 +13,7 @@ from steamstore.catalogue.search import (
     product_record,
     search,
 )
-from steamstore.catalogue.search.countries import LATEST_PRICE_HELP, default_country
+from steamstore.catalogue.search.matching import LATEST_PRICE_HELP, default_country
 from steamstore.items import Kind, ProductKey
 from steamstore.web.api.replies import JsonReply, WarningRoute
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
