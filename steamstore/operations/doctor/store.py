@@ -33,7 +33,7 @@ def check_store(
     except Exception as error:
         return [Diagnosis("store", Health.FAILED, cause(error), _STORE_FIX)]
     if audit.is_refused:
-        detail = f"{redact(audit.origin)} refuses this address with HTTP 429 or 403"
+        detail = f"{redact(audit.config.store_url)} refuses this address with HTTP 429 or 403"
         fix = "Stop every crawl from this address for an hour, then lower the rate."
         return [Diagnosis("store", Health.FAILED, detail, fix)]
     if audit.error:
@@ -50,7 +50,7 @@ def check_store(
 
 
 def _pages(audit: AuditSpider, reports: list[FieldReport]) -> Iterator[Finding]:
-    origin, asked = redact(audit.origin), audit.config.country
+    origin, asked = redact(audit.config.store_url), audit.config.country
     read = [findings for page, findings in audit.replies if page.purpose is Purpose.SCAN]
     unreadable = [failure for findings in read for failure in findings.failures]
     if products := products_in(read):
