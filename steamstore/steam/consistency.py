@@ -88,7 +88,9 @@ def _page_comparisons(product: Product, document: Document) -> list[Comparison]:
     if product.kind is Kind.APP and (item := read_own_store_item(document, product.id)):
         with suppress(ShapeError):
             found += _store_item_checks(product, item)
-    if (product.review_count or 0) >= SCORED_REVIEWS:
+    # Today's pages take every figure but the headline from their review section's JSON.
+    is_recent = document.store_item_cache or b"appreviews" in document.source
+    if (product.review_count or 0) >= SCORED_REVIEWS and is_recent:
         is_missing = product.review_positive is None
         found.append(
             ("reviews", "breakdown", "reviews are counted but not broken down" if is_missing else None)

@@ -150,9 +150,7 @@ def test_a_feed_list_gains_no_repeat_and_rebuilds_the_history(release, run, data
         run("crawl", "feed", "-a", f"index={address}", "-a", "list=pages", DATABASE_URL=database_url)
         index.shutdown()
         assert server.llen("pages") == pushed > 0
-        # The first sandbox's pages lack the store's breakdown of reviews, so the guard would set them aside.
-        share = 1 if release.revision == "0003" else None
-        run("reparse", "--list", "pages", DATABASE_URL=database_url, GUARD_SHARE=share)
+        run("reparse", "--list", "pages", DATABASE_URL=database_url)
         assert server.exists("pages", "pages:aside") == 0
     assert_rebuilt_the_history(run, release, database_url)
 
