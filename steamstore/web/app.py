@@ -1,6 +1,7 @@
 """The web application."""
 
 import errno
+import gc
 import os
 import socket
 
@@ -99,4 +100,6 @@ def create_server(app: FastAPI) -> uvicorn.Server:
         ws="none",
         timeout_graceful_shutdown=5,
     )
+    # What is imported stays, and searching it for garbage would hold up a request by a tenth of a second.
+    gc.freeze()
     return uvicorn.Server(options)

@@ -33,11 +33,11 @@ from steamstore.catalogue.search.filter_values import MAX_TEXT_LENGTH
 from steamstore.catalogue.search.sql import (
     ONE,
     ZERO,
+    Among,
     Condition,
     Indexed,
     Unless,
     distinct_values,
-    is_among,
     like,
 )
 from steamstore.errors import InputError
@@ -214,7 +214,7 @@ def has_company(table: Table) -> Where:
 
 
 def _has_row(table: Table, condition: Condition) -> Condition:
-    return is_among(apps.c.id, select(table.c.app_id).where(condition))
+    return Among(apps.c.id, select(table.c.app_id).where(condition))
 
 
 def has_words(text: str, connection: Connection, kind: Kind, **_: object) -> list[Condition]:

@@ -16,6 +16,7 @@ from steamstore.catalogue.search.filters import MAX_IDS, About, Filters, Repeats
 from steamstore.catalogue.search.sql import (
     ONE,
     ZERO,
+    Among,
     Condition,
     HasPrice,
     Indexed,
@@ -110,18 +111,28 @@ def select_where(
     table, rest = PRODUCTS[kind], list(conditions)
     first = rest.pop(0) if rest and isinstance(rest[0], Indexed) else None
     priced = next((each for each in conditions if isinstance(each, HasPrice)), None)
-    is_own_price = _price.product_id == table.c.id
+    # The product's own row is looked up last, as the other conditions leave few that need it.
     rows: FromClause = table
+    product_id: ColumnElement[int] = table.c.id
     if isinstance(first, HasPrice):
-        rows = JoinInOrder(current_prices, table, is_own_price & first.of_row)
+        rows, product_id = current_prices, _price.product_id
+        rest.append(first.of_row)
     elif isinstance(first, Indexed):
-        ids = first.ids.subquery()
-        rows = JoinInOrder(ids, table, table.c.id == ids.c[0])
+        rows = first.ids.subquery()
+        product_id = rows.c[0]
     if priced is not None and priced is not first:
-        rows = JoinInOrder(rows, current_prices, is_own_price & priced.of_row)
-    elif priced is None and prices is not None:
-        rows = rows.outerjoin(current_prices, and_(is_own_price, _price.kind == kind.value, prices))
-    query = select(*columns).select_from(rows).where(*(each for each in rest if each is not priced))
+        rows = JoinInOrder(rows, current_prices, (_price.product_id == product_id) & priced.of_row)
+    if first is not None:
+        rows = JoinInOrder(rows, table, table.c.id == product_id)
+    if priced is None and prices is not None:
+        is_own_price = and_(_price.product_id == table.c.id, _price.kind == kind.value, prices)
+        rows = rows.outerjoin(current_prices, is_own_price)
+    rest = [
+        Among(product_id, each.rows) if isinstance(each, Among) else each
+        for each in rest
+        if each is not priced
+    ]
+    query = select(*columns).select_from(rows).where(*rest)
     query = using_index(query, current_prices, "ix_current_prices_search" if priced is None else priced.index)
     return using_index(query, table, f"ix_{table.name}_search").correlate(None)
 

@@ -39,11 +39,12 @@ from steamstore.catalogue.search.paging import ResultPage, offset_of
 from steamstore.catalogue.search.sql import (
     ONE,
     ZERO,
+    Among,
     Condition,
+    HasPrice,
     Indexed,
     Query,
     Unless,
-    is_among,
     using_index,
 )
 from steamstore.config import Config
@@ -251,7 +252,7 @@ def _first_rows(
         return []
     share = prod(sampled_shares(connection, Kind.APP, conditions[Kind.APP]))
     length = SPARE * wanted / share
-    if length * SPARE > share * (connection.scalar(select(func.count()).select_from(apps)) or 0):
+    if length * SPARE > share * _rough_app_count(connection, order.now):
         return []
     column, ids = order.index(Kind.APP)
     values = ids.with_only_columns(column).order_by(column.desc() if order.descends else column)
@@ -262,9 +263,24 @@ def _first_rows(
         if order.sort.is_by_price or column.name in PRODUCTS[kind].c:
             column, ids = order.index(kind)
             is_early = order.reaches(order.value(kind), bound)
+            priced = next((each for each in of_kind if isinstance(each, HasPrice)), None)
             start = Indexed(is_early, ids.where(order.reaches(column, bound)))
+            if priced is not None and order.sort is Sort.DISCOUNT:
+                # Thousands of sales tie at the top discount, and one pass over them beats a look-up of each.
+                is_top_sale = priced.of_row & order.reaches(column, bound)
+                start = HasPrice(PRODUCTS[kind].c.id, is_top_sale, priced.index)
+                of_kind = [each for each in of_kind if each is not priced]
             queries.append(order.rows(kind, [start, is_early, *of_kind]))
     return queries
+
+
+def _rough_app_count(connection: Connection, now: datetime) -> int:
+    """It only chooses a plan, so each connection counts once an hour."""
+    hour, count = connection.info.get("app_count", (None, 0))
+    if hour != now.hour:
+        count = connection.scalar(select(func.count()).select_from(apps)) or 0
+        connection.info["app_count"] = now.hour, count
+    return int(count)
 
 
 def _count(connection: Connection, conditions: Mapping[Kind, list[Condition]], filters: Filters) -> int:
@@ -285,7 +301,7 @@ def _count(connection: Connection, conditions: Mapping[Kind, list[Condition]], f
 def _count_among(connection: Connection, ids: SelectBase, conditions: Sequence[Indexed]) -> int:
     rows = ids.subquery()
     query = select(func.count()).select_from(rows)
-    return connection.scalar(query.where(*(is_among(rows.c[0], each.ids) for each in conditions))) or 0
+    return connection.scalar(query.where(*(Among(rows.c[0], each.ids) for each in conditions))) or 0
 
 
 def _keys(rows: Iterable[Any]) -> list[ProductKey]:

@@ -46,6 +46,18 @@ class Indexed(Grouping[bool]):
         self.ids = ids
 
 
+class Among(Indexed):
+    """The product's id is among those that `rows` selects from another table."""
+
+    inherit_cache = True
+
+    def __init__(self, product_id: ColumnElement[int], rows: Query) -> None:
+        column = rows.selected_columns[0]
+        has_row = rows.where(column == product_id).correlate_except(column.table).exists()
+        super().__init__(has_row, rows.distinct())
+        self.rows = rows
+
+
 class HasPrice(Indexed):
     """The product's row of `current_prices` meets `of_row`. A statement joins that row, through `index`."""
 
@@ -53,7 +65,7 @@ class HasPrice(Indexed):
 
     def __init__(self, product_id: ColumnElement[int], of_row: Condition, index: str) -> None:
         ids = using_index(select(current_prices.c.product_id).where(of_row), current_prices, index)
-        super().__init__(is_among(product_id, ids), ids)
+        super().__init__(Among(product_id, ids), ids)
         self.of_row, self.index = of_row, index
 
 
@@ -71,12 +83,6 @@ class JoinInOrder(Join):
     """An inner join whose left side is read first. Its right side is a table."""
 
     inherit_cache = True
-
-
-def is_among(product_id: ColumnElement[int], ids: Query) -> Indexed:
-    """Whether `ids`, which selects one column of another table, has the product."""
-    column = ids.selected_columns[0]
-    return Indexed(ids.where(column == product_id).correlate_except(column.table).exists(), ids.distinct())
 
 
 def like(column: ColumnElement[str], pattern: str, text: str) -> Condition:
