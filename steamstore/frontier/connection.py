@@ -84,7 +84,12 @@ class Server(redis.Redis):
 
     def run(self, script: str, keys: Sequence[str], *args: Any, package: str = __package__) -> Any:
         """Run the package's lua/SCRIPT.lua, after this package's lua/prelude.lua."""
-        return self.register_script(_source(package, script))(keys, args)
+        source = _source(package, script)
+        try:
+            return self.register_script(source)(keys, args)
+        except redis.exceptions.NoScriptError:
+            # The server restarted between being given the script and running it.
+            return self.eval(source, len(keys), *keys, *args)  # type: ignore[arg-type]
 
     def close(self) -> None:
         self.connection_pool.disconnect()
