@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, get_origin, get_type_hints
 
+from pydantic_core import from_json
 from sqlalchemy import Column, Connection, CursorResult, Select, Table, select
 
 from steamstore.items import Kind, Language, Product
@@ -95,7 +96,7 @@ class Field:
         """The reverse of `cells`, for the fields that it encodes: `platforms`, and those stored as JSON."""
         if self.name == "platforms":
             return [name for name in PLATFORMS if row[f"on_{name}"]]
-        return json.loads(row[self.name]) if row[self.name] else self.empty.copy()
+        return from_json(row[self.name]) if row[self.name] else self.empty.copy()
 
     def rows(self, owner: int, members: Iterable[Any]) -> list[tuple[Any, ...]]:
         """The rows of a field that is a list."""
@@ -170,11 +171,14 @@ def load_fields(
     values: dict[int, Row] = {product_id: {} for product_id in ids}
     for fields in by_table.values():
         for chunk in chunks(sorted(values)):
-            with connection.execute(_select_fields(*fields), {"ids": chunk}) as result:
-                if fields[0].is_list:
-                    _add_lists(values, chunk, fields[0], result)
-                else:
-                    _add_columns(values, chunk, fields, result)
+            if fields[0].is_list:
+                lists = _read_lists(connection, fields[0], chunk)
+                for product_id in chunk:
+                    values[product_id][fields[0].name] = lists.get(product_id) or []
+            else:
+                _add_columns(
+                    values, chunk, fields, connection.execute(_select_fields(*fields), {"ids": chunk})
+                )
     return values
 
 
@@ -191,29 +195,32 @@ def _select_fields(*fields: Field) -> Select[*tuple[Any, ...]]:
     return select(table.c[0], *columns).where(is_among_ids(table.c[0])).order_by(*table.primary_key)
 
 
-def _add_lists(values: dict[int, Row], ids: Sequence[int], field: Field, result: CursorResult[Any]) -> None:
-    lists: dict[int, list[Any]] = {}
-    for product_id in ids:
-        values[product_id][field.name] = lists[product_id] = []
-    if len(field.columns) > 1:
-        for row in result.all():
-            lists[row[0]].append(row[1:])
-        return
-    # Text and ids need no conversion, and the driver's own tuples make an export much quicker.
-    # Only SQLite's errors are still explained by `Database` when they bypass SQLAlchemy.
-    rows: Any = result.cursor.fetchall() if result.dialect.name == "sqlite" else result.all()
-    for product_id, member in rows:
-        lists[product_id].append(member)
+def _read_lists(connection: Connection, field: Field, ids: Sequence[int]) -> dict[int, list[Any]]:
+    if len(field.columns) == 1 and connection.dialect.name == "sqlite":
+        # A row for each member would make an export a third slower. The table is stored in order of position.
+        owner, member = field.table.c[0].name, field.columns[0].name
+        query = f"SELECT {owner}, json_group_array({member}) FROM {field.table.name} NOT INDEXED"
+        query += f" WHERE {owner} IN ({','.join('?' * len(ids))}) GROUP BY {owner}"
+        return {
+            each: from_json(members) for each, members in connection.exec_driver_sql(query, tuple(ids)).all()
+        }
+    lists = defaultdict(list)
+    for row in connection.execute(_select_fields(field), {"ids": ids}).all():
+        lists[row[0]].append(row[1:] if len(field.columns) > 1 else row[1])
+    return lists
 
 
 def _add_columns(
     values: dict[int, Row], ids: Sequence[int], fields: list[Field], result: CursorResult[Any]
 ) -> None:
-    columns, names = list(result.keys()), [field.name for field in fields]
+    columns = list(result.keys())[1:]
     encoded = [field for field in fields if field.is_json or len(field.columns) > 1]
-    stored = {row[0]: dict(zip(columns, row, strict=True)) for row in result.all()}
+    parts = set(columns).difference(field.name for field in fields)
+    stored, blank = {row[0]: row[1:] for row in result.all()}, [None] * len(columns)
     for product_id in ids:
-        cells = stored.get(product_id) or dict.fromkeys(columns)
+        found = values[product_id]
+        found.update(zip(columns, stored.get(product_id, blank), strict=True))
         for field in encoded:
-            cells[field.name] = field.of_cells(cells)
-        values[product_id].update(zip(names, map(cells.get, names), strict=True))
+            found[field.name] = field.of_cells(found)
+        for name in parts:
+            del found[name]
