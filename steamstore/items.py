@@ -436,7 +436,7 @@ Progress = WalkedPage | DemandAttempt | PageVisit
 
 @dataclass(slots=True, kw_only=True)
 class Findings:
-    """All that one response adds to the database. It is committed whole or not at all."""
+    """All that one response adds to the database. What the guard lets through is committed at once."""
 
     discovered: list[ProductKey] = field(default_factory=list)
     scans: list[Scan] = field(default_factory=list)

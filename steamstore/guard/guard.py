@@ -99,7 +99,7 @@ class Guard:
         }
 
     def screen(self, connection: Connection, batch: Sequence[Findings], day: date) -> Screened:
-        """All three steps. The batch itself is left as it is."""
+        """Steps 1 and 2, and the holding of step 3. The caller ends the holds. The batch is left as it is."""
         doubts: dict[tuple[str, ProductKey | None], list[Check]] = defaultdict(list)
         for check, key, mismatch in self.judge(connection, batch, day):
             if mismatch and check.evidence is Evidence.TIME and not self.is_decided(check, key):
@@ -156,7 +156,7 @@ class Guard:
             return
         doubted = _by_field(doubts, failing)
         held += [
-            HeldValue(check, scan.key, scan_without(scan, failing | doubted.keys() - {name}))
+            HeldValue(check, scan.key, scan_without(scan, failing | (doubted.keys() - {name})))
             for name, check in doubted.items()
         ]
         kept.scans.append(scan_without(scan, failing | doubted.keys()))
@@ -174,7 +174,7 @@ class Guard:
                 # It changes no price, and another source must still be asked.
                 doubted.pop("price", None)
             for name, check in doubted.items():
-                if whole := listing_without(listing, failing | doubted.keys() - {name}):
+                if whole := listing_without(listing, failing | (doubted.keys() - {name})):
                     held.append(HeldValue(check, listing.key, replace(sweep, listings=[whole])))
             withheld = failing | doubted.keys()
             if rest := listing_without(listing, withheld) if withheld else listing:

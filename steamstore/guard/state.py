@@ -291,8 +291,8 @@ def _held_rows(held: list[HeldValue], command: str) -> list[Row]:
 
 
 def _check_of(row: Row) -> Check:
-    is_by_country = row["source"] != PAGE and row["field"] == "price"
-    return Check(row["source"], row["field"], Evidence.TIME, row["name"], row["country"] * is_by_country)
+    country = row["country"] if row["source"] != PAGE and row["field"] == "price" else ""
+    return Check(row["source"], row["field"], Evidence.TIME, row["name"], country)
 
 
 def _held_of(row: Row) -> HeldValue:

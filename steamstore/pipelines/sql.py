@@ -109,6 +109,8 @@ class SqlPipeline(Component):
         else:
             failure = self.spider.failed(result.work, reason, is_final=True)
             failure.discovered, failure.progress = result.discovered, self.spider.progress_of(failure)
+            # The page did read well. Without this, the guard would see only the bad pages.
+            failure.comparisons = result.comparisons
             self._add(failure)
 
     async def close_spider(self) -> None:
@@ -142,6 +144,7 @@ class SqlPipeline(Component):
             while not self._is_batch_ready() and time.monotonic() < deadline:
                 await wait_for(self._wake, deadline - time.monotonic())
                 self._wake.clear()
+            # What piled up during a slow commit goes in a larger one.
             size = 2 * self.spider.commit_size
             batch, self._pending = self._pending[:size], self._pending[size:]
             self._has_bad_page = False

@@ -70,7 +70,9 @@ def check_scan(findings: Findings, page: Page, document: Document | None) -> Non
     key, own = page.asked[0], findings.scans[0] if findings.scans else None
     # A 5xx is an outage, not a sign that the format has changed.
     if page.was_read and page.status < 500:
-        mismatch = findings.failures[0].reason if own is None else None if own.product else own.status.value
+        mismatch: str | None = own.status.value if own else findings.failures[0].reason
+        if own and own.product:
+            mismatch = None
         findings.comparisons.append(Comparison(STATUS, key, mismatch))
     if page.was_priced and own and own.product:
         mismatch = "its price is gone" if own.product.price_final is None else None
@@ -81,6 +83,7 @@ def check_scan(findings: Findings, page: Page, document: Document | None) -> Non
             findings.comparisons += found
             if any(each.mismatch and each.check.field == "price" for each in found):
                 scan.unread |= {"price_final", "offers"}
+                scan.product.price_final = scan.product.price_regular = None
 
 
 def _page_comparisons(product: Product, document: Document) -> list[Comparison]:

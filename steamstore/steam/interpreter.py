@@ -70,6 +70,6 @@ def _scan(page: Page, document: Document | None) -> Interpretation:
     )
     check_scan(findings, page, document)
     findings.discovered += [
-        key for scan in findings.scans if scan.product for key in _packages_of(scan.product)
+        linked for scan in findings.scans if scan.product for linked in _packages_of(scan.product)
     ]
     return Interpretation(findings)

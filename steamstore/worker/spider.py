@@ -16,7 +16,8 @@ from steamstore import settings as project
 from steamstore.config import Config
 from steamstore.errors import SteamstoreError
 from steamstore.frontier.tasks import Task
-from steamstore.items import PAGE, Failure, Findings, Progress
+from steamstore.items import PAGE, Comparison, Failure, Findings, Progress
+from steamstore.steam.consistency import STATUS
 from steamstore.steam.document import is_complete
 from steamstore.steam.response import Page, Purpose
 from steamstore.storage.database import Database
@@ -152,7 +153,7 @@ class WorkerSpider(Spider):
         self.worker.open()
 
     def start_requests(self) -> Iterator[Request]:
-        """Lease or reserve a batch. The scheduler calls this whenever there is room."""
+        """Lease or reserve a batch. Unlike Scrapy's old hook, it is called again whenever there is room."""
         for work in self.work_source.take(self.worker.room()):
             yield self.first_request(work)
 
@@ -191,6 +192,8 @@ class WorkerSpider(Spider):
                 self.logger.exception("Cannot read %s", response.url)
             is_sound = is_bug and response.status == 200 and is_complete(response.body)
             outcome = (self.unimported if is_sound else self.failed)(work, cause(error))
+            if is_bug and work.row and work.scan_state.was_read:
+                outcome.comparisons.append(Comparison(STATUS, work.row, cause(error)))
         return [outcome] if isinstance(outcome, Request) else self._arrived(outcome)
 
     def page_of(self, work: Work, response: Response, **described: Any) -> Page:

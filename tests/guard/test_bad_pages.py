@@ -1,7 +1,9 @@
 import time
 
 import pytest
+from scrapy.exceptions import DropItem
 
+from steamstore import settings as project
 from steamstore.guard.guard import GuardError
 from steamstore.guard.state import failing_fields
 from steamstore.items import Findings
@@ -9,6 +11,7 @@ from steamstore.pipelines import sql
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
 from steamstore.spiders.apps import AppsSpider
+from steamstore.steam import interpreter
 from steamstore.storage.schema.history import prices
 from steamstore.storage.schema.products import apps
 from tests.support.crawl_fixtures import sqlite_only
@@ -70,6 +73,22 @@ def test_pages_that_lose_their_prices_are_stored_without_them(site):
     assert [(each["source"], each["field"]) for each in site.database.read(failing_fields)] == [
         ("page", "price")
     ]
+
+
+def test_a_parser_that_raises_on_every_page_stops_the_worker(site, monkeypatch):
+    monkeypatch.setattr(interpreter, "read_page", lambda *_, **__: {}["a bug"])
+    assert isinstance(site.crawl("apps", fails=True).error, GuardError)
+
+
+class DropAll:
+    def process_item(self, item):
+        raise DropItem("unwanted")
+
+
+def test_products_that_a_pipeline_drops_still_count_as_pages_that_read_well(site):
+    remove(site, list(site.sandbox.products)[::10])
+    site.crawl("apps", settings={"ITEM_PIPELINES": {**project.ITEM_PIPELINES, DropAll: 50}})
+    assert len(rows(site.database, apps, is_active=False)) == 20
 
 
 def test_an_outage_in_mid_scan_lets_not_even_its_first_pages_through(site):

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from steamstore.items import PAGE, Kind, Scan, Status
-from steamstore.storage.bulk import Row, delete_in, replace_rows
+from steamstore.storage.bulk import Row, delete_rows, replace_rows, select_in
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.history import events
 from steamstore.storage.writes.details import DetailWriter
@@ -51,11 +51,18 @@ def save_scans(
     mark_own_subs(connection, rows, [(scan.product, scan.seen_at) for scan in scans if scan.product])
     reviews.write(connection)
     replace_rows(connection, events, new_events)
-    latest = max(scan.seen_at for scan in scans)
-    delete_in(
-        connection, failures.c.product_id, rows, failures.c.kind == kind.value, failures.c.failed_at <= latest
-    )
+    _clear_failures(connection, kind, scans)
     return restart_lowest(connection, kind, _save_prices(connection, kind, scans), details.history.regrouped)
+
+
+def _clear_failures(connection: Connection, kind: Kind, scans: Sequence[Scan]) -> None:
+    seen_at = {scan.key.id: scan.seen_at for scan in scans}
+    stored = select_in(
+        connection, select(failures).filter_by(kind=kind.value), failures.c.product_id, seen_at
+    )
+    delete_rows(
+        connection, failures, [row for row in stored if row["failed_at"] <= seen_at[row["product_id"]]]
+    )
 
 
 def _status(scan: Scan, row: Row) -> Row:
