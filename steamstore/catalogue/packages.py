@@ -39,6 +39,12 @@ def compare_with_parts(
     app_ids = {app_id for each in (*bundles.values(), *subs.values()) for app_id in each["app_ids"]}
     keys = [ProductKey(Kind.APP, app_id) for app_id in app_ids]
     apps = {key.id: app for key, app in load_summaries(connection, config, keys, country).items()}
+    sub_keys = [ProductKey(Kind.SUB, sub_id) for sub_id in sub_ids]
+    editions = {
+        key
+        for key, sub in load_summaries(connection, config, sub_keys, country).items()
+        if _has_unpriced_extras(sub, [apps.get(app_id) for app_id in subs[key.id]["app_ids"]])
+    }
 
     compared = []
     for package in packages:
@@ -47,10 +53,24 @@ def compare_with_parts(
         part_ids = set(stored["app_ids"]).union(*apps_of_subs)
         parts = [apps[app_id] for app_id in part_ids if app_id in apps]
         are_all_known = all(apps_of_subs) and len(parts) == len(part_ids)
-        comparison = _with_apps(package, parts) if are_all_known else None
+        holds_edition = any(ProductKey(Kind.SUB, each) in editions for each in stored.get("sub_ids", ()))
+        comparison = _with_apps(package, parts) if are_all_known and not holds_edition else None
         comparison = comparison or _with_stated_sum(package, stored.get("standing_discount"))
-        compared.append(_package(package, len(part_ids), comparison))
+        compared.append(_package(package, len(part_ids), None if package.key in editions else comparison))
     return compared
+
+
+def _has_unpriced_extras(sub: ProductSummary, parts: list[ProductSummary | None]) -> bool:
+    """Whether it costs more than its apps, and lists only one or some that are not sold apart.
+
+    Such an edition's extras have no price, so what it saves cannot be told.
+    """
+    sold = [part for part in parts if part and part.is_active]
+    if not parts or len(sold) == len(parts) > 1:
+        return False
+    are_priced = all(parts) and all(_is_comparable(part, sub) for part in sold)
+    apart = sum(part.price_regular or 0 for part in sold) if are_priced else sub.price_of_parts or 0
+    return (sub.price_regular or 0) > apart
 
 
 class _Comparison(NamedTuple):

@@ -3,9 +3,9 @@
 from dataclasses import fields
 from datetime import datetime
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Select, Table, select
+from sqlalchemy import Connection, Select, Table, func, select
 
 from steamstore.catalogue.loading import load_records, load_summaries
 from steamstore.catalogue.packages import compare_with_parts, container_keys
@@ -26,7 +26,9 @@ from steamstore.steam.countries import country_code
 from steamstore.storage.field_history import timeline
 from steamstore.storage.fields import load_fields
 from steamstore.storage.schema.history import current_prices, events, prices, reviews
-from steamstore.storage.schema.products import PRODUCTS
+from steamstore.storage.schema.products import PRODUCTS, app_offers
+
+_Product = TypeVar("_Product", bound=ProductSummary)
 
 
 def product_record(
@@ -61,11 +63,11 @@ def product_details(
     stored = load_summaries(connection, config, [key, *base_game, *dlc, *contents, *containers], country)
 
     def summaries(keys: list[ProductKey]) -> list[ProductSummary]:
-        return [stored.get(each) or _not_yet_known(each) for each in keys]
+        return [_named(connection, stored.get(each) or _not_yet_known(each)) for each in keys]
 
     is_app = key.kind is Kind.APP
     return ProductDetails(
-        product=product,
+        product=_named(connection, product),
         country=country,
         prices=_country_prices(connection, config, product),
         history=price_history(connection, key, country),
@@ -105,6 +107,15 @@ def removals_and_returns(connection: Connection, key: ProductKey) -> dict[dateti
 
 def _not_yet_known(key: ProductKey) -> ProductSummary:
     return ProductSummary(kind=key.kind, id=key.id, title=UNKNOWN_TITLE, is_active=True, status=Status.NEW)
+
+
+def _named(connection: Connection, product: _Product) -> _Product:
+    """Until its own page is read, a bundle or sub goes by the name under which an app's page offers it."""
+    if product.title == UNKNOWN_TITLE and product.kind is not Kind.APP:
+        names = select(func.min(app_offers.c.name)).select_from(app_offers)
+        name = connection.scalar(names.filter_by(offer_kind=product.kind.value, offer_id=product.id))
+        product.title = name or UNKNOWN_TITLE
+    return product
 
 
 def _select(table: Table, shape: Any) -> Select[*tuple[Any, ...]]:

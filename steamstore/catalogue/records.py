@@ -15,9 +15,9 @@ from typing import Any
 from steamstore.items import Kind, Language, ProductKey
 from steamstore.storage.field_history import FieldChange
 
-# Exports and JSON put these fields after all others, even a subclass's, so that no column moves.
-# Give it to every new field.
-_APPENDED = {"is_appended": True}
+# Exports and JSON put fields in order of rank, even across subclasses, so that no column moves.
+# Give a new field a rank above that of the last column.
+_APPENDED = {"rank": 1}
 # JSON may leave these unescaped, although they can control a terminal or be taken for the end of a line.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -25,7 +25,7 @@ _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 @cache
 def field_names(shape: Any) -> tuple[str, ...]:
     """A dataclass's fields, in the order of an export's columns."""
-    return tuple(each.name for each in sorted(fields(shape), key=lambda each: each.metadata == _APPENDED))
+    return tuple(each.name for each in sorted(fields(shape), key=lambda each: each.metadata.get("rank", 0)))
 
 
 def as_dict(record: Any) -> dict[str, Any]:
@@ -93,6 +93,14 @@ class ProductSummary:
     """On sale at its lowest recorded price, and seen dearer before."""
     price_days_old: int | None = field(default=None, metadata=_APPENDED)
     """Whole days since `price_seen_at`, if that is more than two days ago."""
+    is_review_count_partial: bool = field(default=False, metadata={"rank": 2})
+    """The count and the percentage are of one language, so the count is a lower bound."""
+
+    @property
+    def review_count_text(self) -> str:
+        """`1,234`, or `1,234+` for a lower bound. Empty if there is no count."""
+        mark = "+" if self.is_review_count_partial else ""
+        return "" if self.review_count is None else f"{self.review_count:,}{mark}"
 
     @property
     def key(self) -> ProductKey:
@@ -206,6 +214,8 @@ class ReviewPoint:
     valid_from: datetime
     review_count: int
     review_percent: int | None
+    source: str | None = None
+    """`partial` for one language's count."""
 
 
 @dataclass(slots=True, kw_only=True)

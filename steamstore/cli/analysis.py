@@ -14,6 +14,8 @@ from steamstore.catalogue.analysis.similar import DEFAULT_LIMIT, MAX_LIMIT, Simi
 from steamstore.catalogue.search import CountryPrice, Filters
 from steamstore.cli.data_options import AsJson, BareKind, Country, Data, Demo, open_data, with_filters
 from steamstore.cli.printing import (
+    PRICE_SEEN,
+    age_of,
     amount,
     day,
     note,
@@ -27,7 +29,7 @@ from steamstore.cli.printing import (
 from steamstore.items import Kind
 from steamstore.steam.addresses import read_reference
 
-SIMILAR_COLUMNS = ("Product", "Title", "Match", "Price", "Reviews", "Rating", "Why")
+SIMILAR_COLUMNS = ("Product", "Title", "Match", "Price", "Reviews", "Rating", "Why", PRICE_SEEN)
 
 FIRST_MONTHS = 12
 
@@ -96,7 +98,11 @@ def estimate(
         print_json(found)
         return
     sold = found.copies_sold
-    print_line(f"{found.title}: {sold} copies, from {sold.review_count:,} reviews" if sold else found.title)
+    if sold:
+        reviews = f"{sold.review_count:,} reviews" + (" in one language" if sold.is_lower_bound else "")
+        print_line(f"{found.title}: {sold} copies, from {reviews}")
+    else:
+        print_line(found.title)
     print_line(found.note)
 
 
@@ -114,15 +120,15 @@ def market(data: Data, filters: Filters, as_json: AsJson = False) -> None:
 
 def _similar_row(game: SimilarGame) -> tuple[object, ...]:
     product = game.product
-    reviews = product.review_count and f"{product.review_count:,}"
     return (
         product.key,
-        game.title,
+        game.title + (" (coming soon)" if game.is_coming_soon else ""),
         f"{game.score:.0%}",
         price_of(product),
-        reviews,
+        product.review_count_text,
         rating(product),
         game.reason,
+        age_of(product),
     )
 
 
@@ -147,7 +153,7 @@ def _reception(each: Compared) -> dict[str, object]:
     product = each.product
     return {
         "Released": product.release_date or product.release_text,
-        "Reviews": product.review_count and f"{product.review_count:,}",
+        "Reviews": product.review_count_text,
         "Rating": rating(product),
         "Copies sold": each.copies_sold and f"{each.copies_sold} (estimate)",
     }
@@ -156,9 +162,13 @@ def _reception(each: Compared) -> dict[str, object]:
 def _price(price: CountryPrice | None) -> str:
     if price is None or price.price_now is None:
         return "not sold" if price else ""
-    return amount(price.price_now, price.currency) + (
-        f" (-{price.discount_now}%)" if price.discount_now else ""
+    remarks = (
+        price.discount_now and f"-{price.discount_now}%",
+        price.sale_has_ended and "sale ended",
+        price.price_days_old and f"seen {price.price_days_old} days ago",
     )
+    said = ", ".join(each for each in remarks if isinstance(each, str))
+    return amount(price.price_now, price.currency) + (said and f" ({said})")
 
 
 def _discounts(each: Compared) -> dict[str, object]:
@@ -201,6 +211,8 @@ def _print_market(found: Market) -> None:
     ):
         if spread.count:
             _print_bars(heading, "Range", ((band.label, band.count) for band in spread.bands))
+    if partial := found.reviews.partial_count:
+        note(f"Only one language's reviews are known for {partial:,}, which may belong in a higher range.")
     if found.median_copies_sold:
         note(f"Copies sold: {found.median_copies_sold.label}")
 
@@ -220,10 +232,10 @@ def _summary(found: Market) -> Iterator[tuple[str, str]]:
         yield "Median copies sold", f"{found.median_copies_sold} (estimate)"
 
 
-def _median(name: str, spread: Spread, write: Callable[[int | None], str]) -> Iterator[tuple[str, str]]:
+def _median(name: str, spread: Spread, write: Callable[[int], str]) -> Iterator[tuple[str, str]]:
     if spread.count:
-        middle = f"{write(spread.lower_quartile)} to {write(spread.upper_quartile)}"
-        yield name, f"{write(spread.median)} (the middle half: {middle})"
+        lower, median, upper = spread.written(write)
+        yield name, f"{median} (the middle half: {lower} to {upper})"
 
 
 def _print_bars(heading: str, name: str, counts: Iterable[tuple[str, int]]) -> None:

@@ -163,7 +163,7 @@ def _about_country(data: Data, country: str | None) -> str:
 def _search_row(product: ProductRecord) -> tuple[object, ...]:
     return (
         *(product.key, product.title, price_of(product), percent(product.discount_now)),
-        product.review_count and f"{product.review_count:,}",
+        product.review_count_text,
         rating(product),
         product.release_date or product.release_text,
         age_of(product),

@@ -104,7 +104,8 @@ def _facts(details: ProductDetails) -> Iterator[tuple[str, object]]:
         yield name.capitalize(), ", ".join(getattr(product, name))
     if product.review_count:
         share = "" if product.review_percent is None else f"{product.review_percent}% positive"
-        yield "Reviews", ", ".join(filter(None, (f"{product.review_count:,}", share, product.review_summary)))
+        count = product.review_count_text + (" (one language)" if product.is_review_count_partial else "")
+        yield "Reviews", ", ".join(filter(None, (count, share, product.review_summary)))
     if product.review_positive is not None and product.review_negative is not None:
         yield "Votes", f"{product.review_positive:,} positive, {product.review_negative:,} negative"
     languages = sorted(product.review_languages.items(), key=lambda each: -each[1])

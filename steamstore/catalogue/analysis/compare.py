@@ -145,7 +145,7 @@ def _compared(connection: Connection, config: Config, key: ProductKey, country: 
         prices=details.prices,
         discounts=discounts(details.history, product.price_seen_at),
         reviews_by_month=_since_release(product.release_date, history),
-        copies_sold=copies_sold(config, product),
+        copies_sold=copies_sold(connection, config, product),
     )
 
 

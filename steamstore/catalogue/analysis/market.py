@@ -2,15 +2,15 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Unicode, case, cast, false, func, null, true
+from sqlalchemy import ColumnElement, Connection, Unicode, case, cast, extract, false, func, null, true
 
-from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_for_reviews
+from steamstore.catalogue.analysis.copies import CopiesEstimate, estimate_label, multipliers, rounded
 from steamstore.catalogue.analysis.upcoming import Upcoming, is_coming, months_between, upcoming
 from steamstore.catalogue.search import Filters
 from steamstore.catalogue.search.matching import (
@@ -23,8 +23,12 @@ from steamstore.catalogue.search.matching import (
 from steamstore.config import Config
 from steamstore.items import Kind
 from steamstore.money import format_money
+from steamstore.steam.consistency import SCORED_REVIEWS
+from steamstore.storage.provenance import PARTIAL
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS, apps
+
+QUARTILES = {"lower_quartile": 0.25, "median": 0.5, "upper_quartile": 0.75}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,13 +50,26 @@ class Spread:
     median: int | None
     upper_quartile: int | None
     bands: list[Band]
+    bounds: dict[str, str] = field(default_factory=dict)
+    """`at_most` or `at_least`, by the name of each quartile that is not known exactly."""
+    partial_count: int = 0
+    """How many have only one language's reviews counted, and so may belong in a higher band."""
+
+    def written(self, write: Callable[[int], str]) -> list[str]:
+        """The three quartiles, each in the words of `write` and of its bound."""
+        texts = []
+        for name in QUARTILES:
+            value, bound = getattr(self, name), self.bounds.get(name)
+            text = write(value) + ("+" if bound else "")
+            texts.append(f"under {write(value + 1)}" if bound == "at_most" else text)
+        return texts
 
 
 class Distribution:
     """How many products have each value."""
 
-    def __init__(self, counts: Mapping[str, int]) -> None:
-        pairs = sorted((int(value), count) for value, count in counts.items())
+    def __init__(self, counts: Iterable[tuple[str | float, int]]) -> None:
+        pairs = sorted((int(value), count) for value, count in counts)
         self._values = [value for value, _ in pairs]
         self._before = [0, *accumulate(count for _, count in pairs)]
         self.count = self._before[-1]
@@ -80,6 +97,9 @@ class Distribution:
 
 
 SEPARATOR = "\x1f"
+# Stands for the count of an app whose search row shows none, which means fewer than `SCORED_REVIEWS`.
+TOO_FEW_TO_SHOW = -1
+NO_UPPER_LIMIT = 10**15
 RATING_BANDS = [(0, "0–39%"), *((low, f"{low}–{low + 9}%") for low in range(40, 90, 10)), (90, "90–100%")]
 REVIEW_BANDS = [
     *((0, "0–9"), (10, "10–99"), (100, "100–999")),
@@ -110,7 +130,19 @@ class Market:
     """The regular prices, in hundredths, of those that are sold in `country` and are not free."""
     rating: Spread
     reviews: Spread
+    """Of released apps."""
     median_copies_sold: CopiesEstimate | None
+    """Of the released apps among those of `price`."""
+
+
+class _Reviewed(NamedTuple):
+    """The apps that share a number of reviews, which lies between `least` and `most`, and a year."""
+
+    least: int
+    most: int
+    year: int | None
+    is_paid: bool
+    apps: int
 
 
 def describe_market(connection: Connection, config: Config, filters: Filters) -> Market:
@@ -118,8 +150,9 @@ def describe_market(connection: Connection, config: Config, filters: Filters) ->
     kind = filters.kind or Kind.APP
     country = compared_country(connection, config, filters)
     shown = replace(filters, kind=kind, country=country).for_display()
-    columns = _app_columns(config.clock.now().date()) if kind is Kind.APP else {}
-    columns["price"] = case((PRODUCTS[kind].c.is_active == true(), current_prices.c.regular))
+    price = case((PRODUCTS[kind].c.is_active == true(), current_prices.c.regular))
+    columns = _app_columns(config.clock.now().date(), price) if kind is Kind.APP else {}
+    columns["price"] = price
     conditions = matching_conditions(connection, config, shown).get(kind, [false()])
     joined, prices = map(_joined, columns.values()), comparable_prices(connection, country)
     total, *texts = connection.execute(
@@ -130,8 +163,8 @@ def describe_market(connection: Connection, config: Config, filters: Filters) ->
     for name, text in zip(columns, texts, strict=True):
         tallies[name].update(text.split(SEPARATOR) if text else ())
     currency = usual_currency(connection, country)
-    free, paid = tallies["price"].pop("0", 0), Distribution(tallies["price"])
-    reviews = Distribution(tallies["reviews"]).spread(REVIEW_BANDS)
+    free, paid = tallies["price"].pop("0", 0), Distribution(tallies["price"].items())
+    reviewed = [_reviewed(text, count) for text, count in tallies["reviews"].items()]
     return Market(
         total=total,
         country=country,
@@ -141,9 +174,68 @@ def describe_market(connection: Connection, config: Config, filters: Filters) ->
         upcoming=upcoming(connection, config, shown, tallies["due_on"], tallies["due_text"]),
         free=free,
         price=paid.spread(_price_bands(paid.quantile(0.5) or 0, currency)),
-        rating=Distribution(tallies["rating"]).spread(RATING_BANDS),
-        reviews=reviews,
-        median_copies_sold=copies_for_reviews(config, reviews.median),
+        rating=Distribution(tallies["rating"].items()).spread(RATING_BANDS),
+        reviews=_review_spread(reviewed),
+        median_copies_sold=_median_copies(config, [each for each in reviewed if each.is_paid]),
+    )
+
+
+def _review_column(today: date, price: ColumnElement[Any]) -> ColumnElement[str]:
+    """What `_reviewed` reads. Null for an unreleased app, or if nothing has told of its reviews."""
+    app = apps.c
+    is_released = (app.is_coming_soon == false()) | app.release_date.is_not(None)
+    count = case(
+        (is_coming(today), cast(null(), app.review_count.type)),
+        (app.review_count.is_not(None), app.review_count),
+        (is_released & app.listed_on.is_not(None), TOO_FEW_TO_SHOW),
+    )
+    year = case((price > 0, func.coalesce(extract("year", app.release_date), 0)), else_=-1)
+    is_partial = case((app.review_source == PARTIAL, 1), else_=0)
+    return cast(count, Unicode()) + " " + cast(is_partial, Unicode()) + " " + cast(year, Unicode())
+
+
+def _reviewed(text: str, app_count: int) -> _Reviewed:
+    # The year is 0 if it is not known, and -1 for an app that is not sold for money.
+    count, is_partial, year = map(int, text.split())
+    most = SCORED_REVIEWS - 1 if count == TOO_FEW_TO_SHOW else NO_UPPER_LIMIT if is_partial else count
+    return _Reviewed(max(count, 0), most, year if year > 0 else None, year >= 0, app_count)
+
+
+def _review_spread(reviewed: list[_Reviewed]) -> Spread:
+    """A quartile is exact if it is the same whether every app has the least or the most that it may have."""
+    least = Distribution((each.least, each.apps) for each in reviewed)
+    most = Distribution((each.most, each.apps) for each in reviewed)
+    bounds = {
+        name: "at_most" if (most.quantile(share) or 0) < SCORED_REVIEWS else "at_least"
+        for name, share in QUARTILES.items()
+        if least.quantile(share) != most.quantile(share)
+    }
+    changes: dict[str, Any] = {name: SCORED_REVIEWS - 1 for name in bounds if bounds[name] == "at_most"}
+    partial_count = most.between(NO_UPPER_LIMIT, None)
+    return replace(least.spread(REVIEW_BANDS), bounds=bounds, partial_count=partial_count, **changes)
+
+
+def _median_copies(config: Config, paid: list[_Reviewed]) -> CopiesEstimate | None:
+    """From the median of the apps' low estimates to that of their high ones."""
+    reviews = _review_spread(paid)
+    if not reviews.median:
+        return None
+    by_year = {year: multipliers(config, [year]) for year in {each.year for each in paid}}
+
+    def median(copies: Callable[[_Reviewed], float]) -> int:
+        return rounded(Distribution((copies(each), each.apps) for each in paid).quantile(0.5) or 0)
+
+    high = median(
+        lambda each: (each.most if each.most < NO_UPPER_LIMIT else each.least) * by_year[each.year][1]
+    )
+    copies_per_review = multipliers(config, list(by_year))
+    return CopiesEstimate(
+        low=median(lambda each: each.least * by_year[each.year][0]),
+        high=high,
+        review_count=reviews.median,
+        copies_per_review=copies_per_review,
+        label=estimate_label(config, copies_per_review),
+        is_lower_bound=high < median(lambda each: each.most * by_year[each.year][1]),
     )
 
 
@@ -156,7 +248,7 @@ def _joined(column: ColumnElement[Any]) -> ColumnElement[str]:
     return func.aggregate_strings(cast(column, Unicode()), SEPARATOR)
 
 
-def _app_columns(today: date) -> dict[str, ColumnElement[Any]]:
+def _app_columns(today: date, price: ColumnElement[Any]) -> dict[str, ColumnElement[Any]]:
     app = apps.c
     is_announced = is_coming(today) & (app.is_active == true())
     is_undated = (app.is_coming_soon == true()) & (app.is_active == true()) & app.release_date.is_(None)
@@ -164,8 +256,8 @@ def _app_columns(today: date) -> dict[str, ColumnElement[Any]]:
         "released_on": case((is_coming(today), cast(null(), app.release_date.type)), else_=app.release_date),
         "due_on": case((is_announced, app.release_date)),
         "due_text": case((is_undated, func.coalesce(app.release_text, "?"))),
-        "rating": app.review_percent,
-        "reviews": app.review_count,
+        "rating": case((is_coming(today), cast(null(), app.review_percent.type)), else_=app.review_percent),
+        "reviews": _review_column(today, price),
     }
 
 

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Integer, case, func, literal_column, or_, sel
 
 from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold
 from steamstore.catalogue.analysis.lookup import stored_product
+from steamstore.catalogue.analysis.upcoming import is_coming
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import Filters, ProductRecord, ProductSummary, with_default_country
 from steamstore.catalogue.search.conditions import has_id
@@ -183,6 +184,7 @@ class SimilarGame:
     reason: str
     shared_tags: list[str]
     is_suggested_by_steam: bool
+    is_coming_soon: bool
     copies_sold: CopiesEstimate | None
     product: ProductSummary
 
@@ -218,6 +220,8 @@ def similar_games(
     nearest = sorted(scores, key=lambda each: (-scores[each], -review_counts[each], each))[:limit]
     keys = [ProductKey(Kind.APP, each) for each in nearest]
     products = load_summaries(connection, config, keys, filters.country)
+    coming = select(apps.c.id).where(is_coming(config.clock.now().date()))
+    unreleased = {row["id"] for row in select_in(connection, coming, apps.c.id, nearest)}
     items = [
         SimilarGame(
             id=found.id,
@@ -226,7 +230,8 @@ def similar_games(
             reason=_reason(matches[found.id][1], found.id in suggested),
             shared_tags=matches[found.id][1],
             is_suggested_by_steam=found.id in suggested,
-            copies_sold=copies_sold(config, products[found]),
+            is_coming_soon=found.id in unreleased,
+            copies_sold=copies_sold(connection, config, products[found]),
             product=products[found],
         )
         for found in keys

@@ -1,7 +1,7 @@
 """Apps in the columns of `games.csv`, of the FronkonGames Steam data set. See docs/notebooks.md."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime
+from datetime import date
 from typing import Any, NamedTuple
 
 from steamstore.catalogue.exports.streaming import Period, stream_products
@@ -15,8 +15,14 @@ from steamstore.storage.database import Database
 class _Column(NamedTuple):
     type: type
     sources: tuple[str, ...] = ()
-    """The fields of `ProductRecord` that `convert` takes. With none, the column is empty."""
+    """The fields of `ProductRecord` that `convert` takes. With none, the column is always unknown."""
     convert: Callable[..., object] = lambda value: value
+    unknown: object = None
+    """The data set's own spelling, which scripts expect."""
+
+
+def _number(*fields: str, convert: Callable[..., object] = lambda value: value) -> _Column:
+    return _Column(int, fields, convert, 0)
 
 
 def _one_line(text: str | None) -> str | None:
@@ -28,11 +34,11 @@ def _text(field: str) -> _Column:
 
 
 def _joined(field: str) -> _Column:
-    return _Column(str, (field,), lambda members: _one_line(",".join(members)))
+    return _Column(str, (field,), lambda members: _one_line(",".join(members or ())))
 
 
 def _runs_on(platform: str) -> _Column:
-    return _Column(bool, ("platforms",), lambda platforms: platform in platforms if platforms else None)
+    return _Column(bool, ("platforms",), lambda platforms: platform in (platforms or ()))
 
 
 def _name(title: str, app_type: str | None) -> str | None:
@@ -48,33 +54,25 @@ def _price(hundredths: int | None) -> float | None:
     return None if hundredths is None else hundredths / 100
 
 
-def _discount(price: int | None, percent: int | None) -> int | None:
-    return None if price is None else percent or 0
+def _languages(languages: Sequence[dict[str, Any]] | None) -> str:
+    return str([each["name"] for each in languages or ()])
 
 
-def _dlc_count(ids: Sequence[int], page_read_at: datetime | None) -> int | None:
-    return len(ids) if page_read_at else None
-
-
-def _languages(languages: Sequence[dict[str, Any]]) -> str:
-    return str([each["name"] for each in languages])
-
-
-def _audio_languages(languages: Sequence[dict[str, Any]]) -> str:
-    return _languages([each for each in languages if each["audio"]])
+def _audio_languages(languages: Sequence[dict[str, Any]] | None) -> str:
+    return _languages([each for each in languages or () if each["audio"]])
 
 
 _COLUMNS = {
     "AppID": _Column(int, ("id",)),
     "Name": _Column(str, ("title", "type"), _name),
     "Release date": _Column(str, ("release_date",), _day),
-    "Estimated owners": _Column(str),
-    "Peak CCU": _Column(int),
-    "Required age": _Column(int),
+    "Estimated owners": _Column(str, unknown="0 - 0"),
+    "Peak CCU": _number(),
+    "Required age": _number(),
     "Price": _Column(float, ("price_now",), _price),
     # The data set's own header lacks the comma between these two, which shifts the columns when it is read.
-    "Discount": _Column(int, ("price_now", "discount_now"), _discount),
-    "DLC count": _Column(int, ("dlc_ids", "read_at"), _dlc_count),
+    "Discount": _number("discount_now"),
+    "DLC count": _number("dlc_ids", convert=lambda ids: len(ids or ())),
     "About the game": _text("description"),
     "Supported languages": _Column(str, ("languages",), _languages),
     "Full audio languages": _Column(str, ("languages",), _audio_languages),
@@ -86,19 +84,19 @@ _COLUMNS = {
     "Windows": _runs_on("windows"),
     "Mac": _runs_on("mac"),
     "Linux": _runs_on("linux"),
-    "Metacritic score": _Column(int, ("metacritic",)),
+    "Metacritic score": _number("metacritic"),
     "Metacritic url": _Column(str),
-    "User score": _Column(int),
-    "Positive": _Column(int, ("review_positive",)),
-    "Negative": _Column(int, ("review_negative",)),
+    "User score": _number(),
+    "Positive": _number("review_positive"),
+    "Negative": _number("review_negative"),
     "Score rank": _Column(int),
-    "Achievements": _Column(int, ("achievement_count",)),
-    "Recommendations": _Column(int, ("review_count",)),
+    "Achievements": _number("achievement_count"),
+    "Recommendations": _number("review_count"),
     "Notes": _text("content_notes"),
-    "Average playtime forever": _Column(int),
-    "Average playtime two weeks": _Column(int),
-    "Median playtime forever": _Column(int),
-    "Median playtime two weeks": _Column(int),
+    "Average playtime forever": _number(),
+    "Average playtime two weeks": _number(),
+    "Median playtime forever": _number(),
+    "Median playtime two weeks": _number(),
     "Developers": _joined("developers"),
     "Publishers": _joined("publishers"),
     "Categories": _joined("features"),
@@ -118,7 +116,8 @@ def stream(database: Database, config: Config, filters: Filters, period: Period)
 
 
 def _converted(app: Row) -> Row:
-    return {
-        name: convert(*(app[field] for field in sources)) if sources else None
-        for name, (_, sources, convert) in _COLUMNS.items()
-    }
+    row = {}
+    for name, (_, sources, convert, unknown) in _COLUMNS.items():
+        value = convert(*(app[field] for field in sources)) if sources else None
+        row[name] = unknown if value is None else value
+    return row

@@ -38,7 +38,7 @@ STYLESHEET = "analysis.css"
 
 
 def _estimate(connection: Connection, config: Config, details: ProductDetails) -> CopiesEstimate | None:
-    return copies_sold(config, details.product)
+    return copies_sold(connection, config, details.product)
 
 
 PANELS = [Panel("actions", "analysis/actions.html"), Panel("aside", "analysis/estimate.html", read=_estimate)]

@@ -23,6 +23,7 @@ from steamstore.items import Kind, ProductKey
 from steamstore.money import format_money
 from steamstore.steam.addresses import product_path
 from steamstore.steam.countries import country_name
+from steamstore.storage.provenance import PARTIAL
 from steamstore.watching.watches import list_watches
 from steamstore.web import wording
 from steamstore.web.additions import Panel
@@ -42,14 +43,23 @@ MAX_REVIEW_STEPS = 120
 SPAN_DAYS = {"1m": 30, "3m": 91, "1y": 365}
 
 
-def _price_points(details: ProductDetails, presence: dict[datetime, bool]) -> tuple[list[Point], datetime]:
+def _price_points(
+    details: ProductDetails, presence: dict[datetime, bool], now: datetime
+) -> tuple[list[Point], datetime]:
     """The price over time, with gaps where it could not be bought, and when it was last checked."""
     product = details.product
     # Amounts in a currency that the country no longer uses do not fit on the same axis.
     comparable = takewhile(
         lambda row: not row.regular or row.currency == product.currency, details.history[::-1]
     )
-    prices = {row.valid_from: _price_point(row) for row in comparable}
+    prices, replaced_by = {}, now
+    for row in comparable:
+        prices[row.valid_from] = _price_point(row)
+        if row.discount_percent and row.sale_ends_at and row.valid_from < row.sale_ends_at <= replaced_by:
+            label = f"{wording.price(row.regular, row.currency)} (sale ended)"
+            prices[row.sale_ends_at] = Point(row.sale_ends_at, row.regular, label)
+        # A sale's end needs no step of its own if the next day's crawl saw the new price.
+        replaced_by = row.valid_from - timedelta(days=1)
     if not prices:
         return [], datetime.min  # noqa: DTZ901
     points, start, is_present = [], min(prices), True
@@ -84,7 +94,8 @@ def price_chart(product: ProductRecord, points: list[Point], end: datetime, days
 
 def review_chart(details: ProductDetails) -> Chart | None:
     """None until there are two counts to compare."""
-    reviews, product = details.reviews, details.product
+    # One language's count would show as a leap to the next.
+    reviews, product = [row for row in details.reviews if row.source != PARTIAL], details.product
     if len(reviews) < 2:
         return None
     # A popular game has a new count every day, for years.
@@ -118,7 +129,7 @@ def _add_routes(kind: Kind) -> None:
     ) -> Response:
         key = ProductKey(kind, id)
         details = database.read(_details, config, key, country)
-        points, end = _price_points(details, database.read(removals_and_returns, key))
+        points, end = _price_points(details, database.read(removals_and_returns, key), config.clock.now())
         days_known = (end - points[0].start).days if points else 0
         watches = database.read(list_watches, config, key)
         return render(

@@ -21,7 +21,7 @@ def test_similar_gives_reasons_and_takes_the_filters(data_command):
 def test_market_prints_figures_and_labels_its_estimate(data_command):
     ran = data_command("market", "--tag", "co-op")
     assert "Median price\t$9.99 (the middle half: $9.99 to $19.99)" in ran.out
-    assert "Median copies sold\t120,000–330,000 (estimate)" in ran.out
+    assert "Median copies sold\t180,000–500,000 (estimate)" in ran.out
     assert "90–100%\t1\t█" in ran.out
     assert "not validated" in ran.err
     assert data_command("market", "knights", "--json").json["total"] == 1
@@ -31,7 +31,7 @@ def test_market_prints_figures_and_labels_its_estimate(data_command):
 def test_an_estimate_is_a_labelled_range_with_the_users_own_multipliers(data_command, monkeypatch):
     assert data_command("estimate", 20).out.splitlines() == [
         "Knights of the Portal: 180,000–500,000 copies, from 9,000 reviews",
-        "An estimate of 20 to 55 copies a review (Video Game Insights' range for a game released in 2021). "
+        "An estimate of 20 to 55 copies a review (Video Game Insights' range by year of release). "
         "We have not validated it.",
     ]
     monkeypatch.setenv("STEAMSTORE_COPIES_PER_REVIEW", "10-12.5")

@@ -20,6 +20,15 @@ PUBLISHED_HEADER = (
     "Median playtime two weeks,Developers,Publishers,Categories,Genres,Tags,Screenshots,Movies"
 )
 NAMES = PUBLISHED_HEADER.replace("DiscountDLC", "Discount,DLC").split(",")
+# As the data set's scraper writes a game that SteamSpy does not know.
+UNKNOWN = {
+    "Estimated owners": "0 - 0",
+    **dict.fromkeys(("Peak CCU", "Required age", "Discount", "DLC count", "Metacritic score"), "0"),
+    **dict.fromkeys(("User score", "Positive", "Negative", "Achievements", "Recommendations"), "0"),
+    **{name: "0" for name in NAMES if "playtime" in name},
+    **dict.fromkeys(("Windows", "Mac", "Linux"), "False"),
+    **dict.fromkeys(("Supported languages", "Full audio languages"), "[]"),
+}
 
 
 @pytest.fixture
@@ -64,6 +73,7 @@ def test_a_full_page_fills_every_column_that_has_a_source(small_catalogue, expor
     )
     store(small_catalogue, scanned(game))
     assert filled_cells(export())[90] == {
+        **UNKNOWN,
         "Name": "Tidal",
         "Release date": "Oct 1, 2008",
         "Price": "7.5",
@@ -93,11 +103,11 @@ def test_a_full_page_fills_every_column_that_has_a_source(small_catalogue, expor
     }
 
 
-def test_what_is_not_known_is_empty(export):
+def test_what_is_not_known_is_spelt_as_in_the_data_set(export):
     apps = filled_cells(export())
-    assert apps[80] == {"Supported languages": "[]", "Full audio languages": "[]"}
+    assert apps[80] == UNKNOWN
     prices = {each: (apps[each].get("Price"), apps[each].get("Discount")) for each in (30, 40, 50, 60)}
-    assert prices == {30: ("0.0", "0"), 40: (None, None), 50: ("10.0", "0"), 60: (None, None)}
+    assert prices == {30: ("0.0", "0"), 40: (None, "0"), 50: ("10.0", "0"), 60: (None, "0")}
     assert apps[50]["Name"] == "'" + AWKWARD_TITLE.replace("\n", " ")
 
 
@@ -111,7 +121,8 @@ def test_pandas_reads_it_as_notebooks_do(export, tmp_path, ending):
     assert list(pd.to_datetime(games["Release date"], format="%b %d, %Y").dt.year) == [2011, 2020]
     assert list(games["Supported languages"].map(ast.literal_eval)) == [["English"], []]
     assert list(games[games["Linux"]]["Price"]) == [pytest.approx(19.99)]
-    assert games["Estimated owners"].isna().all()
+    assert list(games["Estimated owners"].str.split(" - ")) == [["0", "0"]] * 2
+    assert list(games["Peak CCU"].astype(int)) == [0, 0]
 
 
 def test_prices_are_in_dollars_or_it_says_so(export, monkeypatch):
