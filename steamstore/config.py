@@ -207,6 +207,8 @@ class Config:
 
     backup_dir: Folder | None = None
     keep_backups: Count = 7
+    keep_weekly_backups: Count = 4
+    keep_monthly_backups: Count = 6
     keep_log_days: Count = 14
     keep_archive_days: Count = 0
 

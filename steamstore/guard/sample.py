@@ -12,6 +12,7 @@ from steamstore.config import Config
 from steamstore.guard.between_sources import compare_sources
 from steamstore.guard.over_time import apps_stating_each_field
 from steamstore.items import Findings, Kind, Product, ProductKey
+from steamstore.storage.bulk import select_in
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS
 
@@ -34,8 +35,8 @@ def read_stored(connection: Connection, config: Config, rows: Sequence[Product])
     seed, price = config.clock.price_day().toordinal(), current_prices.c
     of_apps = select(price.product_id).filter_by(kind=Kind.APP.value, country=config.country)
     finals = {row.id: row.price_final for row in rows if row.kind is Kind.APP and row.price_final is not None}
-    known = connection.execute(of_apps.add_columns(price.final).where(price.product_id.in_(finals)))
-    changed = [app_id for app_id, final in known if final != finals[app_id]]
+    known = select_in(connection, of_apps.add_columns(price.final), price.product_id, finals)
+    changed = [row["product_id"] for row in known if row["final"] != finals[row["product_id"]]]
     since = config.clock.price_day_began() - timedelta(days=1)
     lately = of_apps.where(price.valid_from >= since, price.valid_from > price.first_from)
     changed += connection.scalars(lately.order_by(price.valid_from.desc()).limit(STORED_OF_EACH_SORT))

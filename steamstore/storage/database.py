@@ -19,6 +19,8 @@ from steamstore.text import cause, redact
 
 CONNECT_SECONDS = 5
 SQLITE_LOCK_SECONDS = 30
+# The first with RETURNING.
+LEAST_SQLITE = (3, 35)
 SQL_SERVER_STATEMENT_SECONDS = 120
 
 
@@ -45,6 +47,9 @@ def engine_for(text: str) -> Engine:
 
 
 def _sqlite_engine(url: URL) -> Engine:
+    if sqlite3.sqlite_version_info < LEAST_SQLITE:
+        least = ".".join(map(str, LEAST_SQLITE))
+        raise InputError(f"SQLite {least} or later is needed, and this Python has {sqlite3.sqlite_version}")
     if url.database in {None, "", ":memory:"}:
         raise InputError("STEAMSTORE_DATABASE_URL must name a file: a database in memory would lose all")
     try:
@@ -62,6 +67,10 @@ def _sqlite_engine(url: URL) -> Engine:
         # A statement of many rows keeps a journal of its own, and each checkpoint rewrites the same pages.
         connection.execute("PRAGMA temp_store = MEMORY")
         connection.execute("PRAGMA wal_autocheckpoint = 8000")
+        # Debian's default zeroes each freed page, which would put a whole dropped table in that journal.
+        connection.execute("PRAGMA secure_delete = FAST")
+        # A long reader makes the log grow. Without a limit it keeps that size while any process is open.
+        connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
         # Readers never wait for the crawl. Of workers that switch a new file together, all but one
         # are refused at once, without the usual wait.
         for tries_left in reversed(range(100)):

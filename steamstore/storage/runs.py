@@ -61,9 +61,13 @@ class Run:
         }
 
 
+def locks_folder(config: Config) -> Path:
+    return config.data_dir / "runs"
+
+
 def lock_path(config: Config, run_id: int) -> Path:
     """The file that a run keeps locked. The system unlocks it however the process ends."""
-    return config.data_dir / "runs" / f"{run_id}.lock"
+    return locks_folder(config) / f"{run_id}.lock"
 
 
 def begin_run(connection: Connection, config: Config, command: str, host: str) -> int:

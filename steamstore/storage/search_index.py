@@ -1,6 +1,6 @@
 """Keeps the tables of `schema.browsing` in step with the products."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -17,16 +17,19 @@ _DELETE = title_words.delete().where(*(column == bindparam(column.name) for colu
 def update_search_index(connection: Connection, kind: Kind, before: Rows, updates: Sequence[Row]) -> None:
     """Call this with every update of products' rows. Only a new title or release text costs any SQL."""
     _index_titles(connection, kind, before, updates)
-    _add_periods(connection, before, updates)
+    add_periods(connection, _new_release_texts(before, updates))
 
 
-def _add_periods(connection: Connection, before: Rows, updates: Sequence[Row]) -> None:
-    texts = {
+def _new_release_texts(before: Rows, updates: Sequence[Row]) -> set[str]:
+    return {
         text
         for update in updates
         if (text := update.get("release_text")) and not update.get("release_date")
         if text != before.get(update["id"], {}).get("release_text")
     }
+
+
+def add_periods(connection: Connection, texts: Iterable[str]) -> None:
     column = release_periods.c.release_text
     for text in sorted(texts):
         # One at a time, as the database decides which spellings are the same.

@@ -6,6 +6,7 @@ of all the bytes before it.
 
 import hashlib
 import json
+import sqlite3
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,14 +19,17 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 from sqlalchemy import select
+from sqlalchemy.schema import CreateTable
 
 from steamstore import __version__
 from steamstore.catalogue.exports.output import replacing
-from steamstore.errors import InputError
+from steamstore.errors import InputError, SteamstoreError
+from steamstore.storage.bulk import insert_rows
 from steamstore.storage.database import Database
 from steamstore.storage.migrations import head
 from steamstore.storage.schema.columns import LONG_TEXT, MOMENT
 from steamstore.storage.schema.declared import declared_tables
+from steamstore.storage.schema.operating import data_origin
 from steamstore.text import cause
 
 FORMAT = 1
@@ -103,6 +107,8 @@ class Manifest(BaseModel):
     steamstore: str
     revision: Annotated[str, Field(pattern=r"^[0-9]{4}$")]
     made_at: datetime
+    database: str | None = None
+    """The identity of the database that it was taken from, if that had one."""
     tables: list[SavedTable]
     """Each comes after those that it refers to."""
 
@@ -160,8 +166,8 @@ class BackupReader:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[BackupWriter]:
-    """The file appears when it is complete."""
+def writing(path: Path, check: Callable[[Path], None] = lambda _: None) -> Iterator[BackupWriter]:
+    """The file appears when it is complete, and has passed `check`."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a folder or a device: name a file, such as steamstore.zip")
     # If the folder cannot be made, the next line says why.
@@ -173,6 +179,8 @@ def writing(path: Path) -> Iterator[BackupWriter]:
             yield BackupWriter(archive)
         file.seek(-DIGEST_BYTES, 2)
         file.write(_digests(Path(file.name))[0])
+        file.flush()
+        check(Path(file.name))
 
 
 @contextmanager
@@ -191,21 +199,50 @@ def reading(path: Path) -> Iterator[BackupReader]:
         yield BackupReader(archive)
 
 
+def identity_of(database: Database) -> str | None:
+    """Its address is a part of it, so that a copy of the database is not taken for the original."""
+    key = database.read(lambda connection: connection.scalar(select(data_origin.c.identity_key)))
+    return hashlib.sha256(f"{key} {database.name}".encode()).hexdigest()[:32] if key else None
+
+
 def back_up(database: Database, path: Path, now: datetime) -> Manifest:
     if database.file and path.exists() and path.samefile(database.file):
         raise InputError(f"{path} is the database itself: name another file")
-    tables = []
-    with writing(path) as backup, database.snapshot() as connection:
+    # A damaged file can yield too few rows without any error.
+    database.check_integrity()
+    identity, tables = identity_of(database), []
+    with writing(path, check=_try_restoring) as backup, database.snapshot() as connection:
         for table in declared_tables():
             # In key order, in which the rows also load fastest.
             query = select(table).order_by(*table.primary_key).execution_options(yield_per=ROWS_A_LINE)
             with connection.execute(query) as rows:
                 tables.append(SavedTable.of(table, backup.add_table(table.name, rows.partitions())))
         manifest = Manifest(
-            format=FORMAT, steamstore=__version__, revision=head(), made_at=now, tables=tables
+            format=FORMAT,
+            steamstore=__version__,
+            revision=head(),
+            made_at=now,
+            database=identity,
+            tables=tables,
         )
         backup.add_manifest(manifest)
     return manifest
+
+
+def _try_restoring(path: Path) -> None:
+    """Load each table, with its constraints, into a temporary database that SQLite removes by itself."""
+    scratch = sa.create_engine("sqlite://", creator=lambda: sqlite3.connect(""), poolclass=sa.NullPool)
+    try:
+        with reading(path) as backup:
+            for table, saved in zip(declared_tables(), backup.manifest.tables, strict=True):
+                with scratch.begin() as connection:
+                    connection.execute(CreateTable(table))
+                    for index in (each for each in table.indexes if each.unique):
+                        index.create(connection)
+                    for rows in backup.batches(saved):
+                        insert_rows(connection, table, rows)
+    except (sa.exc.DBAPIError, InputError) as error:
+        raise SteamstoreError(f"no backup was written, as a trial restore failed: {cause(error)}") from error
 
 
 def _as_text(value: object) -> str:

@@ -1,6 +1,7 @@
 """Restores a backup, and resets what Redis and RavenDB derived from the data that it replaces."""
 
 import logging
+import sqlite3
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -15,6 +16,7 @@ from steamstore.frontier.connection import Server, redis_for
 from steamstore.frontier.keys import key
 from steamstore.items import Kind
 from steamstore.operations.backup.file import BackupReader, Manifest, reading
+from steamstore.operations.up.service import sole_use
 from steamstore.storage import runs
 from steamstore.storage.bulk import insert_rows
 from steamstore.storage.database import Database
@@ -22,13 +24,18 @@ from steamstore.storage.documents import Projection
 from steamstore.storage.migrations import head, upgrade
 from steamstore.storage.ravendb import MissingDatabaseError, RavenDB
 from steamstore.storage.schema.declared import declared_tables
-from steamstore.storage.schema.products import PRODUCTS
+from steamstore.storage.schema.operating import data_origin
+from steamstore.storage.schema.products import PRODUCTS, apps
+from steamstore.storage.search_index import add_periods
 from steamstore.text import cause
 
 logger = logging.getLogger(__name__)
 
 # These fill as soon as anything starts, and hold nothing that a user would miss.
 _BOOKKEEPING = {"runs", "troubles", "data_origin", "notify_targets", "notifications", "deliveries"}
+# Their keys are free text, whose case and trailing spaces SQL Server ignores. Of rows that differ only so,
+# one serves for all. Every other text key is folded, a digest, or a word of our own.
+_KEYED_BY_FREE_TEXT = {"release_periods": "release_text", "troubles": "name"}
 # A feed's list is the only copy of its pages, and a pause that Steam asked for still applies.
 _KEPT_KEYS = tuple(key(name, "").encode() for name in ("list", "budget"))
 
@@ -42,7 +49,10 @@ def replace_tables(connection: Connection, backup: BackupReader) -> None:
     for saved in backup.manifest.tables:
         table = saved.declared()
         for rows in backup.batches(saved):
-            insert(connection, table, rows)
+            if key_name := _KEYED_BY_FREE_TEXT.get(saved.name):
+                _insert_distinct(connection, table, key_name, rows)
+            else:
+                insert(connection, table, rows)
         if connection.dialect.name == "postgresql":
             _update_sequence_and_statistics(connection, table)
     upgrade(connection, head())
@@ -51,6 +61,10 @@ def replace_tables(connection: Connection, backup: BackupReader) -> None:
 def restore(config: Config, path: Path, *, force: bool = False) -> Manifest:
     """Every check is made first, and the database then changes in one transaction."""
     with reading(path) as backup, ExitStack() as stack:
+        try:
+            stack.enter_context(sole_use(config.data_dir))
+        except InputError as error:
+            raise InputError(f"nothing was restored: {error}") from None
         redis = stack.enter_context(closing(redis_for(config)))
         has_redis = bool(config.redis_url) or (config.data_dir / "redis").exists()
         if has_redis:
@@ -64,6 +78,9 @@ def restore(config: Config, path: Path, *, force: bool = False) -> Manifest:
             with database.transaction() as connection:
                 _require_unused(connection, config, database.name, force)
                 replace_tables(connection, backup)
+                _add_missing_periods(connection)
+                # Later backups hold history that this database lacks, so it must not prune them as its own.
+                connection.execute(data_origin.update().values(identity_key=None))
                 runs.interrupt_all(connection, "the database was restored to a moment during this run")
                 if ravendb:
                     for table in PRODUCTS.values():
@@ -76,6 +93,19 @@ def restore(config: Config, path: Path, *, force: bool = False) -> Manifest:
         if ravendb:
             _rebuild_documents(database, ravendb, delete_first=bool(has_documents))
         return backup.manifest
+
+
+def _insert_distinct(connection: Connection, table: Table, key_name: str, rows: list[list[Any]]) -> None:
+    column, place = table.c[key_name], table.c.keys().index(key_name)
+    for row in rows:
+        if not connection.execute(select(column).where(column == row[place])).first():
+            insert_rows(connection, table, [row])
+
+
+def _add_missing_periods(connection: Connection) -> None:
+    """A backup from SQL Server has one row for spellings that other databases tell apart."""
+    vague = select(apps.c.release_text).where(apps.c.release_date.is_(None), apps.c.release_text.is_not(None))
+    add_periods(connection, connection.scalars(vague.distinct()).all())
 
 
 def _copy_rows(connection: Connection, table: Table, rows: list[list[Any]]) -> None:
@@ -102,11 +132,22 @@ def _move_aside_if_damaged(url: str) -> None:
             if database.file and database.file.exists():
                 database.check_integrity()
     except DamagedDatabaseError:
+        _require_closed(str(database.file))
         aside = f"{database.file}.damaged-{time.time_ns()}"
         for ending in ("", "-wal", "-shm"):
             if (file := Path(f"{database.file}{ending}")).exists():
                 file.rename(aside + ending)
         logger.warning("The damaged database is kept as %s", aside)
+
+
+def _require_closed(file: str) -> None:
+    """A process that has the file open would go on writing to it once it has been moved."""
+    try:
+        with closing(sqlite3.connect(file, timeout=0)) as connection:
+            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            raise InputError(f"{file} is in use: stop `serve`, `up` and every crawl first") from None
 
 
 def _require_unused(connection: Connection, config: Config, name: str, force: bool) -> None:

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from textwrap import shorten
 
-from sqlalchemy import URL, Connection, text
+from sqlalchemy import URL, Connection, exc, func, literal_column, select, text
 
 from steamstore.config import Config
 from steamstore.errors import DamagedDatabaseError, UnreachableError
@@ -16,6 +16,7 @@ from steamstore.operations.runs.data_origin import is_demo_database
 from steamstore.operations.runs.future_dates import future_dates, is_clock_slow
 from steamstore.storage.database import Database
 from steamstore.storage.migrations import head, revision_of
+from steamstore.text import cause
 from steamstore.watching.troubles import present_troubles
 
 _SNAPSHOT_READS = text(
@@ -56,6 +57,7 @@ class DatabaseCheck:
         else:
             yield Health.OK, f"{found}: the next run will {'upgrade' if revision else 'create'} the tables"
         if dialect.name == "mssql":
+            yield from database.read(version_findings)
             yield from database.read(snapshot_findings)
 
     def _contents(self, database: Database) -> Iterator[Finding]:
@@ -76,6 +78,17 @@ def certificate_advice(backend: str, error: BaseException) -> str | None:
     if backend != "mssql" or "certificate" not in f"{error} {error.__cause__}".lower():
         return None
     return "Trust the server's certificate or, if self-signed, add TrustServerCertificate=yes to the URL."
+
+
+def version_findings(connection: Connection) -> list[Finding]:
+    """The function is tried, as Azure SQL and Babelfish have it although they call themselves version 12."""
+    try:
+        connection.execute(select(func.aggregate_strings(literal_column("'a'"), ",")))
+    except exc.ProgrammingError as error:
+        return [
+            (Health.FAILED, f"this server lacks STRING_AGG: {cause(error)}", "Use SQL Server 2017 or later.")
+        ]
+    return []
 
 
 def snapshot_findings(connection: Connection) -> list[Finding]:

@@ -1,12 +1,12 @@
-"""The periodic work in `up`'s own process, and where its logs and backups are kept.
+"""The periodic work in `up`'s own process, and where its logs are kept.
 
-It looks for trouble, delivers notifications, and removes old logs, backups and archives.
+It looks for trouble, delivers notifications, and removes old logs and archives.
 """
 
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -30,19 +30,6 @@ MINUTE = timedelta(minutes=1)
 
 def logs(config: Config) -> Path:
     return config.data_dir / "logs"
-
-
-def backup_of(config: Config, day: date) -> Path:
-    return _backups(config) / f"steamstore-{day}.zip"
-
-
-def prune_backups(config: Config) -> None:
-    """Remove old backups and partial files. Call it only when no backup is being written."""
-    folder, today = _backups(config), backup_of(config, config.clock.today())
-    # One that is dated in the future, by a wrong clock, must not count as the newest.
-    made = sorted(file for file in folder.glob(f"steamstore-{_DAY}.zip") if file <= today)
-    for file in (*made[: -config.keep_backups], *folder.glob(f".steamstore-{_DAY}.zip.*.partial")):
-        file.unlink()
 
 
 @dataclass
@@ -86,10 +73,6 @@ def _prune_logs(config: Config) -> None:
     for log in logs(config).glob(f"{_DAY}-*.log") if config.keep_log_days else ():
         if log.name < oldest_kept:
             log.unlink()
-
-
-def _backups(config: Config) -> Path:
-    return config.backup_dir or config.data_dir / "backups"
 
 
 def _prune_archive(config: Config) -> None:

@@ -12,6 +12,8 @@ from steamstore.backoff import backoff
 from steamstore.clock import Clock
 from steamstore.config import Config
 from steamstore.errors import SteamstoreError
+from steamstore.operations.backup.daily import DailyBackups
+from steamstore.operations.backup.file import identity_of
 from steamstore.operations.runs import trouble
 from steamstore.operations.runs.data_origin import has_products
 from steamstore.operations.up import housekeeping
@@ -24,6 +26,9 @@ logger = logging.getLogger(__name__)
 COMMAND = (sys.executable, "-u", "-m", "steamstore.cli.supervised")
 FIRST_WAIT_SECONDS = 5
 LONGEST_WAIT_SECONDS = 1800
+# The store may be back at any moment. A child's last line is all that says why it failed.
+LONGEST_STORE_WAIT_SECONDS = 120
+_STORE_IS_DOWN = "cannot reach"
 STOP_SECONDS = 30
 _LAST_LINE_BYTES = 2000
 
@@ -49,6 +54,11 @@ class Child:
     def may_start(self) -> bool:
         # A clock that was set back must not prolong the wait.
         return not self.process and not self._ended_at <= self._clock.now() < self._ended_at + self._wait
+
+    @property
+    def retry_at(self) -> datetime | None:
+        """When it starts again, if it is waiting after a failure."""
+        return self._ended_at + self._wait if self.failure and not self.process else None
 
     @property
     def log(self) -> Path:
@@ -110,9 +120,8 @@ class Child:
         self._ended_at = self._clock.now()
         has_lasted = (self._ended_at - self.started_at).total_seconds() > LONGEST_WAIT_SECONDS
         self._failures = 1 if has_lasted else self._failures + 1
-        self._wait = timedelta(
-            seconds=backoff(self._failures, FIRST_WAIT_SECONDS, longest=LONGEST_WAIT_SECONDS)
-        )
+        longest = LONGEST_STORE_WAIT_SECONDS if _STORE_IS_DOWN in reason else LONGEST_WAIT_SECONDS
+        self._wait = timedelta(seconds=backoff(self._failures, FIRST_WAIT_SECONDS, longest=longest))
         self.failure = reason
         logger.warning("%s failed, and starts again in %s: %s", self.name, self._wait, reason)
 
@@ -176,18 +185,22 @@ class Supervisor:
 
     def _supervise_backup(self, now: datetime) -> None:
         config, database = self._config, self._database
-        if self.backup.has_ended():
-            if self.backup.failure:
-                failure = trouble.failure_of("backup", SteamstoreError(self.backup.failure))
-                database.write(report_trouble, failure, now)
-            else:
-                database.write(trouble.clear_failures, config, "backup", has_stored=False)
-                housekeeping.prune_backups(config)
-        file = housekeeping.backup_of(config, now.date())
+        has_ended = self.backup.has_ended()
+        if has_ended and self.backup.failure:
+            failure = trouble.failure_of("backup", SteamstoreError(self.backup.failure))
+            database.write(report_trouble, failure, now)
+        elif has_ended:
+            database.write(trouble.clear_failures, config, "backup", has_stored=False)
+            if backups := self._backups():
+                backups.prune()
         is_due = config.keep_backups and (self.is_idle or now - self._day_seen_at >= BACKUP_WAIT)
-        # Never back up an empty database: after a loss, that would rotate out the good backups.
-        if is_due and self.backup.may_start and not file.exists() and database.read(has_products):
+        backups = self._backups() if is_due and self.backup.may_start else None
+        if backups and (file := backups.missing(now.date())) and database.read(has_products):
             self.backup.start("backup", str(file))
+
+    def _backups(self) -> DailyBackups | None:
+        identity = identity_of(self._database)
+        return DailyBackups(self._config, identity) if identity else None
 
 
 def _clock_setting(clock: Clock, now: datetime) -> dict[str, str]:

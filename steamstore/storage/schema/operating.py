@@ -1,4 +1,4 @@
-"""What an operator needs to know: each run, troubles, the guard's state, and whether this is the demo."""
+"""What an operator needs to know: each run, troubles, the guard's state, and which database this is."""
 
 from sqlalchemy import Boolean, Column, Date, Index, Integer, Table, Unicode
 
@@ -69,4 +69,5 @@ data_origin = Table(
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("is_demo", Boolean, nullable=False),
+    Column("identity_key", Unicode(32)),
 )

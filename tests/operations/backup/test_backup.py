@@ -1,4 +1,5 @@
 import json
+import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from datetime import date
@@ -8,25 +9,30 @@ from zipfile import ZipFile
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import MetaData
+from sqlalchemy import Connection, Engine, MetaData, event
 
 from steamstore.catalogue.search import Filters
 from steamstore.config import Config
-from steamstore.errors import InputError, SteamstoreError, UnreachableError
+from steamstore.errors import DamagedDatabaseError, InputError, SteamstoreError, UnreachableError
 from steamstore.frontier.connection import Server
 from steamstore.operations.backup import file as saving
 from steamstore.operations.backup import restoring as loading
 from steamstore.operations.backup.file import BackupWriter, back_up, reading, writing
 from steamstore.operations.backup.restoring import restore
 from steamstore.operations.runs.recording import recorded_run
+from steamstore.operations.up.service import sole_use
 from steamstore.storage import runs
 from steamstore.storage.database import Database
 from steamstore.storage.documents import Projection
 from steamstore.storage.migrations import head
 from steamstore.storage.schema import watching
+from steamstore.storage.schema.browsing import release_periods
 from steamstore.storage.schema.declared import declared_tables
+from steamstore.storage.schema.operating import data_origin, troubles
 from steamstore.storage.schema.products import apps
+from steamstore.storage.search_index import add_periods
 from steamstore.watching import follows
+from steamstore.watching.troubles import Trouble, report_trouble
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.databases import open_migrated
 from tests.support.findings import at, product, rows, scanned, store
@@ -67,6 +73,8 @@ def other_data(database):
 def test_a_backup_moves_to_any_database_and_back_with_every_table_equal(source, database_url, tmp_path):
     with recorded_run(config_of(f"sqlite:///{source.file}"), "run"):
         pass
+    # A restore leaves the identity behind.
+    source.write(lambda connection: connection.execute(data_origin.update().values(identity_key=None)))
     source.write(follows.add_follow, Config.load(), "Co-op", Filters(tags=("Co-op",)))
     back_up(source, tmp_path / "there.zip", at())
     restore(config_of(database_url), tmp_path / "there.zip")
@@ -105,6 +113,93 @@ def test_a_failed_backup_leaves_the_earlier_one(source, file, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         back_up(source, file, at())
     assert (file.read_bytes(), list(file.parent.glob(".*partial"))) == (before, [])
+
+
+def damage(database):
+    """Zero the page of an index, which reading the tables would never notice."""
+    database.close()
+    with closing(sqlite3.connect(database.file)) as connection:
+        [(page,)] = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = 'ix_runs_outcome'")
+        [(size,)] = connection.execute("PRAGMA page_size")
+    with database.file.open("r+b") as opened:
+        opened.seek((page - 1) * size)
+        opened.write(bytes(size))
+
+
+def test_a_damaged_database_does_not_replace_a_sound_backup(source, file):
+    before = file.read_bytes()
+    damage(source)
+    with pytest.raises(DamagedDatabaseError):
+        back_up(source, file, at())
+    assert file.read_bytes() == before
+
+
+def test_a_backup_that_would_not_restore_never_appears(source, tmp_path, monkeypatch):
+    add_table = BackupWriter.add_table
+    monkeypatch.setattr(BackupWriter, "add_table", lambda to, name, rows: add_table(to, name, 2 * list(rows)))
+    with pytest.raises(SteamstoreError, match=r"trial restore failed: .*UNIQUE"):
+        back_up(source, tmp_path / "new/backup.zip", at())
+    assert list((tmp_path / "new").iterdir()) == []
+
+
+def test_nothing_is_restored_under_up_nor_a_damaged_file_moved_under_a_server(source, file):
+    config = config_of(f"sqlite:///{source.file}")
+    with sole_use(config.data_dir), pytest.raises(InputError, match="`steamstore up` is already running"):
+        restore(config, file, force=True)
+    damage(source)
+    assert rows(source, apps, "id") == [10, 20]
+    with pytest.raises(InputError, match="is in use"):
+        restore(config, file, force=True)
+    assert list(file.parent.glob("*.damaged-*")) == []
+    source.close()
+    restore(config, file, force=True)
+    source.check_integrity()
+
+
+@pytest.mark.parametrize(("collation", "other"), [("NOCASE", str.upper), ("RTRIM", "{} ".format)])
+def test_keys_that_a_server_takes_for_one_restore_there_and_back(source, tmp_path, collation, other):
+    def collate(connection, cursor, statement, parameters, *_):
+        if "TABLE release_periods" in statement or "TABLE troubles" in statement:
+            statement = statement.replace("VARCHAR(200)", f"VARCHAR(200) COLLATE {collation}")
+        return statement, parameters
+
+    texts = ["Spring 2027", other("Spring 2027")]
+    for app_id, text in zip((10, 20), texts, strict=True):
+        source.write(
+            Connection.execute,
+            apps.update().filter_by(id=app_id).values(release_text=text, release_date=None),
+        )
+        source.write(add_periods, [text])
+        source.write(report_trouble, Trouble(f"block/{text}", "Refused", "Wait."), at())
+    back_up(source, tmp_path / "there.zip", at())
+    event.listen(Engine, "before_cursor_execute", collate, retval=True)
+    try:
+        restore(config_of(f"sqlite:///{tmp_path}/there.db"), tmp_path / "there.zip")
+    finally:
+        event.remove(Engine, "before_cursor_execute", collate)
+    with closing(Database(f"sqlite:///{tmp_path}/there.db")) as there:
+        assert (len(rows(there, release_periods)), len(rows(there, troubles))) == (1, 1)
+        back_up(there, tmp_path / "back.zip", at())
+    restore(config_of(f"sqlite:///{tmp_path}/back.db"), tmp_path / "back.zip")
+    with closing(Database(f"sqlite:///{tmp_path}/back.db")) as back:
+        assert rows(back, release_periods, "release_text") == sorted(texts)
+
+
+def test_dropping_a_table_rewrites_few_pages_and_the_log_shrinks(source):
+    def run(statement):
+        source.write(Connection.exec_driver_sql, statement)
+        return Path(f"{source.file}-wal").stat().st_size / 2**20
+
+    assert run("CREATE TABLE scratch AS SELECT zeroblob(70000000)") > 66
+    assert run("CREATE TABLE small (id)") <= 64
+    source.read(Connection.exec_driver_sql, "PRAGMA wal_checkpoint(TRUNCATE)").close()
+    assert run("DROP TABLE scratch") < 1
+
+
+def test_an_old_sqlite_is_refused_in_one_line(monkeypatch, tmp_path):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(InputError, match=r"^SQLite 3\.35 or later is needed, and this Python has [\d.]+$"):
+        Database(f"sqlite:///{tmp_path}/new.db")
 
 
 def test_neither_the_database_nor_a_folder_is_overwritten(source, tmp_path):

@@ -5,13 +5,13 @@ from contextlib import closing
 
 import pytest
 import redis
-from sqlalchemy import create_engine
+from sqlalchemy import create_engine, event
 
 from steamstore.config import Config
 from steamstore.errors import UnreachableError
 from steamstore.frontier.connection import Server
 from steamstore.frontier.throttle import Throttle
-from steamstore.operations.doctor.database import certificate_advice, snapshot_findings
+from steamstore.operations.doctor.database import certificate_advice, snapshot_findings, version_findings
 from steamstore.operations.doctor.installation import diagnose
 from steamstore.sandbox import Reply, Sandbox, faults
 from steamstore.storage.database import Database
@@ -153,7 +153,10 @@ def test_a_database_of_another_release_is_left_as_it_is(doctor, tmp_path, revisi
 
 
 @sqlite_only
-def test_dates_from_the_future_are_reported_and_repaired(doctor, database, data_command, monkeypatch):
+def test_dates_from_the_future_are_reported_and_repaired(
+    doctor, database, database_url, data_command, monkeypatch
+):
+    monkeypatch.setenv("STEAMSTORE_DATABASE_URL", database_url)
     store(database, scanned(product(), at(400)), now=at(400))
     assert re.search(r"warning: \d+ dates are in the future, .* next crawl", doctor(TODAY=at())["database"])
     for day in (400, 401):
@@ -163,6 +166,18 @@ def test_dates_from_the_future_are_reported_and_repaired(doctor, database, data_
     monkeypatch.setattr("steamstore.operations.doctor.installation.diagnose", lambda _: [])
     data_command("doctor", "--repair-dates")
     assert "in the future" not in doctor(TODAY=at())["database"]
+
+
+@sqlite_only
+def test_a_server_without_string_agg_is_too_old(database):
+    assert database.read(version_findings) == []
+
+    @event.listens_for(database.engine, "do_execute")
+    def refuse(*_):
+        raise database.engine.dialect.loaded_dbapi.ProgrammingError("not a recognized built-in function name")
+
+    [(status, _, fix)] = database.read(version_findings)
+    assert (status, fix) == ("failed", "Use SQL Server 2017 or later.")
 
 
 def test_sql_servers_certificate_error_names_the_way_out():

@@ -1,11 +1,10 @@
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 
 from steamstore.archive.folders import Folders, milliseconds
 from steamstore.clock import Clock
 from steamstore.config import Config
-from steamstore.operations.up import housekeeping as folders
 from steamstore.operations.up.housekeeping import Periodic, housekeeping
 from steamstore.operations.up.supervisor import Child, Supervisor
 from tests.support.crawl_fixtures import sqlite_only
@@ -32,6 +31,18 @@ def test_a_child_that_keeps_failing_waits_longer_each_time(tmp_path):
     child.start("run")
     clock.moment -= timedelta(days=1)
     assert (child.may_start, child.failure.startswith("it cannot start")) == (True, True)
+
+
+def test_a_run_that_cannot_reach_the_store_is_tried_again_within_two_minutes(tmp_path):
+    clock, waits = still_clock(), []
+    child = Child("run", tmp_path, clock, {})
+    child.log.write_text("steamstore: cannot reach the store\n")
+    assert child.retry_at is None
+    for _ in range(4):
+        child.process = SimpleNamespace(poll=lambda: 1, stdin=None)
+        child.has_ended()
+        waits.append((child.retry_at - clock.moment).total_seconds())
+    assert waits == [5, 25, 120, 120]
 
 
 @sqlite_only
@@ -62,16 +73,13 @@ def test_periodic_work_goes_on_after_a_failure_which_is_logged_once(caplog):
 
 @sqlite_only
 def test_only_our_own_old_files_are_removed(database, tmp_path):
-    config = replace(Config.load({"STEAMSTORE_TODAY": "2026-03-20"}), keep_backups=2, keep_archive_days=5)
-    backups = [folders.backup_of(config, date(2026, 3, day)) for day in (1, 2, 20, 31)]
+    config = replace(Config.load({"STEAMSTORE_TODAY": "2026-03-20"}), keep_archive_days=5)
     zips = [Folders(tmp_path).zips / f"{milliseconds(at(day))}.zip" for day in (1, 18)]
-    old = [backups[0], zips[0], tmp_path / "logs/2026-03-05-run.log"]
-    old.append(backups[0].with_name(f".{backups[0].name}.0a.partial"))
-    kept = [*backups[1:], zips[1], tmp_path / "logs/2026-03-06-run.log", tmp_path / "backups/mine.zip"]
+    old = [zips[0], tmp_path / "logs/2026-03-05-run.log"]
+    kept = [zips[1], tmp_path / "logs/2026-03-06-run.log", tmp_path / "logs/mine.log"]
     for file in old + kept:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()
-    folders.prune_backups(config)
     for work in housekeeping(config, database):
         work.do_if_due(config.clock)
     assert [file for file in old + kept if file.exists()] == kept

@@ -96,7 +96,8 @@ def test_a_week_with_a_kill_an_outage_and_a_sleep(up, store, json_webhook, tmp_p
 
     titles = [each["title"] for each in json_webhook.received if not each["title"].startswith("Job")]
     assert titles == ["The store does not answer", "All clear: The store does not answer"]
-    up.wait_for(lambda: len(list(tmp_path.glob("backups/*"))) == 2)
+    kept = [f"steamstore-{at(day).date()}.zip" for day in (0, 5, 6)]
+    up.wait_for(lambda: sorted(file.name for file in tmp_path.glob("backups/*")) == kept)
     assert min(tmp_path.glob("logs/*")).name.startswith(str(at(3).date()))
     family = psutil.Process(up.process.pid).children()
     assert up.close() == 0
