@@ -6,10 +6,10 @@ from contextlib import closing, suppress
 from datetime import timedelta
 from pathlib import Path
 
-from sqlalchemy import Connection, or_
+from sqlalchemy import Connection, or_, select
 
 from steamstore.config import Config
-from steamstore.errors import EndpointError, StoreUnreachableError, UnreachableError
+from steamstore.errors import EndpointError, SteamstoreError, StoreUnreachableError, UnreachableError
 from steamstore.frontier.connection import redis_for
 from steamstore.frontier.throttle import Throttle
 from steamstore.guard.guard import GuardError
@@ -33,6 +33,12 @@ def failure_of(command: str, error: BaseException) -> Trouble:
     if isinstance(error, StoreUnreachableError):
         return Trouble("store", "The store does not answer", detail, command)
     return Trouble(f"failure/{command}", f"steamstore's `{command}` fails", detail, command)
+
+
+def is_store_down(database: Database) -> bool:
+    with suppress(SteamstoreError), database.connect() as connection:
+        return connection.execute(select(troubles).filter_by(name="store")).first() is not None
+    return False
 
 
 def is_told_by_guard(connection: Connection, error: Exception) -> bool:

@@ -4,8 +4,9 @@ import logging
 import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from steamstore.backoff import backoff
@@ -26,9 +27,8 @@ logger = logging.getLogger(__name__)
 COMMAND = (sys.executable, "-u", "-m", "steamstore.cli.supervised")
 FIRST_WAIT_SECONDS = 5
 LONGEST_WAIT_SECONDS = 1800
-# The store may be back at any moment. A child's last line is all that says why it failed.
+# The store may be back at any moment.
 LONGEST_STORE_WAIT_SECONDS = 120
-_STORE_IS_DOWN = "cannot reach"
 STOP_SECONDS = 30
 _LAST_LINE_BYTES = 2000
 
@@ -39,13 +39,21 @@ BACKUP_WAIT = timedelta(hours=3)
 
 
 class Child:
-    def __init__(self, name: str, logs: Path, clock: Clock, settings: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        logs: Path,
+        clock: Clock,
+        settings: Mapping[str, str],
+        is_store_down: Callable[[], bool] = lambda: False,
+    ) -> None:
         self.name = name
         self.process: subprocess.Popen[bytes] | None = None
         self.started_at = clock.now()
         self.failure: str | None = None
         """Why its last process failed, if it did."""
         self._logs, self._clock, self._settings = logs, clock, settings
+        self._is_store_down = is_store_down
         self._failures = 0
         self._wait = timedelta()
         self._ended_at = self.started_at
@@ -120,7 +128,7 @@ class Child:
         self._ended_at = self._clock.now()
         has_lasted = (self._ended_at - self.started_at).total_seconds() > LONGEST_WAIT_SECONDS
         self._failures = 1 if has_lasted else self._failures + 1
-        longest = LONGEST_STORE_WAIT_SECONDS if _STORE_IS_DOWN in reason else LONGEST_WAIT_SECONDS
+        longest = LONGEST_STORE_WAIT_SECONDS if self._is_store_down() else LONGEST_WAIT_SECONDS
         self._wait = timedelta(seconds=backoff(self._failures, FIRST_WAIT_SECONDS, longest=longest))
         self.failure = reason
         logger.warning("%s failed, and starts again in %s: %s", self.name, self._wait, reason)
@@ -141,10 +149,10 @@ class Supervisor:
     def __init__(self, config: Config, database: Database, settings: Mapping[str, str]) -> None:
         """`settings` are given to the children on top of the environment."""
         self._config, self._database = config, database
-        self.run, self.jobs, self.backup = self._children = [
-            Child(name, housekeeping.logs(config), config.clock, settings)
-            for name in ("run", "jobs", "backup")
-        ]
+        child = partial(Child, logs=housekeeping.logs(config), clock=config.clock, settings=settings)
+        self.run = child("run", is_store_down=partial(trouble.is_store_down, database))
+        self.jobs, self.backup = child("jobs"), child("backup")
+        self._children = [self.run, self.jobs, self.backup]
         self._days_done: tuple[date, date, bool] | None = None
         self._day_seen_at = config.clock.now()
 

@@ -5,8 +5,11 @@ from types import SimpleNamespace
 from steamstore.archive.folders import Folders, milliseconds
 from steamstore.clock import Clock
 from steamstore.config import Config
+from steamstore.errors import StoreUnreachableError
+from steamstore.operations.runs.trouble import failure_of
 from steamstore.operations.up.housekeeping import Periodic, housekeeping
 from steamstore.operations.up.supervisor import Child, Supervisor
+from steamstore.watching.troubles import report_trouble
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import at
 
@@ -33,15 +36,16 @@ def test_a_child_that_keeps_failing_waits_longer_each_time(tmp_path):
     assert (child.may_start, child.failure.startswith("it cannot start")) == (True, True)
 
 
-def test_a_run_that_cannot_reach_the_store_is_tried_again_within_two_minutes(tmp_path):
-    clock, waits = still_clock(), []
-    child = Child("run", tmp_path, clock, {})
-    child.log.write_text("steamstore: cannot reach the store\n")
-    assert child.retry_at is None
+@sqlite_only
+def test_a_run_that_cannot_reach_the_store_is_tried_again_within_two_minutes(database, monkeypatch):
+    monkeypatch.setattr(Clock, "now", lambda _: at())
+    database.write(report_trouble, failure_of("run", StoreUnreachableError("HTTP 503")), at())
+    run, waits = Supervisor(Config.load(), database, {}).run, []
+    assert run.retry_at is None
     for _ in range(4):
-        child.process = SimpleNamespace(poll=lambda: 1, stdin=None)
-        child.has_ended()
-        waits.append((child.retry_at - clock.moment).total_seconds())
+        run.process = SimpleNamespace(poll=lambda: 1, stdin=None)
+        run.has_ended()
+        waits.append((run.retry_at - at()).total_seconds())
     assert waits == [5, 25, 120, 120]
 
 
