@@ -12,6 +12,7 @@ from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import read_reference
 from steamstore.watching.list_tables import (
     KIND_WORDS,
+    OTHER_STORE,
     SEPARATORS,
     addresses_in,
     counts_rows,
@@ -21,8 +22,9 @@ from steamstore.watching.list_tables import (
 )
 
 _REMARK = re.compile(r"(?:^|\s)#(?![0-9]).*")
-# 1,245,620 or 271,590. No id has eight digits yet, and "620 400" is how a shell gives two ids.
-_GROUPED_NUMBER = re.compile(r"[1-9](?:[, ][0-9]{3}){1,2}|[1-9][0-9]{1,2}(?:,[0-9]| 0)[0-9]{2}")
+_GROUP = r"[, \xa0\u2009\u202f][0-9]{3}"
+# 1,245,620 or 271 590. No id has eight digits yet.
+_GROUPED_NUMBER = re.compile(f"[1-9](?:{_GROUP}){{1,2}}|[1-9][0-9]{{1,2}}{_GROUP}")
 _PRICE = re.compile(r"[0-9]+[.,][0-9]{2}")
 _SAMPLED_LINES = 100
 _LONGEST_ROW = 1000
@@ -34,26 +36,29 @@ class Numbers(Enum):
 
     GROUPED = auto()
     """Some have thousands separators."""
-    IDS = auto()
-    """All look like ids."""
+    BESIDE_ADDRESSES = auto()
+    """They fill a column beside one of addresses, and so are ranks or prices."""
     UNKNOWN = auto()
 
 
 def read_loose_line(line: str, numbers: Numbers, *, is_above_header: bool) -> list[ProductKey]:
     """The products on a line: several ids, or one among words. Words above a header are just a heading."""
     line = _without_remark(line)
-    if _GROUPED_NUMBER.fullmatch(line):
-        return _read_grouped_number(line, numbers)
+    if _GROUPED_NUMBER.fullmatch(number := line.strip(",;")):
+        return _read_grouped_number(number, numbers)
     cells = _cells_of(line)
     named = [cell for cell in cells if product_in(cell)]
     if is_above_header and len(named) < len(cells):
         return []
-    # An address is sure to be a product, where a number beside it may be a row's number or a price.
     addresses = addresses_in(cells)
-    if addresses and numbers is Numbers.IDS and named == cells and _begins_with_id(cells):
-        return [read_product(cell) for cell in cells]
-    if addresses and (len(named) < len(cells) or any("." in address for address in addresses)):
+    is_list = named == cells and numbers is not Numbers.BESIDE_ADDRESSES
+    if addresses and not is_list:
         return [read_reference(address) for address in addresses]
+    if any("." in address for address in addresses):
+        return _read_web_addresses(addresses, cells)
+    _check_no_grouped_number(line, cells)
+    if named and (store := next(filter(OTHER_STORE.fullmatch, cells), None)):
+        raise InputError(f"it names {store}, whose ids are not Steam's: {_ADD_HEADER}")
     if len(cells) > 1:
         named = [cell for cell in named if not _PRICE.fullmatch(cell)]
     if len(named) > 1 and len(named) < len(cells):
@@ -68,48 +73,50 @@ def survey_numbers(lines: list[str]) -> Numbers:
     """Refuses a table of ids with their ranks or prices, which line by line looks like lists of ids."""
     sampled = map(_without_remark, islice(filter(str.strip, lines), _SAMPLED_LINES))
     short = [line for line in sampled if len(line) < _LONGEST_ROW]
-    _check_not_columns([_cells_of(line) for line in short if not _GROUPED_NUMBER.fullmatch(line)])
-    if any(map(_is_surely_grouped, short)):
-        return Numbers.GROUPED
-    numbers = (cell for line in short for cell in _cells_of(line) if cell.isdecimal())
-    return Numbers.IDS if all(map(_is_round_or_long, numbers)) else Numbers.UNKNOWN
+    split = (_cells_of(line) for line in short if not _GROUPED_NUMBER.fullmatch(line))
+    rows = [cells for cells in split if len(cells) > 1 and any(map(product_in, cells))]
+    if len(rows) > 1 and all(addresses_in(row) and any(map(str.isdecimal, row)) for row in rows):
+        return Numbers.BESIDE_ADDRESSES
+    _check_not_columns([row for row in rows if not addresses_in(row)])
+    return Numbers.GROUPED if any(map(_is_surely_grouped, short)) else Numbers.UNKNOWN
 
 
 def _without_remark(line: str) -> str:
     return _REMARK.sub("", line).strip()
 
 
-def _check_not_columns(split: list[list[str]]) -> None:
-    rows = [cells for cells in split if any(map(product_in, cells))]
-    widths = set(map(len, rows))
-    if len(rows) < 2 or len(widths) > 1 or widths == {1} or any(map(addresses_in, rows)):
+def _check_not_columns(rows: list[list[str]]) -> None:
+    if len(rows) < 2 or len(set(map(len, rows))) > 1:
         return
-    has_several_numbers = any(all(map(str.isdecimal, row)) for row in rows)
-    # 10, 20, 30 are the ids of Steam's first games, and such a row says nothing of the columns.
-    telling = [row for row in rows if any(map(_is_usual_id, row)) or not all(map(_is_round_or_long, row))]
-    for place, column in enumerate(map(list, zip(*telling, strict=True)), 1):
-        unlike_ids = [cell for cell in column if not _is_usual_id(cell)]
-        if counts_rows(column) or (has_several_numbers and 2 * len(unlike_ids) >= len(column)):
-            raise InputError(
-                f"column {place} ({', '.join(cell[:20] for cell in column[:3])}) may hold ranks or prices, "
-                f"and not ids: {_ADD_HEADER}, or write one id a line"
-            )
+    columns = list(map(list, zip(*rows, strict=True)))
+    doubtful = [place for place, column in enumerate(columns) if counts_rows(column)]
+    if doubtful or any(all(map(str.isdecimal, row)) for row in rows):
+        place = doubtful[0] if doubtful else 1
+        shown = ", ".join(cell[:20] for cell in columns[place][:3])
+        raise InputError(
+            f"column {place + 1} ({shown}) may hold ranks or prices, and cannot be read as ids: "
+            f"{_ADD_HEADER}, or write one id a line"
+        )
 
 
-def _is_round_or_long(cell: str) -> bool:
-    """Nearly every game's id is a multiple of ten. A DLC's need not be, but is too long for a rank."""
-    key = product_in(cell)
-    return key is not None and (key.id % 10 == 0 or key.id > 100_000)
+def _read_web_addresses(addresses: list[str], cells: list[str]) -> list[ProductKey]:
+    """An address is sure to be a product, where a number beside it may be another, a rank or a price."""
+    keys = [read_reference(address) for address in addresses]
+    ids = {key.id for key in keys}
+    for cell in filter(str.isdecimal, cells):
+        if read_product(cell).id not in ids:
+            raise InputError(f"{cell} may be an id, a rank or a price: write app/{cell}, or remove it")
+    return keys
 
 
-def _is_usual_id(cell: str) -> bool:
-    """Whether the cell looks like an id, and is too large for a percentage."""
-    return _is_round_or_long(cell) and read_product(cell).id > 100
-
-
-def _begins_with_id(cells: list[str]) -> bool:
-    """A price does not come first."""
-    return cells[0].isdecimal() and all(_is_usual_id(cell) for cell in cells if "/" not in cell)
+def _check_no_grouped_number(line: str, cells: list[str]) -> None:
+    """Refuses a list, such as 620, 271,590, in which one id may have been split in two."""
+    if re.fullmatch("[0-9, ]+", line):
+        for part in re.split(", +", line) + re.split(",? +", line) + cells:
+            if _GROUPED_NUMBER.fullmatch(part):
+                raise _one_id_or_two(part)
+    if len(cells) > 1 and (tail := next(filter(re.compile("0[0-9]{2}").fullmatch, cells), None)):
+        raise InputError(f"{tail} may be the end of a longer id: write ids without thousands separators")
 
 
 def _cells_of(line: str) -> list[str]:
@@ -120,16 +127,24 @@ def _cells_of(line: str) -> list[str]:
     return cells
 
 
+def _groups_of(number: str) -> list[str]:
+    return re.split(r"[,\s]", number)
+
+
 def _is_surely_grouped(line: str) -> bool:
-    # No id begins with 0, and no list of three with an id of one digit.
-    groups = re.split("[, ]", line)
-    return bool(_GROUPED_NUMBER.fullmatch(line)) and (len(groups) == 3 or groups[1].startswith("0"))
+    # No id begins with 0, no list of three with an id of one digit, and no list has no-break spaces.
+    groups = _groups_of(line)
+    return bool(_GROUPED_NUMBER.fullmatch(line)) and (
+        len(groups) == 3 or groups[1].startswith("0") or not line.isascii()
+    )
 
 
 def _read_grouped_number(line: str, numbers: Numbers) -> list[ProductKey]:
-    groups = re.split("[, ]", line)
     if numbers is Numbers.GROUPED or _is_surely_grouped(line):
         return [read_product(line)]
-    if numbers is Numbers.IDS and all(map(_is_round_or_long, groups)):
-        return [read_product(group) for group in groups]
-    raise InputError(f"{line!r} may be one id or two: write {''.join(groups)}, or {', '.join(groups)}")
+    raise _one_id_or_two(line)
+
+
+def _one_id_or_two(number: str) -> InputError:
+    groups = _groups_of(number)
+    return InputError(f"{number!r} may be one id or two: write {''.join(groups)}, or {', '.join(groups)}")

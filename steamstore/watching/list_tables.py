@@ -17,6 +17,11 @@ from steamstore.watching.rules import Rule, read_rule
 
 SEPARATORS = "\t;|,"
 KIND_WORDS = {**dict.fromkeys(TYPES, Kind.APP), **KINDS, "package": Kind.SUB}
+OTHER_STORE = re.compile(
+    r"\b(?:gog|epic|ubisoft|uplay|origin|ea|battle\.?net|itch|amazon|microsoft|xbox|playstation|psn|ps[345]"
+    r"|nintendo|rockstar|oculus|igdb)(?:[ .]?(?:games|store|connect|app|galaxy|com|io))*\b",
+    re.I,
+)
 
 # A number as a spreadsheet shows it: 1,245,620 or 620.0, or kept as text by ="620" or '620.
 _SHOWN_NUMBER = re.compile(r"""[='"]*([1-9][0-9]{0,2}(?:[\s.,'’][0-9]{3})+|[0-9]+)(?:[.,]0{1,2})?"?""")
@@ -29,10 +34,15 @@ MAX_LINES_IN_ROW = 50
 # Headers are compared without case, spaces, punctuation or a remark in brackets.
 _HEADERS = {
     "address": "(steam)?(store)?(page)?(url|link|address)s?|storepage",
-    "app": "(steam)?(app|game)ids?",
+    "app": "(steam)?appids?|steamgameids?",
     "bundle": "bundleids?",
     "sub": "(sub|package)ids?",
-    "id": "(steam|product)?ids?",
+    "steam": "steamids?",
+    "game": "gameids?",
+    "id": "(product)?ids?",
+    "store": "(store|shop|source|library|launcher)s?",
+    "platform": "platforms?",
+    "price": "(current|final|sale|original|regular|base|full)?price",
     "kind": "kind",
     "type": "type",
     "country": "country(code)?|cc",
@@ -41,7 +51,7 @@ _HEADERS = {
 }
 # What `watch list` prints. Elsewhere these words may mean anything.
 _WATCH_LIST = {"product": "id", "in": "country", "rule": "rule"}
-_PRODUCT_COLUMNS = ("address", "app", "bundle", "sub", "id")
+_PRODUCT_COLUMNS = ("address", "app", "bundle", "sub", "steam", "game", "id")
 
 
 def split_cells(line: str, separator: str) -> list[str]:
@@ -106,7 +116,11 @@ def find_header(lines: list[str]) -> Header | None:
         if _WATCH_LIST.keys() <= set(words):
             columns = {name: words.index(word) for word, name in _WATCH_LIST.items()}
         if columns.keys() & _PRODUCT_COLUMNS and not any(map(product_in, cells)):
-            return _without_row_numbers(lines, Header(number, separator, cells, columns))
+            header = _without_row_numbers(lines, Header(number, separator, cells, columns))
+            return _without_current_discount(lines, header)
+        for cell, word in zip(cells, words, strict=True):
+            if OTHER_STORE.fullmatch(re.sub("(game|product|app)?ids?$", "", word)) and word.endswith("id"):
+                raise InputError(f"the column {cell!r} holds another store's ids, and no column has Steam's")
     return None
 
 
@@ -138,7 +152,7 @@ def read_row(cells: list[str] | None, header: Header, country: str) -> list[List
         return []
     if any(cells[len(header.cells) :]):
         raise InputError(f"it has more cells than the header: quote any that hold {header.separator!r}")
-    key = _product_of_row(cells, values)
+    key = _product_of_row(cells, values, header)
     country = country_code(values["country"]) if values.get("country") else country
     if values.get("rule"):
         return [ListEntry(key, country, _read_printed_rule(values["rule"], country))]
@@ -150,14 +164,14 @@ def read_row(cells: list[str] | None, header: Header, country: str) -> list[List
     ]
 
 
-def _product_of_row(cells: list[str], values: dict[str, str]) -> ProductKey:
+def _product_of_row(cells: list[str], values: dict[str, str], header: Header) -> ProductKey:
     # In an export, `app_ids` and its like hold lists of other products.
     column = next((name for name in _PRODUCT_COLUMNS if values.get(name, "")[:1] not in ("", "[")), None)
     if column == "address" and not product_in(values[column]):
         # A column of links may be to anything, such as a review.
         column = next((name for name in _PRODUCT_COLUMNS[1:-1] if product_in(values.get(name, ""))), column)
     # A column named only "id" may number the rows, so a store address in any column comes before it.
-    if column in (None, "id") and not values.get("kind"):
+    if column in (None, "steam", "game", "id") and not values.get("kind"):
         linked = {key for address in addresses_in(cells) if (key := product_in(address))}
         if len(linked) > 1:
             raise InputError("it has the addresses of several products: name the right column url")
@@ -165,20 +179,59 @@ def _product_of_row(cells: list[str], values: dict[str, str]) -> ProductKey:
             return linked.pop()
     if column is None:
         raise InputError("it has no id or store address (an id column that counts 1, 2, 3 is not read)")
+    if column != "address" and "steam" not in fold(header.cells[header.columns[column]]):
+        _check_is_from_steam(values, column)
     word = values.get("kind") or values.get("type", "")
     if values.get("kind") and word.lower() not in KIND_WORDS:
         raise InputError(f"{word[:40]!r} is not a kind: write app, bundle or sub")
     return read_product(values[column], KIND_WORDS.get(word.lower()) or KINDS.get(column, Kind.APP))
 
 
+def _check_is_from_steam(values: dict[str, str], column: str) -> None:
+    """A library of several stores, such as Playnite's, gives each store's own number as the "game id"."""
+    store = values.get("store", "")
+    origin = f"{store} {values.get('platform', '')}".strip()
+    if "steam" not in fold(origin) and (OTHER_STORE.search(origin) or (store and column == "game")):
+        raise InputError(
+            f"it is from {origin[:40]!r}, whose ids are not Steam's: if this is, name its column steam id"
+        )
+
+
+def _without_current_discount(lines: list[str], header: Header) -> Header:
+    """A column named only "discount" is a rule in a list of watches, but today's discount in an export."""
+    columns, place = header.columns, header.columns.get("discount")
+    if place is None or re.search("min|target", name := fold(header.cells[place])):
+        return header
+    shown = [cells[place] for _, cells in rows_under(lines, header) if cells and place < len(cells)]
+    has_price = "price" in columns and "below" not in columns
+    is_export = _has_other_columns(header)
+    if (
+        re.search("current|now|today", name)
+        or (is_export and any(re.fullmatch(r"-?0+([.,]0+)?\s*%?", cell) for cell in shown))
+        or (has_price and any(cell.startswith(("-", "\N{MINUS SIGN}")) for cell in shown))
+    ):
+        del columns["discount"]
+    elif has_price and any(shown):
+        raise InputError(
+            f"the column {header.cells[place]!r} may hold a rule or today's discount: "
+            "name it min discount, or current discount"
+        )
+    return header
+
+
 def _without_row_numbers(lines: list[str], header: Header) -> Header:
     """An `id` column that counts 1, 2, 3 beside columns of unknown meaning holds none of Steam's ids."""
     place = header.columns.get("id")
-    if place is not None and "kind" not in header.columns and len(header.cells) > len(header.columns):
+    if place is not None and "kind" not in header.columns and _has_other_columns(header):
         first = islice(rows_under(lines, header), 3)
         if counts_rows([cells[place] for _, cells in first if cells and place < len(cells)]):
             del header.columns["id"]
     return header
+
+
+def _has_other_columns(header: Header) -> bool:
+    """Whether some column is no part of a watch, as in an export."""
+    return len(header.cells) > len(header.columns.keys() - {"store", "platform", "price"})
 
 
 def _read_printed_rule(text: str, country: str) -> Rule:

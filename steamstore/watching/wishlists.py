@@ -48,7 +48,7 @@ def is_json(text: str) -> bool:
 
 
 def wished_for(text: str) -> Iterator[str]:
-    """What names each product in a GetWishlist reply, in userdata.json, or in a plain array."""
+    """What names each product in a GetWishlist reply, userdata.json, Augmented Steam's export or an array."""
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
@@ -62,6 +62,8 @@ def _items(document: Any) -> list[Any]:
     match document:
         case {"rgWishlist": [_, *_] as items} | {"response": {"items": [_, *_] as items}} | ([*_] as items):
             return list(items)
+        case {"version": _, "data": [*items]}:
+            return items
         case {"rgWishlist": []}:
             raise InputError("its wishlist is empty, as it also is when the browser is not signed in")
         case {"response": dict(response)} if response in ({}, {"items": []}):
@@ -69,13 +71,20 @@ def _items(document: Any) -> list[Any]:
                 "the wishlist is empty or private: make the profile's game details public, "
                 f"or sign in with a browser, save {USERDATA_URL} and import that file"
             )
-    raise InputError("the JSON is not a wishlist: give a GetWishlist reply, userdata.json or an array of ids")
+    raise InputError(
+        "the JSON is not a wishlist: give a GetWishlist reply, userdata.json, Augmented Steam's export "
+        "or an array of ids"
+    )
 
 
 def _reference(item: Any) -> str:
     match item:
         case {"appid": app_id}:
             return str(app_id)
+        case {"gameid": ["steam", reference]}:
+            return str(reference)
         case {"kind": kind, "id": product_id}:
             return f"{kind}/{product_id}"
+        case {"url": str(address)}:
+            return address
     return str(item)

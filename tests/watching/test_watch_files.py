@@ -120,13 +120,10 @@ def test_no_rank_price_or_owned_game_is_taken_for_a_product(text, encoding):
 @pytest.mark.parametrize(
     ("text", "ids"),
     [
-        ("620 400\n730, 440", [620, 400, 730, 440]),
-        ("620,400", [620, 400]),
-        ("70,220\n620,400\n2028851", [70, 220, 620, 400, 2028851]),
-        ("620,570,400\n10,20,30", [620, 570, 400, 10, 20, 30]),
-        ("10,20\n30,40", [10, 20, 30, 40]),
-        ("620,323180\n400,2028851", [620, 323180, 400, 2028851]),
-        (f"620, {STORE}/app/400", [620, 400]),
+        ("620, 400\n730 2028851 440", [620, 400, 730, 2028851, 440]),
+        ("620,570,400", [620, 570, 400]),
+        ("220\xa0200\n292,030", [220200, 292030]),
+        (f"620, {STORE}/app/620\n400", [620, 400]),
         (f"109,{STORE}/app/620\n110,{STORE}/app/400", [620, 400]),
         (f"{STORE}/app/620,1980\n{STORE}/app/400,1200", [620, 400]),
         ("271,590\n250,900\n1,245,620", [271590, 250900, 1245620]),
@@ -140,6 +137,18 @@ def test_the_whole_file_tells_lists_of_ids_from_other_numbers(text, ids):
     ("text", "reason"),
     [
         ("271,590", "one id or two: write 271590, or 271, 590"),
+        ("220,200", "one id or two: write 220200, or 220, 200"),
+        ("220 200", "one id or two"),
+        ("220,200,", "one id or two"),
+        ("620, 220,200", "'220,200' may be one id or two"),
+        ("220,200 105,600", "one id or two"),
+        ("620,292,030", "end of a longer id"),
+        (f"620, {STORE}/app/400", "write app/620, or remove it"),
+        (f"{STORE}/app/400, 620", "write app/620, or remove it"),
+        ("Tower Climb,720,Ubisoft Connect", "not Steam's"),
+        ("Name,Game Id,Sources\nOld Quest,720,Legacy Games", "not Steam's"),
+        ("id,platform\n720,Nintendo Switch", "not Steam's"),
+        ("App ID;Store\n720;GOG", "not Steam's"),
         ("250,900\n105,600", "line 1: '250,900' may be one id or two"),
         ("1,620\n2,400", "one id or two"),
         ("Portal 2,10.00", "not a product"),
@@ -159,6 +168,9 @@ def test_a_doubtful_line_is_named_and_adds_nothing(text, reason):
         ("620,5\n400,10", "column 2 .5, 10. may hold ranks or prices"),
         ("620,20\n400,4.99", "column 2"),
         ("10,50\n620,70", "column 2"),
+        ("620,1990\n400,5990\n70", "column 2"),
+        ("Name,GOG ID\nOld Quest,720", "another store's ids"),
+        ("id,discount,price\n620,50,4.99", "name it min discount, or current discount"),
         ("1\t620\n2\t400", "column 1"),
         ("My list\nRank,Title\n1,Portal 2\n2,Portal", "column 1"),
         ('// mine\n{"rgWishlist": [\n620\n], "rgOwnedApps": [\n10\n]}', "broken at line 1"),
@@ -195,3 +207,38 @@ def test_reading_stops_as_soon_as_a_limit_is_passed(text, monkeypatch):
     with pytest.raises(InputError, match=r"100 products|cannot be read"):
         read(text)
     assert len(made) < 2000
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("AppID,Title,Discount,Price\n620,A,75,2.49\n400,B,0,9.99", "None"),
+        ("AppID,Title,Discount\n620,A,75%\n400,B,0%", "None"),
+        ("AppID,Discount,Price\n620,-75%,2.49\n400,,9.99", "None"),
+        ("AppID,Discount (current)\n620,75\n400,", "None"),
+        ("AppID,Title,Discount\n620,A,75\n400,B,", "75% off or more"),
+        ("AppID,Min discount,Price\n620,75,9.99\n400,,9.99", "75% off or more"),
+    ],
+)
+def test_todays_discount_is_no_rule(text, rule):
+    found = read_watch_file(text.encode(), "US")
+    assert [(each.key.id, str(each.rule)) for each in found.entries] == [(620, rule), (400, "None")]
+    assert found.problems == []
+
+
+@pytest.mark.parametrize(
+    ("text", "refused"),
+    [
+        ("Id,Name,Game Id,Sources\n9f-a,A,620,Steam\n8e-b,B,720,GOG\n7d-c,C,400,Steam", ["line 3"]),
+        ("Game Id,Steam ID,Store\n7,620,GOG\n8,400,Epic", []),
+        ("id,source\n620,a friend\n400,", []),
+        (
+            '{"version": "05", "data": [{"gameid": ["steam", "app/620"], "discount": 50},'
+            '{"gameid": ["gog", "720"]}, {"gameid": ["steam", "app/400"]}]}',
+            ["item 2"],
+        ),
+    ],
+)
+def test_only_steams_ids_are_taken_from_another_programs_export(text, refused):
+    keys, problems = read(text)
+    assert (keys, [problem[:6] for problem in problems]) == (["app/620", "app/400"], refused)
