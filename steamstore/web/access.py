@@ -6,12 +6,12 @@ Neither of those reveals the token, and changing the token revokes both.
 
 import hmac
 import math
-import re
 import secrets
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from ipaddress import ip_address
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Depends, HTTPException, Request
@@ -68,16 +68,25 @@ class RateLimit:
 class Authenticator:
     """Checks credentials, and stops checking for a client that has offered too many wrong ones."""
 
-    def __init__(self, token: str, routers: Iterable[APIRouter]) -> None:
-        self._token = token
+    def __init__(self, token: str, routers: Iterable[APIRouter], signed_out: Path) -> None:
+        """`signed_out` is a folder with a file for each ended session, so that a restart revives none."""
+        self._token, self._signed_out = token, signed_out
         self._guesses = RateLimit(MOST_GUESSES, MOST_GUESSES_EACH)
         self._accepted_sessions: set[str] = set()
-        self._feed_paths: list[re.Pattern[str]] = [
-            route.path_regex
-            for router in routers
-            for route in router.routes
-            if isinstance(route, APIRoute) and AcceptsFeedKey in route.dependencies
-        ]
+        routes = [route for router in routers for route in router.routes if isinstance(route, APIRoute)]
+        self._feed_paths = [route.path_regex for route in routes if AcceptsFeedKey in route.dependencies]
+        self._page_paths = [route.path_regex for route in routes if "GET" in (route.methods or ())]
+        self._form_paths = [route.path_regex for route in routes if "POST" in (route.methods or ())]
+
+    def page_for(self, target: str) -> str:
+        """Where signing in leads. An address that only takes a form gives way to the nearest page above."""
+        path = asked = target.partition("?")[0]
+        if path in OPEN_PATHS:
+            return "/"
+        if any(form.match(path) for form in self._form_paths):
+            while path and not any(page.match(path) for page in self._page_paths):
+                path = path.rpartition("/")[0]
+        return target if path == asked else path or "/"
 
     def is_feed(self, request: Request) -> bool:
         return request.method == "GET" and any(path.match(request.scope["path"]) for path in self._feed_paths)
@@ -86,6 +95,8 @@ class Authenticator:
         # A session is signed with the token, so an unknown one is a guess too. One that was accepted
         # before is not, which keeps a browser signed in while someone at its address is guessing.
         session = request.cookies.get(COOKIE, "")
+        if session and self._mark_of(session).exists():
+            session = ""
         if session in self._accepted_sessions and _is_session(session, self._token):
             return True
         if self._is_right(request, _bearer_token(request), _is_token):
@@ -101,6 +112,19 @@ class Authenticator:
     def sign_in(self, request: Request, offered: str) -> str | None:
         """A new session, if that is the token."""
         return new_session(self._token) if self._is_right(request, offered, _is_token) else None
+
+    def sign_out(self, request: Request) -> None:
+        """Ends the request's session, so that a copy of its cookie stops working too."""
+        session = request.cookies.get(COOKIE, "")
+        if self._token and _is_session(session, self._token):
+            self._signed_out.mkdir(parents=True, exist_ok=True)
+            self._mark_of(session).touch()
+            for mark in self._signed_out.iterdir():
+                if mark.stat().st_mtime < time.time() - SESSION_SECONDS:
+                    mark.unlink(missing_ok=True)
+
+    def _mark_of(self, session: str) -> Path:
+        return self._signed_out / _signature(self._token, f"signed out {session}")
 
     def _is_right(self, request: Request, offered: str, matches: Callable[[str, str], bool]) -> bool:
         if not offered:

@@ -52,7 +52,10 @@ def create_app(config: Config, database: Database, *, is_demo: bool = False) -> 
     )
     app.state.config, app.state.database, app.state.is_demo = config, database, is_demo
     app.state.jobs, app.state.submission_limit = Jobs(config, database), SubmissionLimit()
-    app.state.authenticator = Authenticator(config.token, (module.router for module in PAGES))
+    routers = (module.router for module in PAGES)
+    app.state.authenticator = Authenticator(config.token, routers, config.data_dir / "signed-out")
+    # `steamstore up` puts its own here.
+    app.state.supervisor = None
     app.state.additions = Additions(PAGES)
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, problems.explain)

@@ -45,6 +45,9 @@ class Gate:
         if scope["method"] == "HEAD":
             # The server still sees HEAD in its own scope, and drops the body.
             scope = {**scope, "method": "GET"}
+        # Believed from any address: a client that lies spoils only the links in its own reply.
+        if Request(scope).headers.get("x-forwarded-proto", "").partition(",")[0].strip().lower() == "https":
+            scope = {**scope, "scheme": "https"}
         app = self._app
         try:
             check(Request(scope), self._token)

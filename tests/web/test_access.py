@@ -193,3 +193,32 @@ def test_the_limit_holds_over_all_clients_and_passes():
     assert limit.seconds_to_wait("d") == 30
     now = 60
     assert [limit.seconds_to_wait(client) for client in "abcd"] == [0] * 4
+
+
+@sqlite_only
+def test_a_cookie_is_dead_after_signing_out_and_others_live_on(filled, guarded):
+    ended, other = ({"Cookie": f"{access.COOKIE}={access.new_session(TOKEN)}"} for _ in range(2))
+    assert guarded.get("/", headers=ended).status_code == 200
+    guarded.post("/sign-out", headers=ended)
+    for server in (guarded, client_of(filled, TOKEN=TOKEN)):
+        assert [server.get("/", headers=each).status_code for each in (ended, other)] == [401, 200]
+
+
+@sqlite_only
+def test_signing_in_never_leads_to_an_address_that_only_takes_a_form(guarded):
+    pages = {
+        "/watches/import?country=DE": "/watches",
+        "/watches/app/10/remove": "/watches",
+        "/follows/remove": "/follows",
+        "/jobs/1/cancel": "/jobs/1",
+        "/sign-out": "/",
+        "/watches?page=2": "/watches?page=2",
+    }
+    for target, page in pages.items():
+        landed = guarded.post("/sign-in", data={"token": TOKEN, "target": target})
+        assert (landed.status_code, landed.history[0].headers["Location"]) == (200, page)
+
+
+def test_a_feed_links_to_https_behind_any_tls_proxy(reader):
+    assert "<id>https://" in reader.get("/deals.atom", headers={"X-Forwarded-Proto": "https"}).text
+    assert "<id>http://" in reader.get("/deals.atom").text

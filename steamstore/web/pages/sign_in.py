@@ -35,20 +35,21 @@ async def sign_in(
         page = render(request, "sign_in.html", refusal.status_code, target=target, error=refusal.detail)
         page.headers.update(refusal.headers or {})
         return page
-    response = go_to(target)
+    response = go_to(request.app.state.authenticator.page_for(target))
     response.set_cookie(
         access.COOKIE,
         session,
         max_age=SESSION_SECONDS,
         httponly=True,
         samesite="lax",
-        secure="https" in {request.scope["scheme"], request.headers.get("x-forwarded-proto")},
+        secure=request.scope["scheme"] == "https",
     )
     return response
 
 
 @router.post("/sign-out")
-def sign_out() -> Response:
+async def sign_out(request: Request) -> Response:
+    request.app.state.authenticator.sign_out(request)
     response = go_to(access.SIGN_IN_PATH)
     response.delete_cookie(access.COOKIE)
     return response
