@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from scrapy import signals
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 
 from steamstore.errors import UnreachableError
@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 LONGEST_BEAT_SECONDS = 2
 RATE_BEATS = 30
+# A store that hangs is shown as an outage after this long. The time-outs that prove one take minutes.
+SILENCE_SECONDS = 10
 
 
 class Heartbeat(Component):
@@ -32,8 +34,18 @@ class Heartbeat(Component):
         self._closing = asyncio.Event()
         self._beating: asyncio.Task[None] | None = None
         self._has_warned = False
+        self._unanswered_since: float | None = None
+        crawler.signals.connect(self._note_request, signals.request_reached_downloader)
+        crawler.signals.connect(self._note_answer, signals.response_downloaded)
         crawler.signals.connect(self._open, signals.spider_opened)
         crawler.signals.connect(self._close, signals.spider_closed)
+
+    def _note_request(self, request: Request) -> None:
+        if request.url.startswith((f"{self.config.store_url}/", f"{self.config.api_url}/")):
+            self._unanswered_since = self._unanswered_since or time.monotonic()
+
+    def _note_answer(self) -> None:
+        self._unanswered_since = None
 
     def _open(self) -> None:
         if self.worker.error is None:
@@ -76,9 +88,13 @@ class Heartbeat(Component):
             "rate": round((done - done_then) / (now - then), 3) if now > then else 0.0,
             "egress": self.config.egress,
             "configured_rate": self.config.rate,
-            "state": "outage"
-            if self.worker.lifecycle.outages
-            else "working"
-            if self.worker.workload.held
-            else "waiting",
+            "state": self._state(now),
         }
+
+    def _state(self, now: float) -> str:
+        has_work = bool(self.worker.workload.held)
+        if not (has_work or self.crawler.engine.downloader.active):
+            self._unanswered_since = None
+        if self.worker.lifecycle.outages or now - (self._unanswered_since or now) > SILENCE_SECONDS:
+            return "outage"
+        return "working" if has_work else "waiting"

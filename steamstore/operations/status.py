@@ -3,6 +3,8 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+from sqlalchemy import Connection, select
+
 from steamstore.config import Config
 from steamstore.errors import UnreachableError
 from steamstore.frontier.connection import Server
@@ -16,6 +18,9 @@ from steamstore.items import Kind
 from steamstore.storage.database import Database
 from steamstore.storage.progress import price_ages, scan_counts
 from steamstore.storage.runs import recent_runs
+from steamstore.storage.schema.crawling import swept_ranges
+from steamstore.storage.schema.history import current_prices
+from steamstore.storage.schema.operating import troubles
 from steamstore.watching.troubles import present_troubles
 
 PAGE_QUEUES = ("store", "store-scan")
@@ -33,7 +38,7 @@ def read_status(config: Config, database: Database) -> dict[str, Any]:
         },
         "countries": {country: _price_freshness(config, database, country) for country in config.countries},
         "runs": [run.as_json() for run in database.read(recent_runs, config)],
-        "troubles": database.read(present_troubles),
+        **database.read(_troubles),
         "failing_fields": database.read(failing_fields),
         "redis": {"state": "idle", "error": None},
         "queues": {},
@@ -58,6 +63,18 @@ def read_status(config: Config, database: Database) -> dict[str, Any]:
         finally:
             server.close()
     return status | _outlook(status)
+
+
+def _troubles(connection: Connection) -> dict[str, Any]:
+    """An outage of the store is over once anything has been read, though its all-clear waits to be sure."""
+    present, failed_at = present_troubles(connection), None
+    if outage := connection.execute(select(troubles).filter_by(name="store")).first():
+        moments = (swept_ranges.c.seen_at, current_prices.c.seen_at)
+        if any(connection.scalar(select(each).where(each > outage.seen_at).limit(1)) for each in moments):
+            present = [each for each in present if each["summary"] != outage.summary]
+        else:
+            failed_at = f"{outage.seen_at.isoformat()}Z"
+    return {"troubles": present, "store_failed_at": failed_at}
 
 
 def _price_freshness(config: Config, database: Database, country: str) -> dict[str, Any]:

@@ -1,16 +1,22 @@
 from datetime import UTC
+from types import SimpleNamespace
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from steamstore.errors import StoreUnreachableError
+from steamstore.extensions import heartbeat
 from steamstore.frontier.connection import Server
 from steamstore.frontier.fleet import Fleet
 from steamstore.frontier.throttle import Throttle
+from steamstore.operations.runs.trouble import failure_of
 from steamstore.storage.database import Database
 from steamstore.storage.runs import RunOutcome, begin_run, update_run
 from steamstore.storage.schema.products import apps
+from steamstore.watching.troubles import report_trouble
 from steamstore.web.api.status import CrawlStatus
 from tests.support.crawl_fixtures import sqlite_only
-from tests.support.findings import at
+from tests.support.findings import at, product, scanned, store
+from tests.support.waiting import wait_until
 from tests.web.site import PAGES, TODAY, WORKER, client_of, configure, texts
 
 
@@ -113,3 +119,46 @@ def test_the_crawl_page_claims_no_progress_that_is_not_made(filled, redis_url, c
         assert "2.5 a second" in texts(client_of(filled, REDIS_URL=redis_url).get("/crawl"), ".tiles dd")
         Throttle(server, configure()).pause(600)
         assert tiles()[0] == "Paused"
+
+
+@sqlite_only
+def test_the_worker_that_waits_for_jobs_is_no_crawl_that_is_starting(filled, client):
+    filled.write(begin_run, configure(), "jobs", "shelf")
+    assert texts(client.get("/crawl"), ".tiles dt + dd")[0] == "Idle"
+    filled.write(begin_run, configure(), "run", "shelf")
+    assert texts(client.get("/crawl"), ".tiles dt + dd")[0] == "Starting"
+
+
+def test_an_outage_is_shown_with_the_next_try_and_until_something_is_read(database):
+    error = StoreUnreachableError("cannot reach the store")
+    run = database.write(begin_run, configure(), "run", "shelf")
+    database.write(update_run, run, at(TODAY), RunOutcome.FAILED, str(error), {})
+    database.write(report_trouble, failure_of("run", error), at(TODAY))
+    client, daily_run = client_of(database), SimpleNamespace(retry_at=at(TODAY, 120))
+    client.app.state.supervisor = SimpleNamespace(run=daily_run)
+    for path in ("/", "/crawl"):
+        page = client.get(path)
+        assert texts(page, "[data-live] .notice")[0].endswith("the store. It tries again at 12:02:00 UTC.")
+        assert "steamstore up" not in texts(page, "code")
+
+    daily_run.retry_at = None
+    database.write(begin_run, configure(), "run", "shelf")
+    assert texts(client.get("/crawl"), ".tiles dt + dd")[0] == "Trying again"
+    assert [each.summary for each in status(client).troubles] == ["The store does not answer"]
+    store(database, scanned(product(10), at(TODAY, 30)), now=at(TODAY, 30))
+    assert (status(client).troubles, texts(client.get("/crawl"), "[data-live] .notice")) == ([], [])
+
+
+@sqlite_only
+def test_a_store_that_never_answers_is_an_outage_before_any_time_out(site, monkeypatch):
+    monkeypatch.setattr(heartbeat, "SILENCE_SECONDS", 0.1)
+    monkeypatch.setattr(heartbeat, "LONGEST_BEAT_SECONDS", 0.1)
+    client, shown = client_of(site.database, REDIS_URL=site.env["REDIS_URL"]), []
+
+    def hang(_):
+        wait_until(lambda: [each["state"] for each in Fleet(site.redis).workers()] == ["outage"])
+        shown.append(texts(client.get("/crawl"), ".tiles dt + dd")[0])
+
+    site.sandbox.override("/robots.txt", hang, times=1)
+    site.crawl("store", limit=1)
+    assert shown == ["Outage"]

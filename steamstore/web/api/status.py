@@ -108,6 +108,9 @@ class CrawlStatus(BaseModel):
     countries: dict[str, CountryFreshness] = {}
     runs: list[RunRecord] = Field(default=[], description="The latest, newest first.")
     troubles: list[PresentTrouble] = []
+    store_failed_at: datetime | None = Field(
+        default=None, description="When a run last gave up on the store, if nothing has been read since."
+    )
     failing_fields: list[FailingField] = []
     ignored_links: dict[str, int] = Field(description="Links outside the allowlist, by their first segment.")
 

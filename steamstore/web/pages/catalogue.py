@@ -15,7 +15,7 @@ from steamstore.web.additions import NavigationEntry
 from steamstore.web.api.replies import JsonReply
 from steamstore.web.api.status import crawl_status
 from steamstore.web.context import TheConfig, TheDatabase
-from steamstore.web.pages.crawl import activity_of
+from steamstore.web.pages.crawl import crawl_state
 from steamstore.web.parameters import SearchOfAnyKind, country_choices
 from steamstore.web.rendering import render
 
@@ -59,7 +59,7 @@ def _results(
     except InputError as refusal:
         error = str(refusal)
     is_empty = not (found and found.total) and database.read(queries.is_empty)
-    status = crawl_status(config, database) if is_empty else None
+    first_crawl = crawl_state(request, crawl_status(config, database)) if is_empty else {"status": None}
     return render(
         request,
         "catalogue.html",
@@ -71,7 +71,6 @@ def _results(
         found=found,
         error=error,
         countries=countries,
-        status=status,
         is_data_dir_set=bool(os.environ.get("STEAMSTORE_DATA_DIR")),
-        activity=status and activity_of(status),
+        **first_crawl,
     )

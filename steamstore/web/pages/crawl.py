@@ -1,6 +1,7 @@
 """Today's crawl. The page's script fetches it again every few seconds."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from fastapi import APIRouter, Request, Response
 
@@ -28,13 +29,30 @@ class Activity:
     """Whether an estimate of the time to finish means anything."""
 
 
-def activity_of(status: CrawlStatus) -> Activity:
+def crawl_state(request: Request, status: CrawlStatus) -> dict[str, object]:
+    """What the templates that show the crawl need."""
+    supervisor = request.app.state.supervisor
+    activity = _activity_of(status, supervisor and supervisor.run.retry_at)
+    return {"status": status, "activity": activity, "is_up": supervisor is not None}
+
+
+def _activity_of(status: CrawlStatus, retry_at: datetime | None) -> Activity:
+    """`retry_at` is when `steamstore up` will start a failed daily run again."""
     # Under `steamstore up`, a worker waits for jobs all day.
     states = [each.state for each in status.workers if (each.spider, each.state) != ("jobs", "waiting")]
+    crawls = [run for run in status.runs if run.command != "jobs"]
+    is_run_begun = any(run.outcome == "running" for run in crawls)
     if status.redis.state == "down":
         consequence = "so workers and queues are not known. Stored data is not affected."
         return Activity(
             "Not known", "dim", f"Redis does not answer, {consequence} {status.redis.error or ''}"
+        )
+    if retry_at and not states:
+        reason = f": {crawls[0].reason}" if crawls and crawls[0].reason else ""
+        return Activity(
+            "Outage" if status.store_failed_at else "Failed",
+            "bad",
+            f"The daily run failed{reason}. It tries again at {retry_at:%H:%M:%S} UTC.",
         )
     if "outage" in states and "working" not in states:
         return Activity(
@@ -43,13 +61,15 @@ def activity_of(status: CrawlStatus) -> Activity:
     if paused := status.budget.paused_seconds:
         wait = f"Every worker on this address waits another {wording.duration(paused)}."
         return Activity("Paused", "warn", f"The store refused a request. {wait}", will_finish=bool(states))
+    if status.store_failed_at and (states or is_run_begun):
+        return Activity("Trying again", "warn", "Nothing has been read since the store stopped answering.")
     if "outage" in states:
         return Activity("Slowed", "warn", "Some workers are waiting for an outage to end.", will_finish=True)
     if "working" in states:
         return Activity("Running", "good", will_finish=True)
     if states:
         return Activity("Waiting", "dim")
-    if status.runs and status.runs[0].outcome == "running":
+    if is_run_begun:
         return Activity("Starting", "accent")
     return Activity("Idle", "dim")
 
@@ -58,4 +78,4 @@ def activity_of(status: CrawlStatus) -> Activity:
 def crawl(request: Request, config: TheConfig, database: TheDatabase) -> Response:
     status = crawl_status(config, database)
     failures = database.read(recent_failures, FAILURES_SHOWN)
-    return render(request, "crawl.html", status=status, activity=activity_of(status), failures=failures)
+    return render(request, "crawl.html", failures=failures, **crawl_state(request, status))
