@@ -37,7 +37,7 @@ def deal_entry(deal: ProductSummary, now: datetime) -> AtomEntry:
     if deal.sale_ends_at:
         facts.append(f"The sale ends {deal.sale_ends_at:%Y-%m-%d %H:%M} UTC.")
     if deal.review_percent is not None and deal.review_count:
-        facts.append(f"{deal.review_percent}% of {deal.review_count:,} reviews are positive.")
+        facts.append(f"{deal.review_percent}% of {deal.review_count_text} reviews are positive.")
     if deal.price_days_old:
         facts.append(f"The price was last seen {deal.price_days_old} days ago.")
     return AtomEntry(deal.key, f"deal:{deal.country}", deal.price_since or now, title, " ".join(facts))

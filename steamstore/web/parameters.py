@@ -28,6 +28,7 @@ T = TypeVar("T")
 
 MAX_PER_PAGE = 200
 MAX_PAGE = 100_000
+MAX_CHANGES_PAGED = 10_000
 
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Country = Annotated[str, AfterValidator(country_code)]
@@ -114,7 +115,8 @@ class ChangeSearch(Paging):
     def find(self, connection: Connection, config: Config) -> ResultPage[Change]:
         since = queries.read_moment(self.since, config.clock.now())
         options = self.model_dump(include={"kind", "country", "page", "per_page"})
-        return queries.changes(connection, since, types=self.change or list(ChangeType), **options)
+        types = self.change or list(ChangeType)
+        return queries.changes(connection, since, types=types, deepest=MAX_CHANGES_PAGED, **options)
 
 
 def country_choices(connection: Connection, config: Config, chosen: str | None) -> tuple[list[str], str]:

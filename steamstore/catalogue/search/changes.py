@@ -9,16 +9,13 @@ from sqlalchemy import (
     Column,
     ColumnElement,
     Connection,
-    and_,
     cast,
     exists,
-    false,
     func,
     literal,
     null,
     or_,
     select,
-    union_all,
 )
 
 from steamstore.catalogue.loading import load_titles
@@ -27,10 +24,12 @@ from steamstore.catalogue.search.conditions import is_dead_link
 from steamstore.catalogue.search.matching import select_where
 from steamstore.catalogue.search.paging import ResultPage, offset_of
 from steamstore.catalogue.search.sql import Condition, Query, using_index
+from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
 from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import Row
 from steamstore.storage.field_history import change_of, select_changes
+from steamstore.storage.first_imports import is_news
 from steamstore.storage.lowest import discount_percent
 from steamstore.storage.schema.history import current_prices, events, field_history, prices
 from steamstore.storage.schema.products import PRODUCTS, subs
@@ -51,29 +50,45 @@ def changes(
     per_page: int = 25,
     matching: Mapping[Kind, list[Condition]] | None = None,
     hide_own_subs: bool = False,
+    deepest: int | None = None,
 ) -> ResultPage[Change]:
     """Changes at or after `since`, newest first, in all countries unless one is named.
 
     Releases, delays and renames are listed only if `types` names them, as `list(ChangeType)` does.
     With the `matching_conditions` of a search, only changes of the products that match now are listed.
-    A product is new when it is first seen, and its first price in a country is not a repricing.
+    A product is new when it is first seen, unless that is in a first import. Its first price in a country
+    is not a repricing. A page costs as much as all before it, so one past `deepest` changes is refused.
     """
     offset = offset_of(page, per_page)
     country = country_code(country) if country else None
-    narrowed = partial(_narrowed, kind=kind, matching=matching, hide_own_subs=hide_own_subs)
-    queries = map(narrowed, _sources(since, types or _OF_PRODUCTS, kind))
-    sources = [(query, _count(connection, query)) for query in queries]
-    if ChangeType.REPRICED in (types or _OF_PRODUCTS):
-        sources.append(_repricings(connection, since, country, narrowed))
+    types = types or _OF_PRODUCTS
+    # A search's conditions may bind hundreds of parameters, so a statement holds one kind's, once.
+    parts: Mapping[Any, list[Condition] | None] = {kind: None} if matching is None else matching
+    sources: list[tuple[Query, int]] = []
+    for each, conditions in parts.items():
+        if kind in (None, each):
+            narrowed = partial(_narrowed, kind=each, conditions=conditions, hide_own_subs=hide_own_subs)
+            queries = map(narrowed, _sources(connection, since, types, each))
+            sources += [(query, _count(connection, query)) for query in queries]
+            if ChangeType.REPRICED in types:
+                sources.append(_repricings(connection, since, country, narrowed))
     total = sum(count for _, count in sources)
     if total <= offset:
         return ResultPage(items=[], total=total, page=page, per_page=per_page, country=country)
+    if deepest and offset >= deepest:
+        raise InputError(
+            f"only the newest {deepest:,} changes can be paged through here: narrow them by change, kind or "
+            "country, or use `steamstore export --history --since` or `steamstore changes --json`"
+        )
     # No source can give the page more than its own newest rows, which an index finds without sorting all.
     newest = [
-        _newest_first(each).limit(offset + per_page).subquery().select() for each, count in sources if count
+        row
+        for query, count in sources
+        if count
+        for row in connection.execute(_newest_first(query).limit(offset + per_page))
     ]
-    query = _newest_first(union_all(*newest).subquery().select()).limit(per_page).offset(offset or None)
-    rows = connection.execute(query).all()
+    newest.sort(key=lambda row: (row.happened_at, row.kind, row.id, row.country or "", row.change))
+    rows = newest[::-1][offset : offset + per_page]
     keys = [ProductKey(Kind(row.kind), row.id) for row in rows]
     titles = load_titles(connection, keys)
     items = [
@@ -101,7 +116,9 @@ def _source(*columns: ColumnElement[Any]) -> Query:
     return select(*(column.label(name) for column, name in zip(columns, names, strict=True)))
 
 
-def _sources(since: datetime, types: Collection[ChangeType], kind: Kind | None) -> Iterator[Query]:
+def _sources(
+    connection: Connection, since: datetime, types: Collection[ChangeType], kind: Kind | None
+) -> Iterator[Query]:
     """A query for each table that holds changes of the wanted types, but for prices."""
     nowhere = cast(null(), prices.c.country.type)
     if ChangeType.NEW in types:
@@ -109,7 +126,7 @@ def _sources(since: datetime, types: Collection[ChangeType], kind: Kind | None) 
             product = PRODUCTS[each].c
             yield _source(
                 product.first_seen_at, _word(each.value), product.id, nowhere, _word(ChangeType.NEW.value)
-            ).where(product.first_seen_at >= since, ~is_dead_link(PRODUCTS[each]))
+            ).where(product.first_seen_at >= since, ~is_dead_link(PRODUCTS[each]), is_news(connection, each))
     if wanted := [each.value for each in (ChangeType.REMOVED, ChangeType.RETURNED) if each in types]:
         event = events.c
         query = _source(event.happened_at, event.kind, event.product_id, nowhere, event.event)
@@ -143,7 +160,7 @@ def _repricings(
 
 
 def _narrowed(
-    source: Query, *, kind: Kind | None, matching: Mapping[Kind, list[Condition]] | None, hide_own_subs: bool
+    source: Query, *, kind: Kind | None, conditions: list[Condition] | None, hide_own_subs: bool
 ) -> Query:
     found = source.selected_columns
     if kind:
@@ -151,12 +168,8 @@ def _narrowed(
     if hide_own_subs:
         own_subs = select(subs.c.id).where(subs.c.own_app_id.is_not(None)).correlate(None)
         source = source.where(or_(found.kind != Kind.SUB.value, found.id.not_in(own_subs)))
-    if matching is not None:
-        of_kinds = (
-            and_(found.kind == each.value, found.id.in_(select_where(each, conditions, PRODUCTS[each].c.id)))
-            for each, conditions in matching.items()
-        )
-        source = source.where(or_(false(), *of_kinds))
+    if kind and conditions is not None:
+        source = source.where(found.id.in_(select_where(kind, conditions, PRODUCTS[kind].c.id)))
     return source
 
 

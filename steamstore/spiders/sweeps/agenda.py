@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from steamstore.config import Config
 from steamstore.guard.state import failed_prices
-from steamstore.items import Kind
+from steamstore.items import NEVER, Kind
 from steamstore.spiders.sweeps.due_prices import DuePrices
 from steamstore.spiders.sweeps.walks import (
     API_CATALOGUE,
@@ -31,10 +31,13 @@ from steamstore.spiders.sweeps.walks import (
 from steamstore.steam.routes.sources import ITEMS, STORE_PRICES, Source
 from steamstore.storage.bulk import chunks
 from steamstore.storage.database import Database
+from steamstore.storage.first_imports import note_imports
 from steamstore.storage.provenance import RESOLVE
 
 # Search pages a day, for all the other countries together, to find the apps that the first does not sell.
 ROTATION_PAGES = 200
+# A list may have grown by this many pages since its end was read.
+GROWTH_PAGES = 2
 # Bundles are few, so they are done first among prices of the same age. An app's own sub follows its app.
 _KINDS = (Kind.BUNDLE, Kind.APP, Kind.SUB)
 
@@ -66,6 +69,8 @@ class Agenda:
     """Whether `appdetails` could still be behind when the prices were last planned."""
 
     def catalogue(self) -> Steps:
+        is_complete = {country: self._was_imported(country) for country in self.countries}
+        self.database.write(note_imports, is_complete, self.config.clock.now())
         for step in self._walk_steps():
             # The first step may only learn how long a list is.
             yield step()
@@ -104,6 +109,16 @@ class Agenda:
                 country, self.day, ranges, self.database.read(highest_bundle_id, walk.most_rows)
             )
         return WalkProgress(walk, country, self.day, ranges)
+
+    def _was_imported(self, country: str) -> bool:
+        """Whether sweeps before today's have covered the country's catalogue, from either source."""
+
+        def is_covered(walk: Walk) -> bool:
+            found = self.progress(walk, country)
+            unread = sum(day == NEVER for day, _ in found.due_pages())
+            return found.was_ever_finished() and unread <= GROWTH_PAGES and not found.today
+
+        return all(map(is_covered, CATALOGUE)) or is_covered(API_CATALOGUE)
 
     def _walk_steps(self, *, is_counting: bool = False) -> Iterator[Callable[[], list[Batch]]]:
         first = [country for country in self.countries if country == self.config.country]

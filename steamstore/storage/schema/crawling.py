@@ -40,5 +40,13 @@ swept_ranges = Table(
     sqlite_with_rowid=False,
 )
 
+first_imports = Table(
+    "first_imports",
+    metadata,
+    Column("name", Unicode(10), primary_key=True),
+    Column("began_at", MOMENT, nullable=False),
+    Column("ended_at", MOMENT),
+)
+
 # The most reviewed pages are read first.
 Index("ix_apps_most_reviewed", *apps.c["review_count", "id", "last_scanned_on", "needs_scan"])
