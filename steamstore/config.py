@@ -212,7 +212,7 @@ class Config:
     keep_log_days: Count = 14
     keep_archive_days: Count = 0
 
-    copies_per_review: Range = (20.0, 55.0)
+    copies_per_review: Range | None = None
 
     @property
     def country(self) -> str:
