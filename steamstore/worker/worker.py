@@ -77,7 +77,7 @@ class Worker(CrawlContext):
         self.command = DAILY_RUN if crawler.settings.getbool("PART_OF_DAILY_RUN") else name
         """The run at whose end the guard stores what it holds back."""
         self.distrusted: dict[str, list[str]] = {}
-        """By source, the fields that failed between sources when this worker began. Archived for `reparse`."""
+        """By source, the fields that failed between sources as this worker began. For the archive."""
         self.bad_pages: deque[tuple[ProductKey, bytes]] = deque(maxlen=SAMPLE_PAGES)
         crawler.signals.connect(self._note_sending, signals.request_reached_downloader)
 

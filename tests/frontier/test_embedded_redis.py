@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Redis has no Wi
 
 USER = """
 import sys, time
-from steamstore.services import embedded_redis
+from steamstore.frontier import embedded_redis
 embedded_redis.EmbeddedRedis(sys.argv[1], linger_seconds=float(sys.argv[2])).ensure_running()
 print("ready", embedded_redis.__file__, flush=True)
 time.sleep(float(sys.argv[3]))

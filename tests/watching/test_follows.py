@@ -65,7 +65,7 @@ class Installation:
             self.database.write(runs.update_run, run_id, now, outcome, None, {})
 
         def heard(now):
-            record(now, runs.Outcome.RUNNING)
+            record(now, runs.RunOutcome.RUNNING)
             return self.heard(now)
 
         yield heard
@@ -116,7 +116,7 @@ def test_the_first_import_ends_with_the_first_whole_crawl(home):
     home.follow("All", at(0, -9), kind=Kind.APP)
     run_id = home.database.write(runs.begin_run, home.config(at()), "catalog", "host")
     home.sweep(at(), [10, 20])
-    home.database.write(runs.update_run, run_id, at(0, 5), runs.Outcome.DONE, None, {})
+    home.database.write(runs.update_run, run_id, at(0, 5), runs.RunOutcome.DONE, None, {})
     home.sweep(at(0, MINUTE), [30])
     assert home.heard(at(0, 2 * MINUTE)) == ["All: Game 30 is $10.00"]
 
