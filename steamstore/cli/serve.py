@@ -14,6 +14,7 @@ from steamstore.operations.up.housekeeping import Periodic
 from steamstore.operations.up.service import running, sole_use
 from steamstore.sandbox import Sandbox
 from steamstore.storage.database import Database
+from steamstore.watching.target_states import target_problems
 from steamstore.web.app import address_of, create_app, create_server, listen
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
@@ -58,9 +59,12 @@ def up(
         database.write(claim_database, config)
         sandbox_upkeep = [_start_sandbox(stack, config, settings)] if demo else []
         config = Config.load(settings)
+        for problem in database.read(target_problems, config):
+            logging.getLogger("steamstore.watching").warning("%s", problem)
 
-        server = create_server(create_app(config, database, is_demo=demo))
-        stack.enter_context(running(config, database, settings, sandbox_upkeep))
+        app = create_app(config, database, is_demo=demo)
+        server = create_server(app)
+        app.state.supervisor = stack.enter_context(running(config, database, settings, sandbox_upkeep))
         server.run([listener])
 
 

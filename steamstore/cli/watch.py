@@ -4,6 +4,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -31,14 +32,15 @@ from steamstore.cli.printing import (
     print_line,
     print_table,
 )
-from steamstore.errors import InputError
+from steamstore.errors import InputError, SteamstoreError
 from steamstore.items import UNKNOWN_TITLE, Kind, ProductKey
 from steamstore.steam.addresses import read_reference
 from steamstore.steam.countries import country_code
 from steamstore.watching import follows, watches
 from steamstore.watching.follows import FollowRecord
-from steamstore.watching.notifier import targets_of
+from steamstore.watching.notifier import send_to_each, targets_of
 from steamstore.watching.rules import Rule, read_rule
+from steamstore.watching.target_states import record_trial, target_problems, undelivered_follows
 from steamstore.watching.watch_files import MAX_BYTES, import_entries, read_watch_file
 from steamstore.watching.watches import Watch, country_warning
 from steamstore.watching.wishlists import advice_to_save, steam_id_in
@@ -95,6 +97,7 @@ def list_(as_json: AsJson = False, demo: Demo = False) -> None:
     """List the watched products with their rules and prices."""
     with open_data(demo) as data:
         found = data.database.read(watches.list_watches, data.config)
+        _note_target_problems(data)
     if as_json:
         print_json([each.record() for each in found])
     else:
@@ -163,9 +166,13 @@ def test_targets() -> None:
     targets = targets_of(load_config(demo=False))
     if not targets:
         raise InputError("STEAMSTORE_NOTIFY_URLS is not set: give it one or more Apprise URLs")
-    errors = [target.send("steamstore can reach you", "Price alerts will arrive here.") for target in targets]
+    errors = send_to_each(targets, "steamstore can reach you", "Price alerts will arrive here.")
     for target, error in zip(targets, errors, strict=True):
         print_line(f"{target.name}: {error or 'delivered'}")
+    # The trial is of use without a database too.
+    with suppress(SteamstoreError), open_data(demo=False) as data:
+        for target, error in zip(targets, errors, strict=True):
+            data.database.write(record_trial, target, error, data.config.clock.now())
     if any(errors):
         raise typer.Exit(1)
 
@@ -190,10 +197,20 @@ def follow_list(as_json: AsJson = False, demo: Demo = False) -> None:
     """List the followed searches."""
     with open_data(demo) as data:
         found = data.database.read(follows.list_follows, data.config)
+        undelivered = data.database.read(undelivered_follows, data.config)
+        _note_target_problems(data)
     if as_json:
         print_json(found)
     else:
-        rows = ((each.name, _filters_text(each), each.matches, minute(each.notified_at)) for each in found)
+        rows = (
+            (
+                each.name,
+                _filters_text(each),
+                each.matches,
+                minute(each.notified_at) + " (not delivered)" * (each.name in undelivered),
+            )
+            for each in found
+        )
         print_table(("Name", "Filters", "Matches", "Last news"), rows)
     if not found:
         note("No search is followed yet. Try `steamstore follow add Giveaways --giveaway`.")
@@ -215,6 +232,11 @@ def _warn_if_cannot_notify(data: Data, countries: Iterable[str]) -> None:
         note(warning)
     if not (data.config.notify_urls or data.is_demo):
         note("To be notified, set STEAMSTORE_NOTIFY_URLS where the crawl runs.")
+
+
+def _note_target_problems(data: Data) -> None:
+    for problem in data.database.read(target_problems, data.config):
+        note(problem)
 
 
 def _keys(products: list[str], kind: Kind) -> list[ProductKey]:
@@ -247,9 +269,10 @@ def _read_source(data: Data, source: str, most: int) -> bytes:
 
 
 def _watch_row(each: Watch) -> tuple[object, ...]:
-    product = each.product
+    product = each.leads_to or each.product
+    title = f"{product.title} (redirects to {product.key})" if each.leads_to else product.title
     return (
-        *(product.key, product.title, each.country, each.rule, price_of(product)),
+        *(each.product.key, title, each.country, each.rule, price_of(product)),
         *(percent(product.discount_now), amount(product.price_lowest, product.currency)),
         "yes" if each.is_met else "",
     )

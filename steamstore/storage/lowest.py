@@ -19,9 +19,11 @@ def discount_percent(regular: int | None, final: int | None) -> int | None:
     return round(100 * (regular - final) / regular) if regular > final else 0
 
 
-def counts_as_lowest(regular: int | None, final: int) -> bool:
-    """A giveaway would be the lowest price for ever, and would hide every real one."""
-    return final > 0 or not regular
+def is_new_lowest(lowest: int | None, regular: int | None, final: int | None) -> bool:
+    """A 0 would hide every real price for ever. So a giveaway never counts, and "free" only until a price."""
+    if final:
+        return not lowest or final < lowest
+    return final == 0 and not regular and lowest is None
 
 
 def recompute_lowest(connection: Connection, kind: Kind, ids: Collection[int]) -> None:
@@ -55,9 +57,7 @@ def _lowest(history: list[Row], change: Row | None) -> Row:
         if currency and row["currency"] != currency:
             lowest |= {"lowest": None, "lowest_at": None}
         currency, final = row["currency"], row["final"]
-        if final is None or not counts_as_lowest(row["regular"], final):
-            continue
-        if lowest["lowest"] is None or final < lowest["lowest"]:
+        if is_new_lowest(lowest["lowest"], row["regular"], final):
             lowest |= {"lowest": final, "lowest_at": row["valid_from"]}
     return lowest
 

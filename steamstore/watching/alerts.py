@@ -1,28 +1,35 @@
 """Fills the outbox. A notification is written in the transaction of its cause, so neither is lost alone."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from hashlib import blake2b
-from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, select
 
-from steamstore.items import ProductKey
+from steamstore.items import UNKNOWN_TITLE, Kind, ProductKey
 from steamstore.money import format_money
 from steamstore.steam.addresses import STORE_HOST, product_path
 from steamstore.storage.bulk import Row, select_in
+from steamstore.storage.lowest import discount_percent
 from steamstore.storage.schema.columns import DESCRIPTION_LENGTH, fit
+from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.schema.watching import KEY_LENGTH, SUBJECT_LENGTH, notifications, watches
+from steamstore.storage.writes.price_rules import SALE_END_GRACE, PriceChange
 from steamstore.text import printable
 from steamstore.watching.rules import Rule, RuleType
-
-if TYPE_CHECKING:
-    from steamstore.storage.writes.price_rules import PriceChange
+from steamstore.watching.watches import redirected_watches
 
 FOLLOW_KEYS = "follow/"
 """How the key of a followed search's notification begins."""
 
+# A price that is back after a longer time without one is news again.
+LONGEST_GAP = timedelta(days=14)
+
+_PRICE_KEY = re.compile(r"price/(?P<kind>\w+)/(?P<id>\d+)/(?P<country>\w+)/.+/(?P<final>\d+)")
 _ANY_WATCH = select(watches.c.product_id).limit(1)
 
 
@@ -64,31 +71,102 @@ def store_address(key: ProductKey) -> str:
     return f"https://{STORE_HOST}{product_path(key)}"
 
 
-def queue_alerts(connection: Connection, changes: Sequence["PriceChange"]) -> int:
+def queue_alerts(connection: Connection, changes: Sequence[PriceChange]) -> int:
     """Queue a notification for each change that a watch waits for, and return how many."""
     if not changes or connection.scalar(_ANY_WATCH) is None:
         return 0
-    drops = [change for change in changes if _is_drop(change)]
-    query = select(watches).where(watches.c.kind.in_({change.key.kind.value for change in drops}))
-    rows = select_in(connection, query, watches.c.product_id, {change.key.id for change in drops})
-    watched = {(row["kind"], row["product_id"], row["country"]): row for row in rows}
+    candidates = [change for change in changes if _is_drop(change) or _is_first_paid_price(change)]
+    if not candidates:
+        return 0
+    destinations = redirected_watches(connection)
+    ids = {key.id for key in (*destinations, *(change.key for change in candidates))}
+    rules = defaultdict(list)
+    for row in select_in(connection, select(watches), watches.c.product_id, ids):
+        key = ProductKey(Kind(row["kind"]), row["product_id"])
+        for watched in {key, destinations.get(key, key)}:
+            rules[watched, row["country"]].append(
+                Rule(RuleType(row["rule"]), row["threshold"], row["currency"])
+            )
     return sum(
-        _alert(connection, change, watch)
-        for change in drops
-        if (watch := watched.get((*change.key, change.country)))
+        _alert(connection, change, rule)
+        for change in candidates
+        for rule in rules.get((change.key, change.country), ())
     )
 
 
-def _is_drop(change: "PriceChange") -> bool:
+def price_before_gap(history: Sequence[Row]) -> Row | None:
+    """If the last of these rows of `prices` ends a short time with no price in its currency: the one before.
+
+    None too if that one was a sale which has ended since.
+    """
+    *earlier, last = history
+    gap_began = None
+    for row in reversed(earlier):
+        if row["final"] is not None and row["currency"] == last["currency"]:
+            if gap_began is None:
+                return None
+            end = row["sale_ends_at"]
+            return (
+                row
+                if last["valid_from"] <= (end + SALE_END_GRACE if end else gap_began + LONGEST_GAP)
+                else None
+            )
+        gap_began = row["valid_from"]
+    return None
+
+
+def worded_now(connection: Connection, key: str, title: str, body: str) -> tuple[str, str]:
+    """A price alert with what has been learnt since it was queued: the product's name, or a higher price."""
+    if not (alert := _PRICE_KEY.fullmatch(key)):
+        return title, body
+    product = ProductKey(Kind(alert["kind"]), int(alert["id"]))
+    headline, *lines = body.split("\n")
+    for unnamed in (str(product), UNKNOWN_TITLE):
+        if title.startswith(f"{unnamed} is "):
+            name = _name_of(connection, product)
+            title, headline = (name + text.removeprefix(unnamed) for text in (title, headline))
+    query = select(current_prices.c.final, current_prices.c.currency).filter_by(
+        kind=product.kind.value, product_id=product.id, country=alert["country"]
+    )
+    price = connection.execute(query).first()
+    if price and (price.final or 0) > int(alert["final"]):
+        title += " (ended)"
+        headline += f" That has ended: it is now {format_money(price.final, price.currency)}."
+    return title, "\n".join([headline, *lines])
+
+
+def _is_drop(change: PriceChange) -> bool:
     """A first price counts too, as at a product's release."""
     return change.final is not None and (change.earlier_final is None or change.final < change.earlier_final)
 
 
-def _alert(connection: Connection, change: "PriceChange", watch: Row) -> bool:
-    # Imported here because the writes import this module.
-    from steamstore.storage.lowest import discount_percent
+def _is_first_paid_price(change: PriceChange) -> bool:
+    """The store shows some games as free until they get their price."""
+    return bool(change.final) and change.earlier_lowest == 0
 
-    rule = Rule(RuleType(watch["rule"]), watch["threshold"], watch["currency"])
+
+def _across_gap(connection: Connection, change: PriceChange) -> PriceChange:
+    """The change, measured from the last price that the store gave."""
+    if change.earlier_final is not None:
+        return change
+    query = select(prices).filter_by(
+        kind=change.key.kind.value, product_id=change.key.id, country=change.country
+    )
+    query = query.where(prices.c.valid_from <= change.valid_from).order_by(prices.c.valid_from)
+    history = [dict(row) for row in connection.execute(query).mappings()]
+    before = price_before_gap(history) if history else None
+    return replace(change, earlier_final=before["final"]) if before else change
+
+
+def _name_of(connection: Connection, key: ProductKey) -> str:
+    title = connection.scalar(select(PRODUCTS[key.kind].c.title).filter_by(id=key.id))
+    return printable(title) if title and title != UNKNOWN_TITLE else str(key)
+
+
+def _alert(connection: Connection, change: PriceChange, rule: Rule) -> bool:
+    change = _across_gap(connection, change)
+    if not (_is_drop(change) or (rule.type is RuleType.DISCOUNT and _is_first_paid_price(change))):
+        return False
     discount = discount_percent(change.regular, change.final)
     is_lowest = (change.final or 0) < (change.earlier_lowest or 0)
     if not (
@@ -96,13 +174,13 @@ def _alert(connection: Connection, change: "PriceChange", watch: Row) -> bool:
     ):
         return False
 
-    table = PRODUCTS[change.key.kind]
-    title = printable(connection.execute(select(table.c.title).filter_by(id=change.key.id)).scalar_one())
-    headline = f"{title} is {price_in_words(change.final, change.currency, discount)}"
+    headline = (
+        f"{_name_of(connection, change.key)} is {price_in_words(change.final, change.currency, discount)}"
+    )
     lines = [f"{headline} in {change.country}."]
-    if change.earlier_final is not None:
+    if change.earlier_final:
         lines.append(f"It was {format_money(change.earlier_final, change.currency)}.")
-    if change.earlier_lowest is not None:
+    if change.earlier_lowest:
         lines.append(f"The lowest price before was {format_money(change.earlier_lowest, change.currency)}.")
     lines += [f"You asked to hear of {rule}.", store_address(change.key)]
     key = f"price/{change.key}/{change.country}/{change.valid_from.isoformat()}/{change.final}"

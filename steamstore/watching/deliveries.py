@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Connection, and_, false, func, literal_column, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, false, func, literal, literal_column, or_, select
 
 from steamstore.storage.schema.columns import REASON_LENGTH, fit
+from steamstore.storage.schema.operating import troubles
 from steamstore.storage.schema.watching import deliveries, notifications, notify_targets
+from steamstore.watching.alerts import worded_now
+from steamstore.watching.troubles import TROUBLE_KEYS
 
 # A newly configured target also gets the notifications queued this long before it was first seen.
 NEW_TARGET_BACKLOG = timedelta(hours=1)
@@ -34,6 +37,18 @@ def open_target(connection: Connection, target: str, now: datetime) -> datetime:
     return (first_seen or now) - NEW_TARGET_BACKLOG
 
 
+def number_target(connection: Connection, target: str, number: int) -> None:
+    """Note its place in the list, which it takes from any URL that it has replaced."""
+    connection.execute(notify_targets.update().filter_by(number=number).values(number=None))
+    connection.execute(notify_targets.update().filter_by(target=target).values(number=number))
+
+
+def record_result(connection: Connection, target: str, error: str | None, now: datetime) -> None:
+    """Keep the outcome of the last try, for a target that has been opened."""
+    result = {"tried_at": now, "error": fit(error, REASON_LENGTH) if error else None}
+    connection.execute(notify_targets.update().filter_by(target=target).values(result))
+
+
 def wanted_since(connection: Connection, now: datetime) -> datetime:
     """No target would be sent a notification that is older."""
     first_seen = connection.scalar(select(func.min(notify_targets.c.first_seen_at)))
@@ -45,15 +60,19 @@ def next_notification(
 ) -> Notification | None:
     """The oldest that is due. One that keeps failing waits behind the others."""
     note = notifications.c
+    is_recent = note.created_at >= max(since, now - KEPT_TRYING)
+    is_present_trouble = note.key.in_(select(literal(TROUBLE_KEYS) + troubles.c.notice))
     attempts = func.coalesce(deliveries.c.attempts, literal_column("0"))
     query = (
         select(note.key, note.title, note.body, attempts)
         .outerjoin_from(notifications, deliveries, _is_of(target, note.key))
-        .where(note.created_at >= max(since, now - KEPT_TRYING), note.is_held == false(), _is_due(now))
+        .where(or_(is_recent, is_present_trouble), note.is_held == false(), _is_due(now))
         .order_by(attempts, note.created_at, note.key)
     )
     row = connection.execute(query.limit(1)).first()
-    return Notification(*row) if row else None
+    if row is None:
+        return None
+    return Notification(row.key, *worded_now(connection, row.key, row.title, row.body), row[-1])
 
 
 def claim(connection: Connection, target: str, notification: Notification, now: datetime) -> bool:
@@ -73,11 +92,18 @@ def claim(connection: Connection, target: str, notification: Notification, now: 
 def mark_delivered(connection: Connection, target: str, notification: Notification, now: datetime) -> None:
     statement = deliveries.update().where(_is_of(target, notification.key))
     connection.execute(statement.values(delivered_at=now, claimed_until=None, retry_at=None, error=None))
+    record_result(connection, target, None, now)
 
 
 def mark_failed(
-    connection: Connection, target: str, notification: Notification, error: str, retry_at: datetime
+    connection: Connection,
+    target: str,
+    notification: Notification,
+    error: str,
+    now: datetime,
+    retry_at: datetime,
 ) -> None:
+    record_result(connection, target, error, now)
     is_still_ours = deliveries.c.attempts == notification.attempts + 1
     statement = deliveries.update().where(_is_of(target, notification.key), is_still_ours)
     connection.execute(

@@ -3,6 +3,7 @@
 Storing a page does no work for them. Each is run now and then, and compared with its recorded matches.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -15,15 +16,15 @@ from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import Filters
 from steamstore.catalogue.search.searching import column_of
 from steamstore.config import Config
-from steamstore.items import Kind, ProductKey
+from steamstore.items import PAGE, Kind, ProductKey
 from steamstore.storage.bulk import select_in, update_in
 from steamstore.storage.database import Database
 from steamstore.storage.runs import DAILY_RUN, RunOutcome
-from steamstore.storage.schema.history import field_history, prices, reviews
+from steamstore.storage.schema.history import current_prices, field_history, prices, reviews
 from steamstore.storage.schema.operating import runs
 from steamstore.storage.schema.products import PRODUCTS, apps
 from steamstore.storage.schema.watching import follow_matches, follows
-from steamstore.watching.alerts import FOLLOW_KEYS, queue_notification
+from steamstore.watching.alerts import FOLLOW_KEYS, price_before_gap, queue_notification
 from steamstore.watching.follows import matches_now, record_matches, stored_filters
 from steamstore.watching.messages import LISTED_PRODUCTS, LONGEST_WAIT, crawling_since, matches_message
 
@@ -56,7 +57,34 @@ def only_newly_read(
                 newly_read.add(row["id"])
             if row["last"] >= since and row["last"] > row["first"]:
                 changed.add(row["id"])
+    if import_end:
+        changed |= _first_rated_or_priced(connection, filters, kind, newly_read - changed, since, import_end)
     return newly_read - changed
+
+
+def _first_rated_or_priced(
+    connection: Connection, filters: Filters, kind: Kind, ids: set[int], since: datetime, import_end: datetime
+) -> set[int]:
+    """Those listed with no rating or no price, which have one now. A history has no row for "none"."""
+    past = field_history.c
+    query = select(past.product_id).where(past.kind == kind.value, past.valid_from < since).distinct()
+    listed = {row["product_id"] for row in select_in(connection, query, past.product_id, ids)}
+    found: set[int] = set()
+    if listed and kind is Kind.APP and (filters.min_rating or filters.min_reviews):
+        # A page counts reviews that a list leaves out, so its first count is news only for a later release.
+        rated = _spans(reviews.c.app_id).join_from(reviews, apps, apps.c.id == reviews.c.app_id)
+        rated = rated.where(or_(reviews.c.source != PAGE, apps.c.release_date >= import_end.date()))
+        rows = select_in(connection, rated, reviews.c.app_id, listed)
+        found.update(row["id"] for row in rows if row["first"] >= since)
+    if listed and filters.compares_prices:
+        began = connection.scalar(
+            select(func.min(current_prices.c.first_from)).filter_by(country=filters.country)
+        )
+        # A country that was added later has a first import of its own.
+        all_priced = began + LONGEST_FIRST_IMPORT if began and began >= import_end else import_end
+        rows = select_in(connection, _price_spans(filters, kind), prices.c.product_id, listed)
+        found.update(row["id"] for row in rows if row["first"] >= max(since, all_priced))
+    return found
 
 
 def repriced_since(
@@ -65,8 +93,16 @@ def repriced_since(
     """Those of the products that have had a new price since their moment, if the search compares prices."""
     if not filters.compares_prices:
         return set()
-    rows = select_in(connection, _price_spans(filters, kind), prices.c.product_id, moments)
-    return {row["id"] for row in rows if row["last"] >= moments[row["id"]]}
+    histories = defaultdict(list)
+    query = select(prices).filter_by(kind=kind.value, country=filters.country).order_by(prices.c.valid_from)
+    for row in select_in(connection, query, prices.c.product_id, moments):
+        histories[row["product_id"]].append(row)
+    return {
+        product_id
+        for product_id, history in histories.items()
+        if history[-1]["valid_from"] >= moments[product_id]
+        if not (before := price_before_gap(history)) or before["final"] != history[-1]["final"]
+    }
 
 
 def _first_import_end(connection: Connection) -> datetime | None:

@@ -9,11 +9,13 @@ from steamstore.storage.bulk import insert_dicts
 from steamstore.storage.database import Database
 from steamstore.storage.schema.watching import notifications
 from steamstore.watching import deliveries
-from steamstore.watching.alerts import FOLLOW_KEYS, is_queued, notification_row
+from steamstore.watching.alerts import FOLLOW_KEYS, is_queued, notification_row, worded_now
 from steamstore.watching.follow_checks import check_follows
 from steamstore.watching.messages import Message, crawling_since, is_time_to_send, summary_message
 
 MOST_SENT_SINGLY = 10
+SUMMARY_KEYS = "summary/"
+DIGEST_KEYS = "digest/"
 
 _note = notifications.c
 _IS_HELD = _note.is_held == true()
@@ -50,9 +52,13 @@ def _release(connection: Connection, config: Config) -> bool:
     held = [row for row in connection.execute(taken).all() if row.created_at >= wanted_since]
     if held and (config.digest or len(held) > MOST_SENT_SINGLY):
         searches = [Message(row.title, row.body) for row in held if row.key.startswith(FOLLOW_KEYS)]
-        prices = [Message(row.title, row.body) for row in held if not row.key.startswith(FOLLOW_KEYS)]
+        prices = [
+            Message(*worded_now(connection, row.key, row.title, row.body))
+            for row in held
+            if not row.key.startswith(FOLLOW_KEYS)
+        ]
         title, body = summary_message(searches, prices, is_digest=config.digest)
-        key = _digest_key(config) if config.digest else f"summary/{token_hex(8)}"
+        key = _digest_key(config) if config.digest else f"{SUMMARY_KEYS}{token_hex(8)}"
         # A second digest of the day breaks the primary key, which undoes this whole transaction.
         connection.execute(notifications.insert(), notification_row(key, title, body, now))
     else:
@@ -61,7 +67,7 @@ def _release(connection: Connection, config: Config) -> bool:
 
 
 def _digest_key(config: Config) -> str:
-    return f"digest/{config.clock.price_day()}"
+    return f"{DIGEST_KEYS}{config.clock.price_day()}"
 
 
 def _was_digest_sent(connection: Connection, config: Config) -> bool:

@@ -12,6 +12,8 @@ from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.operating import troubles
 from steamstore.watching.alerts import queue_notification
 
+TROUBLE_KEYS = "trouble/"
+
 
 @dataclass(frozen=True, slots=True)
 class Trouble:
@@ -36,7 +38,7 @@ def report_trouble(connection: Connection, trouble: Trouble, now: datetime) -> N
         notice = token_hex(16)
         # If several workers see the same trouble, only one updates the row and queues the notice.
         if connection.execute(row.where(troubles.c.notice.is_(None)).values(notice=notice)).rowcount:
-            queue_notification(connection, f"trouble/{notice}", trouble.summary, trouble.detail, now)
+            queue_notification(connection, f"{TROUBLE_KEYS}{notice}", trouble.summary, trouble.detail, now)
 
 
 def clear_troubles(connection: Connection, now: datetime, *conditions: ColumnElement[bool]) -> None:
@@ -45,7 +47,7 @@ def clear_troubles(connection: Connection, now: datetime, *conditions: ColumnEle
         if row.notice:
             body = f"This has passed: {row.summary}. It began at {row.began_at:%Y-%m-%d %H:%M} UTC."
             queue_notification(
-                connection, f"trouble/{row.notice}/passed", f"All clear: {row.summary}", body, now
+                connection, f"{TROUBLE_KEYS}{row.notice}/passed", f"All clear: {row.summary}", body, now
             )
 
 

@@ -12,8 +12,10 @@ from steamstore.catalogue.records import ProductSummary
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import MAX_ID, Kind, ProductKey
+from steamstore.steam.addresses import product_key
 from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import replace_rows
+from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.schema.watching import watches
 from steamstore.storage.writes.registry import register
 from steamstore.text import fold
@@ -31,6 +33,8 @@ class WatchRecord(ProductSummary):
     created_at: datetime
     warning: str | None = None
     """Why it cannot notify, if its country is not crawled."""
+    redirects_to: str | None = None
+    """The product that its page leads to, as `app/20`. That one's prices notify too."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -45,6 +49,8 @@ class Watch:
     created_at: datetime
     warning: str | None = None
     """Why it cannot notify, if its country is not crawled."""
+    leads_to: ProductSummary | None = None
+    """The product that its page redirects to, whose prices notify too."""
 
     def record(self) -> WatchRecord:
         """As `--json` and the API give it."""
@@ -56,6 +62,7 @@ class Watch:
             is_met=self.is_met,
             created_at=self.created_at,
             warning=self.warning,
+            redirects_to=str(self.leads_to.key) if self.leads_to else None,
         )
 
 
@@ -96,22 +103,38 @@ def list_watches(connection: Connection, config: Config, key: ProductKey | None 
     by_country = defaultdict(list)
     for row in connection.execute(query).all():
         by_country[row.country].append((ProductKey(Kind(row.kind), row.product_id), row))
-    found = []
+    found, destinations = [], redirected_watches(connection)
     for country, rows in by_country.items():
-        products = load_summaries(connection, config, [each for each, _ in rows], country)
+        keys = {shown for each, _ in rows for shown in (each, destinations.get(each, each))}
+        products = load_summaries(connection, config, list(keys), country)
         for each, row in rows:
+            leads_to = products.get(destinations[each]) if each in destinations else None
             rule = Rule(RuleType(row.rule), row.threshold, row.currency)
             found.append(
                 Watch(
                     product=products[each],
                     country=country,
                     rule=rule,
-                    is_met=_is_met(rule, products[each]),
+                    is_met=_is_met(rule, leads_to or products[each]),
+                    leads_to=leads_to,
                     created_at=row.created_at,
                     warning=country_warning(config, [country]),
                 )
             )
     return sorted(found, key=lambda watch: (fold(watch.product.title), watch.product.key, watch.country))
+
+
+def redirected_watches(connection: Connection) -> dict[ProductKey, ProductKey]:
+    """For each watched product whose page leads to another: the product at which the redirects end."""
+    destinations = {}
+    for kind, table in PRODUCTS.items():
+        query = select(table.c.id).where(table.c.id.in_(watched_ids(kind)), table.c.redirects_to.is_not(None))
+        for product_id in connection.scalars(query).all():
+            path = [ProductKey(kind, product_id)]
+            while (following := _redirect_of(connection, path[-1])) and following not in path:
+                path.append(following)
+            destinations[path[0]] = path[-1]
+    return destinations
 
 
 def country_warning(config: Config, countries: Iterable[str]) -> str | None:
@@ -129,6 +152,11 @@ def watched_pairs(connection: Connection) -> set[tuple[ProductKey, str]]:
     """Each watched product, with the country in which it is watched."""
     rows = connection.execute(select(watches.c.kind, watches.c.product_id, watches.c.country))
     return {(ProductKey(Kind(kind), product_id), country) for kind, product_id, country in rows}
+
+
+def _redirect_of(connection: Connection, key: ProductKey) -> ProductKey | None:
+    target = connection.scalar(select(PRODUCTS[key.kind].c.redirects_to).filter_by(id=key.id))
+    return product_key(f"/{target}") if target else None
 
 
 def _is_met(rule: Rule, product: ProductSummary) -> bool:

@@ -1,8 +1,14 @@
+from importlib import import_module
+from pkgutil import iter_modules
+
 import pytest
 from sqlalchemy import event
 
 from steamstore.errors import InputError
-from steamstore.items import Kind
+from steamstore.items import Kind, Status
+from steamstore.storage.lowest import lowest_prices
+from steamstore.storage.migrations import versions
+from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import apps
 from steamstore.storage.schema.watching import notifications
 from steamstore.watching import watches
@@ -113,3 +119,63 @@ def test_watches_are_added_replaced_and_removed(small_catalogue, data_config):
 def test_a_senseless_rule_is_refused(typed):
     with pytest.raises(InputError):
         read_rule("US", **typed)
+
+
+def sweep_daily(database, prices, number=10):
+    """Each price is a final and a regular one."""
+    for day, price in enumerate(prices):
+        store(database, swept([product(number, *price)], at(day)))
+
+
+def alert_days(database):
+    return sorted((moment - at()).days for moment in rows(database, notifications, "created_at"))
+
+
+FREE, FULL, HALF, NONE = (0, 0), (2000, 2000), (1000, 2000), (None, None)
+
+
+@pytest.mark.parametrize(
+    ("prices", "rule", "days", "lowest"),
+    [
+        ([FREE], Rule(), [], 0),
+        ([FREE, FULL, HALF], Rule(), [2], 1000),
+        ([FULL, FREE, FULL, HALF], Rule(), [1, 3], 1000),
+        ([FREE, HALF], read_rule("US", discount="50"), [1], 1000),
+        ([FULL, HALF, NONE, HALF], read_rule("US", discount="50"), [1], 1000),
+        ([FULL, HALF, NONE, (1100, 2000)], read_rule("US", below="12"), [1], 1000),
+        ([FULL, (0, 2000), NONE, (0, 2000)], Rule(), [1], 2000),
+        ([FULL, NONE, HALF], read_rule("US", discount="50"), [2], 1000),
+        ([HALF, *[NONE] * 15, HALF], read_rule("US", discount="50"), [0, 16], 1000),
+    ],
+)
+def test_a_time_as_free_or_without_a_price_neither_hides_nor_repeats_a_sale(
+    database, prices, rule, days, lowest
+):
+    database.write(watches.add_watch, app(10), "US", rule, at())
+    sweep_daily(database, prices)
+    assert (alert_days(database), rows(database, current_prices, "lowest")) == (days, [lowest])
+    assert database.read(lowest_prices, Kind.APP, [10])[0]["lowest"] == lowest
+
+
+def test_a_lowest_price_that_was_stored_as_free_is_corrected(database):
+    for number, prices in {10: [FREE, FULL, HALF, FULL, HALF], 20: [FREE]}.items():
+        sweep_daily(database, prices, number)
+    [migration] = (each.name for each in iter_modules(versions.__path__) if each.name.endswith("_alerts"))
+    with database.transaction() as connection:
+        connection.execute(current_prices.update().values(lowest=0, lowest_at=at()))
+        import_module(f"{versions.__name__}.{migration}")._correct_lowest_prices(connection)
+    assert rows(database, current_prices, "lowest", "lowest_at") == [(1000, at(2)), (0, at())]
+
+
+def test_a_watch_follows_redirects_and_notifies_once(database, data_config):
+    for number in (1, 2):
+        database.write(watches.add_watch, app(number), "US", read_rule("US", below="12"), at())
+    for old, new in ((1, 2), (2, 3), (3, 10)):
+        store(database, scanned(app(old), status=Status.REDIRECTED, redirects_to=app(new)))
+    sweep_daily(database, [FULL, HALF])
+    assert rows(database, notifications, "title") == ["Game 10 is $10.00 (50% off)"]
+    listed = [each.record() for each in database.read(watches.list_watches, data_config)]
+    assert [(each.id, each.redirects_to, each.is_met) for each in listed] == [
+        (1, "app/10", True),
+        (2, "app/10", True),
+    ]

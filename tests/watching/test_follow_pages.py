@@ -3,8 +3,15 @@ from urllib.parse import urlsplit
 import feedparser
 import pytest
 
+from steamstore.catalogue.search import Filters
+from steamstore.config import Config
+from steamstore.items import Status
+from steamstore.watching.follows import add_follow
+from steamstore.watching.notifier import deliver_all
+from steamstore.watching.rules import Rule
+from steamstore.watching.watches import add_watch
 from tests.support.browser_fixtures import PHONE, assert_fits_every_width
-from tests.support.findings import at, product, scanned, store
+from tests.support.findings import app, at, product, scanned, store
 from tests.web.site import HOSTILE, TODAY, attributes, client_of, fill, serving, texts
 
 only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -114,3 +121,24 @@ def test_following_from_the_deals_page_on_a_phone(database, open_page):
 def test_a_price_limit_is_named_as_one(database):
     page = client_of(database).get("/follows?max_price=5")
     assert texts(page, "form .filter-words li") == ["Price up to: 5"]
+
+
+@only_sqlite
+def test_the_pages_show_a_failing_target_its_refused_news_and_a_redirect(client, database, json_webhook):
+    settings = {
+        "STEAMSTORE_NOTIFY_URLS": f"{json_webhook.url} typo://hunter2",
+        "STEAMSTORE_RETRY_SECONDS": 60,
+    }
+    config = Config.load(settings | {"STEAMSTORE_TODAY": at(TODAY).isoformat()})
+    database.write(add_follow, config, "Steep", Filters(min_discount=99))
+    database.write(add_watch, app(7), "US", Rule(), at(TODAY))
+    store(database, scanned(app(7), at(TODAY), Status.REDIRECTED, redirects_to=app(8)))
+    store(database, scanned(product(8, 1, 1000), at(TODAY)), now=at(TODAY))
+    json_webhook.failures = 9
+    deliver_all(database, config)
+    watched, followed = (client.get(path).text for path in ("/watches", "/follows"))
+    for page in (watched, followed):
+        assert all(words in page for words in ("it answered HTTP 500", "Notification target 2 is mistyped"))
+        assert "hunter2" not in page
+    assert "Last news not delivered" in followed
+    assert 'redirects to <a href="/app/8"><bdi>Game 8' in watched

@@ -17,7 +17,8 @@ from steamstore.storage.schema.watching import follow_matches
 from steamstore.watching import follows, watches
 from steamstore.watching.alerts import queue_notification
 from steamstore.watching.messages import Message, summary_message
-from steamstore.watching.notifier import Notifier, Target
+from steamstore.watching.notifier import Notifier, Target, deliver_all
+from steamstore.watching.target_states import undelivered_follows
 from tests.support.data_fixtures import AWKWARD_TITLE
 from tests.support.findings import app, at, product, rows, scanned, store, swept
 
@@ -318,3 +319,58 @@ def test_three_real_workers_send_one_digest(
     crawl("apps", 2, workers=3)
     (digest,) = json_webhook.received
     assert digest["message"].startswith(f"Deep: {game.title} is $0.60 (97% off) https://")
+
+
+def test_a_first_rating_or_price_is_news_unless_a_page_only_now_shows_it(home):
+    home.sweep(at(), [10, 20])
+    home.sweep(at(), [30], None)
+    home.follow("Loved", min_rating=90)
+    home.follow("Cheap", max_price=600)
+    home.sweep(at(2), [10], review_count=5000, review_percent=97)
+    home.read(at(2), 20, review_count=50, review_percent=97)
+    home.sweep(at(2), [30], 500)
+    assert sorted(home.heard(at(2, MINUTE))) == [
+        "Cheap: Game 30 is $5.00 (50% off)",
+        "Loved: Game 10 is $10.00",
+    ]
+
+
+@only_sqlite
+def test_a_sale_with_a_day_of_no_price_in_it_is_one_match(home):
+    home.sweep(at(), [10])
+    home.follow("Half", min_discount=50)
+    told = []
+    for day, final in enumerate([500, None, 500, 1000, 500], 1):
+        home.sweep(at(day), [10], final)
+        told += [day] * len(home.heard(at(day, MINUTE)))
+    assert told == [1, 5]
+
+
+@only_sqlite
+@pytest.mark.parametrize("digest", [False, True])
+def test_an_alert_is_worded_when_it_is_sent(home, digest):
+    home.digest = digest
+    home.watch([10, 20, 30])
+    for day, final in enumerate((1000, 500)):
+        home.sweep(at(day), [10, 20, 30], final, title="Unknown")
+    home.sweep(at(1, 5), [10], 500)
+    home.sweep(at(1, 5), [30])
+    home.heard(at(1, MINUTE))
+    said = "\n".join(each["message"] for each in home.webhook.received)
+    assert "Game 10 is $5.00 (50% off) in US." in said
+    assert "app/20 is $5.00" in said
+    assert ("Unknown" in said, said.count("That has ended: it is now $10.00.")) == (False, 1)
+
+
+@pytest.mark.parametrize("digest", [False, True])
+def test_refused_news_is_marked_until_it_arrives(home, digest):
+    home.digest = digest
+    home.sweep(at(), [10])
+    home.follow("Half", min_discount=50)
+    home.follow("Quiet", min_discount=90)
+    home.sweep(at(1), [10], 500)
+    config = replace(home.config(at(1, MINUTE)), notify_urls=(home.webhook.url,), retry_seconds=60)
+    home.webhook.failures = 1
+    for expected in ({"Half"}, set()):
+        deliver_all(home.database, config)
+        assert home.database.read(undelivered_follows, config) == expected

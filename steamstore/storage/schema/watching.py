@@ -68,6 +68,9 @@ notify_targets = Table(
     metadata,
     Column("target", Unicode(32), primary_key=True),
     Column("first_seen_at", MOMENT, nullable=False),
+    Column("number", Integer),
+    Column("tried_at", MOMENT),
+    Column("error", Unicode(REASON_LENGTH)),
 )
 
 deliveries = Table(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from steamstore.items import PAGE, Kind, Listing, Offer, PriceClaim, Product, ProductKey, Scan, Status, Sweep
 from steamstore.storage.bulk import Row
-from steamstore.storage.lowest import counts_as_lowest, discount_percent
+from steamstore.storage.lowest import discount_percent, is_new_lowest
 from steamstore.storage.provenance import (
     APPDETAILS,
     SEARCH,
@@ -234,8 +234,7 @@ def _begin_price(row: Row, seen: Row, at: datetime, source: str) -> Applied:
     )
     row |= seen | {"valid_from": at, "first_from": row["first_from"] or at, "source": source}
     row["discount_percent"] = discount_percent(regular, final)
-    can_be_lowest = final is not None and counts_as_lowest(regular, final)
-    if can_be_lowest and (row["lowest"] is None or final < row["lowest"]):
+    if is_new_lowest(row["lowest"], regular, final):
         row |= {"lowest": final, "lowest_at": at}
     return Applied(row, change)
 

@@ -11,6 +11,7 @@ from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.storage.database import Database
 from steamstore.watching import follows
+from steamstore.watching.target_states import target_problems, undelivered_follows
 from steamstore.web.additions import NavigationEntry
 from steamstore.web.api.follows import NewFollow
 from steamstore.web.context import TheConfig, TheDatabase
@@ -70,6 +71,8 @@ def _page(
         error=error,
         in_words=_in_words,
         can_notify=bool(config.notify_urls),
+        target_problems=database.read(target_problems, config),
+        undelivered=database.read(undelivered_follows, config),
         is_digest=config.digest,
     )
 

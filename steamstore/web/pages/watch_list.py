@@ -13,6 +13,7 @@ from steamstore.steam.addresses import product_key
 from steamstore.steam.countries import country_code
 from steamstore.storage.database import Database
 from steamstore.watching.rules import read_rule
+from steamstore.watching.target_states import target_problems
 from steamstore.watching.watch_files import MAX_BYTES, import_entries, read_watch_file
 from steamstore.watching.watches import country_warning, list_watches, remove_watch
 from steamstore.watching.wishlists import USERDATA_URL, steam_id_in, wishlist_url
@@ -140,6 +141,7 @@ def _page(request: Request, config: Config, database: Database, paging: Paging, 
         **dict.fromkeys(("error", "imported", "wishlist_url")),
         "userdata_url": USERDATA_URL,
         "countries": list(dict.fromkeys([*known, *config.countries])),
+        "target_problems": database.read(target_problems, config),
         "can_notify": bool(config.notify_urls),
     }
     page = defaults | values
