@@ -13,6 +13,7 @@ from steamstore.steam.addresses import read_reference
 from steamstore.watching.list_tables import (
     KIND_WORDS,
     OTHER_STORE,
+    REMARK,
     SEPARATORS,
     addresses_in,
     counts_rows,
@@ -21,7 +22,6 @@ from steamstore.watching.list_tables import (
     split_cells,
 )
 
-_REMARK = re.compile(r"(?:^|\s)#(?![0-9]).*")
 _GROUP = r"[, \xa0\u2009\u202f][0-9]{3}"
 # 1,245,620 or 271 590. No id has eight digits yet.
 _GROUPED_NUMBER = re.compile(f"[1-9](?:{_GROUP}){{1,2}}|[1-9][0-9]{{1,2}}{_GROUP}")
@@ -82,7 +82,7 @@ def survey_numbers(lines: list[str]) -> Numbers:
 
 
 def _without_remark(line: str) -> str:
-    return _REMARK.sub("", line).strip()
+    return REMARK.sub("", line).strip()
 
 
 def _check_not_columns(rows: list[list[str]]) -> None:

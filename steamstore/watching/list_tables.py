@@ -25,6 +25,8 @@ OTHER_STORE = re.compile(
 
 # A number as a spreadsheet shows it: 1,245,620 or 620.0, or kept as text by ="620" or '620.
 _SHOWN_NUMBER = re.compile(r"""[='"]*([1-9][0-9]{0,2}(?:[\s.,'’][0-9]{3})+|[0-9]+)(?:[.,]0{1,2})?"?""")
+# Not a rank such as #3, nor a spreadsheet's error such as #N/A, which stands for a lost product.
+REMARK = re.compile(r"(?:^|\s)#(?![0-9]|N/A\b|[A-Z/0]+[!?]).*")
 _DIGIT = re.compile("[0-9]")
 
 HEADER_WITHIN_LINES = 30
@@ -148,7 +150,7 @@ def read_row(cells: list[str] | None, header: Header, country: str) -> list[List
     if cells is None:
         raise InputError("a quotation mark is not closed")
     values = {name: cells[place] for name, place in header.columns.items() if place < len(cells)}
-    if cells[0].startswith("#") and not any(product_in(values.get(name, "")) for name in _PRODUCT_COLUMNS):
+    if REMARK.match(cells[0]) and not any(product_in(values.get(name, "")) for name in _PRODUCT_COLUMNS):
         return []
     if any(cells[len(header.cells) :]):
         raise InputError(f"it has more cells than the header: quote any that hold {header.separator!r}")

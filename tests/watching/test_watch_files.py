@@ -138,6 +138,8 @@ def test_the_whole_file_tells_lists_of_ids_from_other_numbers(text, ids):
     [
         ("271,590", "one id or two: write 271590, or 271, 590"),
         ("220,200", "one id or two: write 220200, or 220, 200"),
+        ("#N/A", "not a product"),
+        ("id,name\n#REF!,Portal", "not a product"),
         ("220 200", "one id or two"),
         ("220,200,", "one id or two"),
         ("620, 220,200", "'220,200' may be one id or two"),

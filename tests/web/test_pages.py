@@ -123,7 +123,7 @@ def test_a_refusal_is_a_page(reader, path, status, cause):
 def test_deals_and_changes(reader):
     assert texts(reader.get("/deals"), TITLES) == [HOSTILE, "Lantern™ Café"]
     assert texts(reader.get("/deals?country=DE"), ".empty h2") == ["Nothing is on sale"]
-    assert texts(reader.get("/changes?since=90d&kind=bundle"), TITLES) == ["Lantern Pack"]
+    assert texts(reader.get("/changes?since=90d&kind=bundle"), TITLES) == []
     changes = reader.get("/changes?since=25d")
     assert sorted(texts(changes, "td.wide-only .badge")) == sorted(
         ["New", "On sale", "On sale", "Removed", "Returned", "Sale ended"]

@@ -147,3 +147,19 @@ def test_live_pages_follow_the_first_crawl_and_the_sign_in(database, redis_url, 
         expect(page.get_by_role("alert")).to_contain_text("Your sign-in has expired")
         page.get_by_role("link", name="Sign in again").click()
         expect(page.locator("[name=target]")).to_have_value("/crawl")
+
+
+def test_signing_out_ends_the_session_and_signing_in_leads_to_a_page(database, open_page):
+    with serving(database, TOKEN="long-secret") as url:
+        page = open_page(url, **PHONE)
+        # Where a browser is left by a form that was refused.
+        page.goto("/watches/import")
+        page.get_by_label("Token").fill("long-secret")
+        page.keyboard.press("Enter")
+        expect(page).to_have_url("/watches")
+        copied = page.context.cookies()
+        page.get_by_role("button", name="Sign out").click()
+        expect(page).to_have_url("/sign-in")
+        page.context.add_cookies(copied)
+        page.goto("/watches")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Sign in")
