@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from secrets import token_hex
 from typing import Any
 
-from sqlalchemy import Column, Connection, Select, func, or_, select
+from sqlalchemy import Column, Connection, Select, case, func, literal_column, or_, select
 
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import Filters
@@ -19,18 +19,15 @@ from steamstore.config import Config
 from steamstore.items import PAGE, Kind, ProductKey
 from steamstore.storage.bulk import select_in, update_in
 from steamstore.storage.database import Database
-from steamstore.storage.runs import DAILY_RUN, RunOutcome
+from steamstore.storage.first_imports import is_news
+from steamstore.storage.schema.crawling import first_imports
 from steamstore.storage.schema.history import current_prices, field_history, prices, reviews
-from steamstore.storage.schema.operating import runs
 from steamstore.storage.schema.products import PRODUCTS, apps
 from steamstore.storage.schema.watching import follow_matches, follows
 from steamstore.watching.alerts import FOLLOW_KEYS, price_before_gap, queue_notification
 from steamstore.watching.follows import matches_now, record_matches, stored_filters
 from steamstore.watching.messages import LISTED_PRODUCTS, LONGEST_WAIT, crawling_since, matches_message
 
-LONGEST_FIRST_IMPORT = timedelta(days=1)
-
-_WHOLE_STORE_CRAWLS = (DAILY_RUN, "catalog", "store")
 _Query = Select[*tuple[Any, ...]]
 
 
@@ -43,11 +40,12 @@ def only_newly_read(
     """
     if not ids:
         return set()
-    product, import_end = PRODUCTS[kind].c, _first_import_end(connection)
+    product = PRODUCTS[kind].c
+    is_new = case((is_news(connection, kind), literal_column("1")), else_=literal_column("0")).label("is_new")
     old, newly_read, changed = set(), set(), set()
-    for row in select_in(connection, select(product.id, product.first_seen_at), product.id, ids):
+    for row in select_in(connection, select(product.id, product.first_seen_at, is_new), product.id, ids):
         first_seen = row["first_seen_at"]
-        if not (first_seen and import_end and first_seen >= import_end):
+        if not row["is_new"]:
             old.add(row["id"])
             if first_seen and first_seen >= since:
                 newly_read.add(row["id"])
@@ -57,34 +55,40 @@ def only_newly_read(
                 newly_read.add(row["id"])
             if row["last"] >= since and row["last"] > row["first"]:
                 changed.add(row["id"])
-    if import_end:
-        changed |= _first_rated_or_priced(connection, filters, kind, newly_read - changed, since, import_end)
-    return newly_read - changed
+    unchanged = newly_read - changed
+    return unchanged - _first_rated_or_priced(connection, filters, kind, unchanged, since)
 
 
 def _first_rated_or_priced(
-    connection: Connection, filters: Filters, kind: Kind, ids: set[int], since: datetime, import_end: datetime
+    connection: Connection, filters: Filters, kind: Kind, ids: set[int], since: datetime
 ) -> set[int]:
     """Those listed with no rating or no price, which have one now. A history has no row for "none"."""
     past = field_history.c
-    query = select(past.product_id).where(past.kind == kind.value, past.valid_from < since).distinct()
-    listed = {row["product_id"] for row in select_in(connection, query, past.product_id, ids)}
+    earlier = select(past.product_id).where(past.kind == kind.value, past.valid_from < since).distinct()
+    listed = {row["product_id"] for row in select_in(connection, earlier, past.product_id, ids)}
     found: set[int] = set()
     if listed and kind is Kind.APP and (filters.min_rating or filters.min_reviews):
-        # A page counts reviews that a list leaves out, so its first count is news only for a later release.
-        rated = _spans(reviews.c.app_id).join_from(reviews, apps, apps.c.id == reviews.c.app_id)
-        rated = rated.where(or_(reviews.c.source != PAGE, apps.c.release_date >= import_end.date()))
-        rows = select_in(connection, rated, reviews.c.app_id, listed)
-        found.update(row["id"] for row in rows if row["first"] >= since)
-    if listed and filters.compares_prices:
-        began = connection.scalar(
-            select(func.min(current_prices.c.first_from)).filter_by(country=filters.country)
-        )
-        # A country that was added later has a first import of its own.
-        all_priced = began + LONGEST_FIRST_IMPORT if began and began >= import_end else import_end
+        counts = select(apps.c.id, apps.c.release_date, apps.c.first_seen_at, reviews.c.source)
+        counts = counts.join_from(reviews, apps, apps.c.id == reviews.c.app_id)
+        for row in select_in(connection, counts.where(reviews.c.valid_from >= since), apps.c.id, listed):
+            # A page counts reviews that a list leaves out, so its first is news only for a later release.
+            released, first_seen = row["release_date"], row["first_seen_at"]
+            if row["source"] != PAGE or (released and first_seen and released >= first_seen.date()):
+                found.add(row["id"])
+    if listed and filters.compares_prices and (all_priced := _all_priced_at(connection, filters.country)):
         rows = select_in(connection, _price_spans(filters, kind), prices.c.product_id, listed)
         found.update(row["id"] for row in rows if row["first"] >= max(since, all_priced))
     return found
+
+
+def _all_priced_at(connection: Connection, country: str | None) -> datetime | None:
+    """When the country's first import ended. One that was not recorded is taken to have lasted a day."""
+    query = select(first_imports.c.ended_at).filter_by(name=country)
+    recorded: list[datetime | None] = list(connection.scalars(query))
+    if recorded:
+        return recorded[0]
+    began = connection.scalar(select(func.min(current_prices.c.first_from)).filter_by(country=country))
+    return began + timedelta(days=1) if began else None
 
 
 def repriced_since(
@@ -103,17 +107,6 @@ def repriced_since(
         if history[-1]["valid_from"] >= moments[product_id]
         if not (before := price_before_gap(history)) or before["final"] != history[-1]["final"]
     }
-
-
-def _first_import_end(connection: Connection) -> datetime | None:
-    """When the whole store had first been crawled, or else a day after that began. None before it began."""
-    began = connection.scalar(select(func.min(apps.c.first_seen_at)).where(apps.c.search_title.is_not(None)))
-    if began is None:
-        return None
-    is_whole = (runs.c.command.in_(_WHOLE_STORE_CRAWLS), runs.c.outcome == RunOutcome.DONE.value)
-    done = connection.scalar(select(func.min(runs.c.seen_at)).where(*is_whole, runs.c.seen_at >= began))
-    latest: datetime = began + LONGEST_FIRST_IMPORT
-    return min(done + timedelta(seconds=1), latest) if done else latest
 
 
 def _histories(filters: Filters, kind: Kind) -> Iterator[tuple[_Query, Column[int]]]:
