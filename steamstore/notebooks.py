@@ -1,6 +1,7 @@
 """What `steamstore.open()` gives: products and their histories as Arrow tables."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, make_dataclass, replace
@@ -12,6 +13,7 @@ import pyarrow as pa
 from sqlalchemy import URL, Column, ColumnElement, Connection, Row, Select, exc, make_url, select
 
 from steamstore.catalogue import search as queries
+from steamstore.catalogue.as_of import matching_ids_as_of
 from steamstore.catalogue.exports import column_types
 from steamstore.catalogue.exports.arrow import arrow_reader
 from steamstore.catalogue.exports.streaming import Period, read_period, stream_history, stream_products
@@ -59,7 +61,11 @@ class History:
         query = query.where(self._since(period.since)) if period.since else query
         query = query.where(self._as_of(period.as_of)) if period.as_of else query
         query = query.order_by(*dict.fromkeys([product_id, *self._table.primary_key]))
-        for ids in chunks(sorted(database.read(matching_ids, config, filters, kind))):
+        if period.as_of:
+            matched = matching_ids_as_of(database, config, filters, kind, period.as_of)
+        else:
+            matched = database.read(matching_ids, config, filters, kind)
+        for ids in chunks(sorted(matched)):
             if rows := database.read(_rows, query, ids):
                 yield list(map(self._as_dict, rows))
 
@@ -260,6 +266,8 @@ class Catalogue:
     ) -> "_Request":
         country = self._database.read(queries.default_country, self._config) or self._config.country
         filters = queries.read_filters(given, country)
+        for sentence in self._database.read(queries.unknown_names, filters):
+            warnings.warn(sentence, stacklevel=4)
         return _Request(
             columns=column_types(shape, read_words(columns if isinstance(columns, str) else list(columns))),
             filters=replace(filters, kind=filters.kind or Kind.APP),
@@ -279,7 +287,9 @@ class _Request:
     matches_nothing: bool
 
     def table(self, batches: Iterable[list[dict[str, Any]]]) -> pa.Table:
-        return arrow_reader(() if self.matches_nothing else batches, self.columns).read_all()
+        return arrow_reader(
+            () if self.matches_nothing else batches, self.columns, self.period.metadata
+        ).read_all()
 
 
 def open_catalogue(source: str | os.PathLike[str] | None = None, *, demo: bool = False) -> Catalogue:

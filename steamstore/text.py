@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 _MARKS = re.compile("[™®©℠'’]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -43,13 +43,23 @@ def _unless_punctuation(match: re.Match[str]) -> str:
 
 def distinct_words(text: str) -> str:
     """A long text as it is searched: each of its folded words once, with a space before it."""
+    return " ".join(["", *dict.fromkeys(_fold_each(dict.fromkeys(_ascii_folded(text).split())))])
+
+
+def words_in_order(text: str) -> str:
+    """As `distinct_words`, with every repeat."""
+    return " ".join(["", *_fold_each(_ascii_folded(text).split())])
+
+
+def _ascii_folded(text: str) -> str:
     # This runs for every page, so ASCII is folded in one pass and only the few other words one by one.
-    plain = text.encode(errors="replace").translate(_ASCII_FOLDING, delete=b"'").decode()
-    words = dict.fromkeys(plain.split())
-    if not plain.isascii():
-        folded = " ".join([word if word.isascii() else _folded_words(word) for word in words])
-        words = dict.fromkeys(folded.split())
-    return " ".join(["", *words])
+    return text.encode(errors="replace").translate(_ASCII_FOLDING, delete=b"'").decode()
+
+
+def _fold_each(words: Collection[str]) -> Collection[str]:
+    if "".join(words).isascii():
+        return words
+    return " ".join([word if word.isascii() else _folded_words(word) for word in words]).split()
 
 
 def _folded_words(text: str) -> str:

@@ -39,6 +39,8 @@ from steamstore.storage.progress import note_crawl
 from steamstore.storage.writes import register
 from steamstore.storage.writes.demand import save_demand
 from steamstore.storage.writes.listings import save_tag_names
+from steamstore.storage.writes.revisions import recording_revisions
+from steamstore.storage.writes.sweeps import add_named_tags
 from steamstore.text import cause, redact
 
 BATCH_SIZE = 100
@@ -204,12 +206,14 @@ class Replay:
         register(connection, keys, min(part.progress.page.fetched_at for part in parts))
         save_tag_names(connection, batch)
         save_demand(connection, batch)
-        tally = correct_scans(connection, scans, self._memory)
-        for progress, findings in parts:
-            for sweep in findings.sweeps:
-                # Later corrections must know when sweeps ran, also in a database that was rebuilt.
-                note_crawl(connection, progress.page.spider, sweep.price_day, sweep.seen_at)
-                tally += correct_sweep(connection, sweep, self._memory)
+        with recording_revisions(connection, self._config.clock.now()):
+            tally = correct_scans(connection, scans, self._memory)
+            for progress, findings in parts:
+                for sweep in findings.sweeps:
+                    # Later corrections must know when sweeps ran, also in a database that was rebuilt.
+                    note_crawl(connection, progress.page.spider, sweep.price_day, sweep.seen_at)
+                    tally += correct_sweep(connection, sweep, self._memory)
+        add_named_tags(connection)
         return tally
 
 

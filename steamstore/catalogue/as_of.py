@@ -1,51 +1,159 @@
-"""Products as they stood at an earlier moment, in every field that has a history."""
+"""Products as they stood at an earlier moment. A field without a history is null.
 
+Filters and the choice of a price are SQL on the tables of present values. So the values of that moment are
+put into those same tables in a temporary database, and the same SQL runs there.
+"""
+
+import sqlite3
 from collections import defaultdict
-from collections.abc import Collection
-from datetime import datetime, timedelta
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, NullPool, create_engine, select
 
-from steamstore.catalogue.loading import language_as_dict, load_rows
-from steamstore.catalogue.prices import PRICE_FIELDS, chosen_prices, price_fields, price_histories
+from steamstore.catalogue.loading import language_as_dict
+from steamstore.catalogue.prices import PRICE_FIELDS, chosen_prices, price_fields
 from steamstore.catalogue.records import ChangeType
+from steamstore.catalogue.search.filters import Filters
+from steamstore.catalogue.search.matching import matching_ids, price_country
+from steamstore.clock import Clock
 from steamstore.config import Config
-from steamstore.items import Kind
-from steamstore.storage.bulk import Row, select_in
+from steamstore.errors import InputError
+from steamstore.items import PAGE, UNKNOWN_TITLE, Kind
+from steamstore.storage.bulk import Row, chunks, insert_dicts, insert_rows, select_in
+from steamstore.storage.database import Database
 from steamstore.storage.field_history import values_as_of
+from steamstore.storage.fields import FIELDS
 from steamstore.storage.lowest import discount_percent, lowest_prices
-from steamstore.storage.schema.history import events, reviews
+from steamstore.storage.provenance import PARTIAL
+from steamstore.storage.schema.columns import TITLE_LENGTH, fit, metadata
+from steamstore.storage.schema.history import (
+    availability,
+    current_prices,
+    events,
+    field_history,
+    prices,
+    reviews,
+)
+from steamstore.storage.schema.products import PRODUCTS, app_details
+from steamstore.storage.search_index import update_search_index
+from steamstore.storage.writes.price_rules import blank_state
+from steamstore.text import title_key
 
-_NO_PRICE: Row = {
-    **dict.fromkeys(("currency", "regular", "final", "sale_ends_at", "valid_from")),
-    "is_free_to_keep": False,
-}
-_NO_REVIEWS: Row = dict.fromkeys(("review_count", "review_percent"))
+_REVIEW_FIELDS = ("review_count", "review_percent", "is_review_count_partial")
+_ALWAYS_KNOWN = {"kind", "id", "first_seen_at", "is_active", *_REVIEW_FIELDS}
+_PRICE_FIELDS = PRICE_FIELDS - {"price_of_parts", "price_seen_at", "price_days_old"}
+_WITH_HISTORY = {name for fields in FIELDS.values() for name, field in fields.items() if field.has_history}
 
 
-def load_rows_as_of(
-    connection: Connection,
+@dataclass(frozen=True, slots=True)
+class _StoppedClock(Clock):
+    moment: datetime = datetime.min  # noqa: DTZ901
+
+    def now(self) -> datetime:
+        return self.moment
+
+
+def has_history(kind: Kind, name: str) -> bool:
+    """Whether a field of `ProductRecord` is known for earlier moments."""
+    # An app's subs are those of its offers, where a bundle's are its contents.
+    if (kind, name) == (Kind.APP, "sub_ids"):
+        return False
+    return name in _ALWAYS_KNOWN or name in _PRICE_FIELDS or name in _WITH_HISTORY
+
+
+def matching_ids_as_of(
+    database: Database, config: Config, filters: Filters, kind: Kind, moment: datetime
+) -> set[int]:
+    """The products that the filters matched at the moment. One that was not yet known has no values."""
+    names = _fields_read(filters)
+    if not names or kind not in filters.kinds:
+        return database.read(matching_ids, config, filters, kind)
+    country = database.read(price_country, config, filters)
+    with _temporary_database() as past:
+        # Every product, as a filter may look a name up among them all.
+        for ids in chunks(sorted(database.read(matching_ids, config, Filters(), kind))):
+            _put_products(past, kind, database.read(_products, kind, ids, names, moment))
+            if "drm_notice" in names:
+                read = database.read(_with_page_read, ids, moment)
+                insert_rows(past, app_details, [(each,) for each in read], ("app_id",))
+            if filters.compares_prices:
+                _put_prices(past, *database.read(_prices, kind, ids, [country], moment))
+        return matching_ids(past, _at(config, moment), replace(filters, country=country), kind)
+
+
+def stream_rows_as_of(
+    database: Database,
     config: Config,
-    kind: Kind,
-    ids: Collection[int],
+    batches: Iterable[tuple[Kind, Sequence[int]]],
     country: str | None,
     names: Collection[str],
     moment: datetime,
+) -> Iterator[list[Row]]:
+    """As `load_rows`, for each batch of ids."""
+    # An app that is free in the first country may count as free in this one.
+    countries = [country, config.country] if country else []
+    with _temporary_database() as past:
+        for kind, ids in batches:
+            rows, priced = database.read(_products, kind, ids, names, moment), {}
+            if _PRICE_FIELDS.intersection(names):
+                _put_prices(past, *database.read(_prices, kind, ids, countries, moment))
+                priced = chosen_prices(past, _at(config, moment), kind, ids, country)
+                past.rollback()
+            unknown = {name: None for name in names if not has_history(kind, name)}
+            for row in rows:
+                if "languages" in row:
+                    row["languages"] = [language_as_dict(tuple(each)) for each in row["languages"]]
+                if price := priced.get(row["id"]):
+                    row.update(price_fields(price, row["is_active"], moment))
+                row.update(unknown, kind=kind)
+            yield rows
+
+
+def _fields_read(filters: Filters) -> set[str]:
+    names = set()
+    for declared, value in filters.given():
+        if declared.reads and has_history(Kind.APP, declared.reads):
+            names.add(declared.reads)
+        # Switched off, those filters leave nothing out.
+        elif declared.reads and value is not False:
+            raise InputError(
+                f"the filter {declared.parameter} cannot be used as of an earlier moment: "
+                f"{declared.reads} has no history"
+            )
+    return names
+
+
+def _at(config: Config, moment: datetime) -> Config:
+    return replace(config, clock=_StoppedClock(moment=moment))
+
+
+@contextmanager
+def _temporary_database() -> Iterator[Connection]:
+    # SQLite keeps a database without a name in a temporary file, which it deletes on closing.
+    engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(""), poolclass=NullPool)
+    with engine.connect() as connection:
+        metadata.create_all(connection, checkfirst=False)
+        connection.commit()
+        yield connection
+
+
+def _products(
+    connection: Connection, kind: Kind, ids: Collection[int], names: Collection[str], moment: datetime
 ) -> list[Row]:
-    """As `load_rows`. A field without a history keeps its present value."""
-    rows = load_rows(connection, config, kind, ids, country, set(names) - PRICE_FIELDS)
-    values = values_as_of(connection, kind, ids, moment)
+    """The plain values of at least those named fields that have a history, but for the price's."""
+    product = PRODUCTS[kind].c
+    query = select(*product["id", "is_active", "first_seen_at"]).order_by(product.id)
+    rows = select_in(connection, query, product.id, ids)
+    values = values_as_of(connection, kind, ids, moment, names)
     was_active = _activity(connection, kind, ids, moment)
-    counted = _reviews(connection, ids, moment) if kind is Kind.APP else {}
-    needs_price = PRICE_FIELDS.intersection(names)
-    priced = _prices(connection, config, kind, ids, country, moment) if needs_price else {}
+    needs_reviews = kind is Kind.APP and any(name in names for name in _REVIEW_FIELDS)
+    counted = _reviews(connection, ids, moment) if needs_reviews else {}
     for row in rows:
-        then = values.get(row["id"], {}) | counted.get(row["id"], {})
-        if "languages" in then:
-            then["languages"] = [language_as_dict(tuple(each)) for each in then["languages"]]
-        row.update(then, is_active=was_active.get(row["id"], row["is_active"]))
-        if price := priced.get(row["id"]):
-            row.update(price_fields(price, row["is_active"], moment))
+        row |= values[row["id"]] | counted.get(row["id"], {})
+        row["is_active"] = was_active.get(row["id"], row["is_active"])
     return rows
 
 
@@ -63,49 +171,70 @@ def _activity(connection: Connection, kind: Kind, ids: Collection[int], moment: 
 
 
 def _reviews(connection: Connection, ids: Collection[int], moment: datetime) -> dict[int, Row]:
-    counted: dict[int, Row] = {}
-    for row in select_in(connection, select(reviews).order_by(*reviews.primary_key), reviews.c.app_id, ids):
-        counted.setdefault(row["app_id"], _NO_REVIEWS)
-        if row["valid_from"] <= moment:
-            counted[row["app_id"]] = {name: row[name] for name in _NO_REVIEWS}
+    query = select(reviews).where(reviews.c.valid_from <= moment).order_by(*reviews.primary_key)
+    counted = {app_id: dict(zip(_REVIEW_FIELDS, (None, None, False), strict=True)) for app_id in ids}
+    for row in select_in(connection, query, reviews.c.app_id, ids):
+        row["is_review_count_partial"] = row["source"] == PARTIAL
+        counted[row["app_id"]] = {name: row[name] for name in _REVIEW_FIELDS}
     return counted
 
 
+def _with_page_read(connection: Connection, ids: Collection[int], moment: datetime) -> set[int]:
+    past, app = field_history.c, PRODUCTS[Kind.APP].c
+    query = select(past.product_id).filter_by(kind=Kind.APP.value, field="title", source=PAGE)
+    first_read = select_in(connection, query.where(past.valid_from <= moment), past.product_id, ids)
+    last_read = select_in(connection, select(app.id).where(app.read_at <= moment), app.id, ids)
+    return {row["product_id"] for row in first_read} | {row["id"] for row in last_read}
+
+
 def _prices(
-    connection: Connection,
-    config: Config,
-    kind: Kind,
-    ids: Collection[int],
-    country: str | None,
-    moment: datetime,
-) -> dict[int, Row]:
-    """Rows like those of `chosen_prices`."""
-    histories = defaultdict(list)
-    for row in price_histories(connection, kind, ids, country):
-        if row["valid_from"] <= moment:
-            histories[row["product_id"], row["country"]].append(row)
-    lowest = {
-        (row["product_id"], row["country"]): row for row in lowest_prices(connection, kind, ids, moment)
-    }
-    found = chosen_prices(connection, config, kind, ids, country)
-    for product_id, price in found.items():
-        series = product_id, price["country"]
-        if price["seen_at"] and moment < min(price["checked_at"], price["seen_at"] + timedelta(days=1)):
-            # It was seen for sale around then, so any region lock was found later.
-            price["is_available"] = True
-        price |= (histories[series] or [_NO_PRICE])[-1]
-        price |= lowest.get(series) or dict.fromkeys(("lowest", "lowest_at", "lowest_since"))
-        price["discount_percent"] = discount_percent(price["regular"], price["final"])
-        price["is_lowest"] = price["final"] == price["lowest"] and _was_dearer(price, histories[series])
-    return found
-
-
-def _was_dearer(price: Row, history: list[Row]) -> bool:
-    """As in `prices.is_lowest_now`."""
-    comparable = [
-        row["final"] or 0
-        for row in history
-        if row["currency"] == price["currency"]
-        and row["valid_from"] >= (price["lowest_since"] or row["valid_from"])
+    connection: Connection, kind: Kind, ids: Collection[int], countries: list[str | None], moment: datetime
+) -> tuple[list[Row], list[Row]]:
+    """The rows of `current_prices` at the moment, and the earlier rows of `prices` of those on sale."""
+    histories: dict[tuple[int, str], list[Row]] = defaultdict(list)
+    states: dict[tuple[int, str], Row] = {}
+    for table in (prices, availability):
+        query = select(table).where(table.c.kind == kind.value, table.c.valid_from <= moment)
+        query = query.where(table.c.country.in_(countries)) if countries else query
+        for row in select_in(connection, query.order_by(*table.primary_key), table.c.product_id, ids):
+            series = row["product_id"], row["country"]
+            state = states.get(series) or states.setdefault(series, blank_state(kind.value, *series))
+            if table is prices:
+                histories[series].append(row)
+                state |= row | {"is_available": True, "checked_at": row["valid_from"]}
+            elif row["is_available"] is not None:
+                state |= {"is_available": row["is_available"], "checked_at": row["valid_from"]}
+            elif not state["checked_at"]:
+                state["swept_on"] = row["valid_from"].date()
+    for row in lowest_prices(connection, kind, ids, moment):
+        states.get((row["product_id"], row["country"]), {}).update(row)
+    for state in states.values():
+        state["discount_percent"] = discount_percent(state["regular"], state["final"])
+        state["is_listed"] = bool(state["checked_at"])
+    on_sale = [
+        row for series, rows in histories.items() if states[series]["discount_percent"] for row in rows
     ]
-    return max(comparable, default=0) > (price["final"] or 0)
+    return list(states.values()), on_sale
+
+
+def _put_prices(past: Connection, states: list[Row], history: list[Row]) -> None:
+    insert_dicts(past, current_prices, states)
+    insert_dicts(past, prices, history)
+
+
+def _put_products(past: Connection, kind: Kind, products: list[Row]) -> None:
+    fields = [FIELDS[kind][name] for name in products[0] if name in FIELDS[kind]]
+    rows = []
+    for product in products:
+        title = product["title"]
+        row = {name: product[name] for name in ("id", "is_active")}
+        row["search_title"] = None if title == UNKNOWN_TITLE else fit(title_key(title), TITLE_LENGTH)
+        for field in fields:
+            row |= {} if field.is_list else field.cells(product[field.name])
+        rows.append(row)
+    insert_dicts(past, PRODUCTS[kind], rows)
+    update_search_index(past, kind, {}, rows)
+    for field in fields:
+        if field.is_list:
+            members = [row for each in products for row in field.rows(each["id"], each[field.name])]
+            insert_rows(past, field.table, members)

@@ -15,6 +15,7 @@ from steamstore.config import Config
 from steamstore.items import Kind, Language, ProductKey
 from steamstore.storage.bulk import Row, ids_by_kind, select_in
 from steamstore.storage.fields import FIELDS, load_fields, offered_ids
+from steamstore.storage.provenance import PARTIAL
 from steamstore.storage.schema.products import PRODUCTS
 
 
@@ -34,6 +35,8 @@ def load_rows(
     product = PRODUCTS[kind].c
     # Columns such as `status` tell of the crawl, and so are not among the `FIELDS` that Steam supplies.
     state = {"id", "is_active", *(name for name in names if name in product and name not in FIELDS[kind])}
+    if kind is Kind.APP and "is_review_count_partial" in names:
+        state.add("review_source")
     rows = select_in(connection, select(*product[*sorted(state)]).order_by(product.id), product.id, ids)
 
     stored = [name for name in names if name in FIELDS[kind]]
@@ -44,6 +47,8 @@ def load_rows(
     now = config.clock.now()
     for row in rows:
         row.update(values[row["id"]], kind=kind)
+        if "review_source" in row:
+            row["is_review_count_partial"] = row.pop("review_source") == PARTIAL
         if "offers" in row:
             row["bundle_ids"] = offered_ids(row["offers"], Kind.BUNDLE)
             row["sub_ids"] = offered_ids(row.pop("offers"), Kind.SUB)

@@ -8,7 +8,15 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from steamstore.catalogue.search import FILTERS, MAX_PER_PAGE, Sort, default_country, is_empty, read_filters
+from steamstore.catalogue.search import (
+    FILTERS,
+    MAX_PER_PAGE,
+    Sort,
+    default_country,
+    is_empty,
+    read_filters,
+    unknown_names,
+)
 from steamstore.catalogue.search.filter_values import Flag, Switch
 from steamstore.catalogue.search.filters import Filter
 from steamstore.cli.printing import note
@@ -79,7 +87,10 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
         typed = {each.name: options.pop(each.name) for each in shared}
         typed["q"] = " ".join(typed.get("q") or ())
         with open_data(demo) as data:
-            command(data, read_filters(typed, data.usual_country or data.config.country), **options)
+            filters = read_filters(typed, data.usual_country or data.config.country)
+            for sentence in data.database.read(unknown_names, filters):
+                note(sentence)
+            command(data, filters, **options)
 
     # Typer reads a command's options from its signature.
     parameters = [*shared, *own, demo]

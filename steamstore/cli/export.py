@@ -100,5 +100,5 @@ def _explain_history(data: Data, kind: Kind) -> None:
         note(f"Known from {first_day} at the earliest: {', '.join(names)}.")
     note(
         "Prices, review counts and is_active are known from each product's first sighting. "
-        "The other columns, and the filters, go by today's values."
+        "The columns without a history are empty."
     )

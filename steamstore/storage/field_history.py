@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, time
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select, true
 
 from steamstore.items import PAGE, UNKNOWN_TITLE, Kind, ProductKey
 from steamstore.storage.bulk import Row, select_in
-from steamstore.storage.fields import FIELDS
-from steamstore.storage.history_rules import HISTORIES, RELEASE, ChangeKind, decode, history_name
+from steamstore.storage.fields import FIELDS, fields_with, load_fields
+from steamstore.storage.history_rules import HISTORIES, RELEASE, ChangeKind, decode, encode, history_name
 from steamstore.storage.schema.history import field_history
+from steamstore.storage.schema.products import PRODUCTS, Trait
 
 _history = field_history.c
 
@@ -57,27 +58,52 @@ def timeline(connection: Connection, key: ProductKey) -> list[FieldChange]:
 
 
 def values_as_of(
-    connection: Connection, kind: Kind, ids: Collection[int], moment: datetime
+    connection: Connection,
+    kind: Kind,
+    ids: Collection[int],
+    moment: datetime,
+    names: Collection[str] | None = None,
 ) -> dict[int, Row]:
-    """The plain value of every field with a history, as it was stored at the moment: empty if not yet known.
+    """The plain values of the fields with a history, as stored at the moment: empty if not yet known.
 
-    A product is left out if it has no history, as nothing has described it since an earlier release did.
-    Its present values are then all that is known.
+    `names` leaves out other fields than those, but for the title.
     """
+    wanted = {"title", *map(history_name, HISTORIES[kind] if names is None else names)}
+    histories = [name for name in HISTORIES[kind] if name in wanted]
     query = select(*_history["product_id", "field", "valid_from", "source", "value"])
-    query = query.where(_history.kind == kind.value, _history.is_shown == true())
+    query = query.where(
+        _history.kind == kind.value, _history.is_shown == true(), _history.field.in_(histories)
+    )
     rows = select_in(connection, query, _history.product_id, ids)
     shown: dict[int, dict[str, str]] = defaultdict(dict)
     for row in sorted(rows, key=lambda row: (row["valid_from"], row["source"] == PAGE, row["source"])):
         values = shown[row["product_id"]]
         if row["valid_from"] <= moment:
             values[row["field"]] = row["value"]
-    found: dict[int, Row] = defaultdict(dict)
-    for product_id, values in shown.items():
-        for name in HISTORIES[kind]:
-            found[product_id] |= decode(kind, name, values.get(name))
-        found[product_id]["title"] = found[product_id]["title"] or UNKNOWN_TITLE
-    return dict(found)
+    shown |= _unrecorded_values(connection, kind, set(ids) - shown.keys(), moment)
+    found: dict[int, Row] = {product_id: {} for product_id in ids}
+    for product_id, row in found.items():
+        for name in histories:
+            row |= decode(kind, name, shown[product_id].get(name))
+        row["title"] = row["title"] or UNKNOWN_TITLE
+    return found
+
+
+def last_confirmed(product: Row) -> datetime | None:
+    """From when the values hold of a product that was stored by a release that kept no history."""
+    day = product["listed_on"]
+    moment: datetime | None = product["read_at"] or (day and datetime.combine(day, time()))
+    return moment
+
+
+def _unrecorded_values(
+    connection: Connection, kind: Kind, ids: Collection[int], moment: datetime
+) -> dict[int, dict[str, str]]:
+    product = PRODUCTS[kind].c
+    rows = select_in(connection, select(*product["id", "read_at", "listed_on"]), product.id, ids)
+    known = [row["id"] for row in rows if (at := last_confirmed(row)) and at <= moment]
+    values = load_fields(connection, kind, known, (each.name for each in fields_with(kind, Trait.HISTORY)))
+    return {product_id: encode(kind, each) for product_id, each in values.items()}
 
 
 def changed_since(kind: Kind, moment: datetime, until: datetime | None = None) -> Select[int]:

@@ -16,6 +16,7 @@ from steamstore.items import PAGE, Kind
 from steamstore.steam.periods import read_period
 from steamstore.storage.bulk import Row
 from steamstore.storage.fields import FIELDS, to_json
+from steamstore.storage.provenance import SEARCH
 from steamstore.storage.schema.products import Trait
 
 RELEASE = "release"
@@ -136,6 +137,9 @@ def _is_ignored(
     if name == "tags":
         # A search row has only the first few of a page's tags.
         return shown.source == PAGE
+    if name == "type":
+        # A search gives only the type that it asked for.
+        return new.source == SEARCH
     # Another country may lack some of a bundle's contents.
     return name in CONTENTS and own is not None and own.country not in (None, new.country)
 

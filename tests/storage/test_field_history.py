@@ -131,7 +131,8 @@ def test_values_stored_before_there_was_a_history_begin_it(database):
     languages = [Language(name="English", audio=True)]
     store(database, scanned(product(title="Old", tags=["A", "B"], languages=languages)))
     database.write(lambda connection: connection.execute(field_history.delete()))
-    assert database.read(values_as_of, Kind.APP, [10], at(0)) == {}
+    then = [database.read(values_as_of, Kind.APP, [10], at(day))[10]["title"] for day in (-1, 0)]
+    assert then == ["Unknown", "Old"]
     store(
         database,
         Findings(tag_names={1: "B"}),
@@ -220,7 +221,7 @@ def test_the_values_as_of_each_moment_are_those_that_were_stored_then(pair, sigh
         crawl(database, findings)
         seen[(findings.scans or findings.sweeps)[0].seen_at] = stored(database, WITH_HISTORY)
     for moment, values in seen.items():
-        then = database.read(values_as_of, Kind.APP, [10], moment).get(10, values)
+        then = database.read(values_as_of, Kind.APP, [10], moment)[10]
         assert to_json(sorted(then.items())) == to_json(sorted(values.items()))
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from steamstore.catalogue.as_of import load_rows_as_of
+from steamstore.catalogue.as_of import stream_rows_as_of
 from steamstore.catalogue.search import ChangeType, changes, product_record
 from steamstore.items import Kind, Listing, PriceClaim, ProductKey
 from steamstore.steam.routes.prices import read_resolved_bundles
@@ -334,6 +334,6 @@ def test_a_second_sale_is_listed_as_a_change_from_the_regular_price(database):
 
 def test_a_withdrawn_product_was_for_sale_before(database, data_config):
     crawl(database, listed(1000, at(0), "DE"), unknown(at(1)))
-    asked = data_config, Kind.APP, [10], "DE", ["price_now"]
-    found = [database.read(load_rows_as_of, *asked, at(day, 60))[0]["price_now"] for day in (0, 1)]
+    asked = database, data_config, [(Kind.APP, [10])], "DE", ["price_now"]
+    found = [next(stream_rows_as_of(*asked, at(day, 60)))[0]["price_now"] for day in (0, 1)]
     assert found == [1000, None]

@@ -5,6 +5,8 @@ from tests.support.databases import declared_tables
 from tests.support.findings import rows
 
 _BOOKKEEPING = {"revision", "document_is_stale", "first_seen_at", "needs_scan"}
+# These depend on when something was written, and not only on what the store said.
+_OF_WRITING = {"price_revisions", "unnamed_tags"}
 
 
 def contents(database, *, without=()):
@@ -15,6 +17,7 @@ def contents(database, *, without=()):
             {name: row[name] for name in row if name not in left_out} for row in rows(database, table)
         ]
         for table in ours
+        if table.name not in _OF_WRITING
     }
 
 

@@ -57,7 +57,7 @@ def export_to(
     # Imported only here, as PyArrow is slow to load.
     from steamstore.catalogue.exports.arrow import write_parquet
 
-    return write_parquet(file, batches, types)
+    return write_parquet(file, batches, types, period.metadata)
 
 
 def column_types(shape: type, columns: Sequence[str] = ()) -> dict[str, Any]:

@@ -22,16 +22,23 @@ _TYPES = {
 }
 
 
-def arrow_reader(batches: Iterable[list[Row]], columns: Mapping[str, Any]) -> pa.RecordBatchReader:
+def arrow_reader(
+    batches: Iterable[list[Row]], columns: Mapping[str, Any], metadata: dict[str, str] | None = None
+) -> pa.RecordBatchReader:
     """The batches, converted as they are read. `columns` has each column's name and Python type."""
-    schema = pa.schema({name: _type_of(hint) for name, hint in columns.items()})
+    schema = pa.schema({name: _type_of(hint) for name, hint in columns.items()}, metadata or None)
     converted = (pa.RecordBatch.from_struct_array(pa.array(rows, pa.struct(schema))) for rows in batches)
     return pa.RecordBatchReader.from_batches(schema, converted)
 
 
-def write_parquet(file: BinaryIO, batches: Iterable[list[Row]], columns: Mapping[str, Any]) -> int:
+def write_parquet(
+    file: BinaryIO,
+    batches: Iterable[list[Row]],
+    columns: Mapping[str, Any],
+    metadata: dict[str, str] | None = None,
+) -> int:
     """Returns the number of rows."""
-    reader = arrow_reader(batches, columns)
+    reader = arrow_reader(batches, columns, metadata)
     rows = size = 0
     waiting = []
     with pq.ParquetWriter(file, reader.schema, compression="zstd") as writer:

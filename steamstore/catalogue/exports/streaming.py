@@ -6,10 +6,11 @@ Each batch is a short read of its own, so memory stays small and no read holds u
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from operator import itemgetter
 
 from sqlalchemy import Connection, Select, or_, select
 
-from steamstore.catalogue.as_of import load_rows_as_of
+from steamstore.catalogue.as_of import matching_ids_as_of, stream_rows_as_of
 from steamstore.catalogue.loading import load_rows
 from steamstore.catalogue.prices import price_histories
 from steamstore.catalogue.records import ProductRecord, as_dict
@@ -20,10 +21,10 @@ from steamstore.catalogue.search.sql import Condition
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import NEVER, Kind
-from steamstore.storage.bulk import Row, chunks
+from steamstore.storage.bulk import Row, chunks, select_in
 from steamstore.storage.database import Database
 from steamstore.storage.field_history import changed_since
-from steamstore.storage.schema.history import events, prices, reviews
+from steamstore.storage.schema.history import availability, events, price_revisions, prices, reviews
 from steamstore.storage.schema.products import PRODUCTS
 
 RECORDS_PER_BATCH = 1500
@@ -31,6 +32,8 @@ HISTORIES_PER_BATCH = 100
 # Far more than a batch, as each such query evaluates the filters again.
 IDS_PER_QUERY = 50_000
 
+_END_OF_TIME = datetime.max  # noqa: DTZ901
+_series = itemgetter("product_id", "country")
 # Supplies the columns that a product lacks, such as a bundle's tags.
 _DEFAULTS = as_dict(
     ProductRecord(kind=Kind.APP, id=0, title="", is_active=True, status="", last_scanned_on=NEVER)
@@ -47,6 +50,11 @@ class Period:
     def __post_init__(self) -> None:
         if self.since and self.as_of and self.since > self.as_of:
             raise InputError("the moment to export changes since is after the one to export as of")
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """For the schema of a Parquet file or an Arrow table."""
+        return {f"steamstore.{name}": f"{at.isoformat()}Z" for name, at in vars(self).items() if at}
 
     def holds(self, moment: datetime) -> bool:
         return (self.since or moment) <= moment <= (self.as_of or moment)
@@ -66,36 +74,73 @@ def read_period(since: str | None, as_of: str | None, now: datetime) -> Period:
 def stream_products(
     database: Database, config: Config, filters: Filters, names: Sequence[str], period: Period = ALL_TIME
 ) -> Iterator[list[Row]]:
-    """The named fields of the products that match now, in order of kind and id.
+    """The named fields of the matching products, in order of kind and id.
 
-    With `since`, only of those that have changed. With `as_of`, of those known then, as they stood then.
+    With `since`, only of those that have changed. With `as_of`, of those that matched then, as they stood.
     """
     country = database.read(price_country, config, filters)
-    for kind, ids in _id_batches(database, config, filters, RECORDS_PER_BATCH, period):
-        if period.as_of:
-            rows = database.read(load_rows_as_of, config, kind, ids, country, names, period.as_of)
-        else:
-            rows = database.read(load_rows, config, kind, ids, country, names)
-        yield [_DEFAULTS | row for row in rows]
+    batches = _id_batches(database, config, filters, RECORDS_PER_BATCH, period)
+    loaded = (
+        stream_rows_as_of(database, config, batches, country, names, period.as_of)
+        if period.as_of
+        else (database.read(load_rows, config, kind, ids, country, names) for kind, ids in batches)
+    )
+    return ([_DEFAULTS | row for row in rows] for rows in loaded)
 
 
 def stream_history(
     database: Database, config: Config, filters: Filters, period: Period = ALL_TIME
 ) -> Iterator[list[Row]]:
     """The price history of the matching products, in all countries unless the filters name one."""
-    for kind, ids in _id_batches(database, config, filters, HISTORIES_PER_BATCH, period):
-        points = database.read(price_histories, kind, ids, filters.country)
-        yield [point for point in points if period.holds(point["valid_from"])]
+    batches = _id_batches(database, config, filters, HISTORIES_PER_BATCH, period)
+    return (database.read(_points, kind, ids, filters.country, period) for kind, ids in batches)
+
+
+def _points(
+    connection: Connection, kind: Kind, ids: Sequence[int], country: str | None, period: Period
+) -> list[Row]:
+    """The period's rows. A history that was revised in the period is given from the revised row on."""
+    points = price_histories(connection, kind, ids, country)
+    revised, starts = price_revisions.c, {}
+    if period.since:
+        query = select(price_revisions).filter_by(kind=kind.value).order_by(revised.valid_from.desc())
+        query = query.where(revised.revised_at.between(period.since, period.as_of or _END_OF_TIME))
+        starts = {
+            _series(row): row["valid_from"] for row in select_in(connection, query, revised.product_id, ids)
+        }
+    # In place of a row that was deleted, the one before it: all later rows of a copy are then replaced.
+    starts |= {
+        series: point["valid_from"]
+        for point in points
+        if (series := _series(point)) in starts and point["valid_from"] <= starts[series]
+    }
+    return [
+        point
+        for point in points
+        if period.holds(at := point["valid_from"])
+        or starts.get(_series(point), _END_OF_TIME) <= at <= (period.as_of or at)
+    ]
 
 
 def _id_batches(
     database: Database, config: Config, filters: Filters, size: int, period: Period
 ) -> Iterator[tuple[Kind, Sequence[int]]]:
-    for kind in filters.kinds:
-        last_id = -1
-        while ids := database.read(_ids_after, config, filters, kind, period, last_id):
-            yield from ((kind, batch) for batch in chunks(ids, size))
-            last_id = ids[-1]
+    """Filters are evaluated as of a moment at once, so that a refusal comes before any output."""
+    as_of, kinds = period.as_of, filters.kinds
+    matched = (
+        {kind: matching_ids_as_of(database, config, filters, kind, as_of) for kind in kinds} if as_of else {}
+    )
+    asked = Filters(ids=filters.ids, country=filters.country) if as_of else filters
+
+    def batches() -> Iterator[tuple[Kind, Sequence[int]]]:
+        for kind in kinds:
+            last_id = -1
+            while ids := database.read(_ids_after, config, asked, kind, period, last_id):
+                wanted = sorted(matched[kind].intersection(ids)) if as_of else ids
+                yield from ((kind, batch) for batch in chunks(wanted, size))
+                last_id = ids[-1]
+
+    return batches()
 
 
 def _ids_after(
@@ -114,13 +159,14 @@ def _ids_after(
 
 def _has_changed(kind: Kind, country: str | None, since: datetime, until: datetime | None) -> Condition:
     """New, removed or returned, or with a new price, review count or other field that has a history."""
-    product, last = PRODUCTS[kind].c, until or datetime.max  # noqa: DTZ901
-    repriced = select(prices.c.product_id).filter_by(
-        kind=kind.value, **({"country": country} if country else {})
-    )
+    product, last = PRODUCTS[kind].c, until or _END_OF_TIME
+    scope = {"kind": kind.value} | ({"country": country} if country else {})
     changed: list[Select[int]] = [
         changed_since(kind, since - timedelta(seconds=1), until),
-        repriced.where(prices.c.valid_from.between(since, last)),
+        *(
+            select(moment.table.c.product_id).filter_by(**scope).where(moment.between(since, last))
+            for moment in (prices.c.valid_from, availability.c.valid_from, price_revisions.c.revised_at)
+        ),
         select(events.c.product_id)
         .filter_by(kind=kind.value)
         .where(events.c.happened_at.between(since, last)),

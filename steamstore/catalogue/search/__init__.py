@@ -29,6 +29,7 @@ from steamstore.catalogue.search.facets import (
     known_tags,
     recent_failures,
     suggested_names,
+    unknown_names,
 )
 from steamstore.catalogue.search.filter_values import read_day, read_moment
 from steamstore.catalogue.search.filters import FILTERS, TYPES, Filters, read_filters, write_filters
@@ -75,6 +76,7 @@ __all__ = [
     "recent_failures",
     "search",
     "suggested_names",
+    "unknown_names",
     "with_default_country",
     "write_filters",
 ]  # fmt: skip

@@ -13,7 +13,6 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     FromClause,
-    Integer,
     Table,
     and_,
     bindparam,
@@ -47,7 +46,7 @@ from steamstore.storage.schema.browsing import known_words, release_periods, tit
 from steamstore.storage.schema.columns import fit
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS, app_details, apps, subs
-from steamstore.text import distinct_words, fold, without_punctuation
+from steamstore.text import distinct_words, fold, without_punctuation, words_in_order
 
 Where = Callable[..., Condition | list[Condition]]
 
@@ -60,6 +59,8 @@ _WORD_BREAK = re.compile("[ :;,/\u2010-\u2015、・-]")
 WORDS_LOOKED_UP = 2
 # A typed word that is part of more known words than this is too common for the index to help.
 MAX_KNOWN_WORDS = 500
+# A statement finds any more of them again, as SQL Server takes only 2,100 parameters.
+MAX_BOUND_WORDS = 8
 
 
 def equals(column: ColumnElement[Any]) -> Where:
@@ -81,10 +82,14 @@ def is_active(wanted: bool, kind: Kind, **_: object) -> Condition:
 
 
 def has_id(ids: Collection[int], kind: Kind, **_: object) -> Condition:
-    # Written into the statement, as SQL Server takes only 2,100 parameters.
-    wanted = bindparam(None, sorted(ids), Integer, expanding=True, literal_execute=True)
     product_id = PRODUCTS[kind].c.id
-    return Indexed(product_id.in_(wanted), select(product_id).where(product_id.in_(wanted)))
+    is_wanted = _is_one_of(product_id, ids)
+    return Indexed(is_wanted, select(product_id).where(is_wanted))
+
+
+def _is_one_of(column: ColumnElement[Any], values: Collection[Any]) -> Condition:
+    # Written into the statement, as SQL Server takes only 2,100 parameters.
+    return column.in_(bindparam(None, sorted(values), column.type, expanding=True, literal_execute=True))
 
 
 def hides_own_subs(hides: bool, kind: Kind, **_: object) -> list[Condition]:
@@ -120,19 +125,31 @@ def has_drm(name: str, connection: Connection, **_: object) -> Condition:
     with_notice = select(protected.id).where(protected.drm_notice.is_not(None))
     if fold(name) == "none":
         return and_(apps.c.id.not_in(with_notice), exists().where(app_details.c.app_id == apps.c.id))
-    notices = connection.scalars(with_notice.with_only_columns(protected.drm_notice).distinct())
-    named = [each for each in notices if fold(name) in fold(each)]
-    return apps.c.id.in_(
-        with_notice if fold(name) == "any" else with_notice.where(protected.drm_notice.in_(named))
-    )
+    if fold(name) == "any":
+        return apps.c.id.in_(with_notice)
+    notices = connection.execute(with_notice.add_columns(protected.drm_notice))
+    return has_id([app_id for app_id, notice in notices if fold(name) in fold(notice)], Kind.APP)
 
 
-def is_described_by(text: str, **_: object) -> Condition:
-    """Each word begins a word of the description. In a script without spaces it may be anywhere."""
-    column = app_details.c.search_description
-    words = distinct_words(text).split()
+def is_described_by(text: str, connection: Connection, **_: object) -> Condition:
+    """Each word begins a word of the description. In a script without spaces it may be anywhere.
+
+    The parts of a word such as "co-op" follow each other there, joined or not.
+    """
+    details = app_details.c
+    column, words = details.search_description, distinct_words(text).split()
     found = [like(column, "%{}%" if word[0] >= _FIRST_UNSPACED else "% {}%", word) for word in words]
-    return exists().where(app_details.c.app_id == apps.c.id, *found) if found else false()
+    parted = [words_in_order(word).split() for word in text.split()]
+    phrases = [parts for parts in parted if parts[1:] and max(parts) < _FIRST_UNSPACED]
+    if not phrases:
+        return exists().where(details.app_id == apps.c.id, *found) if found else false()
+    # The stored words have no order, so they only narrow down which descriptions are read.
+    whole = [part for parts in phrases for part in parts[:-1]]
+    found += [like(column, "% {} %", part) | like(column, "% {}", part) for part in whole]
+    query = select(apps.c.id, apps.c.short_description, details.description).join(app_details).where(*found)
+    wanted = [" " + " ".join(parts) for parts in phrases]
+    texts = ((row.id, words_in_order(" ".join(filter(None, row[1:])))) for row in connection.execute(query))
+    return has_id([app_id for app_id, text in texts if all(each in text for each in wanted)], Kind.APP)
 
 
 def is_released_from(first: date, connection: Connection, **_: object) -> Condition:
@@ -198,7 +215,7 @@ def has_unfolded_name(table: Table) -> Where:
 
     def where(name: str, connection: Connection, **_: object) -> Condition:
         spellings = [each for each in distinct_values(connection, table.c.name) if fold(each) == fold(name)]
-        return _has_row(table, table.c.name.in_(spellings))
+        return _has_row(table, _is_one_of(table.c.name, spellings))
 
     return where
 
@@ -236,7 +253,7 @@ def has_words(text: str, connection: Connection, kind: Kind, **_: object) -> lis
             ids = (
                 select(title_words.c.product_id)
                 .filter_by(kind=kind.value)
-                .where(title_words.c.word.in_(containing))
+                .where(title_words.c.word.in_(known if containing[MAX_BOUND_WORDS:] else containing))
             )
             if is_named:
                 ids = union(ids, select(product.id).where(*is_named)).subquery().select()

@@ -1,10 +1,13 @@
 """What the database holds as a whole: the choices for filters, and what failed."""
 
+from difflib import get_close_matches
+
 from sqlalchemy import Connection, Table, func, select
 
 from steamstore.catalogue.loading import load_titles
 from steamstore.catalogue.prices import country_order
 from steamstore.catalogue.records import FailureRecord, NameCount
+from steamstore.catalogue.search.filters import Filters, write_filters
 from steamstore.catalogue.search.paging import offset_of
 from steamstore.catalogue.search.sql import distinct_values
 from steamstore.config import Config
@@ -12,6 +15,7 @@ from steamstore.items import Kind, ProductKey
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS, app_features, app_genres, app_languages, app_tags
+from steamstore.text import fold, printable
 
 SUGGESTED = {
     **dict.fromkeys(("tag", "any_tag", "not_tag"), app_tags),
@@ -47,6 +51,23 @@ def suggested_names(connection: Connection, parameter: str) -> list[str]:
     if "search_name" in table.c:
         return [each.name for each in _known_names(connection, table)]
     return list(distinct_values(connection, table.c.name))
+
+
+def unknown_names(connection: Connection, filters: Filters) -> list[str]:
+    """A sentence for each tag, genre, feature or language in the filters that no app has."""
+    sentences = []
+    for parameter, name in write_filters(filters):
+        if (table := SUGGESTED.get(parameter)) is None:
+            continue
+        folded = table.c.get("search_name")
+        if folded is not None and connection.scalar(select(folded).where(folded == fold(name)).limit(1)):
+            continue
+        known = {fold(each): each for each in suggested_names(connection, parameter)}
+        if known and fold(name) not in known:
+            nearest = get_close_matches(fold(name), known, n=1)
+            hint = f" Did you mean {known[nearest[0]]}?" if nearest else ""
+            sentences.append(printable(f"No app has the {parameter.rpartition('_')[2]} {name!r}.{hint}"))
+    return sentences
 
 
 def recent_failures(connection: Connection, limit: int = 50) -> list[FailureRecord]:

@@ -70,6 +70,8 @@ class Filter:
     where: conditions.Where | None
     """Makes the SQL condition from a value."""
     about: About
+    reads: str | None
+    """The field of `ProductRecord` that the condition goes by."""
     repeats: Repeats | None
     most_values: int
     default: Any
@@ -96,6 +98,7 @@ def declare(
     where: conditions.Where | None = None,
     *,
     about: About = About.APP,
+    reads: str | None = None,
     parameter: str = "",
     repeats: Repeats | None = None,
     most_values: int = MAX_NAMES,
@@ -103,7 +106,7 @@ def declare(
 ) -> Any:
     """A field of `Filters`. The arguments are those of `Filter`; `parameter` defaults to the field's name."""
     declared = {"label": label, "help": help, "value": value, "where": where, "about": about}
-    declared |= {"parameter": parameter, "repeats": repeats, "most_values": most_values}
+    declared |= {"parameter": parameter, "repeats": repeats, "most_values": most_values, "reads": reads}
     return field(default=() if repeats else default, metadata=declared)
 
 
@@ -121,7 +124,7 @@ class Filters:
     # fmt: off
     text: str = declare(
         "Title", "Words of the title in any order, an id, or a store address.",
-        Value(), conditions.has_words, about=About.PRODUCT, parameter="q", default="")
+        Value(), conditions.has_words, about=About.PRODUCT, reads="title", parameter="q", default="")
     kind: Kind | None = declare(
         "Kind", "Only this kind of product.", KINDS, about=About.PRODUCT)
     country: str | None = declare(
@@ -129,87 +132,96 @@ class Filters:
         Country(), about=About.PRODUCT)
     type: str | None = declare(
         "Type", "Only this type of app.",
-        ChoiceValue("a type", TYPES, {"soundtrack": "music"}), conditions.equals(apps.c.type))
+        ChoiceValue("a type", TYPES, {"soundtrack": "music"}), conditions.equals(apps.c.type), reads="type")
     min_price: int | None = declare(
         "From", "Costs at least this, as on a price tag: 4.99.",
-        PriceValue(), conditions.costs_at_least, about=About.PRICE)
+        PriceValue(), conditions.costs_at_least, about=About.PRICE, reads="price_now")
     max_price: int | None = declare(
         "Up to", "Costs at most this, as on a price tag: 19.99. 0 finds what is free.",
-        PriceValue(), conditions.costs_at_most, about=About.PRICE)
+        PriceValue(), conditions.costs_at_most, about=About.PRICE, reads="price_now")
     min_discount: int | None = declare(
         "Min. % off", "Is at least this many percent off, in a sale that has not ended.",
-        Number("a discount", 100), conditions.is_discounted, about=About.PRICE)
+        Number("a discount", 100), conditions.is_discounted, about=About.PRICE, reads="price_now")
     at_lowest: bool = declare(
         "At its lowest", "Is on sale at its lowest recorded price, and has been seen dearer.",
-        Flag(), conditions.is_at_lowest, about=About.PRICE, default=False)
+        Flag(), conditions.is_at_lowest, about=About.PRICE, reads="price_now", default=False)
     giveaway: bool = declare(
         "Giveaway", "Usually costs money, and is free now.",
-        Flag(), conditions.is_giveaway, about=About.PRICE, default=False)
+        Flag(), conditions.is_giveaway, about=About.PRICE, reads="price_now", default=False)
     platforms: tuple[str, ...] = declare(
         "Platform", "Runs on this system.",
         ChoiceValue("a platform", PLATFORMS, _PLATFORM_ALIASES), conditions.runs_on,
-        parameter="platform", repeats=Repeats.ALL)
+        reads="platforms", parameter="platform", repeats=Repeats.ALL)
     min_rating: int | None = declare(
         "Min. % positive", "At least this percentage of its reviews is positive.",
-        Number("a rating", 100), conditions.at_least(apps.c.review_percent))
+        Number("a rating", 100), conditions.at_least(apps.c.review_percent), reads="review_percent")
     min_reviews: int | None = declare(
         "Min. reviews", "Has at least this many reviews.",
-        Number("a number of reviews", MAX_ID), conditions.has_reviews)
+        Number("a number of reviews", MAX_ID), conditions.has_reviews, reads="review_count")
     tags: tuple[str, ...] = declare(
         "Tag", "Has this tag.",
-        Name(), conditions.has_name(tables.app_tags), parameter="tag", repeats=Repeats.ALL)
+        Name(), conditions.has_name(tables.app_tags), reads="tags", parameter="tag", repeats=Repeats.ALL)
     any_tags: tuple[str, ...] = declare(
         "Any of the tags", "Has at least one of these tags.",
-        Name(), conditions.has_any_name(tables.app_tags), parameter="any_tag", repeats=Repeats.ANY)
+        Name(), conditions.has_any_name(tables.app_tags),
+        reads="tags", parameter="any_tag", repeats=Repeats.ANY)
     not_tags: tuple[str, ...] = declare(
         "Without the tag", "Has none of these tags.",
-        Name(), conditions.has_no_name(tables.app_tags), parameter="not_tag", repeats=Repeats.ANY)
+        Name(), conditions.has_no_name(tables.app_tags),
+        reads="tags", parameter="not_tag", repeats=Repeats.ANY)
     genres: tuple[str, ...] = declare(
         "Genre", "Has this genre.",
-        Name(), conditions.has_name(tables.app_genres), parameter="genre", repeats=Repeats.ALL)
+        Name(), conditions.has_name(tables.app_genres),
+        reads="genres", parameter="genre", repeats=Repeats.ALL)
     features: tuple[str, ...] = declare(
         "Feature", "Has this feature, such as Steam Cloud.",
-        Name(), conditions.has_unfolded_name(tables.app_features), parameter="feature", repeats=Repeats.ALL)
+        Name(), conditions.has_unfolded_name(tables.app_features),
+        reads="features", parameter="feature", repeats=Repeats.ALL)
     languages: tuple[str, ...] = declare(
         "Language", "Supports this language, such as French.",
-        Name(), conditions.has_unfolded_name(tables.app_languages), parameter="language", repeats=Repeats.ALL)
+        Name(), conditions.has_unfolded_name(tables.app_languages),
+        reads="languages", parameter="language", repeats=Repeats.ALL)
     developer: str | None = declare(
         "Developer", "A developer's whole name or, if none has that name, a part of one.",
-        Name(), conditions.has_company(tables.app_developers))
+        Name(), conditions.has_company(tables.app_developers), reads="developers")
     publisher: str | None = declare(
         "Publisher", "A publisher's whole name or, if none has that name, a part of one.",
-        Name(), conditions.has_company(tables.app_publishers))
+        Name(), conditions.has_company(tables.app_publishers), reads="publishers")
     released_from: date | None = declare(
         "Released from", "Released in or after 2024, 2024-Q2, 2024-05 or 2024-05-17.",
-        Day(), conditions.is_released_from)
+        Day(), conditions.is_released_from, reads="release_date")
     released_to: date | None = declare(
         "Released until", "Released in or before this year, quarter, month or day.",
-        Day(is_last=True), conditions.is_released_by)
+        Day(is_last=True), conditions.is_released_by, reads="release_date")
     coming_soon: bool | None = declare(
-        "Coming soon", "Is not released yet.", Switch(), conditions.is_set(apps.c.is_coming_soon))
+        "Coming soon", "Is not released yet.",
+        Switch(), conditions.is_set(apps.c.is_coming_soon), reads="is_coming_soon")
     early_access: bool | None = declare(
-        "Early access", "Is in early access.", Switch(), conditions.is_set(apps.c.is_early_access))
+        "Early access", "Is in early access.",
+        Switch(), conditions.is_set(apps.c.is_early_access), reads="is_early_access")
     deck: tuple[str, ...] = declare(
         "Steam Deck", "Has one of these ratings for the Steam Deck.",
-        ChoiceValue("a Deck status", DECK_STATUSES), conditions.has_deck_status, repeats=Repeats.ANY)
+        ChoiceValue("a Deck status", DECK_STATUSES), conditions.has_deck_status,
+        reads="deck_status", repeats=Repeats.ANY)
     drm: str | None = declare(
         "DRM", "Its page names this third-party DRM, such as Denuvo; or `any`, or `none`.",
-        Name(), conditions.has_drm)
+        Name(), conditions.has_drm, reads="drm_notice")
     description: str | None = declare(
-        "Description", "Words of the description, in any order.", Value(), conditions.is_described_by)
+        "Description", "Words of the description, in any order.",
+        Value(), conditions.is_described_by, reads="description")
     active: bool | None = declare(
         "On the store", "Is still on the store, or has been removed.",
-        Switch("inactive"), conditions.is_active, about=About.PRODUCT)
+        Switch("inactive"), conditions.is_active, about=About.PRODUCT, reads="is_active")
     ids: tuple[int, ...] = declare(
         "Ids", "Has one of these ids, which may be separated by commas.",
         Number("an id", MAX_ID), conditions.has_id,
         about=About.PRODUCT, repeats=Repeats.ANY, most_values=MAX_IDS)
     hide_own_subs: bool | None = declare(
         "Hide apps' own subs", "Leave out each sub that is only the way to buy one app.",
-        Switch("show_own_subs"), conditions.hides_own_subs, about=About.PRODUCT)
+        Switch("show_own_subs"), conditions.hides_own_subs, about=About.PRODUCT, reads="own_app_id")
     hide_dead_links: bool | None = declare(
         "Hide dead links", "Leave out ids that were linked to but never showed a product.",
-        Switch("show_dead_links"), conditions.hides_dead_links, about=About.PRODUCT)
+        Switch("show_dead_links"), conditions.hides_dead_links, about=About.PRODUCT, reads="status")
     # fmt: on
 
     def __post_init__(self) -> None:

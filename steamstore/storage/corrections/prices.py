@@ -8,6 +8,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
+from operator import itemgetter
 
 from sqlalchemy import Connection, select
 
@@ -18,7 +19,7 @@ from steamstore.storage.corrections.memory import Memory, SweepCalendar
 from steamstore.storage.corrections.timeline import HistoryRows
 from steamstore.storage.lowest import discount_percent, recompute_lowest
 from steamstore.storage.provenance import APPDETAILS, BATCH, RESOLVE, SEARCH, stored_source, sweep_is_recent
-from steamstore.storage.schema.history import current_prices, prices
+from steamstore.storage.schema.history import availability, current_prices, prices
 from steamstore.storage.schema.products import subs
 from steamstore.storage.writes import price_rules as rules
 from steamstore.storage.writes.price_rules import (
@@ -30,6 +31,7 @@ from steamstore.storage.writes.price_rules import (
     offer_label,
 )
 from steamstore.storage.writes.prices import load_states, lock_own_subs
+from steamstore.storage.writes.revisions import note_revised
 from steamstore.storage.writes.sale_ends import find_sale_ends, propagate_sale_ends
 
 _PRICE = tuple(name for name in prices.c.keys() if name not in current_prices.primary_key.columns)  # noqa: SIM118
@@ -68,6 +70,7 @@ class PriceCorrector:
         self._states: dict[int, Row] = {}
         self._scope = {"kind": kind.value, "country": country}
         self._timeline = HistoryRows(connection, prices, ids, times, **self._scope)
+        self._availability = HistoryRows(connection, availability, ids, times, **self._scope)
         self._revised: set[int] = set()
         self._observed: dict[int, tuple[datetime, Row]] = {}
         """When each price was observed, and the row that the history had for that moment."""
@@ -130,7 +133,8 @@ class PriceCorrector:
 
     def write(self) -> set[int]:
         """Returns the ids of the products that were corrected."""
-        self._timeline.write()
+        note_revised(self._connection, self._timeline.write())
+        self._availability.write()
         query = select(prices).filter_by(**self._scope).order_by(prices.c.valid_from)
         history = select_in(self._connection, query, prices.c.product_id, self._revised)
         latest = {row["product_id"]: row for row in history}
@@ -205,11 +209,25 @@ class PriceCorrector:
         """The state that `write` will store, for the caller to edit."""
         return self._states.setdefault(product_id, self._before(product_id).copy())
 
+    def _mend_availability(self, now: Row, seen: Row, at: datetime, source: str) -> None:
+        before, own, after = self._availability.around(now["product_id"], at)
+        is_unknown = source != PAGE and seen["swept_on"] and not seen["is_listed"] and not (before or own)
+        if not (seen["checked_at"] or is_unknown):
+            return
+        entry = now | {"valid_from": at, "is_available": seen["is_available"] if seen["checked_at"] else None}
+        later = after
+        if not after and at < (now["checked_at"] or at):
+            # The present state was seen later than this, though no row marks that moment.
+            later = now | {"valid_from": now["checked_at"]}
+        preceding = before["is_available"] if before else ()
+        self._availability.revise(preceding, [own, after], [entry, later], itemgetter("is_available"))
+
     def _insert(self, now: Row, seen: Row, at: datetime, source: str, product: Row) -> None:
         """Put the state `seen` into the history, in place of what the same source had stored at that moment.
 
         `entry` becomes the history's row at that moment, and `later` the row after it.
         """
+        self._mend_availability(now, seen, at, source)
         before, own, after = self._around(now, at)
         is_latest = at >= (now["seen_at"] or at)
         entry = own if own and own["source"] != source else None

@@ -69,9 +69,11 @@ class HistoryRows:
         self._added += [row for row in wanted if row not in stored]
         return stored != wanted
 
-    def write(self) -> None:
+    def write(self) -> list[Row]:
+        """Returns the rows that were deleted or added."""
         delete_rows(self._connection, self._table, self._deleted)
         insert_dicts(self._connection, self._table, self._added)
+        return self._deleted + self._added
 
     def _columns(self, row: Row) -> Row:
         return {column.name: row[column.name] for column in self._table.c}

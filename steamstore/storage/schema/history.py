@@ -76,6 +76,27 @@ current_prices = Table(
     sqlite_with_rowid=False,
 )
 
+# The rows of `prices` that were written, changed or deleted after their own moment.
+price_revisions = Table(
+    "price_revisions",
+    metadata,
+    *product_key(),
+    Column("country", Unicode(2), primary_key=True),
+    Column("valid_from", MOMENT, primary_key=True),
+    Column("revised_at", MOMENT, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+availability = Table(
+    "availability",
+    metadata,
+    *product_key(),
+    Column("country", Unicode(2), primary_key=True),
+    Column("valid_from", MOMENT, primary_key=True),
+    Column("is_available", Boolean),
+    sqlite_with_rowid=False,
+)
+
 reviews = Table(
     "reviews",
     metadata,

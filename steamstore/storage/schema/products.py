@@ -96,7 +96,7 @@ def _products(name: str, *details: Column[Any]) -> Table:
 
 apps = _products(
     "apps",
-    _field("type", Unicode(20), Trait.SWEPT),
+    _field("type", Unicode(20), Trait.HISTORY),
     _field("short_description", Unicode(DESCRIPTION_LENGTH), Trait.SWEPT),
     _field("release_text", Unicode(NAME_LENGTH), _TEXT_HISTORY),
     _field("release_date", Date, _TEXT_HISTORY),
@@ -164,6 +164,20 @@ tags = Table(
     sqlite_with_rowid=False,
 )
 
+# The tags of search rows that had no name when the row was read.
+unnamed_tags = Table(
+    "unnamed_tags",
+    metadata,
+    Column("language", Unicode(20), primary_key=True),
+    Column("tag_id", Integer, primary_key=True, autoincrement=False),
+    Column("app_id", Integer, primary_key=True, autoincrement=False),
+    Column("country", Unicode(2), nullable=False),
+    Column("seen_at", MOMENT, nullable=False),
+    Column("row_tag_ids", LONG_TEXT, nullable=False),
+    Index(None, "app_id"),
+    sqlite_with_rowid=False,
+)
+
 
 def _list(name: str, field: str, traits: Trait, *members: Column[Any] | Index) -> Table:
     owner = name.partition("_")[0]
@@ -196,10 +210,10 @@ def _references(name: str, column: str, traits: Trait) -> Table:
 
 app_developers = _names("developers", _TEXT_HISTORY)
 app_publishers = _names("publishers", _TEXT_HISTORY)
-app_genres = _names("genres", NO_TRAITS)
+app_genres = _names("genres", _TEXT_HISTORY)
 app_tags = _names("tags", _TEXT_HISTORY)
 app_features = _list(
-    "app_features", "features", NO_TRAITS, Column("name", Unicode(NAME_LENGTH), nullable=False)
+    "app_features", "features", _TEXT_HISTORY, Column("name", Unicode(NAME_LENGTH), nullable=False)
 )
 app_languages = _list(
     "app_languages",

@@ -79,6 +79,12 @@ class DetailWriter:
                     self.reworded.add(row["id"])
         return update | self._store(row["id"], fields, described.product)
 
+    def read_tags(self, row: Row, tags: list[str], origin: FieldObservation) -> None:
+        """Takes the tags of a search row that was read before, now that more of them have names."""
+        fields = self.history.read(row, {"tags": tags}, origin, None, is_correction=False)
+        if "tags" in fields:
+            self._lists["tags"][row["id"]] = fields["tags"]
+
     def write(self) -> None:
         self.history.write()
         for name, lists in self._lists.items():

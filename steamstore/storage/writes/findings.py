@@ -28,8 +28,9 @@ from steamstore.storage.writes.demand import save_attempt, save_demand
 from steamstore.storage.writes.listings import save_tag_names
 from steamstore.storage.writes.price_rules import PriceChange
 from steamstore.storage.writes.registry import register
+from steamstore.storage.writes.revisions import recording_revisions
 from steamstore.storage.writes.scans import save_scans
-from steamstore.storage.writes.sweeps import save_listings
+from steamstore.storage.writes.sweeps import add_named_tags, save_listings
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,11 +105,13 @@ def save(connection: Connection, batch: Sequence[Findings], now: datetime, polic
     save_demand(connection, batch)
     for kind, failure_round in _rounds(failed):
         save_failures(connection, kind, failure_round, policy)
-    for kind, scan_round in _rounds(scans):
-        saved.price_changes += save_scans(connection, kind, scan_round)
-    for sweep in sweeps:
-        for kind, listing_round in _rounds(sweep.listings):
-            saved.price_changes += save_listings(connection, kind, listing_round, sweep)
+    with recording_revisions(connection, now):
+        for kind, scan_round in _rounds(scans):
+            saved.price_changes += save_scans(connection, kind, scan_round)
+        for sweep in sweeps:
+            for kind, listing_round in _rounds(sweep.listings):
+                saved.price_changes += save_listings(connection, kind, listing_round, sweep)
+    add_named_tags(connection)
     return saved
 
 

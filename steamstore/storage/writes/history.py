@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
 from steamstore.items import PAGE, Kind
 from steamstore.storage.bulk import Row, delete_rows, insert_rows, select_in
+from steamstore.storage.field_history import last_confirmed
 from steamstore.storage.fields import fields_with, load_fields
 from steamstore.storage.history_rules import (
     CONTENTS,
@@ -110,7 +111,8 @@ class FieldHistoryWriter:
 
     def _first_observations(self, row: Row, language: str | None) -> Histories:
         """For a product stored without a history: its values, dated when they were last confirmed."""
-        at = row["read_at"] or datetime.combine(row["listed_on"], time())
+        if not (at := last_confirmed(row)):
+            return {}
         source = PAGE if row["read_at"] else BATCH
         known = {name: value for name, value in self._unrecorded[row["id"]].items() if value or value == 0}
         is_translated = HISTORIES[self._kind]

@@ -20,10 +20,12 @@ Naming = tuple[datetime | None, str]
 """When a page first gave a name, or None if the store's list of tags did; and the name."""
 
 
-def load_tag_names(connection: Connection, language: str, at: datetime) -> dict[int, str]:
+def load_tag_names(connection: Connection, language: str, at: datetime | None = None) -> dict[int, str]:
     """The names that were known at a moment, so that a replay resolves a row as the crawl did."""
     query = select(tags.c.id, tags.c.name).filter_by(language=language)
-    return dict(connection.execute(query.where(or_(tags.c.named_at.is_(None), tags.c.named_at < at))).all())
+    if at:
+        query = query.where(or_(tags.c.named_at.is_(None), tags.c.named_at < at))
+    return dict(connection.execute(query).all())
 
 
 def save_tag_names(connection: Connection, batch: Iterable[Findings]) -> None:
@@ -62,7 +64,11 @@ LISTING_COLUMNS = {
 }
 """For each source that describes products: when it last did, and a hash of what it said."""
 
-LISTED_FIELDS = {kind: fields_with(kind, Trait.SWEPT | Trait.HISTORY) for kind in Kind}
+_PAGES_ONLY = ("genres", "features")
+LISTED_FIELDS = {
+    kind: [each for each in fields_with(kind, Trait.SWEPT | Trait.HISTORY) if each.name not in _PAGES_ONLY]
+    for kind in Kind
+}
 # The digest leaves out `type`, which only a search for one type gives, and `release_text`, which varies by
 # country.
 _WORDING = {
@@ -77,6 +83,7 @@ class Description(NamedTuple):
     product: Product
     tags: list[str]
     """The names of its `tag_ids`, as far as they are known."""
+    unnamed_tag_ids: set[int]
     digest: int
     review_source: str
 
@@ -96,10 +103,11 @@ def descriptions(connection: Connection, listings: Sequence[Listing], sweep: Swe
     for listing in listings:
         if (product := listing.product) and product.title:
             tags = [names[each] for each in product.tag_ids if each in names] if has_tags else []
+            unnamed = {each for each in product.tag_ids if each not in names}
             release = product.release_date is None and product.release_text
             wording = digest((_WORDING[product.kind](product), tags, release, sweep.language))
             review_source = PARTIAL if listing.has_partial_reviews else source
-            described[product.id] = Description(product, tags, wording, review_source)
+            described[product.id] = Description(product, tags, unnamed, wording, review_source)
     return described
 
 

@@ -18,6 +18,7 @@ from steamstore.storage.provenance import RESOLVE
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import bundles
 from steamstore.storage.writes.price_rules import quote
+from steamstore.storage.writes.revisions import note_revised
 
 
 def mend_misread_bundles(connection: Connection, listings: Sequence[Listing], sweep: Sweep) -> None:
@@ -40,6 +41,7 @@ def mend_misread_bundles(connection: Connection, listings: Sequence[Listing], sw
         changed.append(bundle_id)
         delete_rows(connection, prices, history)
         insert_dicts(connection, prices, mended)
+        note_revised(connection, [row for row in history if row not in mended])
         if (last := mended[-1]) != history[-1]:
             figures = {"discount_percent": discount_percent(last["regular"], last["final"])}
             figures["regular_margin"] = rounding_margin(bundle, last["currency"])

@@ -18,7 +18,7 @@ from steamstore.storage.bulk import (
     update_in,
 )
 from steamstore.storage.lowest import recompute_lowest
-from steamstore.storage.schema.history import current_prices, prices
+from steamstore.storage.schema.history import availability, current_prices, prices
 from steamstore.storage.schema.products import app_offers, subs
 from steamstore.storage.writes.price_rules import (
     PROVISIONAL,
@@ -32,9 +32,11 @@ from steamstore.storage.writes.price_rules import (
     tells_price,
 )
 from steamstore.storage.writes.registry import lock
+from steamstore.storage.writes.revisions import note_revised
 from steamstore.storage.writes.sale_ends import find_sale_ends, propagate_sale_ends
 
 _HISTORY = tuple(prices.c.keys())
+_AVAILABILITY = tuple(availability.c.keys())
 _TERMS = frozenset(("currency", "regular", "final", "sale_ends_at", "is_free_to_keep"))
 _TIMESTAMPS = frozenset(("swept_on", "checked_at", "seen_at"))
 
@@ -43,6 +45,12 @@ def load_states(connection: Connection, kind: Kind, country: str, ids: Iterable[
     """The stored rows of `current_prices`, by product id."""
     query = select(current_prices).filter_by(kind=kind.value, country=country)
     return {row["product_id"]: row for row in select_in(connection, query, current_prices.c.product_id, ids)}
+
+
+def availability_of(state: Row) -> tuple[bool | None, ...]:
+    """A state's value in `availability`, or nothing if no source has answered yet."""
+    has_answer = state["is_available"] is not None or (state["swept_on"] and not state["is_listed"])
+    return (state["is_available"],) if has_answer else ()
 
 
 def with_page_offers(connection: Connection, listings: Sequence[Listing], sweep: Sweep) -> list[SweptListing]:
@@ -79,6 +87,7 @@ class PriceWriter:
         self._differences: dict[int, Row] = {}
         """The columns in which each observed product's state differs from the stored one."""
         self._other_offer_changed: set[int] = set()
+        self._availability: list[Row] = []
         self._last_seen_at: datetime | None = None
         self.changes: list[PriceChange] = []
 
@@ -135,6 +144,10 @@ class PriceWriter:
         state, change, other_offer_changed = apply(before, observation)
         self._states[product_id] = state
         self._differences[product_id] = {name: new for name, new in state.items() if new != before[name]}
+        if availability_of(state) not in (availability_of(before), ()):
+            swept_at = observation.sweep.seen_at if isinstance(observation, SweptListing) else None
+            row = state | {"valid_from": state["checked_at"] or swept_at}
+            self._availability += [{name: row[name] for name in _AVAILABILITY}] if row["valid_from"] else []
         if change:
             self.changes.append(change)
         if other_offer_changed:
@@ -177,6 +190,14 @@ class PriceWriter:
         delete_rows(self._connection, prices, retracted)
         insert_dicts(self._connection, prices, added)
         replace_rows(self._connection, prices, amended)
+        note_revised(self._connection, added, are_new=True)
+        note_revised(self._connection, retracted + amended)
+        rows = self._availability
+        # Only a product that had a state can have a row of the same second.
+        delete_rows(
+            self._connection, availability, [row for row in rows if row["product_id"] in self._stored]
+        )
+        insert_dicts(self._connection, availability, rows)
 
     def _write_own_subs(self, changed: set[int]) -> None:
         """An own sub costs what its app does, so it need not wait for its own sweep."""

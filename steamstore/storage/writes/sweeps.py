@@ -1,21 +1,26 @@
 """Writes a sweep's listings. They never mark a page as scanned, and never make a product inactive."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain
+from operator import itemgetter
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from steamstore.items import NEVER, Kind, Listing, Sweep
-from steamstore.storage.bulk import Row
-from steamstore.storage.provenance import stored_source
+from steamstore.storage.bulk import Row, delete_in, delete_rows, insert_rows, update_in
+from steamstore.storage.fields import to_json
+from steamstore.storage.history_rules import FieldObservation
+from steamstore.storage.provenance import SEARCH, stored_source
+from steamstore.storage.schema.products import PRODUCTS, tags, unnamed_tags
 from steamstore.storage.writes.details import DetailWriter
-from steamstore.storage.writes.listings import LISTING_COLUMNS, Description, descriptions
+from steamstore.storage.writes.listings import LISTING_COLUMNS, Description, descriptions, load_tag_names
 from steamstore.storage.writes.misread_bundles import mend_misread_bundles
 from steamstore.storage.writes.own_subs import mark_own_subs
 from steamstore.storage.writes.price_rules import PriceChange
 from steamstore.storage.writes.prices import PriceWriter, restart_lowest
-from steamstore.storage.writes.registry import load_products, lock, update_products
+from steamstore.storage.writes.registry import load_products, lock, lock_and_load, update_products
 from steamstore.storage.writes.reviews import ReviewWriter
 
 # RavenDB's documents leave out these columns of a product, so a change in them makes no document stale.
@@ -74,6 +79,8 @@ def save_listings(
             updates[product_id]["needs_scan"] = True
 
     details.write()
+    if kind is Kind.APP and source == SEARCH:
+        _note_unnamed_tags(connection, {each: described[each] for each in reworded}, rows, sweep)
     reviews.write(connection)
     update_products(connection, kind, rows, updates)
     mark_own_subs(
@@ -81,6 +88,47 @@ def save_listings(
     )
     prices.write()
     return restart_lowest(connection, kind, prices.changes, details.history.regrouped)
+
+
+def add_named_tags(connection: Connection) -> None:
+    """Give apps the tags of their search rows that have got a name since those rows were read."""
+    waiting = unnamed_tags.c
+    is_named = (tags.c.language == waiting.language) & (tags.c.id == waiting.tag_id)
+    query = select(unnamed_tags, tags.c.named_at).join_from(tags, unnamed_tags, is_named)
+    found = [row._asdict() for row in connection.execute(query)]
+    if not found:
+        return
+    for row in found:
+        row["known_at"] = max(row["seen_at"], row["named_at"] or row["seen_at"])
+    latest = {row["app_id"]: row for row in sorted(found, key=itemgetter("known_at"))}
+    apps = lock_and_load(connection, Kind.APP, latest)
+    details = DetailWriter(connection, Kind.APP, apps.values())
+    names = {each: load_tag_names(connection, each) for each in {row["language"] for row in found}}
+    for app_id, row in latest.items():
+        known = names[row["language"]]
+        named = [known[each] for each in json.loads(row["row_tag_ids"]) if each in known]
+        origin = FieldObservation(row["known_at"], SEARCH, "", row["language"], row["country"])
+        details.read_tags(apps[app_id], named, origin)
+    details.write()
+    update_in(connection, PRODUCTS[Kind.APP].c.id, details.history.changed, {"document_is_stale": True})
+    delete_rows(connection, unnamed_tags, found)
+
+
+def _note_unnamed_tags(
+    connection: Connection, described: dict[int, Description], rows: dict[int, Row], sweep: Sweep
+) -> None:
+    latest = {
+        app_id: said
+        for app_id, said in described.items()
+        if said.product.tag_ids and sweep.seen_at >= (rows[app_id]["search_listed_at"] or sweep.seen_at)
+    }
+    delete_in(connection, unnamed_tags.c.app_id, latest)
+    waiting = [
+        (sweep.language, tag_id, app_id, sweep.country, sweep.seen_at, to_json(said.product.tag_ids))
+        for app_id, said in latest.items()
+        for tag_id in sorted(said.unnamed_tag_ids)
+    ]
+    insert_rows(connection, unnamed_tags, waiting)
 
 
 def _is_reworded(row: Row, said: Description, source: str, sweep: Sweep) -> bool:

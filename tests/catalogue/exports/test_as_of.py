@@ -1,14 +1,29 @@
 import json
+from io import BytesIO
 
+import pyarrow.parquet as pq
 import pytest
 
-from steamstore.items import Kind
-from steamstore.storage.fields import FIELDS
+from steamstore.catalogue.as_of import has_history, matching_ids_as_of
+from steamstore.catalogue.exports import Format, export_to
+from steamstore.catalogue.exports.streaming import Period, read_period, stream_products
+from steamstore.catalogue.records import ProductRecord, field_names
+from steamstore.catalogue.search import FILTERS, Filters, matching_ids, read_filters
+from steamstore.clock import Clock
+from steamstore.config import Config
+from steamstore.items import Kind, Listing, Status
 from tests.support.crawl_fixtures import sqlite_only
-from tests.support.findings import at, product, scanned, store
+from tests.support.findings import app, at, product, scanned, store, swept
 
-PRICES = ("currency", "price_final", "price_regular", "discount_percent", "is_free", "price_lowest")
-OTHERS = ("price_lowest_at", "price_since", "review_count", "review_percent", "is_active")
+SEARCHES = [
+    *({"q": "the"}, {"q": "a e"}, {"type": "game"}, {"type": "dlc"}, {"platform": "linux"}),
+    *({"min_price": "9.99"}, {"max_price": "9.99"}, {"min_discount": 50}, {"min_discount": 1, "platform": "mac"}),
+    *({"at_lowest": True}, {"giveaway": True}, {"min_rating": 80}, {"min_reviews": 100}),
+    *({"tag": "Indie"}, {"any_tag": ["RPG", "Action"]}, {"not_tag": "Indie"}, {"genre": "Action"}),
+    *({"feature": "Steam Cloud"}, {"language": "French"}, {"developer": "a"}, {"publisher": "e"}),
+    *({"released_from": "2020"}, {"released_to": "2026"}, {"coming_soon": True}, {"early_access": False}),
+    *({"deck": "verified"}, {"drm": "none"}, {"drm": "any"}, {"active": False}),
+]  # fmt: skip
 
 
 @pytest.fixture
@@ -21,19 +36,25 @@ def exported(data_command):
     return export
 
 
+def test_every_filter_with_a_history_is_among_the_searches():
+    tried = {name for search in SEARCHES for name in search}
+    assert tried == {each.parameter for each in FILTERS if each.reads and has_history(Kind.APP, each.reads)}
+    assert {each.name for each in FILTERS if each.where and not each.reads} == {"ids"}
+
+
 @pytest.mark.slow
 @sqlite_only
-def test_each_of_thirty_days_is_exported_as_it_was_on_that_day(open_site, exported, monkeypatch):
+def test_each_of_thirty_days_is_exported_and_filtered_as_it_was_on_that_day(open_site):
     site = open_site(apps=48)
+    searches = [read_filters(each, "US") for each in SEARCHES]
 
-    def catalogue(*options):
-        for name, value in site.env.items():
-            monkeypatch.setenv(f"STEAMSTORE_{name}", str(value))
+    def catalogue(config, period):
         found = []
-        for kind in (Kind.APP, Kind.BUNDLE):
-            names = [name for name, field in FIELDS[kind].items() if field.has_history]
-            columns = ",".join(("kind", "id", *names, *PRICES, *OTHERS))
-            found += exported("--kind", kind, "--columns", columns, *options)
+        for kind in Kind:
+            names = [name for name in field_names(ProductRecord) if has_history(kind, name)]
+            names = [name for name in names if name != "sale_ends_at"]
+            batches = stream_products(site.database, config, Filters(kind=kind, country="US"), names, period)
+            found += [{name: row[name] for name in names} for rows in batches for row in rows]
         return found
 
     taken = {}
@@ -41,11 +62,17 @@ def test_each_of_thirty_days_is_exported_as_it_was_on_that_day(open_site, export
         # On most days one source alone speaks, as it does of most real products.
         for spider in ("catalog", "apps", "bundles") if number % 7 == 0 else ("catalog",):
             site.crawl(spider)
-        taken[site.env["TODAY"]] = catalogue()
+        config = Config(clock=Clock.starting(site.sandbox.today))
+        matched = [site.database.read(matching_ids, config, each, Kind.APP) for each in searches]
+        taken[config.clock.now()] = catalogue(config, Period()), matched
         site.next_day()
-    for day, expected in taken.items():
-        assert catalogue("--as-of", day) == expected, day
-    first, *later = ({(row["kind"], row["id"]): row for row in rows} for rows in taken.values())
+    for moment, (rows, matched) in taken.items():
+        assert catalogue(config, Period(as_of=moment)) == rows, moment
+        known = {row["id"] for row in rows if row["kind"] is Kind.APP}
+        for search, filters, ids in zip(SEARCHES, searches, matched, strict=True):
+            found = matching_ids_as_of(site.database, config, filters, Kind.APP, moment)
+            assert found & known == ids, (moment, search)
+    first, *later = ({(row["kind"], row["id"]): row for row in rows} for rows, _ in taken.values())
     changed = {
         name for rows in later for key in first for name in first[key] if rows[key][name] != first[key][name]
     }
@@ -58,6 +85,75 @@ def test_each_of_thirty_days_is_exported_as_it_was_on_that_day(open_site, export
         "review_count",
         "is_active",
     }
+    answers = zip(*(map(frozenset, matched) for _, matched in taken.values()), strict=True)
+    varied = {
+        name for search, each in zip(SEARCHES, answers, strict=True) if len(set(each)) > 1 for name in search
+    }
+    assert varied >= {"min_discount", "at_lowest", "max_price", "active"}
+
+
+def as_of(database, day, *names, countries=("US",), **filters):
+    config = Config(countries=countries, clock=Clock.starting(at(50)))
+    asked = read_filters({"kind": "app", "country": "US"} | filters, "US")
+    batches = stream_products(database, config, asked, names, Period(as_of=at(day, 60)))
+    return [tuple(row[name] for name in names) for rows in batches for row in rows]
+
+
+def test_filters_go_by_that_days_values(database):
+    old = {
+        "type": "demo",
+        "genres": ["RPG"],
+        "features": ["Cloud"],
+        "developers": ["Ash Games"],
+        "title": "Old",
+    }
+    new = {"type": "game", "genres": ["Action"], "features": ["Co-op"], "developers": ["Ash"], "title": "New"}
+    store(
+        database,
+        scanned(product(10, 2000, **old)),
+        scanned(product(20, 2000, **new | {"developers": ["Oak"]})),
+    )
+    store(database, scanned(product(10, 500, 2000, **old), at(1)))
+    store(database, scanned(product(10, 2000, **new), at(2)), scanned(product(20, 300, 2000, **new), at(2)))
+    for filters in (
+        *({"type": "demo"}, {"genre": "rpg"}, {"feature": "cloud"}, {"q": "old"}, {"developer": "ash"}),
+        *({"min_discount": 50}, {"at_lowest": True}, {"max_price": 5}),
+    ):
+        assert as_of(database, 1, "id", "type", "genres", **filters) == [(10, "demo", ["RPG"])], filters
+    assert as_of(database, 2, "id", at_lowest=True) == [(20,)]
+
+
+def test_a_region_lock_holds_only_while_it_lasted(database):
+    store(database, scanned(product()))
+    store(database, scanned(app(10), at(5), Status.REGION_LOCKED))
+    store(database, scanned(product(), at(9)))
+    days = (0, 4, 5, 8, 9)
+    assert [as_of(database, day, "price_now")[0][0] for day in days] == [999, 999, None, None, 999]
+    assert [len(as_of(database, day, "id", max_price=10)) for day in days] == [1, 1, 0, 0, 1]
+
+
+def test_a_free_app_is_free_abroad_until_the_store_says_otherwise(database):
+    store(database, scanned(product(10, 0)))
+    store(database, swept([Listing(key=app(10), product=None)], at(3), "DE"))
+    asked = {"countries": ("US", "DE"), "country": "DE"}
+    assert [as_of(database, day, "price_now", **asked) for day in (2, 3)] == [[(0,)], [(None,)]]
+
+
+def test_what_has_no_history_is_null_and_cannot_be_filtered(small_catalogue, exported, data_command):
+    [row] = exported("--as-of", "2026-03-02", "--ids", "10", "--show-dead-links")
+    for name in ("banner_url", "status", "screenshots", "sub_ids", "description", "price_seen_at", "read_at"):
+        assert row[name] is None, name
+    for option in ("--description=puzzle", "--hide-own-subs", "--hide-dead-links"):
+        ran = data_command("export", "--as-of", "2026-03-02", option)
+        assert (bool(ran.code), ran.out) == (True, "")
+        assert f"the filter {option[2:].partition('=')[0].replace('-', '_')} cannot" in ran.err
+
+
+def test_parquet_records_the_moment(small_catalogue, data_config):
+    file, period = BytesIO(), read_period(None, "2026-03-01", at(9))
+    filters = Filters(kind=Kind.APP)
+    export_to(file, Format.PARQUET, small_catalogue, data_config, filters, history=False, period=period)
+    assert pq.read_schema(file).metadata[b"steamstore.as_of"] == b"2026-03-01T23:59:59Z"
 
 
 def test_since_and_as_of_bound_an_export(small_catalogue, exported, data_command):

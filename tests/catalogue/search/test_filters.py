@@ -6,9 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steamstore.catalogue.search import FILTERS, Filters, matching_ids, read_filters, write_filters
+from steamstore.catalogue.search.matching import select_matching
 from steamstore.errors import InputError
 from steamstore.items import Kind
 from steamstore.steam.periods import read_period
+from steamstore.storage.schema.products import apps
+from tests.support.findings import product, scanned, store
 from tests.support.processes import CHECKOUT
 
 
@@ -93,3 +96,24 @@ def test_a_vague_release_date_is_a_period():
         )
     assert read_period("Feb 2024") == (date(2024, 2, 1), date(2024, 2, 29))
     assert read_period("Coming soon") is read_period("2021 or 2022") is read_period("5 May, 2021") is None
+
+
+def test_the_parts_of_a_word_follow_each_other_in_a_description(database, data_config):
+    texts = ["Online CO-OP!", "Compete in an open world", "A co op game", "Acme Co. Disco opera", "Jeu-vidéo"]
+    store(database, *(scanned(product(number, description=text)) for number, text in enumerate(texts, 1)))
+    for typed, ids in {"co-op": {1, 3}, "co-op online": {1}, "open-world": {2}, "jeu-video": {5}}.items():
+        assert database.read(matching_ids, data_config, Filters(description=typed), Kind.APP) == ids, typed
+
+
+def test_no_filter_binds_values_that_it_looked_up(database, data_config):
+    pages = [product(each, title=f"el{each}", drm_notice=f"Lock {each}") for each in range(1, 61)]
+    store(database, *map(scanned, pages))
+    filters = Filters(text="el", drm="lock")
+    query = database.read(select_matching, data_config, filters, Kind.APP, apps.c.id)
+    assert len(query.compile(compile_kwargs={"render_postcompile": True}).params) < 10
+    assert len(database.read(matching_ids, data_config, filters, Kind.APP)) == 60
+
+
+def test_an_unknown_name_suggests_the_nearest(small_catalogue, data_command):
+    assert "No app has the tag 'puzle'. Did you mean Puzzle?" in data_command("search", "--not-tag=puzle").err
+    assert "No app has" not in data_command("search", "--tag=PUZZLE").err
