@@ -7,11 +7,11 @@ put into those same tables in a temporary database, and the same SQL runs there.
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache
 
-from sqlalchemy import Connection, NullPool, create_engine, select
+from sqlalchemy import Connection, Engine, NullPool, create_engine, select
 
 from steamstore.catalogue.loading import language_as_dict
 from steamstore.catalogue.prices import PRICE_FIELDS, chosen_prices, price_fields
@@ -72,7 +72,7 @@ def matching_ids_as_of(
     if not names or kind not in filters.kinds:
         return database.read(matching_ids, config, filters, kind)
     country = database.read(price_country, config, filters)
-    with _temporary_database() as past:
+    with _temporary_databases().connect() as past:
         # Every product, as a filter may look a name up among them all.
         for ids in chunks(sorted(database.read(matching_ids, config, Filters(), kind))):
             _put_products(past, kind, database.read(_products, kind, ids, names, moment))
@@ -95,7 +95,7 @@ def stream_rows_as_of(
     """As `load_rows`, for each batch of ids."""
     # An app that is free in the first country may count as free in this one.
     countries = [country, config.country] if country else []
-    with _temporary_database() as past:
+    with _temporary_databases().connect() as past:
         for kind, ids in batches:
             rows, priced = database.read(_products, kind, ids, names, moment), {}
             if _PRICE_FIELDS.intersection(names):
@@ -130,14 +130,17 @@ def _at(config: Config, moment: datetime) -> Config:
     return replace(config, clock=_StoppedClock(moment=moment))
 
 
-@contextmanager
-def _temporary_database() -> Iterator[Connection]:
-    # SQLite keeps a database without a name in a temporary file, which it deletes on closing.
-    engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(""), poolclass=NullPool)
-    with engine.connect() as connection:
-        metadata.create_all(connection, checkfirst=False)
-        connection.commit()
-        yield connection
+@cache
+def _temporary_databases() -> Engine:
+    """Each connection is to an empty database of its own, in a file that SQLite deletes on closing."""
+    with create_engine("sqlite://", poolclass=NullPool).connect() as model:
+        metadata.create_all(model, checkfirst=False)
+        schema = ";".join(model.exec_driver_sql("SELECT sql FROM sqlite_master WHERE sql NOT NULL").scalars())
+
+    def connect() -> sqlite3.Connection:
+        return sqlite3.connect("").executescript(f"BEGIN; {schema}; COMMIT").connection
+
+    return create_engine("sqlite://", creator=connect, poolclass=NullPool)
 
 
 def _products(
@@ -188,7 +191,11 @@ def _with_page_read(connection: Connection, ids: Collection[int], moment: dateti
 
 
 def _prices(
-    connection: Connection, kind: Kind, ids: Collection[int], countries: list[str | None], moment: datetime
+    connection: Connection,
+    kind: Kind,
+    ids: Collection[int],
+    countries: Sequence[str | None],
+    moment: datetime,
 ) -> tuple[list[Row], list[Row]]:
     """The rows of `current_prices` at the moment, and the earlier rows of `prices` of those on sale."""
     histories: dict[tuple[int, str], list[Row]] = defaultdict(list)

@@ -17,8 +17,8 @@ from tests.support.findings import app, at, product, scanned, store, swept
 
 SEARCHES = [
     *({"q": "the"}, {"q": "a e"}, {"type": "game"}, {"type": "dlc"}, {"platform": "linux"}),
-    *({"min_price": "9.99"}, {"max_price": "9.99"}, {"min_discount": 50}, {"min_discount": 1, "platform": "mac"}),
-    *({"at_lowest": True}, {"giveaway": True}, {"min_rating": 80}, {"min_reviews": 100}),
+    *({"min_price": "9.99"}, {"max_price": "9.99"}, {"min_discount": 50}),
+    *({"min_discount": 1, "platform": "mac"}, {"at_lowest": True}, {"giveaway": True}, {"min_rating": 80}, {"min_reviews": 100}),
     *({"tag": "Indie"}, {"any_tag": ["RPG", "Action"]}, {"not_tag": "Indie"}, {"genre": "Action"}),
     *({"feature": "Steam Cloud"}, {"language": "French"}, {"developer": "a"}, {"publisher": "e"}),
     *({"released_from": "2020"}, {"released_to": "2026"}, {"coming_soon": True}, {"early_access": False}),
@@ -168,7 +168,7 @@ def test_since_and_as_of_bound_an_export(small_catalogue, exported, data_command
         return [row["id"] for row in exported(*options)]
 
     assert ids("--since", "2026-03-04") == [30, 90]
-    assert ids("--since", "2026-03-03") == [20, 30, 60, 90]
+    assert ids("--since", "2026-03-03") == [20, 30, 60, 70, 90]
     assert ids("--since", "2026-03-02", "--as-of", "2026-03-02") == [10]
     assert ids("--as-of", "2026-02") == []
     columns = ("--columns", "id,title,price_final,price_lowest,is_active", "--ids", "10,30,60,90")

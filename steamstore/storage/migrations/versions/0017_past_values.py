@@ -10,15 +10,15 @@ from alembic import context, op
 
 from steamstore.storage.schema.columns import LONG_TEXT, MOMENT
 
-revision = "0016"
-down_revision = "0015"
+revision = "0017"
+down_revision = "0016"
 
 APPS_PER_BATCH = 5000
 SERIES = ("kind", "product_id", "country")
-TYPES = {
+TYPES: dict[str, Any] = {
     **dict.fromkeys(("valid_from", "first_from", "seen_at", "checked_at", "read_at"), MOMENT),
     **dict.fromkeys(("is_available", "is_listed", "is_shown"), sa.Boolean()),
-    **dict.fromkeys(("swept_on",), sa.Date()),
+    "swept_on": sa.Date(),
     "value": LONG_TEXT,
 }
 
