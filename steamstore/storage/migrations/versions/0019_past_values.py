@@ -10,8 +10,8 @@ from alembic import context, op
 
 from steamstore.storage.schema.columns import LONG_TEXT, MOMENT
 
-revision = "0017"
-down_revision = "0016"
+revision = "0019"
+down_revision = "0018"
 
 APPS_PER_BATCH = 5000
 SERIES = ("kind", "product_id", "country")
