@@ -25,6 +25,8 @@ from steamstore.storage.schema.products import app_tags, apps
 
 # Search rows list tags in order of votes, without the counts. Each then counts this share of the one before.
 DECAY = 0.9
+# The store shows 20. Each is a bound parameter, of which SQL Server takes 2,100.
+MOST_TAGS = 100
 
 Strengths = Mapping[str, float]
 """For each of an app's tags, by its `search_name`: its votes as a share of those of the app's top tag."""
@@ -82,6 +84,7 @@ class TagProfile:
 def load_strengths(connection: Connection, app_ids: Collection[int]) -> dict[int, Strengths]:
     names: dict[int, dict[str, str]] = {app_id: {} for app_id in app_ids}
     query = select(_tag.app_id, _tag.search_name, _tag.name).order_by(_tag.app_id, _tag.position)
+    query = query.where(_tag.position <= MOST_TAGS)
     for row in select_in(connection, query, _tag.app_id, app_ids):
         names[row["app_id"]].setdefault(row["search_name"], row["name"])
     details = load_fields(connection, Kind.APP, app_ids, ["tag_votes"])

@@ -1,6 +1,5 @@
 """Products side by side."""
 
-import re
 from datetime import date
 
 from steamstore.catalogue.analysis.compare import compare_products
@@ -27,12 +26,12 @@ def test_the_command_prints_each_comparison_and_says_what_is_missing(small_catal
     ran = data_command("compare", 10, "app/20", "bundle/5")
     for line in (
         "app/10\tPórtal™ 2\t2011-04-18\t6,000\t98%\t240,000–600,000 (estimate)",
-        "app/10\tPórtal™ 2\t$4.99 (-75%, seen AGE)\t19,50€ (seen AGE)",
+        "app/10\tPórtal™ 2\t$4.99 (-75%)\t19,50€ (seen 3 days ago)",
         "app/10\tPórtal™ 2\t1\t0 of 1\t75%\t75%\t2026-03-02",
         "app/10\tPórtal™ 2\twindows, linux\t1\tEnglish",
         "0\t1,234",
     ):
-        assert line in re.sub(r"\d+ days ago", "AGE", ran.out).splitlines()
+        assert line in ran.out.splitlines()
     assert "not validated" in ran.err
     assert "`steamstore demand 20`" in ran.err
     in_germany = data_command("compare", 10, 20, "--country", "de", "--json").json

@@ -9,6 +9,7 @@ import pytest
 
 from steamstore.catalogue.analysis.copies import estimate
 from steamstore.catalogue.analysis.market import QUARTILES, describe_market
+from steamstore.catalogue.analysis.similar import similar_games
 from steamstore.catalogue.records import ProductRecord, field_names
 from steamstore.catalogue.search import Filters, product_details
 from steamstore.items import Findings, Kind, ProductKey, Status
@@ -139,3 +140,10 @@ def test_an_edition_has_its_offers_name_and_no_saving_against_the_game_alone(dat
     store(database, scanned(product(6, 2000, kind=Kind.BUNDLE, app_ids=[8], sub_ids=[3])))
     assert [details(ProductKey(Kind.SUB, n)).package.saving for n in held] == [None, None, 300]
     assert details(ProductKey(Kind.BUNDLE, 6)).package.saving is None
+
+
+@sqlite_only
+def test_only_an_apps_first_tags_are_compared(database, data_config):
+    store(database, *(scanned(product(n, tags=[f"Tag {each}" for each in range(150)])) for n in (1, 2)))
+    found = database.read(similar_games, data_config, app(1), Filters())
+    assert (len(found.tags), [each.score for each in found.items]) == (100, [1])
