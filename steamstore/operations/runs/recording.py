@@ -19,14 +19,10 @@ from steamstore.storage import runs
 from steamstore.storage.database import Database
 from steamstore.storage.runs import RunOutcome
 from steamstore.text import cause
-from steamstore.watching.follow_checks import check_follows
-from steamstore.watching.notifier import Notifier, targets_of
+from steamstore.watching.notifier import deliver_all, report_database_state
 from steamstore.watching.troubles import report_trouble
 
 logger = logging.getLogger(__name__)
-
-_DATABASE_TROUBLE_TITLE = "steamstore cannot use its database"
-
 
 HEARTBEAT_SECONDS = 60
 # A run can last all day, and its all-clear should not wait for its end.
@@ -52,7 +48,7 @@ def recorded_run(config: Config, command: str) -> Iterator["Recorder"]:
     try:
         database = Database.open(config.database_url)
     except (UnreachableError, DamagedDatabaseError) as error:
-        _report_database_state(config, error)
+        report_database_state(config, error)
         raise
     with closing(database), Recorder(config, database, command) as recorder:
         _repair_dates(config, database)
@@ -93,9 +89,9 @@ class Recorder:
             self._end(error)
         except SteamstoreError as database_error:
             logger.debug("The end of this run is not recorded: %s", database_error)
-            _report_database_state(self._config, database_error)
+            report_database_state(self._config, database_error)
         else:
-            _report_database_state(self._config, None)
+            report_database_state(self._config, None)
         finally:
             if self._lock.is_locked:
                 runs.lock_path(self._config, self._id).unlink(missing_ok=True)
@@ -106,7 +102,7 @@ class Recorder:
         has_stored = self._save(RunOutcome.RUNNING, None)
         if has_stored and self._config.clock.now() - self._started_at >= HEALTHY_AFTER:
             self._database.write(trouble.clear_failures, self._config, self._command, has_stored=True)
-        _report_database_state(self._config, None)
+        report_database_state(self._config, None)
         trouble.check_disk(self._config, self._database)
         trouble.check_block(self._config, self._database)
 
@@ -136,11 +132,7 @@ class Recorder:
             # What stopped the run may stop a check, and its notice must still go out.
             with suppress(SteamstoreError, OSError):
                 check(config, database)
-        for target in targets_of(config):
-            Notifier(database, config, target).finish()
-        if not config.notify_urls:
-            # A notifier does this otherwise. The list of followed searches shows the result.
-            check_follows(database, config, at_once=True)
+        deliver_all(database, config)
 
     def _save(self, outcome: RunOutcome, reason: str | None) -> bool:
         """Save the run's state and counts. Returns whether the run has stored anything."""
@@ -153,25 +145,6 @@ class Recorder:
         }
         self._database.write(runs.update_run, self._id, self._config.clock.now(), outcome, reason, counts)
         return any(counts[name] for name in ("pages", "new_products", "new_prices"))
-
-
-def _report_database_state(config: Config, error: Exception | None) -> None:
-    """Notify once that the database fails, and once that it works again (`error` is None).
-
-    The outbox is in the database, so these go out directly, and a file records that they did.
-    """
-    told = config.data_dir / "database-trouble"
-    if told.exists() == bool(error):
-        return
-    title, body = (
-        (_DATABASE_TROUBLE_TITLE, cause(error))
-        if error
-        else (f"All clear: {_DATABASE_TROUBLE_TITLE}", "This has passed.")
-    )
-    if None in [target.send(title, body) for target in targets_of(config)]:
-        with suppress(OSError):
-            told.parent.mkdir(parents=True, exist_ok=True)
-            told.touch() if error else told.unlink()
 
 
 def _repair_dates(config: Config, database: Database) -> None:

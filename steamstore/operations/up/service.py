@@ -1,6 +1,7 @@
 """Runs the supervisor and the housekeeping, once for each data folder."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -42,26 +43,25 @@ def running(
     """Keep everything going for the length of the block. `also` is done with the housekeeping."""
     supervisor, is_over = Supervisor(config, database, settings), threading.Event()
 
-    def repeat(tasks: Sequence[Periodic], seconds: float) -> None:
-        while not is_over.is_set():
-            for task in tasks:
+    def start(task: Periodic, seconds: float) -> threading.Thread:
+        def repeat() -> None:
+            while not is_over.is_set():
                 task.do_if_due(config.clock)
-            is_over.wait(seconds)
+                is_over.wait(seconds)
 
-    # Two threads, as a notification target can take most of a minute to answer.
-    supervising, housekeeper = (
-        threading.Thread(target=repeat, args=arguments, daemon=True)
-        for arguments in (
-            ([Periodic("start what is due", supervisor.tick)], TICK_SECONDS),
-            ([*also, *housekeeping(config, database)], HOUSEKEEPING_SECONDS),
-        )
-    )
-    supervising.start()
-    housekeeper.start()
+        thread = threading.Thread(target=repeat, daemon=True)
+        thread.start()
+        return thread
+
+    # A thread for each, as a notification target can take most of a minute to answer.
+    supervising = start(Periodic("start what is due", supervisor.tick), TICK_SECONDS)
+    housekeepers = [start(task, HOUSEKEEPING_SECONDS) for task in (*also, *housekeeping(config, database))]
     try:
         yield supervisor
     finally:
         is_over.set()
         supervising.join()
         supervisor.stop()
-        housekeeper.join(HOUSEKEEPING_SECONDS)
+        deadline = time.monotonic() + HOUSEKEEPING_SECONDS
+        for housekeeper in housekeepers:
+            housekeeper.join(deadline - time.monotonic())

@@ -312,6 +312,7 @@ def test_a_backup_from_each_earlier_revision_restores_as_if_it_had_been_upgraded
             tables = MetaData()
             tables.reflect(old.engine, only=lambda name, _: name != "alembic_version")
             patch.setattr(saving, "declared_tables", lambda tables=tables: tables.sorted_tables)
+            patch.setattr(saving, "identity_of", lambda _: None)
             back_up(old, tmp_path / "backup.zip", at())
         restore(config_of(new_url), tmp_path / "backup.zip")
         with closing(Database.open(old_url)) as upgraded, closing(Database(new_url)) as restored:
