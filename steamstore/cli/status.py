@@ -82,6 +82,7 @@ def _cell(value: object) -> str:
 
 def _remarks(state: dict[str, Any]) -> Iterable[str]:
     budget = state["budget"]
+    yield from state["target_problems"]
     for trouble in state["troubles"]:
         yield f"Trouble: {trouble['summary']}"
     for failing in state["failing_fields"]:

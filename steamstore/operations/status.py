@@ -21,6 +21,7 @@ from steamstore.storage.runs import recent_runs
 from steamstore.storage.schema.crawling import swept_ranges
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.operating import troubles
+from steamstore.watching.target_states import target_problems
 from steamstore.watching.troubles import present_troubles
 
 PAGE_QUEUES = ("store", "store-scan")
@@ -39,6 +40,7 @@ def read_status(config: Config, database: Database) -> dict[str, Any]:
         "countries": {country: _price_freshness(config, database, country) for country in config.countries},
         "runs": [run.as_json() for run in database.read(recent_runs, config)],
         **database.read(_troubles),
+        "target_problems": database.read(target_problems, config),
         "failing_fields": database.read(failing_fields),
         "redis": {"state": "idle", "error": None},
         "queues": {},

@@ -134,15 +134,14 @@ def test_an_outage_is_shown_with_the_next_try_and_until_something_is_read(databa
     run = database.write(begin_run, configure(), "run", "shelf")
     database.write(update_run, run, at(TODAY), RunOutcome.FAILED, str(error), {})
     database.write(report_trouble, failure_of("run", error), at(TODAY))
-    client, daily_run = client_of(database), SimpleNamespace(retry_at=at(TODAY, 120))
+    client, daily_run = client_of(database), SimpleNamespace(retry_at=at(TODAY, 120), process=None)
     client.app.state.supervisor = SimpleNamespace(run=daily_run)
     for path in ("/", "/crawl"):
         page = client.get(path)
         assert texts(page, "[data-live] .notice")[0].endswith("the store. It tries again at 12:02:00 UTC.")
         assert "steamstore up" not in texts(page, "code")
 
-    daily_run.retry_at = None
-    database.write(begin_run, configure(), "run", "shelf")
+    daily_run.retry_at, daily_run.process = None, object()
     assert texts(client.get("/crawl"), ".tiles dt + dd")[0] == "Trying again"
     assert [each.summary for each in status(client).troubles] == ["The store does not answer"]
     store(database, scanned(product(10), at(TODAY, 30)), now=at(TODAY, 30))
@@ -162,3 +161,10 @@ def test_a_store_that_never_answers_is_an_outage_before_any_time_out(site, monke
     site.sandbox.override("/robots.txt", hang, times=1)
     site.crawl("store", limit=1)
     assert shown == ["Outage"]
+
+
+@sqlite_only
+def test_a_mistyped_target_is_shown_without_its_address(filled):
+    page = client_of(filled, NOTIFY_URLS="discrod://1/hunter2").get("/crawl")
+    assert "is mistyped" in texts(page, "[data-live] .notice")[0]
+    assert "hunter2" not in page.text

@@ -111,6 +111,7 @@ class CrawlStatus(BaseModel):
     store_failed_at: datetime | None = Field(
         default=None, description="When a run last gave up on the store, if nothing has been read since."
     )
+    target_problems: list[str] = Field(default=[], description="Notification targets that cannot be used.")
     failing_fields: list[FailingField] = []
     ignored_links: dict[str, int] = Field(description="Links outside the allowlist, by their first segment.")
 

@@ -54,8 +54,10 @@ def _results(
     countries, asked.country = database.read(country_choices, config, asked.country)
     query = partial(queries.deals if only_deals else queries.search, lists=("tags", "app_ids"))
     found, error = None, None
+    unknown: list[str] = []
     try:
         found = database.read(asked.find, config, query, asked.kind, for_display=True)
+        unknown = database.read(queries.unknown_names, asked.filters(config, asked.kind))
     except InputError as refusal:
         error = str(refusal)
     is_empty = not (found and found.total) and database.read(queries.is_empty)
@@ -70,6 +72,7 @@ def _results(
         sort=asked.sort or (queries.Sort.DISCOUNT if only_deals else queries.Sort.RELEVANCE),
         found=found,
         error=error,
+        unknown=unknown,
         countries=countries,
         is_data_dir_set=bool(os.environ.get("STEAMSTORE_DATA_DIR")),
         **first_crawl,

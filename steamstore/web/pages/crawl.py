@@ -1,11 +1,11 @@
 """Today's crawl. The page's script fetches it again every few seconds."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 from fastapi import APIRouter, Request, Response
 
 from steamstore.catalogue.search import recent_failures
+from steamstore.operations.up.supervisor import Child
 from steamstore.web import wording
 from steamstore.web.additions import NavigationEntry
 from steamstore.web.api.status import CrawlStatus, crawl_status
@@ -32,23 +32,24 @@ class Activity:
 def crawl_state(request: Request, status: CrawlStatus) -> dict[str, object]:
     """What the templates that show the crawl need."""
     supervisor = request.app.state.supervisor
-    activity = _activity_of(status, supervisor and supervisor.run.retry_at)
+    activity = _activity_of(status, supervisor and supervisor.run)
     return {"status": status, "activity": activity, "is_up": supervisor is not None}
 
 
-def _activity_of(status: CrawlStatus, retry_at: datetime | None) -> Activity:
-    """`retry_at` is when `steamstore up` will start a failed daily run again."""
+def _activity_of(status: CrawlStatus, daily_run: Child | None) -> Activity:
+    """`daily_run` is given under `steamstore up`, which knows of a run before the database does."""
     # Under `steamstore up`, a worker waits for jobs all day.
     states = [each.state for each in status.workers if (each.spider, each.state) != ("jobs", "waiting")]
     crawls = [run for run in status.runs if run.command != "jobs"]
-    is_run_begun = any(run.outcome == "running" for run in crawls)
+    retry_at = daily_run.retry_at if daily_run else None
+    is_run_begun = (daily_run and daily_run.process) or any(run.outcome == "running" for run in crawls)
     if status.redis.state == "down":
         consequence = "so workers and queues are not known. Stored data is not affected."
         return Activity(
             "Not known", "dim", f"Redis does not answer, {consequence} {status.redis.error or ''}"
         )
     if retry_at and not states:
-        reason = f": {crawls[0].reason}" if crawls and crawls[0].reason else ""
+        reason = f": {crawls[0].reason.rstrip('.')}" if crawls and crawls[0].reason else ""
         return Activity(
             "Outage" if status.store_failed_at else "Failed",
             "bad",
