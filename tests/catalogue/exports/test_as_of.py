@@ -1,5 +1,8 @@
 import json
+from contextlib import closing
+from http.client import HTTPConnection
 from io import BytesIO
+from urllib.parse import urlsplit
 
 import pyarrow.parquet as pq
 import pytest
@@ -12,13 +15,19 @@ from steamstore.catalogue.search import FILTERS, Filters, matching_ids, read_fil
 from steamstore.clock import Clock
 from steamstore.config import Config
 from steamstore.items import Kind, Listing, Status
+from steamstore.sandbox import Sandbox
+from steamstore.steam.addresses import localized, product_path
+from steamstore.steam.interpreter import interpret
+from steamstore.steam.response import Page, Purpose
+from steamstore.steam.routes.sources import SEARCH, TAGS, Question
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import app, at, product, scanned, store, swept
 
 SEARCHES = [
     *({"q": "the"}, {"q": "a e"}, {"type": "game"}, {"type": "dlc"}, {"platform": "linux"}),
     *({"min_price": "9.99"}, {"max_price": "9.99"}, {"min_discount": 50}),
-    *({"min_discount": 1, "platform": "mac"}, {"at_lowest": True}, {"giveaway": True}, {"min_rating": 80}, {"min_reviews": 100}),
+    *({"min_discount": 1, "platform": "mac"}, {"at_lowest": True}, {"giveaway": True}),
+    *({"min_rating": 80}, {"min_reviews": 100}),
     *({"tag": "Indie"}, {"any_tag": ["RPG", "Action"]}, {"not_tag": "Indie"}, {"genre": "Action"}),
     *({"feature": "Steam Cloud"}, {"language": "French"}, {"developer": "a"}, {"publisher": "e"}),
     *({"released_from": "2020"}, {"released_to": "2026"}, {"coming_soon": True}, {"early_access": False}),
@@ -42,10 +51,34 @@ def test_every_filter_with_a_history_is_among_the_searches():
     assert {each.name for each in FILTERS if each.where and not each.reads} == {"ids"}
 
 
+def read_store(sandbox, number):
+    """A day's findings. On most days one source alone speaks, as it does of most real products."""
+
+    def read(path, purpose, *keys):
+        with closing(HTTPConnection(urlsplit(sandbox.url).netloc)) as connection:
+            connection.request("GET", path, headers={"Cookie": "birthtime=1; wants_mature_content=1"})
+            reply = connection.getresponse()
+            said = {"status": reply.status, "headers": reply.getheaders(), "body": reply.read()}
+        when = {"fetched_at": at(number), "day": sandbox.today, "price_day": sandbox.today}
+        page = Page(url=sandbox.url + path, purpose=purpose, country="US", asked=list(keys), **said, **when)
+        return interpret(page).findings
+
+    question = Question(country="US", language="english", count=100)
+    found = [read(source.path(question), source.name) for source in (TAGS, SEARCH)]
+    for key in list(sandbox.products) if number % 7 == 0 else ():
+        found.append(read(localized(product_path(key), "US", "english"), Purpose.SCAN, key))
+    return found
+
+
+@pytest.fixture
+def changing_store():
+    with Sandbox(apps=48, today=at(0).date()) as sandbox:
+        yield sandbox
+
+
 @pytest.mark.slow
 @sqlite_only
-def test_each_of_thirty_days_is_exported_and_filtered_as_it_was_on_that_day(open_site):
-    site = open_site(apps=48)
+def test_each_of_thirty_days_is_exported_and_filtered_as_it_was_on_that_day(database, changing_store):
     searches = [read_filters(each, "US") for each in SEARCHES]
 
     def catalogue(config, period):
@@ -53,24 +86,22 @@ def test_each_of_thirty_days_is_exported_and_filtered_as_it_was_on_that_day(open
         for kind in Kind:
             names = [name for name in field_names(ProductRecord) if has_history(kind, name)]
             names = [name for name in names if name != "sale_ends_at"]
-            batches = stream_products(site.database, config, Filters(kind=kind, country="US"), names, period)
+            batches = stream_products(database, config, Filters(kind=kind, country="US"), names, period)
             found += [{name: row[name] for name in names} for rows in batches for row in rows]
         return found
 
     taken = {}
     for number in range(30):
-        # On most days one source alone speaks, as it does of most real products.
-        for spider in ("catalog", "apps", "bundles") if number % 7 == 0 else ("catalog",):
-            site.crawl(spider)
-        config = Config(clock=Clock.starting(site.sandbox.today))
-        matched = [site.database.read(matching_ids, config, each, Kind.APP) for each in searches]
+        changing_store.today = at(number).date()
+        store(database, *read_store(changing_store, number), now=at(number))
+        config = Config(clock=Clock.starting(at(number, 60)))
+        matched = [database.read(matching_ids, config, each, Kind.APP) for each in searches]
         taken[config.clock.now()] = catalogue(config, Period()), matched
-        site.next_day()
     for moment, (rows, matched) in taken.items():
         assert catalogue(config, Period(as_of=moment)) == rows, moment
         known = {row["id"] for row in rows if row["kind"] is Kind.APP}
         for search, filters, ids in zip(SEARCHES, searches, matched, strict=True):
-            found = matching_ids_as_of(site.database, config, filters, Kind.APP, moment)
+            found = matching_ids_as_of(database, config, filters, Kind.APP, moment)
             assert found & known == ids, (moment, search)
     first, *later = ({(row["kind"], row["id"]): row for row in rows} for rows, _ in taken.values())
     changed = {
