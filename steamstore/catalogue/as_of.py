@@ -34,6 +34,7 @@ from steamstore.storage.schema.history import (
     current_prices,
     events,
     field_history,
+    link_events,
     prices,
     reviews,
 )
@@ -162,9 +163,13 @@ def _products(
 
 def _activity(connection: Connection, kind: Kind, ids: Collection[int], moment: datetime) -> dict[int, bool]:
     """Whether each product that has ever been removed was on the store at the moment."""
-    query = select(events).where(events.c.kind == kind.value).order_by(events.c.happened_at)
+    rows = [
+        row
+        for table in (link_events, events)
+        for row in select_in(connection, select(table).filter_by(kind=kind.value), table.c.product_id, ids)
+    ]
     is_active: dict[int, bool] = {}
-    for row in select_in(connection, query, events.c.product_id, ids):
+    for row in sorted(rows, key=lambda row: row["happened_at"]):
         came_back = row["event"] == ChangeType.RETURNED
         if row["happened_at"] <= moment:
             is_active[row["product_id"]] = came_back

@@ -6,7 +6,7 @@ from tests.support.findings import rows
 
 _BOOKKEEPING = {"revision", "document_is_stale", "first_seen_at", "needs_scan"}
 # These depend on when something was written, and not only on what the store said.
-_OF_WRITING = {"price_revisions", "unnamed_tags"}
+_OF_WRITING = {"price_revisions", "unnamed_tags", "link_events"}
 
 
 def contents(database, *, without=()):

@@ -118,6 +118,16 @@ events = Table(
     sqlite_with_rowid=False,
 )
 
+# As `events`, for ids that had never shown a product. Those are no news, but decide a past `is_active`.
+link_events = Table(
+    "link_events",
+    metadata,
+    *product_key(),
+    Column("happened_at", MOMENT, primary_key=True),
+    Column("event", Unicode(10), nullable=False),
+    sqlite_with_rowid=False,
+)
+
 field_history = Table(
     "field_history",
     metadata,

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Table, select
 
 from steamstore.items import PAGE, Kind, Scan, Status
 from steamstore.storage.bulk import Row, delete_rows, replace_rows, select_in
 from steamstore.storage.schema.crawling import failures
-from steamstore.storage.schema.history import events
+from steamstore.storage.schema.history import events, link_events
 from steamstore.storage.writes.details import DetailWriter
 from steamstore.storage.writes.own_subs import mark_own_subs
 from steamstore.storage.writes.price_rules import PriceChange
@@ -29,7 +29,7 @@ def save_scans(
     rows = lock_and_load(connection, kind, [scan.key.id for scan in scans])
     details, reviews = detail_writer(connection, kind, rows.values()), ReviewWriter()
     updates: dict[int, Row] = {}
-    new_events = []
+    new_events: dict[Table, list[Row]] = {events: [], link_events: []}
     for scan in scans:
         row = rows[scan.key.id]
         update: Row = {"last_scanned_on": max(scan.day, row["last_scanned_on"]), "document_is_stale": True}
@@ -39,9 +39,9 @@ def save_scans(
         if row["scanned_at"] and scan.seen_at < row["scanned_at"]:
             continue
         update |= _status(scan, row)
-        if update["is_active"] != row["is_active"] and (row["read_at"] or row["listed_on"]):
+        if update["is_active"] != row["is_active"]:
             event = RETURNED if update["is_active"] else REMOVED
-            new_events.append(
+            new_events[events if row["read_at"] or row["listed_on"] else link_events].append(
                 {"kind": kind.value, "product_id": scan.key.id, "happened_at": scan.seen_at, "event": event}
             )
         if scan.product:
@@ -50,7 +50,8 @@ def save_scans(
     details.write()
     mark_own_subs(connection, rows, [(scan.product, scan.seen_at) for scan in scans if scan.product])
     reviews.write(connection)
-    replace_rows(connection, events, new_events)
+    for table, added in new_events.items():
+        replace_rows(connection, table, added)
     _clear_failures(connection, kind, scans)
     return restart_lowest(connection, kind, _save_prices(connection, kind, scans), details.history.regrouped)
 

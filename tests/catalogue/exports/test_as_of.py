@@ -98,7 +98,8 @@ def test_each_of_thirty_days_is_exported_and_filtered_as_it_was_on_that_day(data
         matched = [database.read(matching_ids, config, each, Kind.APP) for each in searches]
         taken[config.clock.now()] = catalogue(config, Period()), matched
     for moment, (rows, matched) in taken.items():
-        assert catalogue(config, Period(as_of=moment)) == rows, moment
+        for found, row in zip(catalogue(config, Period(as_of=moment)), rows, strict=True):
+            assert found == row, (moment, row["id"])
         known = {row["id"] for row in rows if row["kind"] is Kind.APP}
         for search, filters, ids in zip(SEARCHES, searches, matched, strict=True):
             found = matching_ids_as_of(database, config, filters, Kind.APP, moment)

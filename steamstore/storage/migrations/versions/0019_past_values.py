@@ -17,7 +17,7 @@ APPS_PER_BATCH = 5000
 SERIES = ("kind", "product_id", "country")
 TYPES: dict[str, Any] = {
     **dict.fromkeys(("valid_from", "first_from", "seen_at", "checked_at", "read_at"), MOMENT),
-    **dict.fromkeys(("is_available", "is_listed", "is_shown"), sa.Boolean()),
+    **dict.fromkeys(("is_available", "is_listed", "is_shown", "is_active"), sa.Boolean()),
     "swept_on": sa.Date(),
     "value": LONG_TEXT,
 }
@@ -55,9 +55,30 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("ix_unnamed_tags_app_id", "unnamed_tags", ["app_id"])
+    create_link_events()
     if not context.is_offline_mode():
         begin_availability()
         begin_field_histories()
+
+
+def create_link_events() -> None:
+    link_events = op.create_table(
+        "link_events",
+        sa.Column("kind", sa.Unicode(10), nullable=False),
+        sa.Column("product_id", sa.Integer, nullable=False, autoincrement=False),
+        sa.Column("happened_at", MOMENT, nullable=False),
+        sa.Column("event", sa.Unicode(10), nullable=False),
+        sa.PrimaryKeyConstraint("kind", "product_id", "happened_at", name="pk_link_events"),
+        sqlite_with_rowid=False,
+    )
+    for kind in ("app", "bundle", "sub"):
+        product = table_of(f"{kind}s", "id", "is_active", "scanned_at", "read_at", "listed_on").c
+        dead = sa.select(
+            sa.literal_column(f"'{kind}'"), product.id, product.scanned_at, sa.literal_column("'removed'")
+        )
+        dead = dead.where(product.is_active == sa.false(), product.scanned_at.is_not(None))
+        dead = dead.where(product.read_at.is_(None), product.listed_on.is_(None))
+        op.execute(link_events.insert().from_select(link_events.c.keys(), dead))
 
 
 def begin_availability() -> None:
