@@ -286,3 +286,7 @@ def test_every_example_in_the_reference_is_a_valid_request(client):
 )
 def test_durations(seconds, expected):
     assert wording.duration(seconds) == expected
+
+
+def test_an_unknown_tag_gets_a_suggestion(reader):
+    assert "Puzzle" in texts(reader.get("/?tag=Puzle"), ".notice")[0]
