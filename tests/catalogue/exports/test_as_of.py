@@ -1,11 +1,14 @@
 import json
 from contextlib import closing
 from http.client import HTTPConnection
+from importlib import import_module
 from io import BytesIO
 from urllib.parse import urlsplit
 
 import pyarrow.parquet as pq
 import pytest
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
 
 from steamstore.catalogue.as_of import has_history, matching_ids_as_of
 from steamstore.catalogue.exports import Format, export_to
@@ -20,8 +23,9 @@ from steamstore.steam.addresses import localized, product_path
 from steamstore.steam.interpreter import interpret
 from steamstore.steam.response import Page, Purpose
 from steamstore.steam.routes.sources import SEARCH, TAGS, Question
+from steamstore.storage.schema.history import availability, field_history
 from tests.support.crawl_fixtures import sqlite_only
-from tests.support.findings import app, at, product, scanned, store, swept
+from tests.support.findings import app, at, product, rows, scanned, store, swept
 
 SEARCHES = [
     *({"q": "the"}, {"q": "a e"}, {"type": "game"}, {"type": "dlc"}, {"platform": "linux"}),
@@ -87,7 +91,7 @@ def test_each_of_thirty_days_is_exported_and_filtered_as_it_was_on_that_day(data
             names = [name for name in field_names(ProductRecord) if has_history(kind, name)]
             names = [name for name in names if name != "sale_ends_at"]
             batches = stream_products(database, config, Filters(kind=kind, country="US"), names, period)
-            found += [{name: row[name] for name in names} for rows in batches for row in rows]
+            found += [{name: row[name] for name in names} for batch in batches for row in batch]
         return found
 
     taken = {}
@@ -97,16 +101,20 @@ def test_each_of_thirty_days_is_exported_and_filtered_as_it_was_on_that_day(data
         config = Config(clock=Clock.starting(at(number, 60)))
         matched = [database.read(matching_ids, config, each, Kind.APP) for each in searches]
         taken[config.clock.now()] = catalogue(config, Period()), matched
-    for moment, (rows, matched) in taken.items():
-        for found, row in zip(catalogue(config, Period(as_of=moment)), rows, strict=True):
+    for moment, (exported, matched) in taken.items():
+        for found, row in zip(catalogue(config, Period(as_of=moment)), exported, strict=True):
             assert found == row, (moment, row["id"])
-        known = {row["id"] for row in rows if row["kind"] is Kind.APP}
+        known = {row["id"] for row in exported if row["kind"] is Kind.APP}
         for search, filters, ids in zip(SEARCHES, searches, matched, strict=True):
             found = matching_ids_as_of(database, config, filters, Kind.APP, moment)
             assert found & known == ids, (moment, search)
-    first, *later = ({(row["kind"], row["id"]): row for row in rows} for rows, _ in taken.values())
+    first, *later = ({(row["kind"], row["id"]): row for row in batch} for batch, _ in taken.values())
     changed = {
-        name for rows in later for key in first for name in first[key] if rows[key][name] != first[key][name]
+        name
+        for batch in later
+        for key in first
+        for name in first[key]
+        if batch[key][name] != first[key][name]
     }
     assert changed >= {
         "title",
@@ -128,7 +136,7 @@ def as_of(database, day, *names, countries=("US",), **filters):
     config = Config(countries=countries, clock=Clock.starting(at(50)))
     asked = read_filters({"kind": "app", "country": "US"} | filters, "US")
     batches = stream_products(database, config, asked, names, Period(as_of=at(day, 60)))
-    return [tuple(row[name] for name in names) for rows in batches for row in rows]
+    return [tuple(row[name] for name in names) for batch in batches for row in batch]
 
 
 def test_filters_go_by_that_days_values(database):
@@ -162,6 +170,32 @@ def test_a_region_lock_holds_only_while_it_lasted(database):
     days = (0, 4, 5, 8, 9)
     assert [as_of(database, day, "price_now")[0][0] for day in days] == [999, 999, None, None, 999]
     assert [len(as_of(database, day, "id", max_price=10)) for day in days] == [1, 1, 0, 0, 1]
+
+
+def test_an_upgrade_begins_the_new_histories_without_a_change(database):
+    page = product(type="game", genres=["Acción"], features=["Cloud"])
+    store(database, scanned(page), scanned(product(20)))
+    store(database, scanned(app(20), at(5), Status.REGION_LOCKED))
+    migration = import_module("steamstore.storage.migrations.versions.0019_past_values")
+
+    def upgrade(connection):
+        connection.execute(availability.delete())
+        connection.execute(
+            field_history.delete().where(field_history.c.field.in_(["type", "genres", "features"]))
+        )
+        with Operations.context(MigrationContext.configure(connection)):
+            migration.begin_availability()
+            migration.begin_field_histories()
+
+    database.write(upgrade)
+    begun = rows(database, field_history)
+    store(database, scanned(page, at(6)))
+    assert rows(database, field_history) == begun
+    assert as_of(database, 0, "type", "genres", "features", "price_now") == [
+        ("game", ["Acción"], ["Cloud"], 999),
+        (None, [], [], 999),
+    ]
+    assert as_of(database, 5, "price_now") == [(999,), (None,)]
 
 
 def test_a_free_app_is_free_abroad_until_the_store_says_otherwise(database):
