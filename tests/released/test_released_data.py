@@ -110,6 +110,11 @@ def comparable(rows, table):
 def assert_keeps_the_rows(release, url, tables):
     with closing(Database.open(url)) as database, database.connect() as connection:
         found = {each.name: comparable(connection.execute(select(each)).mappings(), each) for each in tables}
+    if history := found.get("field_history"):
+        # The upgrade begins these histories, with rows that are no changes.
+        found["field_history"] = [
+            row for row in history if row["change"] or row["field"] not in ("type", "genres", "features")
+        ]
     assert_same(found, {each.name: comparable(release.rows[each.name], each) for each in tables})
 
 
