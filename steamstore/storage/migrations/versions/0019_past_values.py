@@ -73,7 +73,7 @@ def create_link_events() -> None:
     )
     for kind in ("app", "bundle", "sub"):
         product = table_of(f"{kind}s", "id", "is_active", "scanned_at", "read_at", "listed_on").c
-        dead = sa.select(
+        dead: sa.Select[*tuple[Any, ...]] = sa.select(
             sa.literal_column(f"'{kind}'"), product.id, product.scanned_at, sa.literal_column("'removed'")
         )
         dead = dead.where(product.is_active == sa.false(), product.scanned_at.is_not(None))
