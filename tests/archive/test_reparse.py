@@ -102,7 +102,8 @@ def test_pages_and_sweeps_rebuild_the_database_and_a_second_time_changes_nothing
 @pytest.mark.slow
 @sqlite_only
 def test_the_parser_was_wrong_for_a_week(site, empty, monkeypatch):
-    site.env["ARCHIVE"] = True
+    # The guard would have caught so coarse a fault.
+    site.env |= {"ARCHIVE": True, "GUARD_SHARE": 1}
     read_page = interpreter.read_page
     ids = ",".join(str(key.id) for key in site.sandbox.products if key.kind is Kind.APP)
     game = site.sandbox.products[site.sandbox.cases["ordinary"]]

@@ -19,6 +19,7 @@ from steamstore.storage.provenance import BATCH, stored_source
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.writes.details import DetailWriter
 from steamstore.storage.writes.listings import LISTING_COLUMNS, descriptions
+from steamstore.storage.writes.misread_bundles import mend_misread_bundles
 from steamstore.storage.writes.own_subs import mark_own_subs
 from steamstore.storage.writes.prices import load_states, with_page_offers
 from steamstore.storage.writes.registry import lock_and_load, update_products
@@ -128,6 +129,8 @@ def _mend_listings(
     memory: Memory,
 ) -> int:
     ids, times = [listing.key.id for listing in listings], [sweep.seen_at]
+    if kind is Kind.BUNDLE:
+        mend_misread_bundles(connection, listings, sweep)
     described = descriptions(connection, listings, sweep)
     details = DetailCorrector(connection, kind, [rows[each] for each in described])
     prices = PriceCorrector(connection, kind, sweep.country, ids, times)

@@ -129,6 +129,8 @@ class PriceCorrector:
             now |= {name: seen[name] for name in ("swept_on", "is_listed", *(["swept_as"] * is_latest))}
         if seen["seen_at"] and at >= max(now["seen_at"] or at, product["read_at"] or at):
             now["price_of_parts"] = seen["price_of_parts"]
+        if seen["seen_at"] and at >= (now["checked_at"] or at):
+            now["standing_discount"] = seen["standing_discount"]
         self._insert(now, seen, at, source, product)
 
     def write(self) -> set[int]:
