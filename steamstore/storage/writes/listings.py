@@ -24,7 +24,7 @@ def load_tag_names(connection: Connection, language: str, at: datetime | None = 
     """The names that were known at a moment, so that a replay resolves a row as the crawl did."""
     query = select(tags.c.id, tags.c.name).filter_by(language=language)
     if at:
-        query = query.where(or_(tags.c.named_at.is_(None), tags.c.named_at < at))
+        query = query.where(or_(tags.c.named_at.is_(None), tags.c.named_at <= at))
     return dict(connection.execute(query).all())
 
 
@@ -105,7 +105,7 @@ def descriptions(connection: Connection, listings: Sequence[Listing], sweep: Swe
             tags = [names[each] for each in product.tag_ids if each in names] if has_tags else []
             unnamed = {each for each in product.tag_ids if each not in names}
             release = product.release_date is None and product.release_text
-            wording = digest((_WORDING[product.kind](product), tags, release, sweep.language))
+            wording = digest((_WORDING[product.kind](product), product.tag_ids, release, sweep.language))
             review_source = PARTIAL if listing.has_partial_reviews else source
             described[product.id] = Description(product, tags, unnamed, wording, review_source)
     return described
