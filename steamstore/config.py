@@ -100,6 +100,10 @@ def _origin(text: str) -> str:
     return f"{parts.scheme}://{parts.netloc.lower()}"
 
 
+def _origin_or_off(text: str) -> str:
+    return "" if _SWITCH_WORDS.get(text.lower()) is False else _origin(text)
+
+
 def _header(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         raise _must_be("one line of ASCII text", text)
@@ -180,6 +184,8 @@ class Config:
 
     store_url: Origin = "https://store.steampowered.com"
     api_url: Origin = "https://api.steampowered.com"
+    rates_url: Annotated[str, PlainValidator(_origin_or_off)] = "https://api.frankfurter.dev"
+    """Empty if no exchange rates are fetched."""
     api_obeys_robots: Switch = field(default=True, metadata={"setting": "API_OBEY_ROBOTS"})
     user_agent: Header = f"steamstore/{__version__} (catalogue and price history crawler; obeys robots.txt)"
     countries: Countries = ("US",)
@@ -232,8 +238,11 @@ class Config:
         if not config.database_url:
             file = str(config.data_dir / "steamstore.db").replace("%", "%25").replace("?", "%3F")
             derived["database_url"] = f"sqlite:///{file}"
-        if "api_url" not in given and config.store_url != Config.store_url:
-            derived["api_url"] = config.store_url
+        other_store = "" if config.store_url == Config.store_url else config.store_url
+        if other_store and "api_url" not in given:
+            derived["api_url"] = other_store
+        if config.is_demo or (other_store and "rates_url" not in given):
+            derived["rates_url"] = other_store
         return cls(**vars(config) | derived)
 
 

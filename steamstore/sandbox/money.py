@@ -1,5 +1,7 @@
 """Prices in each currency, spelt as the store spells them. The exchange rates are invented."""
 
+from datetime import date, timedelta
+from math import sin
 from typing import NamedTuple
 
 from steamstore.steam.countries import currency_of
@@ -65,6 +67,18 @@ def local_price(us_cents: int, country: str) -> int:
         return max(round(exact / 50), 1) * 50 - 1
     # How the store rounds a bundle's parts in yen is not known. Steps of 20 leave nothing to round.
     return max(round(exact / 2000), 1) * 2000
+
+
+def exchange_rates(today: date) -> list[dict[str, object]]:
+    """As Frankfurter gives them. The dates differ, the tenge's rate is too old, and the colón has none."""
+    rates: list[dict[str, object]] = []
+    for place, (currency, style) in enumerate(_STYLES.items()):
+        day = today - timedelta(days=10 if currency == "KZT" else place % 3)
+        # Regional prices do not follow the market, so most regions are cheaper than the US.
+        rate = style.per_dollar * (0.9 + place % 9 / 10) * (1 + sin(day.toordinal() / 9 + place) / 50)
+        if currency not in ("USD", "CRC"):
+            rates.append({"date": day.isoformat(), "base": "USD", "quote": currency, "rate": round(rate, 4)})
+    return rates
 
 
 def discounted(amount: int, percent: int, currency: str) -> int:

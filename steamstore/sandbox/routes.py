@@ -5,7 +5,7 @@ from html import escape
 from urllib.parse import unquote
 
 from steamstore.items import Status
-from steamstore.sandbox import batch, details, markup, pages, price_routes, reviews, search
+from steamstore.sandbox import batch, details, markup, money, pages, price_routes, reviews, search
 from steamstore.sandbox.banners import banner_svg
 from steamstore.sandbox.markup import Visit
 from steamstore.sandbox.messages import Reply, Request
@@ -98,6 +98,8 @@ def answer_as_store(store: Store, request: Request, origin: str, max_batch: int 
             return reviews.review_page(store, read_id(number) or 0, request.query)
         case ["appreviews", _number]:
             return Reply.redirect(origin + "/")
+        case ["v2", "rates"]:
+            return Reply.json(money.exchange_rates(store.today))
         case ["tagdata", "populartags", _language]:
             return Reply.json(details.popular_tags(store))
     if (key := product_key(path.removeprefix("/banners").removesuffix(".svg"))) and key in store.products:

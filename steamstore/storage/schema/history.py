@@ -7,6 +7,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     Date,
+    Double,
     Index,
     Integer,
     SmallInteger,
@@ -73,6 +74,17 @@ current_prices = Table(
     Column("needs_check", Boolean, nullable=False, server_default=false()),
     Column("standing_discount", SmallInteger),
     Index(None, "first_from"),
+    sqlite_with_rowid=False,
+)
+
+# Kept by the day of the request, so that a rate published late never changes an earlier day's export.
+exchange_rates = Table(
+    "exchange_rates",
+    metadata,
+    Column("fetched_on", Date, primary_key=True),
+    Column("currency", Unicode(3), primary_key=True),
+    Column("rate_date", Date, nullable=False),
+    Column("per_dollar", Double, nullable=False),
     sqlite_with_rowid=False,
 )
 
