@@ -76,6 +76,14 @@ def format_money(hundredths: int | None, currency: str | None) -> str:
     return ("-" if hundredths < 0 else "") + style.pattern.replace("{}", number)
 
 
+def format_converted(hundredths: int | None, currency: str | None) -> str:
+    """`≈ $9.99` or `≈ ¥1,980`, marked so that nobody takes it for a price. Empty for nothing or no amount."""
+    if not hundredths:
+        return ""
+    is_rounded = _style(currency).is_whole and hundredths >= 100
+    return f"≈ {format_money(round(hundredths, -2) if is_rounded else hundredths, currency)}"
+
+
 def read_money(text: str, currency: str) -> int:
     """The hundredths in an amount typed in the currency's units: `9.99`, `9,99`, `$10` or `1 980`."""
     shown = repr(text.strip()[:40])

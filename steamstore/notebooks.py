@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, make_dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,7 +18,7 @@ from steamstore.catalogue.as_of import matching_ids_as_of
 from steamstore.catalogue.exports import column_types
 from steamstore.catalogue.exports.arrow import arrow_reader
 from steamstore.catalogue.exports.streaming import Period, read_period, stream_history, stream_products
-from steamstore.catalogue.records import PricePoint, ProductRecord, as_dict, to_json
+from steamstore.catalogue.records import ConvertedPricePoint, PricePoint, ProductRecord, as_dict, to_json
 from steamstore.catalogue.search import Filters, matching_ids
 from steamstore.config import Config, demo_overrides, read_words
 from steamstore.errors import InputError
@@ -170,6 +171,8 @@ class Catalogue:
     - the search filters, such as `tag=["Co-op", "RPG"]`, `max_price=9.99` or `ids=[400, 620]`;
     - `as_of` and `since`: a date, a datetime, or text such as "2026-03" or "7d";
     - `columns`: only these, in this order.
+
+    Products and `prices` also take `currency`, which fills in `price_converted`.
     """
 
     def __init__(self, database: Database, config: Config) -> None:
@@ -188,21 +191,22 @@ class Catalogue:
         """Close the connections. Tables already read stay usable."""
         self._database.close()
 
-    def apps(self, **filters: Any) -> pa.Table:
+    def apps(self, *, currency: str | None = None, **filters: Any) -> pa.Table:
         """A row for each app, with one country's price."""
-        return self._products(Kind.APP, filters)
+        return self._products(Kind.APP, currency, filters)
 
-    def bundles(self, **filters: Any) -> pa.Table:
+    def bundles(self, *, currency: str | None = None, **filters: Any) -> pa.Table:
         """A row for each bundle, with one country's price."""
-        return self._products(Kind.BUNDLE, filters)
+        return self._products(Kind.BUNDLE, currency, filters)
 
-    def subs(self, **filters: Any) -> pa.Table:
+    def subs(self, *, currency: str | None = None, **filters: Any) -> pa.Table:
         """A row for each sub, with one country's price."""
-        return self._products(Kind.SUB, filters)
+        return self._products(Kind.SUB, currency, filters)
 
-    def prices(self, **filters: Any) -> pa.Table:
+    def prices(self, *, currency: str | None = None, **filters: Any) -> pa.Table:
         """Each change of price, in all countries unless `country` names one."""
-        return self._history(PricePoint, stream_history, filters)
+        shape = ConvertedPricePoint if currency else PricePoint
+        return self._history(shape, partial(stream_history, currency=currency), filters)
 
     def reviews(self, **filters: Any) -> pa.Table:
         """Each change of an app's review count or rating."""
@@ -236,13 +240,15 @@ class Catalogue:
         """Each downloaded review, as last edited. `as_of` and `since` go by when it was written."""
         return self._rows(History(review_texts.c.written_at), filters)
 
-    def _products(self, kind: Kind, keywords: dict[str, Any]) -> pa.Table:
+    def _products(self, kind: Kind, currency: str | None, keywords: dict[str, Any]) -> pa.Table:
         request = self._request(ProductRecord, **{"kind": kind, **keywords})
         if request.filters.kind is not kind:
             raise InputError(f"{kind}s() gives only {kind}s: leave out `kind`")
         filters = self._database.read(queries.with_default_country, self._config, request.filters)
         return request.table(
-            stream_products(self._database, self._config, filters, list(request.columns), request.period)
+            stream_products(
+                self._database, self._config, filters, list(request.columns), request.period, currency
+            )
         )
 
     def _rows(self, history: History, keywords: dict[str, Any]) -> pa.Table:

@@ -95,6 +95,11 @@ class ProductSummary:
     """Whole days since `price_seen_at`, if that is more than two days ago."""
     is_review_count_partial: bool = field(default=False, metadata={"rank": 2})
     """The count and the percentage are of one language, so the count is a lower bound."""
+    price_converted: int | None = field(default=None, metadata={"rank": 3})
+    """`price_now` in `converted_currency`. None unless a currency was asked for and both have a rate."""
+    converted_currency: str | None = field(default=None, metadata={"rank": 3})
+    rates_date: date | None = field(default=None, metadata={"rank": 3})
+    """Of the older rate behind `price_converted`. None if no rate was used."""
 
     @property
     def review_count_text(self) -> str:
@@ -185,6 +190,15 @@ class PricePoint:
 
 
 @dataclass(slots=True, kw_only=True)
+class ConvertedPricePoint(PricePoint):
+    """With `final` converted at the rates of the day of `valid_from`."""
+
+    price_converted: int | None
+    converted_currency: str
+    rates_date: date | None
+
+
+@dataclass(slots=True, kw_only=True)
 class CountryPrice:
     """The latest word on a product in one country."""
 
@@ -203,10 +217,15 @@ class CountryPrice:
     seen_at: datetime | None
     checked_at: datetime | None
     price_now: int | None = None
-    """This and the next three are as in `ProductSummary`."""
+    """This and the next six are as in `ProductSummary`."""
     discount_now: int | None = None
     sale_has_ended: bool = False
     price_days_old: int | None = None
+    price_converted: int | None = None
+    converted_currency: str | None = None
+    rates_date: date | None = None
+    difference_percent: int | None = None
+    """How much dearer `price_converted` is than the first country's. Negative if it is cheaper."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -11,14 +11,29 @@ from steamstore.catalogue.analysis.compare import Compared, SideBySide, compare_
 from steamstore.catalogue.analysis.copies import estimate_label
 from steamstore.catalogue.analysis.market import Market, Spread, describe_market
 from steamstore.catalogue.analysis.similar import DEFAULT_LIMIT, MAX_LIMIT, SimilarGame, similar_games
+from steamstore.catalogue.currencies import cheapest_first, convert
 from steamstore.catalogue.search import CountryPrice, Filters
-from steamstore.cli.data_options import AsJson, BareKind, Country, Data, Demo, open_data, with_filters
+from steamstore.cli.data_options import (
+    AsJson,
+    BareKind,
+    Country,
+    Currency,
+    Data,
+    Demo,
+    open_data,
+    with_filters,
+)
 from steamstore.cli.printing import (
+    CONVERTED,
+    DIFFERENCE,
     PRICE_SEEN,
     age_of,
     amount,
+    converted,
     day,
+    difference,
     note,
+    note_rates,
     percent,
     price_of,
     print_json,
@@ -29,7 +44,7 @@ from steamstore.cli.printing import (
 from steamstore.items import Kind
 from steamstore.steam.addresses import read_reference
 
-SIMILAR_COLUMNS = ("Product", "Title", "Match", "Price", "Reviews", "Rating", "Why", PRICE_SEEN)
+SIMILAR_COLUMNS = ("Product", "Title", "Match", "Price", "Reviews", "Rating", "Why", PRICE_SEEN, CONVERTED)
 
 FIRST_MONTHS = 12
 
@@ -47,14 +62,18 @@ def similar(
     limit: Annotated[
         int, typer.Option("--limit", "-n", min=1, max=MAX_LIMIT, help="Games to list.")
     ] = DEFAULT_LIMIT,
+    currency: Currency = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the games nearest to one, by its tags and by Steam's own suggestions."""
     found = data.database.read(similar_games, data.config, read_reference(product), filters, limit)
+    products = [each.product for each in found.items]
+    data.database.read(convert, data.config, products, data.currency(currency, as_json))
     if as_json:
         print_json(found.items)
     else:
         print_table(SIMILAR_COLUMNS, map(_similar_row, found.items))
+        note_rates([each for each in products if currency or each.rates_date])
     if not found.items:
         note(
             f"No matching game shares a tag with {found.title}."
@@ -69,13 +88,16 @@ def compare(
     ],
     kind: BareKind = Kind.APP,
     country: Country = None,
+    currency: Currency = None,
     as_json: AsJson = False,
     demo: Demo = False,
 ) -> None:
     """Compare products: prices by country, discounts, reviews since release, languages and platforms."""
     keys = [read_reference(each, kind) for each in products]
     with open_data(demo) as data:
-        found = data.database.read(compare_products, data.config, keys, country)
+        found = data.database.read(
+            compare_products, data.config, keys, country, data.currency(currency, as_json)
+        )
     if as_json:
         print_json(found)
     else:
@@ -129,6 +151,7 @@ def _similar_row(game: SimilarGame) -> tuple[object, ...]:
         rating(product),
         game.reason,
         age_of(product),
+        converted(product),
     )
 
 
@@ -141,7 +164,20 @@ def _print_comparison(found: SideBySide) -> None:
         print_table(("Product", "Title", *rows[0]), cells, heading)
 
     table("", [_reception(each) for each in found.items])
-    table("Prices", [{code: _price(each.price_in(code)) for code in found.countries} for each in found.items])
+    prices = (
+        (
+            each.product.key,
+            each.product.title,
+            price.country,
+            _price(price),
+            converted(price),
+            difference(price),
+        )
+        for each in found.items
+        for price in cheapest_first(each.prices)
+    )
+    print_table(("Product", "Title", "Country", "Price", CONVERTED, DIFFERENCE), prices, "Prices")
+    note_rates(found.prices)
     table(f"Discounts in {found.country}", [_discounts(each) for each in found.items])
     table("Platforms and languages", [_platforms_and_languages(each) for each in found.items])
     reviewed = [each for each in found.items if each.reviews_by_month]
@@ -159,9 +195,9 @@ def _reception(each: Compared) -> dict[str, object]:
     }
 
 
-def _price(price: CountryPrice | None) -> str:
-    if price is None or price.price_now is None:
-        return "not sold" if price else ""
+def _price(price: CountryPrice) -> str:
+    if price.price_now is None:
+        return "not sold"
     remarks = (
         price.discount_now and f"-{price.discount_now}%",
         price.sale_has_ended and "sale ended",

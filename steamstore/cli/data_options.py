@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
+from steamstore.catalogue.currencies import CURRENCY_HELP, shown_currency
 from steamstore.catalogue.search import (
     FILTERS,
     MAX_PER_PAGE,
@@ -29,6 +30,7 @@ _BY_NAME = inspect.Parameter.KEYWORD_ONLY
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Demo = Annotated[bool, typer.Option("--demo", help="Use the demo's data.")]
 Country = Annotated[str | None, typer.Option(metavar="CC", help="Whose prices to use, such as US or DE.")]
+Currency = Annotated[str | None, typer.Option(metavar="CODE", help=CURRENCY_HELP)]
 OfKind = Annotated[Kind | None, typer.Option(case_sensitive=False, help="Only this kind of product.")]
 BareKind = Annotated[Kind, typer.Option(case_sensitive=False, help="What a bare id names.")]
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, max=MAX_PER_PAGE, help="Results on a page.")]
@@ -47,6 +49,10 @@ class Data:
     def usual_country(self) -> str | None:
         """The first configured country that has prices."""
         return self.database.read(default_country, self.config)
+
+    def currency(self, chosen: str | None, as_json: bool) -> str | None:
+        """A table is converted by default, and JSON only when asked."""
+        return chosen if as_json else self.database.read(shown_currency, self.config, chosen)
 
     def explain_if_empty(self) -> bool:
         empty = self.database.read(is_empty)

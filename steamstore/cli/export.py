@@ -13,7 +13,7 @@ from steamstore.catalogue.exports.output import replacing, standard_output
 from steamstore.catalogue.exports.streaming import read_period
 from steamstore.catalogue.search import Filters, default_country, with_default_country
 from steamstore.catalogue.search.matching import LATEST_PRICE_HELP, usual_currency
-from steamstore.cli.data_options import Data, with_filters
+from steamstore.cli.data_options import Currency, Data, with_filters
 from steamstore.cli.printing import day, note
 from steamstore.config import read_words
 from steamstore.errors import InputError
@@ -46,6 +46,7 @@ def export(
         typer.Option(metavar="WHEN", help="Only what has changed since 7d, yesterday or 2026-03-01."),
     ] = None,
     columns: Annotated[str, typer.Option(metavar="NAMES", help="Only these, such as id,title,tags.")] = "",
+    currency: Currency = None,
     layout: Annotated[
         Layout, typer.Option(case_sensitive=False, help="fronkon is the FronkonGames data set's columns.")
     ] = Layout.STEAMSTORE,
@@ -54,11 +55,12 @@ def export(
     filters = replace(filters, kind=filters.kind or Kind.APP)
     period = read_period(since, as_of, data.config.clock.now())
     options: dict[str, Any] = {"history": history, "columns": read_words(columns), "period": period}
+    options["currency"] = currency
     if layout is Layout.FRONKON:
-        if history or latest_price or columns or filters.kind is not Kind.APP:
+        if history or latest_price or columns or currency or filters.kind is not Kind.APP:
             raise InputError(
                 "--layout fronkon has fixed columns, for apps in one country: "
-                "leave out --history, --latest-price, --columns and --kind"
+                "leave out --history, --latest-price, --columns, --currency and --kind"
             )
         filters = _in_dollars_if_possible(data, filters)
     elif not (history or latest_price):

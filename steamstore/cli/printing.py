@@ -9,19 +9,23 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from steamstore.catalogue.currencies import Priced, rates_note
 from steamstore.catalogue.exports.output import standard_output
 from steamstore.catalogue.records import to_json
-from steamstore.catalogue.search import ProductSummary
-from steamstore.money import format_money
+from steamstore.catalogue.search import CountryPrice, ProductSummary
+from steamstore.money import format_converted, format_money
 from steamstore.text import printable
 
 # Last columns that are left out when no row has anything in them.
 PRICE_SEEN = "Price seen"
 CHANGED_TEXT = "Before and after"
+CONVERTED = "Converted"
+DIFFERENCE = "Difference"
 
 _RIGHT_ALIGNED = {
     *("Price", "Was", "Off", "Lowest", "Reviews", "Rating", "Regular", "Apps", "Parts", "Saving", "Votes"),
     *("Match", "Matches", "Count", "Share", "Copies sold", "Positive", "Negative", "Rank", "Players"),
+    *(CONVERTED, DIFFERENCE),
 }
 _WRAPPED = {"Title", "Rule", "Offer", "Seed", "Hours", "Why", "Filters", "Review", CHANGED_TEXT, ""}
 # Columns that are left out on a narrow terminal, so that no cell is cut.
@@ -56,7 +60,9 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], headin
     cells = [["" if value is None else printable(str(value)) for value in row] for row in rows]
     if not cells:
         return
-    if columns[-1] in {PRICE_SEEN, CHANGED_TEXT} and not any(row[-1] for row in cells):
+    while columns[-1] in {PRICE_SEEN, CHANGED_TEXT, CONVERTED, DIFFERENCE} and not any(
+        row[-1] for row in cells
+    ):
         columns, cells = columns[:-1], [row[:-1] for row in cells]
     if heading:
         _write(f"\n{printable(heading)}")
@@ -76,6 +82,20 @@ def price_of(product: ProductSummary) -> str:
     if product.is_available is False:
         return f"not in {product.country}"
     return amount(product.price_now, product.currency) + (" (sale ended)" if product.sale_has_ended else "")
+
+
+def converted(price: Priced) -> str:
+    """Empty for a price that is in the chosen currency already."""
+    return format_converted(price.price_converted, price.converted_currency) if price.rates_date else ""
+
+
+def difference(price: CountryPrice) -> str:
+    return "" if price.difference_percent is None else f"{price.difference_percent:+}%".replace("+0%", "0%")
+
+
+def note_rates(prices: Sequence[Priced]) -> None:
+    if text := rates_note(prices):
+        note(text)
 
 
 def age_of(product: ProductSummary) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from steamstore.catalogue import search as queries
+from steamstore.catalogue.currencies import convert
 from steamstore.catalogue.search import (
     Change,
     ChangeType,
@@ -19,6 +20,7 @@ from steamstore.catalogue.search import (
 from steamstore.cli.data_options import (
     AsJson,
     Country,
+    Currency,
     Data,
     Demo,
     Limit,
@@ -31,11 +33,14 @@ from steamstore.cli.data_options import (
 )
 from steamstore.cli.printing import (
     CHANGED_TEXT,
+    CONVERTED,
     PRICE_SEEN,
     age_of,
     amount,
+    converted,
     minute,
     note,
+    note_rates,
     percent,
     price_of,
     print_json,
@@ -46,9 +51,9 @@ from steamstore.items import Kind
 
 T = TypeVar("T")
 
-SEARCH_COLUMNS = ("Product", "Title", "Price", "Off", "Reviews", "Rating", "Released", PRICE_SEEN)
+SEARCH_COLUMNS = ("Product", "Title", "Price", "Off", "Reviews", "Rating", "Released")
 
-DEAL_COLUMNS = ("Product", "Title", "Price", "Off", "Regular", "Lowest", "Rating", "Ends (UTC)", PRICE_SEEN)
+DEAL_COLUMNS = ("Product", "Title", "Price", "Off", "Regular", "Lowest", "Rating", "Ends (UTC)")
 
 CHANGE_COLUMNS = ("When", "Change", "Product", "Title", "In", "Was", "Price", CHANGED_TEXT)
 
@@ -61,6 +66,7 @@ def search(
     reverse: Reverse = False,
     limit: Limit = 25,
     page: PageNumber = 1,
+    currency: Currency = None,
     as_json: AsJson = False,
 ) -> None:
     """Find products by title, tag, developer, price and more."""
@@ -69,7 +75,9 @@ def search(
     found = data.database.read(
         queries.search, data.config, filters, sort=sort, reverse=reverse, page=page, per_page=limit
     )
-    _print_page(data, found, SEARCH_COLUMNS, _search_row, as_json=as_json, if_none="No product matches.")
+    _print_products(
+        data, found, SEARCH_COLUMNS, _search_row, currency, as_json=as_json, if_none="No product matches."
+    )
 
 
 @with_filters
@@ -80,6 +88,7 @@ def deals(
     reverse: Reverse = False,
     limit: Limit = 25,
     page: PageNumber = 1,
+    currency: Currency = None,
     as_json: AsJson = False,
 ) -> None:
     """List what is on sale now, the deepest discount first."""
@@ -87,7 +96,9 @@ def deals(
     found = data.database.read(
         queries.deals, data.config, filters, sort=sort, reverse=reverse, page=page, per_page=limit
     )
-    _print_page(data, found, DEAL_COLUMNS, _deal_row, as_json=as_json, if_none="No deal matches.")
+    _print_products(
+        data, found, DEAL_COLUMNS, _deal_row, currency, as_json=as_json, if_none="No deal matches."
+    )
 
 
 def changes(
@@ -129,6 +140,25 @@ def changes(
         _print_page(data, found, CHANGE_COLUMNS, _change_row, as_json=as_json, if_none=nothing)
 
 
+def _print_products(
+    data: Data,
+    page: ResultPage[ProductRecord],
+    columns: Sequence[str],
+    row: Callable[[ProductRecord], Sequence[object]],
+    currency: str | None,
+    *,
+    as_json: bool,
+    if_none: str,
+) -> None:
+    def whole_row(product: ProductRecord) -> Sequence[object]:
+        return *row(product), age_of(product), converted(product)
+
+    data.database.read(convert, data.config, page.items, data.currency(currency, as_json))
+    _print_page(data, page, (*columns, PRICE_SEEN, CONVERTED), whole_row, as_json=as_json, if_none=if_none)
+    # A reader who named no currency is not told of rates that are missing.
+    note_rates([each for each in page.items if currency or each.rates_date])
+
+
 def _print_page(
     data: Data,
     page: ResultPage[T],
@@ -166,7 +196,6 @@ def _search_row(product: ProductRecord) -> tuple[object, ...]:
         product.review_count_text,
         rating(product),
         product.release_date or product.release_text,
-        age_of(product),
     )
 
 
@@ -174,7 +203,7 @@ def _deal_row(deal: ProductRecord) -> tuple[object, ...]:
     return (
         *(deal.key, deal.title, amount(deal.price_final, deal.currency), percent(deal.discount_percent)),
         *(amount(deal.price_regular, deal.currency), amount(deal.price_lowest, deal.currency)),
-        *(rating(deal), minute(deal.sale_ends_at), age_of(deal)),
+        *(rating(deal), minute(deal.sale_ends_at)),
     )
 
 

@@ -5,16 +5,22 @@ from typing import Annotated
 
 import typer
 
+from steamstore.catalogue.currencies import cheapest_first, convert_details
 from steamstore.catalogue.records import as_dict
 from steamstore.catalogue.search import CountryPrice, Package, ProductDetails, product_details
-from steamstore.cli.data_options import AsJson, BareKind, Country, Demo, open_data
+from steamstore.cli.data_options import AsJson, BareKind, Country, Currency, Demo, open_data
 from steamstore.cli.printing import (
     CHANGED_TEXT,
+    CONVERTED,
+    DIFFERENCE,
     PRICE_SEEN,
     age_of,
     amount,
+    converted,
     day,
+    difference,
     minute,
+    note_rates,
     percent,
     price_of,
     print_json,
@@ -49,6 +55,7 @@ def show(
     ],
     kind: BareKind = Kind.APP,
     country: Country = None,
+    currency: Currency = None,
     everything: Annotated[bool, typer.Option("--all", help="Also the description, and whole lists.")] = False,
     as_json: AsJson = False,
     demo: Demo = False,
@@ -61,6 +68,7 @@ def show(
             data.explain_if_empty()
             hint = "" if demo else f"; `steamstore watch add {key}` has it fetched first"
             raise InputError(f"{key} is not in the database{hint}")
+        data.database.read(convert_details, data.config, details, data.currency(currency, as_json))
     if as_json:
         related = as_dict(details)
         del related["product"], related["country"]
@@ -87,6 +95,7 @@ def _facts(details: ProductDetails) -> Iterator[tuple[str, object]]:
         price += f", {product.discount_now}% off {amount(product.price_regular, product.currency)}"
         price += f" until {minute(product.sale_ends_at)} UTC" if product.sale_ends_at else ""
     yield f"Price ({details.country})", price
+    yield CONVERTED, converted(product)
     yield PRICE_SEEN, age_of(product)
     if product.price_lowest:
         yield (
@@ -120,8 +129,9 @@ def _facts(details: ProductDetails) -> Iterator[tuple[str, object]]:
 
 
 def _print_prices(details: ProductDetails, everything: bool) -> None:
-    columns = ("Country", "Price", "Off", "Regular", "Lowest", "Lowest on", "Seen")
-    print_table(columns, map(_country_row, details.prices), "Prices by country")
+    columns = ("Country", "Price", "Off", "Regular", "Lowest", "Lowest on", "Seen", CONVERTED, DIFFERENCE)
+    print_table(columns, map(_country_row, cheapest_first(details.prices)), "Prices by country")
+    note_rates(details.prices)
     shown = details.history if everything else details.history[-RECENT_PRICES:]
     rows = [
         (
@@ -140,7 +150,7 @@ def _country_row(price: CountryPrice) -> tuple[object, ...]:
     return (
         *(price.country, final if price.is_available else "region locked", percent(price.discount_now)),
         *(amount(price.regular, price.currency), amount(price.lowest, price.currency)),
-        *(day(price.lowest_at), day(price.checked_at)),
+        *(day(price.lowest_at), day(price.checked_at), converted(price), difference(price)),
     )
 
 

@@ -34,6 +34,7 @@ _CURRENCIES = dict.fromkeys(_CODES.split(), "USD") | {
     code: currency for currency, codes in _COUNTRIES_BY_CURRENCY.items() for code in codes.split()
 }
 COUNTRIES = frozenset(_CURRENCIES)
+CURRENCIES = frozenset(_CURRENCIES.values())
 
 # The regions that pay in US dollars at their own prices. The first country of each stands for it.
 _DOLLAR_REGIONS = {

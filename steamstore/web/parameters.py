@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, conint, 
 from sqlalchemy import Connection
 
 from steamstore.catalogue import search as queries
+from steamstore.catalogue.currencies import CURRENCY_HELP, convert, shown_currency
 from steamstore.catalogue.search import (
     FILTERS,
     Change,
@@ -85,6 +86,7 @@ class Search(FilterParameters):
     )
     reverse: bool = Field(False, description="Turns the order round.")
     latest_price: bool = Field(False, description=LATEST_PRICE_HELP)
+    currency: str | None = Field(None, description=CURRENCY_HELP)
 
     def find(
         self,
@@ -99,7 +101,10 @@ class Search(FilterParameters):
         country = self.country or (None if self.latest_price else queries.default_country(connection, config))
         filters = self.model_copy(update={"country": country}).filters(config, kind)
         options = self.model_dump(include={"sort", "reverse", "page", "per_page"}, exclude_none=True)
-        return query(connection, config, filters.for_display() if for_display else filters, **options)
+        found = query(connection, config, filters.for_display() if for_display else filters, **options)
+        currency = shown_currency(connection, config, self.currency) if for_display else self.currency
+        convert(connection, config, found.items, currency)
+        return found
 
 
 class SearchOfAnyKind(Search):

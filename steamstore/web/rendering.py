@@ -10,10 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from steamstore import __version__
+from steamstore.catalogue.currencies import rates_note
 from steamstore.catalogue.search import FILTERS, SUGGESTED, Sort
 from steamstore.catalogue.search.filter_values import PriceValue
 from steamstore.catalogue.search.filters import Filter
-from steamstore.money import format_money
+from steamstore.money import format_converted, format_money
 from steamstore.steam.countries import COUNTRIES, country_name, currency_of
 from steamstore.text import printable
 from steamstore.web import wording
@@ -59,18 +60,21 @@ def _in_use(declared: Filter, asked: FilterFields) -> list[Any]:
 
 
 class PageLinks:
-    """Addresses that keep the country the reader chose."""
+    """Addresses that keep the country and the currency that the reader chose."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, *, keeps_currency: bool = True) -> None:
         self.query = request.query_params
         self._token: str = request.app.state.config.token
         self.path = quote(request.scope["path"])
         self.section = "/" + self.path.lstrip("/").partition("/")[0]
         chosen = self.query.get("country", "").upper()
         self.country = chosen if chosen in COUNTRIES else None
+        self.currency = self.query.get("currency") if keeps_currency else None
 
     def to(self, path: str, **parameters: object) -> str:
-        return _address(path, list(({"country": self.country} | parameters).items()))
+        return _address(
+            path, list(({"country": self.country, "currency": self.currency} | parameters).items())
+        )
 
     def here(self, **changes: object) -> str:
         """This page with some parameters set, or dropped by None. Any change leads to the first page."""
@@ -102,7 +106,9 @@ class PageLinks:
 
 def render(request: Request, template: str, status_code: int = 200, /, **values: Any) -> HTMLResponse:
     state = request.app.state
-    common = {"links": PageLinks(request), "has_token": bool(state.config.token), "is_demo": state.is_demo}
+    # The currency may be what was refused, and then every link would lead to the same refusal.
+    links = PageLinks(request, keeps_currency=status_code < 400)
+    common = {"links": links, "has_token": bool(state.config.token), "is_demo": state.is_demo}
     common |= {"additions": state.additions, "now": state.config.clock.now()}
     page = _templates.get_template(template).render(common, **values)
     return HTMLResponse(page, status_code)
@@ -138,6 +144,7 @@ _templates.tests.update(web_address=is_web_address)
 _templates.filters.update(
     banner_address=banner_address,
     clock_time=wording.clock_time,
+    converted=format_converted,
     counted=wording.counted,
     country_name=country_name,
     currency_of=currency_of,
@@ -148,6 +155,8 @@ _templates.filters.update(
     money=format_money,
     number=wording.number,
     price=wording.price,
+    rates_note=rates_note,
     release=wording.release,
     typed_price=PriceValue().write,
+    zip=zip,
 )

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold
 from steamstore.catalogue.analysis.lookup import UnknownProductError
 from steamstore.catalogue.analysis.upcoming import months_between
+from steamstore.catalogue.currencies import cheapest_first, convert_details
 from steamstore.catalogue.demand import reviews_by_month
 from steamstore.catalogue.prices import country_order
 from steamstore.catalogue.search import (
@@ -113,6 +114,17 @@ class SideBySide:
     items: list[Compared]
 
     @property
+    def prices(self) -> list[CountryPrice]:
+        return [price for each in self.items for price in each.prices]
+
+    @property
+    def countries_by_price(self) -> list[str]:
+        """Cheapest first, for the first product that has each."""
+        return list(
+            dict.fromkeys(price.country for each in self.items for price in cheapest_first(each.prices))
+        )
+
+    @property
     def history_command(self) -> str | None:
         """What fetches the review histories that are missing."""
         lacking = (each.product for each in self.items if not each.reviews_by_month)
@@ -121,23 +133,30 @@ class SideBySide:
 
 
 def compare_products(
-    connection: Connection, config: Config, keys: Sequence[ProductKey], country: str | None = None
+    connection: Connection,
+    config: Config,
+    keys: Sequence[ProductKey],
+    country: str | None = None,
+    currency: str | None = None,
 ) -> SideBySide:
     """In the order of `keys`, each once. Discounts are those of `country`, or else of the default one."""
     keys = list(dict.fromkeys(keys))
     if len(keys) > MAX_COMPARED:
         raise InputError(f"at most {MAX_COMPARED} products can be compared at once, not {len(keys)}")
     country = country_code(country) if country else default_country(connection, config) or config.country
-    items = [_compared(connection, config, key, country) for key in keys]
+    items = [_compared(connection, config, key, country, currency) for key in keys]
     priced = {price.country for each in items for price in each.prices}
     countries = sorted(priced, key=lambda each: country_order(config, each))
     return SideBySide(country=country, countries=countries, items=items)
 
 
-def _compared(connection: Connection, config: Config, key: ProductKey, country: str) -> Compared:
+def _compared(
+    connection: Connection, config: Config, key: ProductKey, country: str, currency: str | None
+) -> Compared:
     details = product_details(connection, config, key, country)
     if details is None:
         raise UnknownProductError(key)
+    convert_details(connection, config, details, currency)
     product = details.product
     history = reviews_by_month(connection, [key.id]).get(key.id, []) if key.kind is Kind.APP else []
     return Compared(

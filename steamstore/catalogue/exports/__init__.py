@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, get_type_hints
 from steamstore.catalogue.exports import fronkon
 from steamstore.catalogue.exports.streaming import ALL_TIME, Period, stream_history, stream_products
 from steamstore.catalogue.exports.text_files import write_csv, write_jsonl
-from steamstore.catalogue.records import PricePoint, ProductRecord, field_names
+from steamstore.catalogue.records import ConvertedPricePoint, PricePoint, ProductRecord, field_names
 from steamstore.catalogue.search import Filters
 from steamstore.config import Config
 from steamstore.errors import InputError
@@ -37,17 +37,18 @@ def export_to(
     columns: Sequence[str] = (),
     period: Period = ALL_TIME,
     layout: Layout = Layout.STEAMSTORE,
+    currency: str | None = None,
 ) -> int:
     """Write every match, with the named columns or else all, and return the number of rows."""
     if layout is Layout.FRONKON:
         types: dict[str, Any] = fronkon.COLUMN_TYPES
         batches = fronkon.stream(database, config, filters, period)
     elif history:
-        types = column_types(PricePoint, columns)
-        batches = stream_history(database, config, filters, period)
+        types = column_types(ConvertedPricePoint if currency else PricePoint, columns)
+        batches = stream_history(database, config, filters, period, currency)
     else:
         types = column_types(ProductRecord, columns)
-        batches = stream_products(database, config, filters, list(types), period)
+        batches = stream_products(database, config, filters, list(types), period, currency)
 
     if file_format is Format.CSV:
         # The data set's CSV has no byte order mark, so programs made for it do not expect one.

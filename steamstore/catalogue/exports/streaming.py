@@ -11,6 +11,7 @@ from operator import itemgetter
 from sqlalchemy import Connection, Select, or_, select
 
 from steamstore.catalogue.as_of import matching_ids_as_of, stream_rows_as_of
+from steamstore.catalogue.currencies import convert_rows
 from steamstore.catalogue.loading import load_rows
 from steamstore.catalogue.prices import price_histories
 from steamstore.catalogue.records import ProductRecord, as_dict
@@ -72,12 +73,18 @@ def read_period(since: str | None, as_of: str | None, now: datetime) -> Period:
 
 
 def stream_products(
-    database: Database, config: Config, filters: Filters, names: Sequence[str], period: Period = ALL_TIME
+    database: Database,
+    config: Config,
+    filters: Filters,
+    names: Sequence[str],
+    period: Period = ALL_TIME,
+    currency: str | None = None,
 ) -> Iterator[list[Row]]:
     """The named fields of the matching products, in order of kind and id.
 
     With `since`, only of those that have changed. With `as_of`, of those that matched then, as they stood.
     """
+    names = [*names, "price_now", "currency"] if currency else names
     country = database.read(price_country, config, filters)
     batches = _id_batches(database, config, filters, RECORDS_PER_BATCH, period)
     loaded = (
@@ -85,15 +92,22 @@ def stream_products(
         if period.as_of
         else (database.read(load_rows, config, kind, ids, country, names) for kind, ids in batches)
     )
-    return ([_DEFAULTS | row for row in rows] for rows in loaded)
+    filled = ([_DEFAULTS | row for row in rows] for rows in loaded)
+    day = min(period.as_of or _END_OF_TIME, config.clock.now()).date()
+    return convert_rows(database, filled, currency, day) if currency else filled
 
 
 def stream_history(
-    database: Database, config: Config, filters: Filters, period: Period = ALL_TIME
+    database: Database,
+    config: Config,
+    filters: Filters,
+    period: Period = ALL_TIME,
+    currency: str | None = None,
 ) -> Iterator[list[Row]]:
     """The price history of the matching products, in all countries unless the filters name one."""
     batches = _id_batches(database, config, filters, HISTORIES_PER_BATCH, period)
-    return (database.read(_points, kind, ids, filters.country, period) for kind, ids in batches)
+    points = (database.read(_points, kind, ids, filters.country, period) for kind, ids in batches)
+    return convert_rows(database, points, currency, None) if currency else points
 
 
 def _points(

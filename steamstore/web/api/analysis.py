@@ -12,6 +12,7 @@ from steamstore.catalogue.analysis.copies import ProductEstimate, estimate
 from steamstore.catalogue.analysis.lookup import UnknownProductError
 from steamstore.catalogue.analysis.market import Market, describe_market
 from steamstore.catalogue.analysis.similar import DEFAULT_LIMIT, MAX_LIMIT, SimilarGames, similar_games
+from steamstore.catalogue.currencies import CURRENCY_HELP, convert
 from steamstore.catalogue.search import default_country
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
@@ -26,6 +27,7 @@ router = APIRouter(route_class=WarningRoute, tags=["analysis"])
 
 class SimilarSearch(FilterFields):
     limit: int = Field(DEFAULT_LIMIT, ge=1, le=MAX_LIMIT, description="Games to list.")
+    currency: str | None = Field(None, description=CURRENCY_HELP)
 
 
 class MarketSearch(FilterFields):
@@ -39,6 +41,7 @@ class Choice(BaseModel):
         f"{MAX_COMPARED} by commas.",
     )
     country: Country | None = Field(None, description="Whose discounts to compare.")
+    currency: str | None = Field(None, description=CURRENCY_HELP)
 
     def keys(self) -> list[ProductKey]:
         return [read_reference(each) for typed in self.product for each in typed.split(",") if each.strip()]
@@ -60,7 +63,9 @@ def get_similar_games(
     asked.country = asked.country or database.read(default_country, config)
     key, filters = ProductKey(Kind.APP, id), asked.filters(config, Kind.APP)
     with unknown_as_not_found():
-        return JsonReply(database.read(similar_games, config, key, filters, asked.limit))
+        found = database.read(similar_games, config, key, filters, asked.limit)
+    database.read(convert, config, [each.product for each in found.items], asked.currency)
+    return JsonReply(found)
 
 
 @router.get("/apps/{id}/estimate", response_model=ProductEstimate)
@@ -76,7 +81,7 @@ def get_comparison(config: TheConfig, database: TheDatabase, asked: Annotated[Ch
     if not (keys := asked.keys()):
         raise InputError("name the products to compare, as in ?product=620&product=400")
     with unknown_as_not_found():
-        return JsonReply(database.read(compare_products, config, keys, asked.country))
+        return JsonReply(database.read(compare_products, config, keys, asked.country, asked.currency))
 
 
 @router.get("/market", response_model=Market)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from steamstore.catalogue.currencies import CURRENCY_HELP, convert, convert_rows
+from steamstore.catalogue.records import ConvertedPricePoint, as_dict
 from steamstore.catalogue.search import (
     PricePoint,
     ProductRecord,
@@ -22,10 +24,12 @@ from steamstore.web.problems import unknown_product
 
 router = APIRouter(route_class=WarningRoute)
 
+Currency = Annotated[str | None, Query(description=CURRENCY_HELP)]
+
 
 @dataclass(frozen=True)
 class PriceHistory:
-    items: list[PricePoint]
+    items: list[PricePoint] | list[ConvertedPricePoint]
     total: int
 
 
@@ -48,12 +52,14 @@ def _add_routes(kind: Kind) -> None:
             Country | None, Query(description="By default the first configured one that has prices.")
         ] = None,
         latest_price: Annotated[bool, Query(description=LATEST_PRICE_HELP)] = False,
+        currency: Currency = None,
     ) -> JsonReply:
         """All that is stored about one product, with its price in one country."""
         key = ProductKey(kind, id)
         if not (country or latest_price):
             country = database.read(default_country, config)
         if product := database.read(product_record, config, key, country):
+            database.read(convert, config, [product], currency)
             return JsonReply(product)
         raise unknown_product(key)
 
@@ -65,12 +71,16 @@ def _add_routes(kind: Kind) -> None:
         database: TheDatabase,
         id: ProductId,
         country: Annotated[Country | None, Query(description="All countries unless one is named.")] = None,
+        currency: Currency = None,
     ) -> JsonReply:
         """Every change of price, by country and oldest first."""
         key = ProductKey(kind, id)
         if database.read(product_record, config, key) is None:
             raise unknown_product(key)
         history = database.read(price_history, key, country)
+        if currency:
+            [rows] = convert_rows(database, [list(map(as_dict, history))], currency, None)
+            return JsonReply(PriceHistory([ConvertedPricePoint(**row) for row in rows], len(rows)))
         return JsonReply(PriceHistory(history, len(history)))
 
 

@@ -12,6 +12,7 @@ from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold, es
 from steamstore.catalogue.analysis.lookup import stored_product
 from steamstore.catalogue.analysis.market import describe_market
 from steamstore.catalogue.analysis.similar import similar_games
+from steamstore.catalogue.currencies import convert, shown_currency
 from steamstore.catalogue.search import Filters, ProductDetails
 from steamstore.config import Config
 from steamstore.errors import InputError
@@ -86,6 +87,8 @@ def similar(
         found = database.read(
             similar_games, config, product.key, asked.filters(config, Kind.APP), asked.limit
         )
+        currency = database.read(shown_currency, config, asked.currency)
+        database.read(convert, config, [each.product for each in found.items], currency)
     except InputError as refusal:
         error = str(refusal)
     values = {"asked": asked, "countries": countries, "product": product, "found": found, "error": error}
@@ -103,8 +106,9 @@ def compare(
     request: Request, config: TheConfig, database: TheDatabase, asked: Annotated[CompareView, Query()]
 ) -> Response:
     countries, country = database.read(country_choices, config, asked.country)
+    currency = database.read(shown_currency, config, asked.currency)
     with unknown_as_not_found():
-        found = database.read(compare_products, config, asked.keys(), country)
+        found = database.read(compare_products, config, asked.keys(), country, currency)
     series = [
         [month.count for month in each.reviews_by_month[: SPAN_MONTHS[asked.span]]] for each in found.items
     ]
@@ -119,6 +123,7 @@ def compare(
         countries=countries,
         found=found,
         chosen=[str(each.product.key) for each in found.items],
+        currency=currency,
         most=MAX_COMPARED,
         matches=matches,
         chart=line_chart(series, is_logarithmic=asked.scale == "log"),

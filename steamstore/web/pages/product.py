@@ -8,6 +8,7 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
+from steamstore.catalogue.currencies import cheapest_first, convert, convert_details, shown_currency
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.product import removals_and_returns
 from steamstore.catalogue.search import (
@@ -125,10 +126,12 @@ def _add_routes(kind: Kind) -> None:
         database: TheDatabase,
         id: ProductId,
         country: Country | None = None,
+        currency: str | None = None,
         span: Literal["1m", "3m", "1y"] | None = None,
     ) -> Response:
         key = ProductKey(kind, id)
         details = database.read(_details, config, key, country)
+        database.read(convert_details, config, details, database.read(shown_currency, config, currency))
         points, end = _price_points(details, database.read(removals_and_returns, key), config.clock.now())
         days_known = (end - points[0].start).days if points else 0
         watches = database.read(list_watches, config, key)
@@ -139,6 +142,7 @@ def _add_routes(kind: Kind) -> None:
             product=details.product,
             countries=list(dict.fromkeys([*(each.country for each in details.prices), details.country])),
             price_chart=price_chart(details.product, points, end, SPAN_DAYS.get(span or "")),
+            regions=cheapest_first(details.prices),
             span=span,
             spans=[name for name, days in SPAN_DAYS.items() if days < days_known or name == span],
             review_chart=review_chart(details),
@@ -171,6 +175,7 @@ def _suggested(
 ) -> list[ProductSummary] | None:
     keys = [ProductKey(Kind.APP, app_id) for app_id in details.product.similar_app_ids or ()]
     known = load_summaries(connection, config, keys, details.country)
+    convert(connection, config, known.values(), details.product.converted_currency)
     return [known[key] for key in keys if key in known] or None
 
 
