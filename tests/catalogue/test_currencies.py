@@ -12,7 +12,7 @@ from steamstore.steam.countries import PRICE_REGIONS, currency_of
 from steamstore.storage.bulk import insert_dicts
 from steamstore.storage.schema.history import exchange_rates
 from tests.support.crawl_fixtures import sqlite_only
-from tests.support.findings import at, product, scanned, store
+from tests.support.findings import at, product, rows, scanned, store
 from tests.web.site import attributes, client_of, serving, texts
 
 PRICES = {"US": 2000, "DE": 2000, "JP": 150000, "CR": 900000, "AR": 1500}
@@ -63,8 +63,8 @@ def test_a_rate_serves_for_a_week(regions, amount, source, target, day, expected
 def test_tables_list_regions_cheapest_first(regions, data_command):
     for command, place in (("show", 0), ("compare", 2)):
         ran = data_command(command, 10)
-        rows = [line.split("\t")[place:] for line in ran.out.splitlines()]
-        assert [(row[0], *row[-2:]) for row in rows if row and row[0] in PRICES] == [
+        lines = [line.split("\t")[place:] for line in ran.out.splitlines()]
+        assert [(row[0], *row[-2:]) for row in lines if row and row[0] in PRICES] == [
             ("JP", "≈ $10.00", "-50%"),
             ("AR", "", "-25%"),
             ("US", "", ""),
@@ -125,6 +125,18 @@ def test_an_unknown_currency_is_refused_by_name(regions, data_command):
         for path in (*paths, "/", "/app/10", "/compare", "/similar/10"):
             reply = client.get(path, params={"currency": "XYZ", "product": 10})
             assert (reply.status_code, "XYZ" in reply.text) == (422, True), path
+
+
+@sqlite_only
+def test_rates_survive_a_backup(regions, data_command, tmp_path):
+    def stored():
+        return rows(regions, exchange_rates, *exchange_rates.c.keys())
+
+    before, file = stored(), tmp_path / "copy.zip"
+    assert data_command("backup", file).code == 0
+    add_rates(regions, 4, EUR=0.123456789)
+    assert data_command("restore", file, "--force").code == 0
+    assert (stored(), len(before)) == (before, 4)
 
 
 @pytest.mark.services

@@ -85,7 +85,7 @@ def test_a_price_limit_stays_only_in_its_own_currency(reader):
 def test_a_search_links_to_its_follow_form_and_atom_feed(filled):
     client, stranger = (client_of(filled, TOKEN="long-secret") for _ in range(2))
     client.post("/sign-in", data={"token": "long-secret"})
-    follow, atom = attributes(client.get("/deals?tag=Cozy&sort=title"), ".heading .button", "href")
+    follow, atom = attributes(client.get("/deals?tag=Cozy&sort=title"), ".heading a.button", "href")
     assert follow == "/follows?tag=Cozy&kind=app&country=US&min_discount=1"
     assert client.get(follow).status_code == 200
     assert ("Lantern™ Café" in stranger.get(atom).text, "WWW" in stranger.get(atom).text) == (True, False)

@@ -26,7 +26,8 @@ def test_the_command_prints_each_comparison_and_says_what_is_missing(small_catal
     ran = data_command("compare", 10, "app/20", "bundle/5")
     for line in (
         "app/10\tPórtal™ 2\t2011-04-18\t6,000\t98%\t240,000–600,000 (estimate)",
-        "app/10\tPórtal™ 2\t$4.99 (-75%)\t19,50€ (seen 3 days ago)",
+        "app/10\tPórtal™ 2\tUS\t$4.99 (-75%)",
+        "app/10\tPórtal™ 2\tDE\t19,50€ (seen 3 days ago)",
         "app/10\tPórtal™ 2\t1\t0 of 1\t75%\t75%\t2026-03-02",
         "app/10\tPórtal™ 2\twindows, linux\t1\tEnglish",
         "0\t1,234",
