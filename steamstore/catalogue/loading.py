@@ -45,8 +45,9 @@ def load_rows(
     values = load_fields(connection, kind, ids, stored)
     prices = chosen_prices(connection, config, kind, ids, country) if PRICE_FIELDS.intersection(names) else {}
     now = config.clock.now()
-    for row in rows:
-        row.update(values[row["id"]], kind=kind)
+    for place, own_state in enumerate(rows):
+        row = rows[place] = values[own_state["id"]]
+        row.update(own_state, kind=kind)
         if "review_source" in row:
             row["is_review_count_partial"] = row.pop("review_source") == PARTIAL
         if "offers" in row:

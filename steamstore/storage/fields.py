@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from typing import Any, get_origin, get_type_hints
 
 from pydantic_core import from_json
-from sqlalchemy import Column, Connection, CursorResult, Select, Table, select
+from sqlalchemy import Boolean, Column, Connection, CursorResult, Select, Table, select
 
 from steamstore.items import Kind, Language, Product
 from steamstore.storage.bulk import Row, chunks, is_among_ids
@@ -45,6 +45,10 @@ class Field:
     @cached_property
     def is_json(self) -> bool:
         return self.table is app_details and get_origin(self.annotation) in (list, dict)
+
+    @cached_property
+    def flag_places(self) -> list[int]:
+        return [place for place, column in enumerate(self.columns) if isinstance(column.type, Boolean)]
 
     @cached_property
     def has_history(self) -> bool:
@@ -196,18 +200,29 @@ def _select_fields(*fields: Field) -> Select[*tuple[Any, ...]]:
 
 
 def _read_lists(connection: Connection, field: Field, ids: Sequence[int]) -> dict[int, list[Any]]:
-    if len(field.columns) == 1 and connection.dialect.name == "sqlite":
-        # A row for each member would make an export a third slower. The table is stored in order of position.
-        owner, member = field.table.c[0].name, field.columns[0].name
-        query = f"SELECT {owner}, json_group_array({member}) FROM {field.table.name} NOT INDEXED"
-        query += f" WHERE {owner} IN ({','.join('?' * len(ids))}) GROUP BY {owner}"
-        return {
-            each: from_json(members) for each, members in connection.exec_driver_sql(query, tuple(ids)).all()
-        }
-    lists = defaultdict(list)
-    for row in connection.execute(_select_fields(field), {"ids": ids}).all():
-        lists[row[0]].append(row[1:] if len(field.columns) > 1 else row[1])
-    return lists
+    is_plain = len(field.columns) == 1
+    if connection.dialect.name != "sqlite":
+        lists = defaultdict(list)
+        for row in connection.execute(_select_fields(field), {"ids": ids}).all():
+            lists[row[0]].append(row[1] if is_plain else row[1:])
+        return lists
+    # A row for each member would make an export half as slow again. The table is stored in order of position.
+    owner, columns = field.table.c[0].name, ", ".join(column.name for column in field.columns)
+    member = columns if is_plain else f"json_array({columns})"
+    query = f"SELECT {owner}, json_group_array({member}) FROM {field.table.name} NOT INDEXED"
+    query += f" WHERE {owner} IN ({','.join('?' * len(ids))}) GROUP BY {owner}"
+    rows = connection.exec_driver_sql(query, tuple(ids)).all()
+    return {each: from_json(text) if is_plain else list(_tuples(field, text)) for each, text in rows}
+
+
+@lru_cache(maxsize=4096)
+def _tuples(field: Field, text: str) -> tuple[tuple[Any, ...], ...]:
+    """A list's members from JSON, in which SQLite writes a flag as 0 or 1. Many apps have the same list."""
+    members = from_json(text)
+    for place in field.flag_places:
+        for member in members:
+            member[place] = bool(member[place])
+    return tuple(map(tuple, members))
 
 
 def _add_columns(

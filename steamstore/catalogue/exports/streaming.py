@@ -28,7 +28,7 @@ from steamstore.storage.field_history import changed_since
 from steamstore.storage.schema.history import availability, events, price_revisions, prices, reviews
 from steamstore.storage.schema.products import PRODUCTS
 
-RECORDS_PER_BATCH = 1500
+RECORDS_PER_BATCH = 500
 HISTORIES_PER_BATCH = 100
 # Far more than a batch, as each such query evaluates the filters again.
 IDS_PER_QUERY = 50_000
