@@ -68,3 +68,13 @@ def test_what_the_store_announces_is_no_fault_of_the_clock(database):
     store(database, scanned(product(10, release_text="Q4 2030", offers=[sale])), failed(app(30)))
     store(database, scanned(product(20, release_date=at(400).date())))
     assert database.read(future_dates, at(0)) == {}
+
+
+def test_a_sale_that_a_fast_clock_took_for_a_second_one_is_one_again(database):
+    crawl(database, 0, 499, ends=at(5))
+    crawl(database, 365, 499)
+    assert len(rows(database, prices)) == 2
+    database.write(repair_future_dates, at(1))
+    sale = [(at(0), at(5))]
+    assert rows(database, prices, "valid_from", "sale_ends_at") == sale
+    assert rows(database, current_prices, "valid_from", "sale_ends_at") == sale

@@ -17,6 +17,7 @@ from steamstore.storage.schema.crawling import crawl_days
 from steamstore.storage.schema.declared import declared_tables
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import PRODUCTS
+from steamstore.storage.writes.price_rules import SALE_GAP
 
 # The clocks of a fleet's machines may differ by this much.
 TOLERANCE = timedelta(minutes=10)
@@ -74,6 +75,7 @@ def repair_future_dates(connection: Connection, now: datetime, *, force: bool = 
         # A sale's end that names no year was given the wrong clock's.
         is_too_far = table.c.sale_ends_at > now + LONGEST_SALE
         connection.execute(table.update().where(is_too_far).values(sale_ends_at=None))
+    _join_split_sales(connection, now)
     for column in _clock_columns():
         if isinstance(column.type, Date):
             _repair_days(connection, column, now)
@@ -85,6 +87,20 @@ def repair_future_dates(connection: Connection, now: datetime, *, force: bool = 
     for table in PRODUCTS.values():
         connection.execute(table.update().values(document_is_stale=True, revision=table.c.revision + 1))
     return found
+
+
+def _join_split_sales(connection: Connection, now: datetime) -> None:
+    """By the wrong clock a running sale had ended long ago, so its next sighting was taken for a new one."""
+    future = select(prices).where(prices.c.valid_from > now, prices.c.final < prices.c.regular)
+    for row in connection.execute(future.order_by(prices.c.valid_from)).all():
+        series = {"kind": row.kind, "product_id": row.product_id, "country": row.country}
+        before = select(prices).filter_by(**series).where(prices.c.valid_from < row.valid_from)
+        last = connection.execute(before.order_by(prices.c.valid_from.desc()).limit(1)).first()
+        is_same = last and (last.currency, last.regular, last.final) == (row.currency, row.regular, row.final)
+        if last and is_same and (last.sale_ends_at or now) + SALE_GAP >= now:
+            connection.execute(prices.delete().filter_by(**series, valid_from=row.valid_from))
+            current = current_prices.update().filter_by(**series, valid_from=row.valid_from)
+            connection.execute(current.values(valid_from=last.valid_from, sale_ends_at=last.sale_ends_at))
 
 
 def _clock_columns() -> Iterator[Column[Any]]:
