@@ -13,6 +13,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     FromClause,
+    Select,
     Table,
     and_,
     bindparam,
@@ -41,11 +42,12 @@ from steamstore.catalogue.search.sql import (
 )
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey, Status
-from steamstore.steam.addresses import read_reference
+from steamstore.steam.addresses import product_key, read_reference
 from steamstore.storage.schema.browsing import known_words, release_periods, title_words
 from steamstore.storage.schema.columns import fit
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS, app_details, apps, subs
+from steamstore.storage.schema.watching import watches
 from steamstore.text import distinct_words, fold, without_punctuation, words_in_order
 
 Where = Callable[..., Condition | list[Condition]]
@@ -90,6 +92,38 @@ def has_id(ids: Collection[int], kind: Kind, **_: object) -> Condition:
 def _is_one_of(column: ColumnElement[Any], values: Collection[Any]) -> Condition:
     # Written into the statement, as SQL Server takes only 2,100 parameters.
     return column.in_(bindparam(None, sorted(values), column.type, expanding=True, literal_execute=True))
+
+
+def is_watched(_wanted: bool, connection: Connection, kind: Kind, **_: object) -> Condition:
+    """In any country. A watch also covers the product that its page redirects to."""
+    product_id = PRODUCTS[kind].c.id
+    is_wanted: Condition = product_id.in_(watched_ids(kind))
+    if led_to := {key.id for key in redirected_watches(connection).values() if key.kind is kind}:
+        is_wanted |= _is_one_of(product_id, led_to)
+    return Indexed(is_wanted, select(product_id).where(is_wanted))
+
+
+def watched_ids(kind: Kind) -> Select[int]:
+    """Selects the ids of the watched products of one kind, each once."""
+    return select(watches.c.product_id).where(watches.c.kind == kind.value).distinct()
+
+
+def redirected_watches(connection: Connection) -> dict[ProductKey, ProductKey]:
+    """For each watched product whose page leads to another: the product at which the redirects end."""
+    destinations = {}
+    for kind, table in PRODUCTS.items():
+        query = select(table.c.id).where(table.c.id.in_(watched_ids(kind)), table.c.redirects_to.is_not(None))
+        for product_id in connection.scalars(query).all():
+            path = [ProductKey(kind, product_id)]
+            while (following := _redirect_of(connection, path[-1])) and following not in path:
+                path.append(following)
+            destinations[path[0]] = path[-1]
+    return destinations
+
+
+def _redirect_of(connection: Connection, key: ProductKey) -> ProductKey | None:
+    target = connection.scalar(select(PRODUCTS[key.kind].c.redirects_to).filter_by(id=key.id))
+    return product_key(f"/{target}") if target else None
 
 
 def hides_own_subs(hides: bool, kind: Kind, **_: object) -> list[Condition]:

@@ -71,7 +71,7 @@ class Filter:
     """Makes the SQL condition from a value."""
     about: About
     reads: str | None
-    """The field of `ProductRecord` that the condition goes by."""
+    """What the condition goes by: a field of `ProductRecord`, or else a phrase for messages."""
     repeats: Repeats | None
     most_values: int
     default: Any
@@ -148,6 +148,9 @@ class Filters:
     giveaway: bool = declare(
         "Giveaway", "Usually costs money, and is free now.",
         Flag(), conditions.is_giveaway, about=About.PRICE, reads="price_now", default=False)
+    watched: bool = declare(
+        "Watched", "Is on your watch list, for any country.",
+        Flag(), conditions.is_watched, about=About.PRODUCT, reads="the watch list", default=False)
     platforms: tuple[str, ...] = declare(
         "Platform", "Runs on this system.",
         ChoiceValue("a platform", PLATFORMS, _PLATFORM_ALIASES), conditions.runs_on,
@@ -250,7 +253,7 @@ class Filters:
 
     def for_display(self) -> Self:
         """As pages and terminal tables list: without own subs and dead links, unless those are asked for."""
-        if self.ids or conditions.named_product(self.text, Kind.APP):
+        if self.ids or self.watched or conditions.named_product(self.text, Kind.APP):
             return self
         hidden = {"hide_own_subs": self.kind is not Kind.SUB, "hide_dead_links": True}
         changes: dict[str, Any] = {name: on for name, on in hidden.items() if getattr(self, name) is None}

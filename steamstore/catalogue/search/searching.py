@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 
 from steamstore.catalogue.loading import load_records
-from steamstore.catalogue.prices import sale_runs
+from steamstore.catalogue.prices import sale_is_on, sale_runs
 from steamstore.catalogue.records import ProductRecord
 from steamstore.catalogue.search.conditions import price_now, title_rank
 from steamstore.catalogue.search.filters import Filters
@@ -67,6 +67,8 @@ class Sort(StrEnum):
     RATING = "rating"
     PRICE = "price"
     DISCOUNT = "discount"
+    ENDS = "ends"
+    """The sale that ends soonest."""
     RELEASE = "release"
     TITLE = "title"
     ID = "id"
@@ -74,13 +76,14 @@ class Sort(StrEnum):
     @property
     def descends(self) -> bool:
         """Whether the greatest comes first unless the order is reversed."""
-        return self not in {Sort.PRICE, Sort.TITLE, Sort.ID}
+        return self not in {Sort.PRICE, Sort.ENDS, Sort.TITLE, Sort.ID}
 
     @property
     def is_by_price(self) -> bool:
-        return self in {Sort.PRICE, Sort.DISCOUNT}
+        return self in {Sort.PRICE, Sort.DISCOUNT, Sort.ENDS}
 
 
+# The indexed column behind each order that has one.
 SORTED_BY = {
     Sort.RELEVANCE: apps.c.review_count,
     Sort.REVIEWS: apps.c.review_count,
@@ -165,8 +168,11 @@ class _Order:
     def value(self, kind: Kind) -> ColumnElement[Any]:
         if not self.sort.is_by_price:
             return column_of(kind, SORTED_BY[self.sort].name)
-        discount = case((sale_runs(self.now), current_prices.c.discount_percent), else_=ZERO)
-        value = price_now(self.now) if self.sort is Sort.PRICE else discount
+        value: ColumnElement[Any] = price_now(self.now)
+        if self.sort is Sort.DISCOUNT:
+            value = case((sale_runs(self.now), current_prices.c.discount_percent), else_=ZERO)
+        elif self.sort is Sort.ENDS:
+            value = case((sale_is_on(self.now), current_prices.c.sale_ends_at))
         # A removed product has no price to be sorted by, unless the removed are what was asked for.
         return value if self.filters.active is False else case((PRODUCTS[kind].c.is_active == true(), value))
 
@@ -247,8 +253,10 @@ def _first_rows(
     If they fill the page it is the right one, found without sorting every match. The list is empty where
     no index has the order, or where so few products match that sorting them all is quicker.
     """
+    if Kind.APP not in conditions or order.ranks_titles or order.sort not in SORTED_BY:
+        return []
     # An ended sale raises a price and lowers a discount, so the stored ones bound only the usual direction.
-    if Kind.APP not in conditions or order.ranks_titles or (order.sort.is_by_price and order.reverse):
+    if order.sort.is_by_price and order.reverse:
         return []
     share = prod(sampled_shares(connection, Kind.APP, conditions[Kind.APP]))
     length = SPARE * wanted / share

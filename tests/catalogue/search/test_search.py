@@ -259,7 +259,7 @@ def test_pages_make_up_the_whole_in_order(database, find, monkeypatch, sort):
     ]
     store(database, swept(products))
     field = {"price": "price_final", "discount": "discount_percent", "release": "release_date"}
-    field |= {"title": "title", "id": "id", "rating": "review_percent"}
+    field |= {"title": "title", "id": "id", "rating": "review_percent", "ends": "sale_ends_at"}
     for reverse in (False, True):
         whole = find(sort=sort, reverse=reverse, per_page=100).items
         values = [getattr(each, field.get(sort, "review_count")) for each in whole]
