@@ -51,10 +51,10 @@ class Model:
             "SELECT product_id, currency, regular, final FROM current_prices WHERE kind = ? AND country = ?"
         )
         stored = {
-            each: tuple(price) for each, *price in _select(place, query + " AND final > 0", "app", country)
+            each: tuple(price) for each, *price in select(place, query + " AND final > 0", "app", country)
         }
         assert stored == self.prices(country, self.day), f"the prices of apps in {country} are not exact"
-        bundles = {each: final for each, *_, final in _select(place, query, "bundle", country)}
+        bundles = {each: final for each, *_, final in select(place, query, "bundle", country)}
         finals = {
             each: self.truth.bundle_price(each, country, self.day)[1].final for each in self.truth.bundles
         }
@@ -62,7 +62,7 @@ class Model:
 
     def check_titles(self, place: Workplace) -> None:
         titles = {each.id: each.title for each in self.truth.apps.values()}
-        assert dict(_select(place, "SELECT id, title FROM apps")) == titles, "not every app is known by title"
+        assert dict(select(place, "SELECT id, title FROM apps")) == titles, "not every app is known by title"
 
     def sales(self, country: str) -> dict[int, tuple[str, int, int]]:
         return {each: price for each, price in self.prices(country, self.day).items() if price[2] < price[1]}
@@ -89,7 +89,7 @@ def model(apps: int) -> Iterator[Model]:
             server.kill()
 
 
-def _select(place: Workplace, query: str, *values: object) -> list[Any]:
+def select(place: Workplace, query: str, *values: object) -> list[Any]:
     with closing(sqlite3.connect(place.folder / "steamstore.db")) as connection:
         return connection.execute(query, values).fetchall()
 
@@ -150,7 +150,7 @@ def two_days(store: Model) -> None:
 def _check_history(store: Model, place: Workplace, country: str) -> int:
     query = "SELECT product_id FROM prices WHERE kind = 'app' AND country = ? AND valid_from >= ?"
     query += " AND final IS NOT 0"
-    added = _select(place, query, country, store.environment(place, country)["STEAMSTORE_TODAY"])
+    added = select(place, query, country, store.environment(place, country)["STEAMSTORE_TODAY"])
     before = store.prices(country, store.day - 1) if store.day else {}
     changed = [each for each, price in store.prices(country, store.day).items() if before.get(each) != price]
     assert sorted(each for (each,) in added) == sorted(changed), (
@@ -165,7 +165,7 @@ def a_days_budget(store: Model) -> None:
         store.check_titles(place)
         for country in ("US", "DE", "JP"):
             store.check_prices(place, country)
-        read = {each for (each,) in _select(place, "SELECT id FROM apps WHERE read_at IS NOT NULL")}
+        read = {each for (each,) in select(place, "SELECT id FROM apps WHERE read_at IS NOT NULL")}
     assert read >= {each.id for each in store.truth.by_reviews[:MOST_REVIEWED]}, "a popular page is unread"
     sweeps = sum(routes[name] for name in ("search", "api", "actions", "bundle_prices", "tagdata"))
     pages = routes["app"] + routes["bundle"]
@@ -188,10 +188,10 @@ def a_tight_budget(store: Model) -> None:
             for country in countries:
                 stored = {
                     each: tuple(price)
-                    for each, *price in _select(place, query + " AND final < regular", country)
+                    for each, *price in select(place, query + " AND final < regular", country)
                 }
                 assert stored == store.sales(country), f"the sales in {country} are wrong on day {day + 1}"
-            priced = [len(_select(place, query + " AND final > 0", country)) for country in countries]
+            priced = [len(select(place, query + " AND final > 0", country)) for country in countries]
             rows.append((day + 1, routes.total(), "all right", *(f"{each:,}" for each in priced)))
     header = ("Day", "Requests", "Sales", *(f"Prices in {country}" for country in countries))
     show(f"A tight budget on {SMALL_APPS:,} apps", header, rows)

@@ -11,10 +11,10 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from steamstore.config import Config, demo_overrides
-from steamstore.operations.daily.plan import Plan, plan_for
 from steamstore.spiders.demand.agenda import ROUNDS
 from steamstore.spiders.sweeps.agenda import Agenda
 from steamstore.spiders.sweeps.due_prices import RECHECK_DAYS
+from steamstore.spiders.sweeps.plan import Plan, plan_for
 from steamstore.spiders.sweeps.walks import BUNDLE_WALK_DAYS
 from steamstore.steam.routes.sources import HISTOGRAM, PLAYERS
 from steamstore.storage.database import Database
@@ -43,15 +43,19 @@ def plan(
             uses_api=not config.api_obeys_robots,
             countries=config.countries,
         )
-        day = plan_for(agenda, limit)
-    lines = _lines(day, config.country)
+        day = plan_for(agenda, limit).on_an_ordinary_day()
+    days = (day, day.as_a_seasonal_sale_begins(), day.in_a_seasonal_sale())
+    rows = [
+        row
+        for row in zip(*(_lines(each, config.country) for each in days), strict=True)
+        if any(line.requests != 0 for line in row) or row[0].part.startswith(("Watched", "Product"))
+    ]
     if as_json:
         heading = {"budget": _whole(day.budget), "countries": config.countries, "uses_api": day.uses_api}
-        print(
-            json.dumps(
-                heading | {"size": asdict(day.size), "parts": [line._asdict() for line in lines]}, indent=2
-            )
-        )
+        ordinary, first, later = ([line._asdict() for line in lines] for lines in zip(*rows, strict=True))
+        seasonal = {"first_day": first, "later_days": later, "price_round_days": day.seasonal_round_days}
+        body = {"size": asdict(day.size), "parts": ordinary, "price_round_days": day.price_round_days}
+        print(json.dumps(heading | body | {"seasonal_sale": seasonal}, indent=2))
         return
     console = Console(highlight=False, markup=False)
     budget = "No limit on requests" if day.budget == math.inf else f"{day.budget:,.0f} requests a day"
@@ -59,16 +63,23 @@ def plan(
     source = "the API host" if day.uses_api else "the store's own routes"
     size = "assumed until the catalogue has been walked" if day.size.is_assumed else "in the database"
     console.print(f"Sweeps use {source}. {day.size.apps:,} apps ({size})\n", soft_wrap=True)
-    table = Table("part", Column("requests", justify="right"), "freshness", box=None, pad_edge=False)
-    for line in lines:
-        table.add_row(
-            line.part, "no limit" if line.requests is None else f"{line.requests:,}", line.freshness
-        )
+    titles = ("ordinary\nday", "seasonal\nsale: day 1", "later\ndays")
+    columns = (Column(title, justify="right", no_wrap=True) for title in titles)
+    table = Table("part", *columns, "freshness on an ordinary day", box=None, pad_edge=False)
+    for row in rows:
+        requests = ("no limit" if line.requests is None else f"{line.requests:,}" for line in row)
+        table.add_row(row[0].part, *requests, row[0].freshness)
     console.print(table)
+    if day.countries > 1 and day.seasonal_round_days > 1:
+        console.print(
+            f"\nA change in one country alone is found within {_days(day.price_round_days)}, "
+            f"or {_days(day.seasonal_round_days)} across a seasonal sale.",
+            soft_wrap=True,
+        )
 
 
 def _lines(day: Plan, first: str) -> list[_Line]:
-    full = _every(1 / day.coverage)
+    full = _every(1 / day.first_coverage)
     pages = f"all {_every(day.page_round_days)}"
     if 1 < day.page_round_days < math.inf:
         pages = (
@@ -76,22 +87,28 @@ def _lines(day: Plan, first: str) -> list[_Line]:
             f"a round takes {day.page_round_days:,} days, and none gets older than {day.stalest_page_days:,}"
         )
     own_subs = "" if day.uses_api else f"; an app's own sub when its app changes, or {_every(RECHECK_DAYS)}"
+    prices = f"{full} in every country{own_subs}"
+    if day.follows_first:
+        prices = f"{_every(day.price_round_days)} in every country, and {full} in {first}"
+    abroad = day.coverage * (day.prices_cost - day.first_prices_cost)
+    sales = "in every country" if day.walks_sales_abroad else f"in {first}"
     rotation = (day.countries - 1) * day.search_cost / max(1, day.coverage * day.rotation_cost)
-    lines = [
+    return [
         _Line("Audit", day.audit, "daily, before anything is stored"),
         _Line("Watched products", day.watched_cost, "daily, before other products"),
-        _Line("Sales and top sellers", day.sales_cost, "begun and ended daily, in every country"),
+        _Line("Sales and top sellers", day.sales_cost - day.changes_cost, f"begun and ended daily, {sales}"),
+        _Line("Changes abroad", day.changes_cost, f"daily in every country, for what changed in {first}"),
         _Line(
             "Catalogue",
-            _whole(day.coverage * (day.catalogue_cost - day.bundle_ids_cost)),
+            _whole(day.first_coverage * (day.catalogue_cost - day.bundle_ids_cost)),
             f"{full}, with the prices in {first}",
         ),
         _Line(
             "Bundle ids",
-            _whole(day.coverage * day.bundle_ids_cost),
-            f"the newest {full}, and all {_every(BUNDLE_WALK_DAYS - 1 + 1 / day.coverage)}",
+            _whole(day.first_coverage * day.bundle_ids_cost),
+            f"the newest {full}, and all {_every(BUNDLE_WALK_DAYS - 1 + 1 / day.first_coverage)}",
         ),
-        _Line("Prices", _whole(day.coverage * day.prices_cost), f"{full} in every country{own_subs}"),
+        _Line("Prices", _whole(day.first_coverage * day.first_prices_cost + abroad), prices),
         _Line(
             f"Apps not sold in {first}",
             _whole(day.coverage * day.rotation_cost),
@@ -101,7 +118,6 @@ def _lines(day: Plan, first: str) -> list[_Line]:
         _Line("Browse pages", _whole(day.browse), "to find products that no list has"),
         _Line("Product pages", _whole(day.pages), pages),
     ]
-    return [line for line in lines if line.requests != 0 or line.part.startswith(("Watched", "Product"))]
 
 
 def _demand_freshness(day: Plan) -> str:
@@ -113,6 +129,10 @@ def _demand_freshness(day: Plan) -> str:
 
 def _every(days: float) -> str:
     return "never" if days == math.inf else "daily" if days <= 1 else f"every {math.ceil(days):,} days"
+
+
+def _days(days: int) -> str:
+    return "a day" if days == 1 else f"{days:,} days"
 
 
 def _whole(requests: float) -> int | None:

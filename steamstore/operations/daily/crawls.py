@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import closing, suppress
+from functools import partial
 from typing import NamedTuple, Protocol, cast
 
 from scrapy.crawler import AsyncCrawlerRunner, Crawler
@@ -12,10 +13,10 @@ from scrapy.settings import Settings
 
 from steamstore.errors import EndpointError, SteamstoreError
 from steamstore.guard import state as guard
-from steamstore.operations.daily.plan import SWEEP_SHARE
 from steamstore.spiders.audit import AuditSpider
 from steamstore.spiders.sweeps.agenda import Agenda
 from steamstore.spiders.sweeps.health import MissingRouteError, SourceHealth
+from steamstore.spiders.sweeps.plan import SWEEP_SHARE, allowance_for
 from steamstore.steam.routes.sources import ITEMS, QUERY
 from steamstore.storage.database import Database
 from steamstore.storage.runs import DAILY_RUN
@@ -89,6 +90,8 @@ class Crawls:
         self.day, self._price_day = self.config.clock.today(), self.config.clock.price_day()
         self.is_early = self.config.clock.is_early()
         self.limit = math.inf if limit is None else limit
+        self.day_limit: float | None = None
+        """What was left of the limit when the price day's plan began. None if no plan is followed."""
         self.taken = self.swept = 0
         """Requests of all steps, and of the sweeps among them."""
         self.running: set[Crawler] = set()
@@ -116,6 +119,7 @@ class Crawls:
             day=self._price_day,
             uses_api=self.uses_api,
             countries=config.countries,
+            allowance=partial(allowance_for, limit=self.day_limit),
         )
 
     def may_go_on(self) -> bool:
@@ -206,7 +210,7 @@ class Crawls:
                 pass
 
     async def _sweep(self, step: Step, most: float) -> None:
-        spider = await self._crawl(step, most, asyncio.Event(), health=self.health)
+        spider = await self._crawl(step, most, asyncio.Event(), health=self.health, day_limit=self.day_limit)
         self.swept += spider.worker.quota.taken
         if isinstance(spider.error, EndpointError):
             self.errors[step.spider] = spider.error

@@ -25,9 +25,9 @@ from steamstore.operations.daily.crawls import (
     Observer,
     Step,
 )
-from steamstore.operations.daily.plan import LEAST_FULL_SWEEP_SHARE, SWEEP_SHARE, Plan, audit_cost, plan_for
 from steamstore.spiders.demand.agenda import DEMAND_SHARE, ROUNDS, popular_apps
 from steamstore.spiders.sweeps.health import MissingRouteError
+from steamstore.spiders.sweeps.plan import LEAST_FULL_SWEEP_SHARE, SWEEP_SHARE, Plan, audit_cost, plan_for
 from steamstore.steam.routes.sources import HISTOGRAM
 from steamstore.storage.progress import count_products, scan_counts
 from steamstore.worker.due import DueCursor, Urgency
@@ -110,12 +110,13 @@ class DailyRun:
 
 async def _follow_plan(crawls: Crawls) -> None:
     swept_before, limit = crawls.swept, crawls.left
+    crawls.day_limit = limit
     await _audit(crawls)
     await _watched_products(crawls)
     await _sales(crawls)
-    plan = await asyncio.to_thread(plan_for, crawls.agenda(), None if limit == math.inf else int(limit))
+    plan = await asyncio.to_thread(plan_for, crawls.agenda(), limit)
     room = max(SWEEP_SHARE * limit - (crawls.swept - swept_before), LEAST_FULL_SWEEP_SHARE * limit)
-    await _full_sweeps(crawls, plan, room)
+    await (_first_then_abroad if plan.follows_first else _full_sweeps)(crawls, plan, room)
     crawls.report()
     popular = await _popular_apps(crawls)
     demand_room = await _demand(crawls, DEMAND_SHARE * limit)
@@ -179,6 +180,26 @@ async def _full_sweeps(crawls: Crawls, plan: Plan, room: float) -> None:
     if "catalog" not in crawls.errors and await asyncio.to_thread(_due, crawls, CATALOGUE) > 0:
         await crawls.run(catalogue, end - crawls.swept, with_pages=True)
         await crawls.run(prices, end - crawls.swept)
+
+
+async def _first_then_abroad(crawls: Crawls, plan: Plan, room: float) -> None:
+    """The first country's sweep finds the changes that are not sales, which cannot wait for room abroad."""
+    end = crawls.swept + room
+    first, others = crawls.config.country, ",".join(crawls.config.countries[1:])
+    catalogue, prices = CATALOGUE.given(part="main"), PRICES.given(countries=first)
+    first_turn = first_room = room
+    if plan.first_coverage < 1:
+        first_turn = math.ceil(plan.first_coverage * plan.catalogue_cost)
+        first_room = math.ceil(plan.first_coverage * plan.first_cost)
+    first_end = crawls.swept + min(room, first_room)
+    await crawls.run(catalogue, min(room, first_turn), with_pages=True)
+    await crawls.run(prices, first_end - crawls.swept)
+    await crawls.run(SALE_PRICES.given(countries=others))
+    if "catalog" not in crawls.errors:
+        rotation = CATALOGUE.given(countries=others, planned=True)
+        await crawls.run(rotation, (end - crawls.swept) / 2, with_pages=True)
+    # Without a limit, the day's share is kept by all workers together.
+    await crawls.run(PRICES.given(countries=others, planned=room == math.inf), end - crawls.swept)
 
 
 async def _demand(crawls: Crawls, most: float) -> float:

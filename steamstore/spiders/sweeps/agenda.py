@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import StrEnum
 from functools import cache, partial
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from steamstore.config import Config
 from steamstore.guard.state import failed_prices
 from steamstore.items import NEVER, Kind
-from steamstore.spiders.sweeps.due_prices import DuePrices
+from steamstore.spiders.sweeps.due_prices import DuePrices, count_swept
 from steamstore.spiders.sweeps.walks import (
     API_CATALOGUE,
     BUNDLE_IDS,
@@ -43,6 +44,7 @@ _KINDS = (Kind.BUNDLE, Kind.APP, Kind.SUB)
 
 Steps = Iterator[list[Batch]]
 """Each step is planned only when the one before it has been stored."""
+_PriceSteps = Iterator[tuple[DuePrices, Callable[[Connection], Sequence[int]]]]
 
 
 class SweepPart(StrEnum):
@@ -57,6 +59,17 @@ class SweepPart(StrEnum):
         return list(SweepPart).index(self) >= list(SweepPart).index(other)
 
 
+class Allowance(NamedTuple):
+    """What the day's plan lets the sweeps ask of the countries after the first."""
+
+    follows_first: bool = False
+    """They are asked about what has changed in the first."""
+    walks_sales: bool = True
+    requests: float = math.inf
+    """After this many in a day, only watched products and changes are asked about."""
+    rotation_pages: int | None = None
+
+
 @dataclass(kw_only=True)
 class Agenda:
     database: Database
@@ -65,6 +78,8 @@ class Agenda:
     uses_api: bool
     countries: Sequence[str]
     part: SweepPart = SweepPart.ALL
+    allowance: Callable[["Agenda"], Allowance] = field(default=lambda _: Allowance())
+    """Called late, as it depends on how many sales the first country has today."""
     _is_early: bool = field(default=False, init=False)
     """Whether `appdetails` could still be behind when the prices were last planned."""
 
@@ -92,10 +107,12 @@ class Agenda:
     def prices_left(self) -> Counter[Source]:
         """How many prices each source still has to give, but for those that `prices` has put off."""
         left = Counter[Source]()
-        for due in self._all_due():
+        allowance = self.allowance(self)
+        has_room = self._room_abroad(allowance) > 0
+        for due in self._all_due(allowance):
             if due.only_first_prices:
                 continue
-            if self.part.includes(SweepPart.MAIN):
+            if self.part.includes(SweepPart.MAIN) and (has_room or not due.follows_first):
                 left[self._source_of(due)] += sum(self.database.read(due.count_by_day).values())
             else:
                 ids = {each for select in self._urgent(due) for each in self.database.read(select)}
@@ -130,8 +147,9 @@ class Agenda:
         if self.part.includes(SweepPart.SALES):
             yield partial(self._stalest_pages, [TAG_NAMES], first)
             yield partial(self._changing_pages, [SALES, TOP_SELLERS], first, is_counting)
-            for country in sorted(others, key=self._sales_swept_on):
-                yield partial(self._changing_pages, [SALES], [country], is_counting)
+            if others and self.allowance(self).walks_sales:
+                for country in sorted(others, key=self._sales_swept_on):
+                    yield partial(self._changing_pages, [SALES], [country], is_counting)
         if self.part.includes(SweepPart.MAIN):
             yield partial(self._stalest_pages, [*CATALOGUE, BUNDLE_IDS], first)
         if self.part.includes(SweepPart.ALL):
@@ -162,33 +180,68 @@ class Agenda:
 
     def _rotation(self, countries: Sequence[str]) -> list[Batch]:
         found = [self.progress(walk, country) for country in countries for walk in CATALOGUE]
-        return _pages(found)[: max(0, ROTATION_PAGES - sum(len(each.today) for each in found))]
+        most = self.allowance(self).rotation_pages or ROTATION_PAGES
+        return _pages(found)[: max(0, most - sum(len(each.today) for each in found))]
 
-    def _price_steps(self) -> Iterator[tuple[DuePrices, Callable[[Connection], Sequence[int]]]]:
-        all_due = self._all_due()
-        for selects in zip(*map(self._urgent, all_due), strict=True):
-            yield from zip(all_due, selects, strict=True)
+    def _price_steps(self) -> _PriceSteps:
+        allowance = self.allowance(self)
+        all_due = self._all_due(allowance)
+        yield from self._urgent_steps(all_due)
         if not self.part.includes(SweepPart.MAIN):
             return
-        # Whatever was missed longest goes first, in any country, so that a short budget starves none.
+        leading = [due for due in all_due if not due.follows_first]
+        yield from self._stalest_steps(leading)
+        if following := [due for due in all_due if due.follows_first]:
+            if leading:
+                yield from self._urgent_steps(following)
+            yield from self._stalest_steps(following, self._room_abroad(allowance))
+
+    def _urgent_steps(self, all_due: Sequence[DuePrices]) -> _PriceSteps:
+        for selects in zip(*map(self._urgent, all_due), strict=True):
+            yield from zip(all_due, selects, strict=True)
+
+    def _stalest_steps(self, all_due: Sequence[DuePrices], room: float = math.inf) -> _PriceSteps:
+        """Whatever was missed longest goes first, in any country, so that a short budget starves none."""
         groups = [
             (swept_on, _KINDS.index(due.kind), place, count)
             for place, due in enumerate(all_due)
             for swept_on, count in self.database.read(due.count_by_day).items()
         ]
+        # A batch is filled up with the next stalest, which their own group then need not ask about.
+        ahead = Counter[int]()
         for *_, place, count in sorted(groups):
             due = all_due[place]
             size = self._source_of(due).size
-            yield due, partial(due.stalest, count=math.ceil(count / size) * size)
+            requests = int(min(math.ceil((count - ahead[place]) / size), room))
+            ahead[place] += requests * size - count
+            if requests > 0:
+                room -= requests
+                yield due, partial(due.stalest, count=requests * size)
+
+    def _room_abroad(self, allowance: Allowance) -> float:
+        """Requests. What is spent is worked out from the prices, so it holds for all workers and runs."""
+        if allowance.requests == math.inf:
+            return math.inf
+        swept = self.database.read(count_swept, self.day, self.config.countries[1:])
+        spent = sum(math.ceil(count / STORE_PRICES[kind].size) for kind, count in swept)
+        return max(0, allowance.requests - spent)
 
     def _urgent(self, due: DuePrices) -> list[Callable[[Connection], Sequence[int]]]:
         wants_sales = self.part.includes(SweepPart.SALES) and not self.uses_api
         return [due.watched, due.about_sales] if wants_sales else [due.watched]
 
-    def _all_due(self) -> list[DuePrices]:
+    def _all_due(self, allowance: Allowance) -> list[DuePrices]:
         first = None if self.uses_api else self.config.country
         all_due = (
-            DuePrices(kind, country, self.day, first, only_first_prices=self._is_early and kind is Kind.APP)
+            DuePrices(
+                kind,
+                country,
+                self.day,
+                first,
+                only_first_prices=self._is_early and kind is Kind.APP,
+                follows_first=allowance.follows_first and country != first,
+                sales_ended_by=None if allowance.walks_sales or country == first else self.config.clock.now(),
+            )
             for country in self.countries
             for kind in Kind
         )

@@ -3,12 +3,13 @@
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 from scrapy import Request
 from scrapy.http import Response
 
-from steamstore.config import read_words
+from steamstore.config import read_switch, read_words
 from steamstore.errors import EndpointError, InputError, ShapeError, StoreUnreachableError
 from steamstore.frontier.task_queue import Action
 from steamstore.frontier.tasks import Task
@@ -16,6 +17,7 @@ from steamstore.items import Check, Comparison, Evidence, Findings
 from steamstore.middlewares.robots import RobotsMiddleware
 from steamstore.spiders.sweeps.agenda import Agenda, Steps, SweepPart
 from steamstore.spiders.sweeps.health import SourceHealth
+from steamstore.spiders.sweeps.plan import allowance_for
 from steamstore.spiders.sweeps.walks import Batch
 from steamstore.steam.countries import country_code
 from steamstore.steam.interpreter import interpret
@@ -29,7 +31,10 @@ MAX_REPLY_BYTES = 64 * 2**20
 
 
 class Sweeper(QueueSpider):
-    """`-a part=sales` stops after that part. `-a countries=DE,JP` and `-a skip=query` narrow the sweep."""
+    """`-a part=sales` stops after that part. `-a countries=DE,JP` and `-a skip=query` narrow the sweep.
+
+    `-a planned=true` asks the countries after the first only for what the day's plan has room for.
+    """
 
     custom_settings: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
         "CONCURRENT_REQUESTS": 2,
@@ -49,11 +54,14 @@ class Sweeper(QueueSpider):
         part: object = "all",
         countries: object = "",
         skip: object = "",
+        planned: object = False,
         health: SourceHealth | None = None,
+        day_limit: float | None = None,
         **others: Any,
     ) -> None:
-        """`health` lets the spiders of one run share what they learn."""
+        """`health` lets the spiders of one run share what they learn, and `day_limit` its plan."""
         super().__init__(**others)
+        self._is_planned, self._day_limit = read_switch("planned", planned), day_limit
         self._part = SweepPart(_read_choice("part", str(part), list(SweepPart)))
         self._countries = [country_code(word) for word in read_words(countries)]
         self.health = health or SourceHealth(
@@ -104,6 +112,8 @@ class Sweeper(QueueSpider):
             countries=self._countries or self.config.countries,
             part=self._part,
         )
+        if self._is_planned or self._day_limit:
+            agenda.allowance = partial(allowance_for, limit=self._day_limit, is_capped=self._is_planned)
         # After a full sweep of the API host there is nothing to ask, not even for robots.txt.
         if agenda.uses_api and (not self._part.includes(SweepPart.MAIN) or any(self.steps(agenda))):
             agenda.uses_api = asyncio.run_coroutine_threadsafe(self._may_use_api(), self._loop).result()

@@ -4,7 +4,7 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steamstore.operations.daily.plan import Plan, StoreSize
+from steamstore.spiders.sweeps.plan import Plan, StoreSize
 from tests.support.crawl_fixtures import sqlite_only
 
 
