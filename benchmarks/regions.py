@@ -34,16 +34,14 @@ def share_right(store: Model, place: Workplace, country: str) -> float:
     apps = store.prices(country, store.day)
     right = [stored.get(("app", each)) == price for each, price in apps.items()]
     right += [price == apps.get(each - 1) for (kind, each), price in stored.items() if kind == "sub"]
-    right += [
-        stored.get(("bundle", each), [None])[-1]
-        == store.truth.bundle_price(each, country, store.day)[1].final
-        for each in store.truth.bundles
-    ]
+    for each in store.truth.bundles:
+        _, price = store.truth.bundle_price(each, country, store.day)
+        right.append(stored.get(("bundle", each), [None])[-1] == price.final)
     return sum(right) / len(right)
 
 
 def oldest_price_day(store: Model, place: Workplace) -> int:
-    """The model's day on which the stalest price was asked for. No price may be wrong for that day or later."""
+    """The day on which the stalest price was asked for. Each must have been true since it was asked for."""
     query = "SELECT country, product_id, swept_on, currency, regular, final FROM current_prices"
     today = date.fromisoformat(store.environment(place, _LISTED)["STEAMSTORE_TODAY"])
     oldest = store.day
@@ -90,7 +88,7 @@ def through_a_sale(store: Model, place: Workplace) -> None:
     header = (
         "Day",
         "",
-        "Right in the worst region",
+        "Worst region",
         "Search, twice",
         "By id",
         "Pages",

@@ -53,7 +53,12 @@ def test_the_page_budget_is_divided_whole_and_each_spider_has_a_slot():
     shares = {name: float(given["share"]) for name, given in arguments.items() if "share" in given}
     assert shares.keys() == {"store", "apps", "bundles", "subs", "jobs", "demand"}
     assert sum(shares.values()) == pytest.approx(1)
-    assert arguments["store"]["scan"] == "true"
+    assert (
+        arguments["store"]["scan"]
+        == arguments["catalog"]["planned"]
+        == arguments["prices"]["planned"]
+        == "true"
+    )
     assert CONFIGURATION.getint("scrapyd", "max_proc") > len(SCHEDULE)
 
 

@@ -34,9 +34,10 @@ def small_and_fourfold(tmp_path_factory):
         yield small, fourfold
 
 
+@pytest.mark.parametrize("follows_first", [False, True])
 @pytest.mark.parametrize("kind", Kind)
-def test_the_work_of_finding_what_is_due_grows_as_the_catalogue_does(small_and_fourfold, kind):
-    due = DuePrices(kind, "DE", at(1).date(), "US")
+def test_the_work_of_finding_what_is_due_grows_as_the_catalogue_does(small_and_fourfold, kind, follows_first):
+    due = DuePrices(kind, "DE", at(1).date(), "US", follows_first=follows_first)
 
     def sqlite_instructions(database):
         calls = []

@@ -14,6 +14,7 @@ from scrapy.settings import Settings
 from steamstore.errors import EndpointError, SteamstoreError
 from steamstore.guard import state as guard
 from steamstore.spiders.audit import AuditSpider
+from steamstore.spiders.rates import are_rates_due
 from steamstore.spiders.sweeps.agenda import Agenda
 from steamstore.spiders.sweeps.health import MissingRouteError, SourceHealth
 from steamstore.spiders.sweeps.plan import SWEEP_SHARE, allowance_for
@@ -41,6 +42,7 @@ class Step(NamedTuple):
 
 
 AUDIT = Step("Audit", "audit")
+RATES = Step("Exchange rates", "rates")
 WATCHED_PRICES = Step("Watched prices", "prices", {"part": "watched"})
 SALES = Step("Sales", "catalog", {"part": "sales"})
 SALE_PRICES = Step("Sale prices", "prices", {"part": "sales"})
@@ -160,6 +162,11 @@ class Crawls:
         """`with_pages` reads pages in the turns that search, with its slower pace, leaves free."""
         most = min(most, self.left)
         if most < 1 or not self.may_go_on():
+            return
+        if step is RATES:
+            if await asyncio.to_thread(self.database.read, are_rates_due, self.config):
+                await self._run_crawler(step, most, asyncio.Event())
+                self.taken += 1
             return
         if step.spider == DEMAND.spider:
             # Whatever goes wrong with it is no fault of the run.

@@ -17,6 +17,7 @@ from steamstore.operations.daily.crawls import (
     DEMAND,
     PAGES,
     PRICES,
+    RATES,
     SALE_PRICES,
     SALES,
     SWEEPS,
@@ -112,12 +113,15 @@ async def _follow_plan(crawls: Crawls) -> None:
     swept_before, limit = crawls.swept, crawls.left
     crawls.day_limit = limit
     await _audit(crawls)
+    await crawls.run(RATES)
     await _watched_products(crawls)
     await _sales(crawls)
     plan = await asyncio.to_thread(plan_for, crawls.agenda(), limit)
     room = max(SWEEP_SHARE * limit - (crawls.swept - swept_before), LEAST_FULL_SWEEP_SHARE * limit)
     await (_first_then_abroad if plan.follows_first else _full_sweeps)(crawls, plan, room)
     crawls.report()
+    # A first run has a second currency only now.
+    await crawls.run(RATES)
     popular = await _popular_apps(crawls)
     demand_room = await _demand(crawls, DEMAND_SHARE * limit)
     await crawls.run(PAGES[0])

@@ -22,7 +22,7 @@ from sqlalchemy import (
 from steamstore.items import NEVER, PAGE, Kind
 from steamstore.storage.schema.history import availability, current_prices
 from steamstore.storage.schema.operating import held_values
-from steamstore.storage.schema.products import PRODUCTS, bundle_apps
+from steamstore.storage.schema.products import PRODUCTS, bundle_apps, sub_apps
 from steamstore.watching.watches import watched_ids
 
 # How often an app's own sub and a removed product are asked about when nothing says that they have changed.
@@ -41,9 +41,9 @@ class DuePrices:
     """If given, what is free there, apps' own subs and removed products are mostly left out."""
     only_first_prices: bool = False
     follows_first: bool = False
-    """What has changed in the first country is urgent, and an own sub that costs what its app does is not due."""
+    """The first country's changes are urgent here, and an own sub that costs what its app does is not due."""
     sales_ended_by: datetime | None = None
-    """Given where no list of sales is walked. A sale is then taken to last, unless its stated end is earlier."""
+    """Given where no list of sales is walked. A sale is then in doubt only if its stated end is earlier."""
 
     def count_by_day(self, connection: Connection) -> dict[date, int]:
         """How many are due, by the price day of their last sweep."""
@@ -144,7 +144,8 @@ class DuePrices:
         if self.kind is Kind.APP:
             return false()
         if self.kind is Kind.SUB:
-            return self._has_changed(table.c.own_app_id)
+            holds_one = exists().where(sub_apps.c.sub_id == table.c.id, self._has_changed(sub_apps.c.app_id))
+            return or_(self._has_changed(table.c.own_app_id), and_(table.c.own_app_id.is_(None), holds_one))
         # Nested, as with a join SQLite reads all the country's prices again for each bundle.
         return exists().where(bundle_apps.c.bundle_id == table.c.id, self._has_changed(bundle_apps.c.app_id))
 

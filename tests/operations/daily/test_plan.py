@@ -4,6 +4,7 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
+from steamstore.spiders.sweeps.agenda import Allowance
 from steamstore.spiders.sweeps.plan import Plan, StoreSize
 from tests.support.crawl_fixtures import sqlite_only
 
@@ -11,11 +12,28 @@ from tests.support.crawl_fixtures import sqlite_only
 @given(st.integers(5_000, 500_000), st.integers(1, 45), st.booleans())
 def test_the_full_sweeps_keep_to_their_share_and_the_parts_to_the_budget(budget, countries, uses_api):
     plan = Plan(size=StoreSize(), budget=budget, countries=countries, uses_api=uses_api)
-    full = plan.coverage * (plan.catalogue_cost + plan.rotation_cost + plan.prices_cost)
+    full = plan.full_sweeps
     assert 0 < full <= max(budget / 2 - plan.sales_cost, budget / 10) + 1e-6
     assert 0 < plan.demand <= 0.03 * budget
     parts = plan.audit + plan.sales_cost + full + plan.demand + plan.browse + plan.pages
     assert plan.pages == 0 or math.isclose(parts, budget)
+
+
+@given(st.integers(5_000, 500_000), st.integers(1, 45))
+def test_the_first_country_is_followed_only_where_the_full_sweeps_do_not_fit(budget, countries):
+    plan = Plan(size=StoreSize(), budget=budget, countries=countries, uses_api=False)
+    if plan.follows_first:
+        assert plan.seasonal_round_days >= plan.price_round_days >= 1
+    else:
+        assert plan.allowance(is_capped=True) == Allowance()
+        assert countries == 1 or plan.coverage == 1
+
+
+def test_a_few_countries_on_a_tight_budget_keep_their_lists_of_sales():
+    size = StoreSize(apps=20_000, paid_apps=12_000, apps_on_sale=620, bundles=1000, subs=0, own_subs=0)
+    plan = Plan(size=size, budget=600, countries=5, uses_api=False)
+    assert plan.allowance() == Allowance(follows_first=True, walks_sales=True)
+    assert not plan.in_a_seasonal_sale().walks_sales_abroad
 
 
 @sqlite_only
@@ -30,6 +48,14 @@ def test_the_commands_show_the_plan_and_how_fresh_each_country_is(open_site, ste
     assert parts["Prices"]["freshness"].startswith("every 4 days")
     assert 0 < parts["Bundle ids"]["requests"] < 110
     assert "review histories every 7 days" in parts["Demand"]["freshness"]
+    sale = assumed["seasonal_sale"]
+    first, later = (
+        {part["part"]: part["requests"] for part in sale[day]} for day in ("first_day", "later_days")
+    )
+    assert first["Changes abroad"] > 40 * 624 > 10 * later["Changes abroad"]
+    assert later["Product pages"] > 0.35 * 51_840
+    assert all(abs(sum(day.values()) - 51_840) < len(day) for day in (first, later))
+    assert (assumed["price_round_days"], sale["price_round_days"]) == (4, 6)
     assert site.sandbox.hits == {}
 
     site.crawl("catalog", COUNTRIES="US,DE")
