@@ -118,7 +118,7 @@ async def _follow_plan(crawls: Crawls) -> None:
     await _sales(crawls)
     plan = await asyncio.to_thread(plan_for, crawls.agenda(), limit)
     room = max(SWEEP_SHARE * limit - (crawls.swept - swept_before), LEAST_FULL_SWEEP_SHARE * limit)
-    await (_first_then_abroad if plan.follows_first else _full_sweeps)(crawls, plan, room)
+    await (_first_then_abroad if plan.sweeps_first_daily else _full_sweeps)(crawls, plan, room)
     crawls.report()
     # A first run has a second currency only now.
     await crawls.run(RATES)
@@ -190,14 +190,8 @@ async def _first_then_abroad(crawls: Crawls, plan: Plan, room: float) -> None:
     """The first country's sweep finds the changes that are not sales, which cannot wait for room abroad."""
     end = crawls.swept + room
     first, others = crawls.config.country, ",".join(crawls.config.countries[1:])
-    catalogue, prices = CATALOGUE.given(part="main"), PRICES.given(countries=first)
-    first_turn = first_room = room
-    if plan.first_coverage < 1:
-        first_turn = math.ceil(plan.first_coverage * plan.catalogue_cost)
-        first_room = math.ceil(plan.first_coverage * plan.first_cost)
-    first_end = crawls.swept + min(room, first_room)
-    await crawls.run(catalogue, min(room, first_turn), with_pages=True)
-    await crawls.run(prices, first_end - crawls.swept)
+    await crawls.run(CATALOGUE.given(part="main"), room, with_pages=True)
+    await crawls.run(PRICES.given(countries=first), end - crawls.swept)
     await crawls.run(SALE_PRICES.given(countries=others))
     if "catalog" not in crawls.errors:
         rotation = CATALOGUE.given(countries=others, planned=True)

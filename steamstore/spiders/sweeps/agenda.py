@@ -189,12 +189,13 @@ class Agenda:
         yield from self._urgent_steps(all_due)
         if not self.part.includes(SweepPart.MAIN):
             return
-        leading = [due for due in all_due if not due.follows_first]
-        yield from self._stalest_steps(leading)
-        if following := [due for due in all_due if due.follows_first]:
-            if leading:
-                yield from self._urgent_steps(following)
-            yield from self._stalest_steps(following, self._room_abroad(allowance))
+        if allowance.requests == math.inf:
+            yield from self._stalest_steps(all_due)
+            return
+        yield from self._stalest_steps([due for due in all_due if not due.follows_first])
+        abroad = [due for due in all_due if due.follows_first]
+        yield from self._urgent_steps(abroad)
+        yield from self._stalest_steps(abroad, self._room_abroad(allowance))
 
     def _urgent_steps(self, all_due: Sequence[DuePrices]) -> _PriceSteps:
         for selects in zip(*map(self._urgent, all_due), strict=True):

@@ -34,7 +34,7 @@ DOUBTFUL_SHARE = 0.02
 ENDED_SALES_SHARE = 0.15
 # Where the full sweeps do not fit, the other countries' lists of sales are walked only if they cost no more.
 SALES_ABROAD_SHARE = 0.05
-# Of the full sweeps' room, the first country may take this much, as its changes say what to ask the others.
+# The first country's changes say what to ask the others, so it is swept daily if that fits in this share.
 FIRST_COUNTRY_SHARE = 0.75
 # Of the paid apps: on sale on an ordinary day and in a seasonal sale, and changing price on an ordinary day.
 USUALLY_ON_SALE, SEASONALLY_ON_SALE, CHANGING_DAILY = 0.05, 0.4, 0.02
@@ -209,19 +209,20 @@ class Plan:
         return self.rotation_cost + self.prices_cost - self.first_prices_cost
 
     @property
+    def sweeps_first_daily(self) -> bool:
+        return self.follows_first and self.first_cost <= FIRST_COUNTRY_SHARE * self.full_sweep_room
+
+    @property
     def first_coverage(self) -> float:
         """The share of the catalogue and the first country's prices that is swept in a day."""
-        room = self.full_sweep_room
-        if self.follows_first:
-            return min(1, max(FIRST_COUNTRY_SHARE * room, room - self.abroad_cost) / self.first_cost)
-        return min(1, room / max(1, self.first_cost + self.abroad_cost))
+        return 1 if self.sweeps_first_daily else self.coverage
 
     @property
     def coverage(self) -> float:
         """The same for the other countries' prices and the rotation."""
-        if not self.follows_first:
-            return self.first_coverage
-        return min(1, (self.full_sweep_room - self.first_coverage * self.first_cost) / self.abroad_cost)
+        if self.sweeps_first_daily:
+            return min(1, (self.full_sweep_room - self.first_cost) / self.abroad_cost)
+        return min(1, self.full_sweep_room / max(1, self.first_cost + self.abroad_cost))
 
     @property
     def full_sweeps(self) -> float:
