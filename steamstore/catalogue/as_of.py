@@ -24,7 +24,7 @@ from steamstore.errors import InputError
 from steamstore.items import PAGE, UNKNOWN_TITLE, Kind
 from steamstore.storage.bulk import Row, chunks, insert_dicts, insert_rows, select_in
 from steamstore.storage.database import Database
-from steamstore.storage.field_history import values_as_of
+from steamstore.storage.field_history import IS_RENAMING, values_as_of
 from steamstore.storage.fields import FIELDS
 from steamstore.storage.lowest import discount_percent, lowest_prices
 from steamstore.storage.provenance import PARTIAL
@@ -77,6 +77,8 @@ def matching_ids_as_of(
         # Every product, as a filter may look a name up among them all.
         for ids in chunks(sorted(database.read(matching_ids, config, Filters(), kind))):
             _put_products(past, kind, database.read(_products, kind, ids, names, moment))
+            if filters.text:
+                insert_dicts(past, field_history, database.read(_renamings, kind, ids, moment))
             if "drm_notice" in names:
                 read = database.read(_with_page_read, ids, moment)
                 insert_rows(past, app_details, [(each,) for each in read], ("app_id",))
@@ -185,6 +187,12 @@ def _reviews(connection: Connection, ids: Collection[int], moment: datetime) -> 
         row["is_review_count_partial"] = row["source"] == PARTIAL
         counted[row["app_id"]] = {name: row[name] for name in _REVIEW_FIELDS}
     return counted
+
+
+def _renamings(connection: Connection, kind: Kind, ids: Collection[int], moment: datetime) -> list[Row]:
+    past = field_history.c
+    query = select(field_history).filter_by(kind=kind.value, field="title")
+    return select_in(connection, query.where(IS_RENAMING, past.valid_from <= moment), past.product_id, ids)
 
 
 def _with_page_read(connection: Connection, ids: Collection[int], moment: datetime) -> set[int]:

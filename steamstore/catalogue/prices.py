@@ -41,6 +41,7 @@ PRICE_FIELDS = frozenset(
         *_STORED_FIELDS.values(),
         "is_free",
         "is_lowest_now",
+        "is_new_lowest",
         "price_now",
         "discount_now",
         "sale_has_ended",
@@ -72,11 +73,22 @@ def is_lowest_now(now: datetime | ColumnElement[datetime]) -> ColumnElement[bool
     return and_(sale_is_on(now), _price.final == _price.lowest, was_dearer)
 
 
+# Since its lowest price was first seen, it has had another price, or has been at that one outside this sale.
+_since = prices.alias("since").c
+_HAS_RETURNED = exists().where(
+    *(_since[name] == _price[name] for name in ("kind", "product_id", "country", "currency")),
+    _since.valid_from >= _price.lowest_at,
+    _since.valid_from < _price.valid_from,
+    or_(
+        _since.final != _price.final, _since.final == _since.regular, _since.sale_ends_at <= _price.valid_from
+    ),
+)
 _IN_ANY_COUNTRY = select(
     _price.product_id,
     _price.checked_at,
     *(_price[name] for name in _STORED_FIELDS),
     case((is_lowest_now(bindparam("now", type_=MOMENT)), true()), else_=false()).label("is_lowest"),
+    case((and_(_price.final == _price.lowest, _HAS_RETURNED), true()), else_=false()).label("has_returned"),
 ).where(_price.kind == bindparam("kind"), is_among_ids(_price.product_id), _price.checked_at.is_not(None))
 _IN_ONE_COUNTRY = _IN_ANY_COUNTRY.where(_price.country == bindparam("country"))
 # An app that is free in the first country counts as free in another, unless something stored says otherwise.
@@ -138,6 +150,7 @@ def price_fields(price: Row, is_active: bool, now: datetime) -> Row:
     found |= price_state(price, is_active, now)
     found["is_free"] = price["regular"] == 0
     found["is_lowest_now"] = bool(found["discount_now"] and price["is_lowest"])
+    found["is_new_lowest"] = found["is_lowest_now"] and not price["has_returned"]
     return found
 
 

@@ -53,7 +53,7 @@ T = TypeVar("T")
 
 SEARCH_COLUMNS = ("Product", "Title", "Price", "Off", "Reviews", "Rating", "Released")
 
-DEAL_COLUMNS = ("Product", "Title", "Price", "Off", "Regular", "Lowest", "Rating", "Ends (UTC)")
+DEAL_COLUMNS = ("Product", "Title", "Price", "Off", "Regular", "Lowest", "Rating", "Ends (UTC)", "Low")
 
 CHANGE_COLUMNS = ("When", "Change", "Product", "Title", "In", "Was", "Price", CHANGED_TEXT)
 
@@ -204,6 +204,7 @@ def _deal_row(deal: ProductRecord) -> tuple[object, ...]:
         *(deal.key, deal.title, amount(deal.price_final, deal.currency), percent(deal.discount_percent)),
         *(amount(deal.price_regular, deal.currency), amount(deal.price_lowest, deal.currency)),
         *(rating(deal), minute(deal.sale_ends_at)),
+        "new" if deal.is_new_lowest else "matched" if deal.is_lowest_now else "",
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select, true
+from sqlalchemy import ColumnElement, Connection, Select, func, literal_column, select, true
 
 from steamstore.items import PAGE, UNKNOWN_TITLE, Kind, ProductKey
 from steamstore.storage.bulk import Row, select_in
@@ -16,6 +16,8 @@ from steamstore.storage.schema.history import field_history
 from steamstore.storage.schema.products import PRODUCTS, Trait
 
 _history = field_history.c
+# The partial index of renamings matches a literal, but not a bound parameter.
+IS_RENAMING = _history.change == literal_column(f"'{ChangeKind.RENAMED}'")
 
 
 @dataclass(slots=True, kw_only=True)

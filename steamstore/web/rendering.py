@@ -26,7 +26,7 @@ PRICE_PARAMETERS = tuple(each.parameter for each in FILTERS if each.value.widget
 
 _COMMON = {
     "q", "kind", "type", "platform", "tag", "min_rating", "min_reviews", "min_discount", "at_lowest",
-    "giveaway", *PRICE_PARAMETERS,
+    "giveaway", "watched", *PRICE_PARAMETERS,
 }  # fmt: skip
 # The country has its own switch, and a list of ids is for scripts.
 _WITHOUT_FIELD = {"country", "ids"}

@@ -55,6 +55,15 @@ def test_the_address_holds_search_sort_country_and_page(reader):
     assert texts(reader.get("/?page=9"), ".pager .dim") == ["The list ends on page 1."]
 
 
+def test_a_long_list_has_a_form_that_goes_to_a_page(reader):
+    first = reader.get("/?kind=app&sort=id&per_page=1&page=2")
+    names, values = (attributes(first, ".pager [type=hidden]", each) for each in ("name", "value"))
+    (path,), (field,) = attributes(first, ".pager form", "action"), attributes(first, ".pager [min]", "name")
+    third = reader.get(path, params=[*zip(names, values, strict=True), (field, "3")])
+    assert texts(third, TITLES) == texts(reader.get("/?kind=app&sort=id"), TITLES)[2:3]
+    assert "page" not in names
+
+
 def test_the_catalogue_says_why_there_is_no_price(reader):
     def price(query):
         return texts(reader.get(f"/?{query}"), "tbody td:last-child")

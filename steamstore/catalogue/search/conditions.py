@@ -1,10 +1,9 @@
-"""The SQL condition of each filter. No other module says which columns a filter reads.
+"""The SQL condition of each filter. That of the title is in `titles`.
 
 A function gets the filter's value, and takes what it needs of three keywords: the `kind` of product, the
 time `now`, and a `connection` on which to look a name up. It returns a condition, or a list of them.
 """
 
-import re
 from collections.abc import Callable, Collection
 from datetime import date, datetime
 from typing import Any
@@ -16,53 +15,41 @@ from sqlalchemy import (
     Select,
     Table,
     and_,
-    bindparam,
     case,
     exists,
     false,
-    func,
-    literal_column,
     or_,
     select,
     true,
-    union,
 )
 
 from steamstore.catalogue.prices import is_lowest_now, sale_is_on, sale_runs
 from steamstore.catalogue.search.filter_values import MAX_TEXT_LENGTH
 from steamstore.catalogue.search.sql import (
-    ONE,
     ZERO,
     Among,
     Condition,
     Indexed,
     Unless,
     distinct_values,
+    is_one_of,
     like,
 )
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey, Status
 from steamstore.steam.addresses import product_key, read_reference
-from steamstore.storage.schema.browsing import known_words, release_periods, title_words
+from steamstore.storage.schema.browsing import release_periods
 from steamstore.storage.schema.columns import fit
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS, app_details, apps, subs
 from steamstore.storage.schema.watching import watches
-from steamstore.text import distinct_words, fold, without_punctuation, words_in_order
+from steamstore.text import distinct_words, fold, words_in_order
 
 Where = Callable[..., Condition | list[Condition]]
 
 # Thai, and after it Chinese and Japanese.
 _FIRST_UNSPACED = "\u0e00"
 _price = current_prices.c
-# "half-life" must find "Half Life" as well as "Half-Life".
-_WORD_BREAK = re.compile("[ :;,/\u2010-\u2015、・-]")
-# Only the longest typed words are looked up in the index of words.
-WORDS_LOOKED_UP = 2
-# A typed word that is part of more known words than this is too common for the index to help.
-MAX_KNOWN_WORDS = 500
-# A statement finds any more of them again, as SQL Server takes only 2,100 parameters.
-MAX_BOUND_WORDS = 8
 
 
 def equals(column: ColumnElement[Any]) -> Where:
@@ -85,13 +72,8 @@ def is_active(wanted: bool, kind: Kind, **_: object) -> Condition:
 
 def has_id(ids: Collection[int], kind: Kind, **_: object) -> Condition:
     product_id = PRODUCTS[kind].c.id
-    is_wanted = _is_one_of(product_id, ids)
+    is_wanted = is_one_of(product_id, ids)
     return Indexed(is_wanted, select(product_id).where(is_wanted))
-
-
-def _is_one_of(column: ColumnElement[Any], values: Collection[Any]) -> Condition:
-    # Written into the statement, as SQL Server takes only 2,100 parameters.
-    return column.in_(bindparam(None, sorted(values), column.type, expanding=True, literal_execute=True))
 
 
 def is_watched(_wanted: bool, connection: Connection, kind: Kind, **_: object) -> Condition:
@@ -99,7 +81,7 @@ def is_watched(_wanted: bool, connection: Connection, kind: Kind, **_: object) -
     product_id = PRODUCTS[kind].c.id
     is_wanted: Condition = product_id.in_(watched_ids(kind))
     if led_to := {key.id for key in redirected_watches(connection).values() if key.kind is kind}:
-        is_wanted |= _is_one_of(product_id, led_to)
+        is_wanted |= is_one_of(product_id, led_to)
     return Indexed(is_wanted, select(product_id).where(is_wanted))
 
 
@@ -231,16 +213,16 @@ def is_at_lowest(_wanted: bool, now: datetime, **_: object) -> Condition:
 
 
 def has_name(table: Table) -> Where:
-    return lambda name, **_: _has_row(table, table.c.search_name == _folded(name))
+    return lambda name, **_: _has_row(table, table.c.search_name == folded(name))
 
 
 def has_any_name(table: Table) -> Where:
-    return lambda names, **_: _has_row(table, table.c.search_name.in_(list(map(_folded, names))))
+    return lambda names, **_: _has_row(table, table.c.search_name.in_(list(map(folded, names))))
 
 
 def has_no_name(table: Table) -> Where:
     return lambda names, **_: (
-        ~exists().where(table.c.app_id == apps.c.id, table.c.search_name.in_(list(map(_folded, names))))
+        ~exists().where(table.c.app_id == apps.c.id, table.c.search_name.in_(list(map(folded, names))))
     )
 
 
@@ -249,14 +231,14 @@ def has_unfolded_name(table: Table) -> Where:
 
     def where(name: str, connection: Connection, **_: object) -> Condition:
         spellings = [each for each in distinct_values(connection, table.c.name) if fold(each) == fold(name)]
-        return _has_row(table, _is_one_of(table.c.name, spellings))
+        return _has_row(table, is_one_of(table.c.name, spellings))
 
     return where
 
 
 def has_company(table: Table) -> Where:
     def where(name: str, connection: Connection, **_: object) -> Condition:
-        exactly = table.c.search_name == (name := _folded(name))
+        exactly = table.c.search_name == (name := folded(name))
         if not name or connection.scalar(select(table.c.app_id).where(exactly).limit(1)):
             return _has_row(table, exactly)
         return _has_row(table, like(table.c.search_name, "%{}%", name))
@@ -268,47 +250,6 @@ def _has_row(table: Table, condition: Condition) -> Condition:
     return Among(apps.c.id, select(table.c.app_id).where(condition))
 
 
-def has_words(text: str, connection: Connection, kind: Kind, **_: object) -> list[Condition]:
-    """Each word is somewhere in the title, or else the text is the product's id or address."""
-    product, is_named = PRODUCTS[kind].c, _is_named(kind, text)
-    words = sorted(set(_words(text)), key=lambda word: (-len(word), word))
-    if not words:
-        # Nothing but punctuation, which only the title as shown still has.
-        return [like(product.title, "%{}%", mark) for mark in _folded(text).split()] or [false()]
-    found = [or_(like(product.search_title, "%{}%", word), *is_named) for word in words]
-    for place, word in enumerate(words[:WORDS_LOOKED_UP]):
-        known = (
-            select(known_words.c.word)
-            .filter_by(kind=kind.value)
-            .where(like(known_words.c.word, "%{}%", word))
-        )
-        containing = connection.scalars(known.limit(MAX_KNOWN_WORDS + 1)).all()
-        if len(containing) <= MAX_KNOWN_WORDS:
-            ids = (
-                select(title_words.c.product_id)
-                .filter_by(kind=kind.value)
-                .where(title_words.c.word.in_(known if containing[MAX_BOUND_WORDS:] else containing))
-            )
-            if is_named:
-                ids = union(ids, select(product.id).where(*is_named)).subquery().select()
-            found[place] = Indexed(found[place], ids.distinct())
-    return found
-
-
-def title_rank(kind: Kind, text: str) -> ColumnElement[int]:
-    """Lower is better: the id, the whole title, the phrase at the start of a word, and the rest."""
-    title, words = PRODUCTS[kind].c.search_title, _words(text)
-    # Where the title had a hyphen, it has no space between the words.
-    unspaced = func.replace(title, " ", "", type_=title.type) if words[1:] else title
-    starts_a_word = or_(like(unspaced, "{}%", "".join(words)), like(title, "% {}%", " ".join(words)))
-    return case(
-        *((is_named, ZERO) for is_named in _is_named(kind, text)),
-        (unspaced == "".join(words), ONE),
-        (starts_a_word, literal_column("2")),
-        else_=literal_column("3"),
-    )
-
-
 def named_product(text: str, kind: Kind) -> ProductKey | None:
     """The product whose id or address the text is. A bare id is of `kind`."""
     try:
@@ -317,14 +258,5 @@ def named_product(text: str, kind: Kind) -> ProductKey | None:
         return None
 
 
-def _is_named(kind: Kind, text: str) -> list[Condition]:
-    key = named_product(text, kind)
-    return [PRODUCTS[kind].c.id == key.id] if key and key.kind is kind else []
-
-
-def _words(text: str) -> list[str]:
-    return without_punctuation(_WORD_BREAK.sub(" ", _folded(text))).split()
-
-
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return fit(fold(text), 2 * MAX_TEXT_LENGTH)

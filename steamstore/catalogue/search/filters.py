@@ -11,7 +11,7 @@ from datetime import date
 from enum import Enum, auto
 from typing import Any, Self
 
-from steamstore.catalogue.search import conditions
+from steamstore.catalogue.search import conditions, titles
 from steamstore.catalogue.search.filter_values import (
     KINDS,
     ChoiceValue,
@@ -124,7 +124,7 @@ class Filters:
     # fmt: off
     text: str = declare(
         "Title", "Words of the title in any order, an id, or a store address.",
-        Value(), conditions.has_words, about=About.PRODUCT, reads="title", parameter="q", default="")
+        Value(), titles.has_words, about=About.PRODUCT, reads="title", parameter="q", default="")
     kind: Kind | None = declare(
         "Kind", "Only this kind of product.", KINDS, about=About.PRODUCT)
     country: str | None = declare(

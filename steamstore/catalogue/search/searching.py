@@ -26,7 +26,7 @@ from sqlalchemy import (
 from steamstore.catalogue.loading import load_records
 from steamstore.catalogue.prices import sale_is_on, sale_runs
 from steamstore.catalogue.records import ProductRecord
-from steamstore.catalogue.search.conditions import price_now, title_rank
+from steamstore.catalogue.search.conditions import price_now
 from steamstore.catalogue.search.filters import Filters
 from steamstore.catalogue.search.matching import (
     comparable_prices,
@@ -47,6 +47,7 @@ from steamstore.catalogue.search.sql import (
     Unless,
     using_index,
 )
+from steamstore.catalogue.search.titles import title_rank
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.schema.history import current_prices

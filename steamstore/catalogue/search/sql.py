@@ -5,7 +5,7 @@ ANALYZE, SQLite reads wide rows where a narrow index would do, at two to ten tim
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from sqlalchemy import (
@@ -89,6 +89,11 @@ def like(column: ColumnElement[str], pattern: str, text: str) -> Condition:
     # SQLAlchemy's autoescape leaves out the bracket, which opens a set of characters on SQL Server.
     escaped = _WILDCARD.sub(r"/\g<0>", text)
     return column.like(pattern.format(escaped), escape=None if escaped == text else "/")
+
+
+def is_one_of(column: ColumnElement[Any], values: Collection[Any]) -> Condition:
+    # Written into the statement, as SQL Server takes only 2,100 parameters.
+    return column.in_(bindparam(None, sorted(values), column.type, expanding=True, literal_execute=True))
 
 
 def distinct_values(connection: Connection, column: ColumnElement[str]) -> Iterator[str]:

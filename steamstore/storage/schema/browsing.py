@@ -3,7 +3,7 @@
 from sqlalchemy import Column, Date, Index, Integer, Table, Unicode
 
 from steamstore.storage.schema.columns import NAME_LENGTH, TITLE_LENGTH, folded_text, metadata, partial_index
-from steamstore.storage.schema.history import current_prices
+from steamstore.storage.schema.history import current_prices, field_history
 from steamstore.storage.schema.products import app_features, app_languages, apps, bundles, subs
 
 
@@ -55,6 +55,7 @@ _index(apps, "review_percent", "review_percent")
 _index(apps, "release_date", "release_date release_text")
 _index(apps, "search_title", "search_title")
 _index(apps, "drm_notice", "drm_notice", where="drm_notice IS NOT NULL")
+_index(field_history, "renamings", "change valid_from", where="change = 'renamed'")
 _index(app_features, "name", "name app_id")
 _index(app_languages, "name", "name app_id")
 _index(current_prices, "search", f"country kind product_id final {_PRICE_FACTS} discount_percent")

@@ -3,7 +3,7 @@
 import pytest
 
 from steamstore.catalogue.as_of import matching_ids_as_of
-from steamstore.catalogue.search import Filters, Sort, deals, search
+from steamstore.catalogue.search import Filters, Sort, deals, search, titles
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey, Status
 from steamstore.watching.rules import Rule
@@ -41,3 +41,54 @@ def test_deals_are_sorted_by_their_end(database, find):
     assert find(deals, Sort.ENDS) == [3, 5, 1, 2]
     assert find(deals, Sort.ENDS, reverse=True) == [1, 5, 3, 2]
     assert find(search, Sort.ENDS, kind=Kind.APP) == [3, 5, 1, 2, 4]
+
+
+def test_a_new_low_is_told_from_a_matched_one(database, data_config):
+    histories = {1: [1000, 700, 1000, 500], 2: [500, 1000, 1000, 500], 3: [1000, 500, 1000, 700]}
+    histories |= {4: [1000, 500, 500, 500], 5: [1000, 500, 0, 500], 6: [500] * 4}
+    for day in range(4):
+        store(database, swept([product(n, each[day], 1000) for n, each in histories.items()], at(day - 1)))
+    found = database.read(deals, data_config, Filters(kind=Kind.APP), sort=Sort.ID).items
+    assert [each.id for each in found if each.is_lowest_now] == [1, 2, 4, 5]
+    assert [each.id for each in found if each.is_new_lowest] == [1, 4]
+
+
+@pytest.mark.parametrize("known_words", [0, 500])
+def test_titles_match_in_other_spellings(database, find, monkeypatch, known_words):
+    monkeypatch.setattr(titles, "MAX_KNOWN_WORDS", known_words)
+    names = ["Salt & Stone", "Salt and Stone", "Dark Moons III", "Dark Moons 3", "Dark Moons II", "KICK 21"]
+    names += ["HalfLight", "Half Light", "R&D Lab", "Cats and Dogs", "Star Trail", "Dark Moons 3: Extras"]
+    store(database, swept([product(n, title=name, review_count=n) for n, name in enumerate(names, 101)]))
+    expected = {
+        "salt & stone": [101, 102],
+        "salt and stone": [102, 101],
+        "salt&stone": [102, 101],
+        "dark moons 3": [104, 103, 112],
+        "dark moons iii": [103, 104, 112],
+        "dark moons 2": [105],
+        "darkmoons3": [104, 103, 112],
+        "moons2 dark": [105],
+        "kick21": [106],
+        "kick xxi": [106],
+        "kick2": [],
+        "half light": [108, 107],
+        "halflight": [107, 108],
+        "r and d": [109],
+        "cats&dogs": [110],
+        "art": [],
+        "trailstar": [],
+    }
+    assert {text: find(text=text) for text in expected} == expected
+
+
+def test_a_former_title_finds_the_product_after_the_present_holder(database, data_config, find):
+    store(database, swept([product(1, title="Old Mill® II", review_count=9), product(2, title="Old Mill 2")]))
+    assert find(text="old mill 2") == [2, 1]
+    store(database, swept([product(1, title="Windward", review_count=9)], at(1)))
+    for text in ("old mill 2", "Mill II", "oldmill2"):
+        assert sorted(find(text=text)) == [1, 2]
+    assert (find(text="old mill 2"), find(text="old windward")) == ([2, 1], [])
+    store(database, swept([product(1, title="Leeward")], at(2)))
+    assert find(text="windward") == [1]
+    for text, ids in {"old mill": {1, 2}, "leeward": set()}.items():
+        assert matching_ids_as_of(database, data_config, Filters(text=text), Kind.APP, at(1, 5)) == ids
