@@ -10,7 +10,7 @@ from benchmarks.harness import STEAMSTORE, Workplace, show, size, workplace
 from steamstore.steam.countries import PRICE_REGIONS
 
 APPS = size(8000, tiny=300)
-BUDGET = size(1600, tiny=36)
+BUDGET = size(1600, tiny=120)
 COUNTRIES = size(PRICE_REGIONS, tiny=PRICE_REGIONS[:3])
 FIRST_SWEEP, SALE_BEGINS, SALE_HAS_ENDED = 19, 21, 35
 NAMED_DAYS = {20: "before the sale", 21: "its first", 22: "its second", 35: "after it"}
