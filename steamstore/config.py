@@ -3,15 +3,19 @@
 import math
 import os
 import re
+import tomllib
 from collections.abc import Mapping
 from dataclasses import MISSING, Field, dataclass, field, fields
 from datetime import UTC, date, datetime
+from difflib import get_close_matches
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import PlainValidator, TypeAdapter, ValidationError
+from pydantic import PlainValidator, TypeAdapter, ValidationError, create_model
+from pydantic_settings import BaseSettings, EnvSettingsSource, TomlConfigSettingsSource
 
 from steamstore import __version__
 from steamstore.clock import Clock
@@ -122,6 +126,11 @@ def _countries(text: str) -> tuple[str, ...]:
     return tuple(codes)
 
 
+def _targets(text: str) -> tuple[str, ...]:
+    """A comma may also be part of a URL, so it divides only before the next one."""
+    return tuple(dict.fromkeys(filter(None, re.split(r"\s+|[,;]+(?=[A-Za-z0-9]+://|\s|$)", text))))
+
+
 def _range(text: str) -> tuple[float, float]:
     try:
         low, high = map(float, re.split(r"\s*(?:to|[-–,;\s])\s*", text))
@@ -157,11 +166,12 @@ Hosts = Annotated[tuple[str, ...], PlainValidator(lambda text: tuple(read_words(
 Sections = Annotated[
     tuple[str, ...], PlainValidator(lambda text: tuple(word.strip("/") for word in read_words(text)))
 ]
-Addresses = Annotated[tuple[str, ...], PlainValidator(lambda text: tuple(text.split()))]
+Addresses = Annotated[tuple[str, ...], PlainValidator(_targets)]
 StartTime = Annotated[Clock, PlainValidator(_clock)]
 
 
 PREFIX = "STEAMSTORE_"
+FILE_NAME = "settings.toml"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -227,9 +237,23 @@ class Config:
 
     @classmethod
     def load(cls, overrides: Mapping[str, object] | None = None) -> "Config":
-        """The defaults, under the environment, under `overrides`. An empty value means the default."""
-        values = {**os.environ, **(overrides or {})}
-        given = {name: text for name, setting in _SETTINGS.items() if (text := _text(values.get(setting)))}
+        """The defaults, under the settings file, under the environment, under `overrides`.
+
+        An empty override means the default. The demo reads no file, as that names real servers and targets.
+        """
+        chosen = {name: _text(value) for name, value in (overrides or {}).items() if name in DEFAULTS}
+        given = environment_settings() | chosen
+        outer = cls.parse(given)
+        stored = {} if outer.is_demo else file_settings(outer.data_dir)
+        try:
+            return cls.parse(stored | given) if stored else outer
+        except InputError as error:
+            raise InputError(f"{outer.data_dir / FILE_NAME}: {error}") from None
+
+    @classmethod
+    def parse(cls, texts: Mapping[str, str]) -> "Config":
+        """The defaults, under these settings alone."""
+        given = {name: text for name, setting in _SETTINGS.items() if (text := texts.get(setting))}
         try:
             config = _MODEL.validate_python(given)
         except ValidationError as errors:
@@ -267,6 +291,89 @@ def _default_as_typed(declared: Field[Any]) -> object:
 _MODEL = TypeAdapter(Config)
 _SETTINGS = {each.name: PREFIX + each.metadata.get("setting", each.name.upper()) for each in fields(Config)}
 DEFAULTS = {_SETTINGS[each.name]: _default_as_typed(each) for each in fields(Config)}
+SECRETS = {_SETTINGS[each.name] for each in fields(Config) if not each.repr}
+
+_LISTS = {_SETTINGS[each.name] for each in fields(Config) if isinstance(each.default, tuple)}
+_LISTS |= {_SETTINGS["copies_per_review"]}
+_PATHS = {_SETTINGS[name] for name in ("backup_dir", "classes_file", "ravendb_certificate", "ravendb_ca")}
+# These say which file is read, or suit one command only.
+_NEVER_STORED = {_SETTINGS[name] for name in ("data_dir", "is_demo", "clock")}
+
+# What pydantic-settings looks for: each setting as text, which `Config.parse` then reads.
+_TEXT_FIELDS: dict[str, Any] = dict.fromkeys(DEFAULTS, (str, ""))
+_Texts = create_model("Texts", __base__=BaseSettings, **_TEXT_FIELDS)
+
+
+class _SettingsFile(TomlConfigSettingsSource):
+    def _read_file(self, file_path: Path | Traversable) -> dict[str, Any]:
+        # Windows editors write a byte order mark, which tomllib refuses.
+        return tomllib.loads(file_path.read_text(encoding="utf-8-sig"))
+
+
+def environment_settings() -> dict[str, str]:
+    """Those that are not empty. Compose passes every variable on, set or not."""
+    found = EnvSettingsSource(_Texts, case_sensitive=True)()
+    return {setting: text for setting, value in found.items() if (text := _text(value))}
+
+
+def data_folder() -> Path:
+    """Found without the settings file, so that a bad value in that can be corrected."""
+    return Config.parse(environment_settings()).data_dir
+
+
+def file_settings(folder: Path) -> dict[str, str]:
+    """What the folder's settings file holds, as the environment would give it."""
+    file, found = folder / FILE_NAME, {}
+    try:
+        for name, value in _SettingsFile(_Texts, file).toml_data.items():
+            if isinstance(value, dict):
+                raise InputError(f"remove [{name}]: each setting is one `name = value`, under no heading")
+            if (setting := setting_named(name)) in found:
+                raise InputError(f"{short_name(setting)} is set twice")
+            check_storable(setting, value)
+            found[setting] = with_full_path(setting, _text(value), folder)
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{file} is not UTF-8: save it in that encoding") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f'{file} is not TOML: {error}. A line looks like: countries = "DE,US"') from None
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    return {setting: text for setting, text in found.items() if text}
+
+
+def setting_named(name: str) -> str:
+    """STEAMSTORE_NOTIFY_URLS for `notify_urls`, in any case, with dashes, or with the prefix."""
+    short = short_name(name.strip().upper().replace("-", "_"))
+    if (setting := PREFIX + short.upper()) not in DEFAULTS:
+        (nearest,) = get_close_matches(short, list(map(short_name, DEFAULTS)), 1, 0)
+        # What follows a sign may be a secret.
+        shown = re.sub("(?s)([=:]).*", r"\1...", name)[:40]
+        raise InputError(f"{shown!r} is not a setting; did you mean {nearest}?")
+    return setting
+
+
+def short_name(setting: str) -> str:
+    return setting.removeprefix(PREFIX).lower()
+
+
+def check_storable(setting: str, value: object) -> None:
+    """Refuse what the file cannot hold, or would hold with another meaning than was meant."""
+    if setting in _NEVER_STORED:
+        raise InputError(f"{short_name(setting)} cannot be stored: set {setting} in the environment")
+    if isinstance(value, list) and (setting not in _LISTS or any(isinstance(v, list | dict) for v in value)):
+        wanted = "one plain list" if setting in _LISTS else "one value, not a list"
+        raise InputError(f"{setting} must be {wanted}")
+    # In "D:\backups", TOML reads a backspace.
+    text = " ".join(_text(value).split()) if setting in _LISTS else str(value)
+    if re.search(r"[\x00-\x1f\ud800-\udfff]", text):
+        raise InputError(f"{setting} holds a control character: put text with a backslash in 'single quotes'")
+
+
+def with_full_path(setting: str, text: str, start: Path) -> str:
+    """A stored path must not depend on where a later command is run."""
+    return str(start / text) if setting in _PATHS and text and not text.startswith("~") else text
 
 
 DEMO_COUNTRIES = "US,GB,DE,JP"

@@ -44,6 +44,7 @@ _SUMMARIES = {
         "follow": "Hear when a search has new matches.",
     },
     "Maintain": {
+        "config": "Keep settings in a file.",
         "audit": "Check that the store is read right.",
         "doctor": "Check the settings, the services and the store.",
         "backup": "Write the database to one portable file.",

@@ -64,7 +64,8 @@ def up(
 
         app = create_app(config, database, is_demo=demo)
         server = create_server(app)
-        app.state.supervisor = stack.enter_context(running(config, database, settings, sandbox_upkeep))
+        services = running(app.state.live_config, database, settings, sandbox_upkeep)
+        app.state.supervisor = stack.enter_context(services)
         server.run([listener])
 
 

@@ -6,7 +6,7 @@ import os
 import socket
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI, Request
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
 
@@ -14,6 +14,7 @@ from steamstore import __version__
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.jobs import Jobs
+from steamstore.operations.settings import LiveConfig
 from steamstore.storage.database import Database
 from steamstore.text import cause
 from steamstore.web import api, assets, monitoring, pages, problems
@@ -37,6 +38,12 @@ _REFUSALS: dict[int | str, dict[str, object]] = {
 }
 
 
+async def _follow_settings(request: Request) -> None:
+    state = request.app.state
+    if (config := state.live_config.current()) is not state.config:
+        state.config, state.jobs = config, Jobs(config, state.database)
+
+
 def create_app(config: Config, database: Database, *, is_demo: bool = False) -> FastAPI:
     app = FastAPI(
         title="steamstore",
@@ -47,10 +54,12 @@ def create_app(config: Config, database: Database, *, is_demo: bool = False) -> 
         redoc_url=None,
         max_body_size=MAX_BODY_BYTES,
         responses=_REFUSALS,
+        dependencies=[Depends(_follow_settings)],
         generate_unique_id_function=lambda route: route.name,
         middleware=[Middleware(Gate, token=config.token), Middleware(GZipMiddleware, compresslevel=3)],
     )
     app.state.config, app.state.database, app.state.is_demo = config, database, is_demo
+    app.state.live_config = LiveConfig(config)
     app.state.jobs, app.state.submission_limit = Jobs(config, database), SubmissionLimit()
     routers = (module.router for module in PAGES)
     app.state.authenticator = Authenticator(config.token, routers, config.data_dir / "signed-out")

@@ -25,6 +25,8 @@ MOST_CLOCK_SKEW_SECONDS = 5
 
 
 def diagnose(environment: dict[str, str]) -> list[Diagnosis]:
+    # An empty variable leaves the setting to the file, which an empty override would not.
+    environment = {name: text for name, text in environment.items() if text.strip()}
     try:
         config = Config.load(environment)
     except InputError as error:

@@ -1,15 +1,15 @@
 """Runs the supervisor and the housekeeping, once for each data folder."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from threading import Event, Thread
 
 from filelock import FileLock, Timeout
 
-from steamstore.config import Config
 from steamstore.errors import InputError
+from steamstore.operations.settings import LiveConfig
 from steamstore.operations.up.housekeeping import Periodic, housekeeping
 from steamstore.operations.up.supervisor import Supervisor
 from steamstore.storage.database import Database
@@ -38,29 +38,45 @@ def sole_use(data_dir: Path) -> Iterator[Callable[[str], object]]:
 
 @contextmanager
 def running(
-    config: Config, database: Database, settings: Mapping[str, str], also: Sequence[Periodic] = ()
+    live: LiveConfig, database: Database, settings: Mapping[str, str], also: Sequence[Periodic] = ()
 ) -> Iterator[Supervisor]:
     """Keep everything going for the length of the block. `also` is done with the housekeeping."""
-    supervisor, is_over = Supervisor(config, database, settings), threading.Event()
+    config = live.current()
+    supervisor, is_over, is_outdated = Supervisor(config, database, settings), Event(), Event()
 
-    def start(task: Periodic, seconds: float) -> threading.Thread:
+    def start(task: Periodic, seconds: float, until: Event) -> Thread:
         def repeat() -> None:
-            while not is_over.is_set():
+            while not until.is_set():
                 task.do_if_due(config.clock)
-                is_over.wait(seconds)
+                until.wait(seconds)
 
-        thread = threading.Thread(target=repeat, daemon=True)
+        thread = Thread(target=repeat, daemon=True)
         thread.start()
         return thread
 
-    # A thread for each, as a notification target can take most of a minute to answer.
-    supervising = start(Periodic("start what is due", supervisor.tick), TICK_SECONDS)
-    housekeepers = [start(task, HOUSEKEEPING_SECONDS) for task in (*also, *housekeeping(config, database))]
+    def start_housekeepers() -> list[Thread]:
+        # A thread for each, as a notification target can take most of a minute to answer.
+        tasks = (*also, *housekeeping(config, database))
+        return [start(task, HOUSEKEEPING_SECONDS, is_outdated) for task in tasks]
+
+    housekeepers = start_housekeepers()
+
+    def supervise() -> None:
+        nonlocal config, is_outdated, housekeepers
+        if (changed := live.current()) is not config:
+            is_outdated.set()
+            config, is_outdated = changed, Event()
+            housekeepers = [each for each in housekeepers if each.is_alive()] + start_housekeepers()
+            supervisor.take_up(config)
+        supervisor.tick()
+
+    supervising = start(Periodic("start what is due", supervise), TICK_SECONDS, is_over)
     try:
         yield supervisor
     finally:
         is_over.set()
         supervising.join()
+        is_outdated.set()
         supervisor.stop()
         deadline = time.monotonic() + HOUSEKEEPING_SECONDS
         for housekeeper in housekeepers:

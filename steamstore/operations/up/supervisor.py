@@ -105,6 +105,11 @@ class Child:
             self._ended_at, self._wait = self.started_at, timedelta(seconds=FIRST_WAIT_SECONDS)
         return True
 
+    def start_afresh(self) -> None:
+        """Stop the process, and let the next one start without a wait."""
+        self.stop()
+        self._failures, self._wait = 0, timedelta()
+
     def ask_to_stop(self) -> None:
         if self.process and self.process.stdin:
             self.process.stdin.close()
@@ -149,6 +154,8 @@ class Supervisor:
     def __init__(self, config: Config, database: Database, settings: Mapping[str, str]) -> None:
         """`settings` are given to the children on top of the environment."""
         self._config, self._database = config, database
+        # The children read the settings file anew, and must stay with the database that we have open.
+        settings = {**settings, "STEAMSTORE_DATABASE_URL": config.database_url}
         child = partial(Child, logs=housekeeping.logs(config), clock=config.clock, settings=settings)
         self.run = child("run", is_store_down=partial(trouble.is_store_down, database))
         self.jobs, self.backup = child("jobs"), child("backup")
@@ -160,6 +167,18 @@ class Supervisor:
     def is_idle(self) -> bool:
         """Whether the daily run has done all that the day and the price day ask."""
         return self._days_done == self._days_of(self._config.clock.now())
+
+    def take_up(self, config: Config) -> None:
+        """Go on with changed settings. A crawl reads them as it starts, and resumes where it was stopped."""
+        before, self._config = vars(self._config), config
+        changed = [name for name, value in vars(config).items() if value != before[name]]
+        logger.info("The settings have changed: %s", ", ".join(changed))
+        if {"countries", "language"} & set(changed):
+            self._days_done = None
+        if not all(name.startswith(("keep_", "backup_")) for name in changed):
+            self.jobs.ask_to_stop()
+            self.run.start_afresh()
+            self.jobs.start_afresh()
 
     def tick(self) -> None:
         now = self._config.clock.now()

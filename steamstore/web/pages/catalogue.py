@@ -16,6 +16,7 @@ from steamstore.web.api.replies import JsonReply
 from steamstore.web.api.status import crawl_status
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.pages.crawl import crawl_state
+from steamstore.web.pages.settings import first_steps
 from steamstore.web.parameters import SearchOfAnyKind, country_choices
 from steamstore.web.rendering import render
 
@@ -62,6 +63,8 @@ def _results(
         error = str(refusal)
     is_empty = not (found and found.total) and database.read(queries.is_empty)
     first_crawl = crawl_state(request, crawl_status(config, database)) if is_empty else {"status": None}
+    # Under `up` the first products arrive within seconds, so the steps outlast the empty page.
+    is_first_page = request.app.state.supervisor and not (only_deals or request.query_params)
     return render(
         request,
         "catalogue.html",
@@ -74,6 +77,7 @@ def _results(
         error=error,
         unknown=unknown,
         countries=countries,
+        steps=database.read(first_steps, config) if is_empty or is_first_page else None,
         is_data_dir_set=bool(os.environ.get("STEAMSTORE_DATA_DIR")),
         **first_crawl,
     )
