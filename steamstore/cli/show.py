@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from steamstore.catalogue.analysis.verdicts import Verdict, verdict_on
 from steamstore.catalogue.currencies import cheapest_first, convert_details
 from steamstore.catalogue.records import as_dict
 from steamstore.catalogue.search import CountryPrice, Package, ProductDetails, product_details
@@ -69,19 +70,20 @@ def show(
             hint = "" if demo else f"; `steamstore watch add {key}` has it fetched first"
             raise InputError(f"{key} is not in the database{hint}")
         data.database.read(convert_details, data.config, details, data.currency(currency, as_json))
+        verdict = data.database.read(verdict_on, details.product, details.country)
     if as_json:
         related = as_dict(details)
         del related["product"], related["country"]
-        print_json(as_dict(details.product) | related)
+        print_json(as_dict(details.product) | related | {"verdict": verdict})
     else:
         print_line(f"{details.product.title} ({key})")
-        print_table(("", ""), ((name, value) for name, value in _facts(details) if value))
+        print_table(("", ""), ((name, value) for name, value in _facts(details, verdict) if value))
         _print_prices(details, everything)
         _print_related(details, everything)
         _print_page_texts(details, everything)
 
 
-def _facts(details: ProductDetails) -> Iterator[tuple[str, object]]:
+def _facts(details: ProductDetails, verdict: Verdict) -> Iterator[tuple[str, object]]:
     product = details.product
     yield "Store", f"https://{STORE_HOST}{product_path(product.key)}"
     if product.status != Status.OK:
@@ -102,6 +104,9 @@ def _facts(details: ProductDetails) -> Iterator[tuple[str, object]]:
             "Lowest recorded",
             f"{amount(product.price_lowest, product.currency)} on {day(product.price_lowest_at)}",
         )
+    if product.price_now:
+        yield "Verdict", f"{verdict.label}. {verdict.evidence}"
+    yield "Past sales", verdict.history_in_words
     if details.package:
         yield "Bought apart", format_money(details.package.parts_price, product.currency)
         yield "Saving", _saving(details.package)

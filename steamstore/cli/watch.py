@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from steamstore.catalogue.analysis.verdicts import VerdictType
 from steamstore.catalogue.search import Filters
 from steamstore.cli.data_options import (
     AsJson,
@@ -24,6 +25,7 @@ from steamstore.cli.data_options import (
 )
 from steamstore.cli.printing import (
     amount,
+    day,
     minute,
     note,
     percent,
@@ -41,8 +43,8 @@ from steamstore.watching.follows import FollowRecord
 from steamstore.watching.notifier import send_to_each, targets_of
 from steamstore.watching.rules import Rule, read_rule
 from steamstore.watching.target_states import record_trial, target_problems, undelivered_follows
-from steamstore.watching.watch_files import MAX_BYTES, import_entries, read_watch_file
-from steamstore.watching.watches import Watch, country_warning
+from steamstore.watching.watch_files import MAX_BYTES, import_entries, list_name, read_watch_file
+from steamstore.watching.watches import Watch, WatchSort, country_warning
 from steamstore.watching.wishlists import advice_to_save, steam_id_in
 
 watch = typer.Typer(no_args_is_help=True, help="Hear when a product gets cheap.")
@@ -52,7 +54,7 @@ Products = Annotated[
 ]
 Below = Annotated[str | None, typer.Option(metavar="PRICE", help="Notify at this price or less: 9.99.")]
 Discount = Annotated[str | None, typer.Option(metavar="PERCENT", help="Notify at this discount or more.")]
-Lowest = Annotated[bool, typer.Option("--lowest", help="Notify at a new lowest price (the default).")]
+Lowest = Annotated[bool, typer.Option("--lowest", help="Notify at or under its lowest price (the default).")]
 
 follow = typer.Typer(no_args_is_help=True, help="Hear when a search has new matches.")
 
@@ -93,16 +95,31 @@ def add(
 
 
 @watch.command("list")
-def list_(as_json: AsJson = False, demo: Demo = False) -> None:
-    """List the watched products with their rules and prices."""
+def list_(
+    words: Words = None,
+    on_sale: Annotated[bool, typer.Option("--on-sale", help="Only those on sale now.")] = False,
+    met: Annotated[bool, typer.Option("--met", help="Only those whose rule is met.")] = False,
+    verdict: Annotated[VerdictType | None, typer.Option(help="Only those with this verdict.")] = None,
+    country: Annotated[str | None, typer.Option(metavar="CODE", help="Only those in this country.")] = None,
+    sort: Annotated[WatchSort, typer.Option(help="The order.")] = WatchSort.BEST,
+    as_json: AsJson = False,
+    demo: Demo = False,
+) -> None:
+    """List the watched products, best deals first, each with a verdict on its price."""
+    country = country_code(country) if country else None
     with open_data(demo) as data:
         found = data.database.read(watches.list_watches, data.config)
         _note_target_problems(data)
+    chosen = watches.choose_watches(
+        found, sort, text=" ".join(words or ()), on_sale=on_sale, met=met, verdict=verdict, country=country
+    )
     if as_json:
-        print_json([each.record() for each in found])
-    else:
-        print_table(
-            ("Product", "Title", "In", "Rule", "Price", "Off", "Lowest", "Met"), map(_watch_row, found)
+        print_json([each.record() for each in chosen])
+    elif found:
+        columns = ("Product", "Title", "In", "Rule", "Price", "Off", "Lowest", "Met", "Verdict", "History")
+        print_table(columns, map(_watch_row, chosen))
+        note(
+            watches.count_in_words(found) + (f" Shown: {len(chosen):,}." if len(chosen) < len(found) else "")
         )
     if not found:
         note("Nothing is watched yet. Try `steamstore watch add 620 --below 5`.")
@@ -141,15 +158,22 @@ def import_(
     discount: Discount = None,
     lowest: Lowest = False,
     country: Country = None,
+    sync: Annotated[
+        bool, typer.Option("--sync", help="Also drop what has left this list, unless it was added by hand.")
+    ] = False,
+    name: Annotated[
+        str, typer.Option(help="What --sync knows the list by. By default its file name or SteamID.")
+    ] = "",
     demo: Demo = False,
 ) -> None:
     """Watch every product in a list or a Steam wishlist. A line's own rule beats the options."""
-
+    if not name and file != "-" and not file.startswith("/dev/"):
+        name = steam_id_in(file) or list_name(file)
     with open_data(demo) as data:
         country = country_code(country) if country else data.config.country
         common = _rule(country, below, discount, lowest)
         found = read_watch_file(_read_source(data, str(file), MAX_BYTES + 1), country)
-        imported = data.database.write(import_entries, data.config, found.entries, country, common)
+        imported = data.database.write(import_entries, data.config, found, country, common, name, sync)
     for problem in found.problems:
         note(f"{file}: {problem}")
     if not found.entries:
@@ -157,7 +181,8 @@ def import_(
     print_line(str(imported))
     _warn_if_cannot_notify(data, imported.countries)
     if found.problems:
-        raise InputError(f"{len(found.problems):,} of the lines could not be read; the others were imported")
+        outcome = "the others were imported" + (", and nothing was dropped" if sync else "")
+        raise InputError(f"{len(found.problems):,} of the lines could not be read; {outcome}")
 
 
 @watch.command("test")
@@ -269,12 +294,15 @@ def _read_source(data: Data, source: str, most: int) -> bytes:
 
 
 def _watch_row(each: Watch) -> tuple[object, ...]:
-    product = each.leads_to or each.product
+    product, past = each.priced, each.verdict.past_sales
+    history = f"{each.verdict.days_observed:,} d" if past else ""
+    if past and past.last_sale_at:
+        history += f", {past.sales:,} x {past.usual_percent}% off, last {day(past.last_sale_at)}"
     title = f"{product.title} (redirects to {product.key})" if each.leads_to else product.title
     return (
         *(each.product.key, title, each.country, each.rule, price_of(product)),
         *(percent(product.discount_now), amount(product.price_lowest, product.currency)),
-        "yes" if each.is_met else "",
+        *("yes" if each.is_met else "", each.verdict.label, history),
     )
 
 

@@ -9,6 +9,9 @@ from hashlib import blake2b
 
 from sqlalchemy import Connection, select
 
+from steamstore.catalogue.analysis.verdicts import deal_rank, verdicts_on
+from steamstore.catalogue.loading import load_summaries
+from steamstore.config import Config
 from steamstore.items import UNKNOWN_TITLE, Kind, ProductKey
 from steamstore.money import format_money
 from steamstore.steam.addresses import STORE_HOST, product_path
@@ -135,6 +138,19 @@ def worded_now(connection: Connection, key: str, title: str, body: str) -> tuple
     return title, "\n".join([headline, *lines])
 
 
+def deal_ranks(connection: Connection, config: Config, keys: Sequence[str]) -> dict[str, tuple[int, int]]:
+    """For the keys of price alerts, what sorts the best deal first."""
+    by_country: dict[str, dict[str, ProductKey]] = defaultdict(dict)
+    for alert in filter(None, map(_PRICE_KEY.fullmatch, keys)):
+        by_country[alert["country"]][alert[0]] = ProductKey(Kind(alert["kind"]), int(alert["id"]))
+    ranks = {}
+    for country, alerts in by_country.items():
+        products = load_summaries(connection, config, set(alerts.values()), country)
+        verdicts = verdicts_on(connection, products.values(), country)
+        ranks |= {key: deal_rank(products[each], verdicts[each]) for key, each in alerts.items()}
+    return ranks
+
+
 def _is_drop(change: PriceChange) -> bool:
     """A first price counts too, as at a product's release."""
     return change.final is not None and (change.earlier_final is None or change.final < change.earlier_final)
@@ -149,13 +165,35 @@ def _across_gap(connection: Connection, change: PriceChange) -> PriceChange:
     """The change, measured from the last price that the store gave."""
     if change.earlier_final is not None:
         return change
+    history = _observed_until(connection, change)
+    before = price_before_gap(history) if history else None
+    return replace(change, earlier_final=before["final"]) if before else change
+
+
+def _observed_until(connection: Connection, change: PriceChange) -> list[Row]:
+    """The rows of `prices` up to the change's own. Imported ones are left out, as they never notified."""
     query = select(prices).filter_by(
         kind=change.key.kind.value, product_id=change.key.id, country=change.country
     )
     query = query.where(prices.c.valid_from <= change.valid_from).order_by(prices.c.valid_from)
-    history = [dict(row) for row in connection.execute(query).mappings()]
-    before = price_before_gap(history) if history else None
-    return replace(change, earlier_final=before["final"]) if before else change
+    return [dict(row) for row in connection.execute(query).mappings() if row["source"] != "import"]
+
+
+def _returns_within_a_sale(history: list[Row]) -> bool:
+    """Whether the last price was seen earlier in the same sale."""
+    places = [place for place, row in enumerate(history) if row["final"] == history[-1]["final"]]
+    if len(places) < 2:
+        return False
+    before, *between, last = history[places[-2] :]
+    end = before["sale_ends_at"]
+    if not between or before["final"] == before["regular"] or (end and last["valid_from"] > end):
+        return False
+    if end and end == last["sale_ends_at"]:
+        return True
+    full_price = (row for row in between if row["final"] and row["final"] == row["regular"])
+    if stopped := next(full_price, None):
+        return bool(last["valid_from"] - stopped["valid_from"] <= SALE_END_GRACE)
+    return bool(last["valid_from"] - between[0]["valid_from"] <= LONGEST_GAP)
 
 
 def _name_of(connection: Connection, key: ProductKey) -> str:
@@ -168,10 +206,14 @@ def _alert(connection: Connection, change: PriceChange, rule: Rule) -> bool:
     if not (_is_drop(change) or (rule.type is RuleType.DISCOUNT and _is_first_paid_price(change))):
         return False
     discount = discount_percent(change.regular, change.final)
-    is_lowest = (change.final or 0) < (change.earlier_lowest or 0)
-    if not (
-        is_lowest if rule.type is RuleType.LOWEST else rule.accepts(change.currency, change.final, discount)
-    ):
+    matches_lowest = bool(discount and change.final) and change.final == change.earlier_lowest
+    if rule.type is not RuleType.LOWEST:
+        is_wanted = rule.accepts(change.currency, change.final, discount)
+    elif matches_lowest:
+        is_wanted = not _returns_within_a_sale(_observed_until(connection, change))
+    else:
+        is_wanted = (change.final or 0) < (change.earlier_lowest or 0)
+    if not is_wanted:
         return False
 
     headline = (
@@ -180,7 +222,9 @@ def _alert(connection: Connection, change: PriceChange, rule: Rule) -> bool:
     lines = [f"{headline} in {change.country}."]
     if change.earlier_final:
         lines.append(f"It was {format_money(change.earlier_final, change.currency)}.")
-    if change.earlier_lowest:
+    if matches_lowest:
+        lines.append("That matches its lowest price.")
+    elif change.earlier_lowest:
         lines.append(f"The lowest price before was {format_money(change.earlier_lowest, change.currency)}.")
     lines += [f"You asked to hear of {rule}.", store_address(change.key)]
     key = f"price/{change.key}/{change.country}/{change.valid_from.isoformat()}/{change.final}"

@@ -9,7 +9,7 @@ from steamstore.storage.bulk import insert_dicts
 from steamstore.storage.database import Database
 from steamstore.storage.schema.watching import notifications
 from steamstore.watching import deliveries
-from steamstore.watching.alerts import FOLLOW_KEYS, is_queued, notification_row, worded_now
+from steamstore.watching.alerts import FOLLOW_KEYS, deal_ranks, is_queued, notification_row, worded_now
 from steamstore.watching.follow_checks import check_follows
 from steamstore.watching.messages import Message, crawling_since, is_time_to_send, summary_message
 
@@ -52,6 +52,8 @@ def _release(connection: Connection, config: Config) -> bool:
     held = [row for row in connection.execute(taken).all() if row.created_at >= wanted_since]
     if held and (config.digest or len(held) > MOST_SENT_SINGLY):
         searches = [Message(row.title, row.body) for row in held if row.key.startswith(FOLLOW_KEYS)]
+        ranks = deal_ranks(connection, config, [row.key for row in held])
+        held.sort(key=lambda row: (ranks.get(row.key, ()), row.title))
         prices = [
             Message(*worded_now(connection, row.key, row.title, row.body))
             for row in held

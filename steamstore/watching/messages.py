@@ -38,7 +38,7 @@ def matches_message(name: str, listed: list[ProductSummary], count: int) -> Mess
 
 
 def summary_message(searches: list[Message], prices: list[Message], *, is_digest: bool) -> Message:
-    """One message in place of these notifications of followed searches and of watched prices."""
+    """One message in place of these notifications of followed searches and of prices, which keep their order."""
     said = []
     if prices:
         said.append(f"{len(prices):,} watched {'price' if len(prices) == 1 else 'prices'} dropped")
@@ -46,9 +46,7 @@ def summary_message(searches: list[Message], prices: list[Message], *, is_digest
         said.append(
             f"{len(searches):,} followed {'search has' if len(searches) == 1 else 'searches have'} news"
         )
-    entries = [_search_entry(each) for each in sorted(searches)] + [
-        _price_entry(each) for each in sorted(prices)
-    ]
+    entries = [_search_entry(each) for each in sorted(searches)] + list(map(_price_entry, prices))
     return Message(
         ("Daily digest: " if is_digest else "") + ", and ".join(said), _as_many_as_fit(entries, len(entries))
     )

@@ -1,4 +1,4 @@
-"""A watch's rule: a price ceiling, a least discount, or a new lowest price."""
+"""A watch's rule: a price ceiling, a least discount, or the lowest price."""
 
 import re
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Rule:
     def __str__(self) -> str:
         if self.type is RuleType.BELOW:
             return f"{format_money(self.threshold, self.currency)} or less"
-        return f"{self.threshold}% off or more" if self.type is RuleType.DISCOUNT else "a new lowest price"
+        return f"{self.threshold}% off or more" if self.type is RuleType.DISCOUNT else "its lowest price"
 
     def accepts(self, currency: str | None, final: int | None, discount: int | None) -> bool:
         """Whether a price is within the threshold. A rule without one accepts none."""

@@ -1,16 +1,24 @@
 """Reads a list of products to watch: a Steam wishlist, loose text, or a table with a header."""
 
 import io
+import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
+from pathlib import PurePath
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
+from steamstore.catalogue.loading import load_summaries
+from steamstore.catalogue.records import ProductSummary
 from steamstore.config import Config
 from steamstore.errors import InputError
+from steamstore.items import Kind, ProductKey
+from steamstore.steam.countries import country_name
+from steamstore.storage.bulk import update_rows
+from steamstore.storage.schema.watching import watches as watch_table
 from steamstore.watching import watches, wishlists
 from steamstore.watching.list_lines import Numbers, read_loose_line, survey_numbers
 from steamstore.watching.list_tables import ListEntry, find_header, read_product, read_row, rows_under
@@ -54,32 +62,101 @@ def read_watch_file(data: bytes, country: str) -> WatchFile:
     return found
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Imported:
     added: int
     known: int
     """How many were on the watch list before."""
+    dropped: int | None
+    """None unless it was a sync."""
     countries: frozenset[str]
+    on_sale: int
+    unpriced: int
 
     def __str__(self) -> str:
-        return f"Added {self.added:,} to the watch list; {self.known:,} already on it."
+        dropped = "" if self.dropped is None else f"; dropped {self.dropped:,} that left the list"
+        countries = ", ".join(sorted(map(country_name, self.countries)))
+        unpriced = f", {self.unpriced:,} with no price seen yet" if self.unpriced else ""
+        return (
+            f"Added {self.added:,} to the watch list; {self.known:,} already on it{dropped}. "
+            f"Prices in {countries}: {self.on_sale:,} on sale now{unpriced}."
+        )
+
+
+def list_name(file_name: str) -> str:
+    """What a file's list is called by default. A browser saves a second `a.json` as `a (1).json`."""
+    return re.sub(r" ?\([0-9]{1,3}\)(?=(\.\w+)?$)", "", PurePath(file_name).name)
 
 
 def import_entries(
-    connection: Connection, config: Config, entries: list[ListEntry], country: str, common: Rule | None
+    connection: Connection,
+    config: Config,
+    found: WatchFile,
+    country: str,
+    common: Rule | None,
+    name: str = "",
+    sync: bool = False,
 ) -> Imported:
-    """An entry's own rule comes before `common`. With neither, a watched product keeps the rule it has."""
+    """An entry's own rule comes before `common`. With neither, a watched product keeps the rule it has.
+
+    With `sync`, a watch ends if its product has left the last of the named lists that it came from.
+    """
+    entries, name = found.entries, name.strip().casefold()
     elsewhere = any(entry.country != country and not entry.rule for entry in entries)
     if common and common.type is RuleType.BELOW and elsewhere:
         raise InputError(
             f"the ceiling (--below) is a price in {country}, and the list also names other countries"
         )
-    watched = watches.watched_pairs(connection)
+    if sync and not name:
+        raise InputError("to sync a list that is not a file, give it a name (--name), the same each time")
+    lists = _lists_of_watches(connection)
     named = dict.fromkeys((entry.key, entry.country) for entry in entries).keys()
-    wanted = [(*pair, common or Rule()) for pair in named if common or pair not in watched]
+    wanted = [(*pair, common or Rule()) for pair in named if common or pair not in lists]
     wanted += [(key, where, rule) for key, where, rule in entries if rule]
     watches.add_watches(connection, wanted, config.clock.now())
-    return Imported(len(named - watched), len(named & watched), frozenset(where for _, where in named))
+
+    # What was added by hand stays so, and a list without a name counts as that.
+    changed = {
+        pair: lists.get(pair, set()) | {name} if name else set() for pair in named if lists.get(pair, True)
+    }
+    # A line that cannot be read may name a product that is still wanted.
+    is_synced, left = sync and bool(entries) and not found.problems, {}
+    if is_synced:
+        kept = {key for key, _ in named}
+        left = {
+            pair: names - {name} for pair, names in lists.items() if name in names and pair[0] not in kept
+        }
+    dropped = [pair for pair, names in left.items() if not names]
+    rows = [
+        {"kind": key.kind.value, "product_id": key.id, "country": where}
+        | {"imported_from": json.dumps(sorted(names)) if names else None}
+        for (key, where), names in (changed | left).items()
+    ]
+    update_rows(connection, watch_table, rows)
+    for pair in dropped:
+        watches.remove_watch(connection, *pair)
+
+    countries, leads_to = frozenset(where for _, where in named), watches.redirected_watches(connection)
+    products: list[ProductSummary] = []
+    for where in countries:
+        keys = {leads_to.get(key, key) for key, each in named if each == where}
+        products += load_summaries(connection, config, keys, where).values()
+    return Imported(
+        added=len(named - lists.keys()),
+        known=len(named & lists.keys()),
+        dropped=len(dropped) if is_synced else None,
+        countries=countries,
+        on_sale=sum(bool(each.discount_now) for each in products),
+        unpriced=sum(each.country is None for each in products),
+    )
+
+
+def _lists_of_watches(connection: Connection) -> dict[tuple[ProductKey, str], set[str]]:
+    """For each watched product and country, the lists that it came from: none if it was added by hand."""
+    return {
+        (ProductKey(Kind(row.kind), row.product_id), row.country): set(json.loads(row.imported_from or "[]"))
+        for row in connection.execute(select(watch_table))
+    }
 
 
 def _decode(data: bytes) -> str:

@@ -1,12 +1,15 @@
 """The watch list: one rule for each product and country."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
+from enum import StrEnum
+from typing import Any
 
 from sqlalchemy import Connection, Select, select
 
+from steamstore.catalogue.analysis.verdicts import Verdict, VerdictType, deal_rank, verdicts_on
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.records import ProductSummary
 from steamstore.config import Config
@@ -35,6 +38,7 @@ class WatchRecord(ProductSummary):
     """Why it cannot notify, if its country is not crawled."""
     redirects_to: str | None = None
     """The product that its page leads to, as `app/20`. That one's prices notify too."""
+    verdict: Verdict
 
 
 @dataclass(slots=True, kw_only=True)
@@ -51,6 +55,12 @@ class Watch:
     """Why it cannot notify, if its country is not crawled."""
     leads_to: ProductSummary | None = None
     """The product that its page redirects to, whose prices notify too."""
+    verdict: Verdict
+
+    @property
+    def priced(self) -> ProductSummary:
+        """The product whose price is shown and judged."""
+        return self.leads_to or self.product
 
     def record(self) -> WatchRecord:
         """As `--json` and the API give it."""
@@ -63,7 +73,65 @@ class Watch:
             created_at=self.created_at,
             warning=self.warning,
             redirects_to=str(self.leads_to.key) if self.leads_to else None,
+            verdict=self.verdict,
         )
+
+
+class WatchSort(StrEnum):
+    BEST = "best"
+    DISCOUNT = "discount"
+    PRICE = "price"
+    ENDS = "ends"
+    ADDED = "added"
+    TITLE = "title"
+
+
+_SORT_KEYS: dict[WatchSort, Callable[[Watch], Any]] = {
+    WatchSort.BEST: lambda each: (deal_rank(each.priced, each.verdict), not each.is_met),
+    WatchSort.DISCOUNT: lambda each: -(each.priced.discount_now or 0),
+    WatchSort.PRICE: lambda each: (
+        each.priced.price_now is None,
+        each.priced.currency if each.priced.price_now else "",
+        each.priced.price_now or 0,
+    ),
+    WatchSort.ENDS: lambda each: (
+        not each.priced.discount_now,
+        (each.priced.discount_now and each.priced.sale_ends_at) or datetime.max,  # noqa: DTZ901
+    ),
+    WatchSort.ADDED: lambda each: datetime.max - each.created_at,  # noqa: DTZ901
+    WatchSort.TITLE: lambda each: 0,
+}
+
+
+def choose_watches(
+    found: list[Watch],
+    sort: WatchSort,
+    *,
+    text: str = "",
+    on_sale: bool = False,
+    met: bool = False,
+    verdict: VerdictType | None = None,
+    country: str | None = None,
+) -> list[Watch]:
+    """Those of `list_watches` that pass every filter. Ties stay in order of title."""
+    words = fold(text).split()
+    chosen = (
+        each
+        for each in found
+        if all(word in fold(f"{each.product.title} {each.priced.title}") for word in words)
+        and (each.priced.discount_now or not on_sale)
+        and (each.is_met or not met)
+        and verdict in (None, each.verdict.type)
+        and country in (None, each.country)
+    )
+    return sorted(chosen, key=_SORT_KEYS[sort])
+
+
+def count_in_words(found: list[Watch]) -> str:
+    on_sale = sum(bool(each.priced.discount_now) for each in found)
+    lowest = sum(each.priced.is_lowest_now for each in found)
+    at_lowest = f", {lowest:,} at the lowest recorded price" if lowest else ""
+    return f"{len(found):,} watched, {on_sale:,} on sale now{at_lowest}."
 
 
 def add_watch(connection: Connection, key: ProductKey, country: str, rule: Rule, now: datetime) -> None:
@@ -74,7 +142,10 @@ def add_watch(connection: Connection, key: ProductKey, country: str, rule: Rule,
 def add_watches(
     connection: Connection, wanted: Iterable[tuple[ProductKey, str, Rule]], now: datetime
 ) -> None:
-    """As `add_watch`. Of several rules for one product and country, the last stands."""
+    """As `add_watch`. Of several rules for one product and country, the last stands.
+
+    They count as added by hand, until `imported_from` is set.
+    """
     rules = {(key, country_code(country)): rule for key, country, rule in wanted}
     if not all(0 < key.id <= MAX_ID for key, _ in rules):
         raise InputError(f"ids run from 1 to {MAX_ID}")
@@ -107,6 +178,7 @@ def list_watches(connection: Connection, config: Config, key: ProductKey | None 
     for country, rows in by_country.items():
         keys = {shown for each, _ in rows for shown in (each, destinations.get(each, each))}
         products = load_summaries(connection, config, list(keys), country)
+        verdicts = verdicts_on(connection, products.values(), country)
         for each, row in rows:
             leads_to = products.get(destinations[each]) if each in destinations else None
             rule = Rule(RuleType(row.rule), row.threshold, row.currency)
@@ -117,6 +189,7 @@ def list_watches(connection: Connection, config: Config, key: ProductKey | None 
                     rule=rule,
                     is_met=_is_met(rule, leads_to or products[each]),
                     leads_to=leads_to,
+                    verdict=verdicts[(leads_to or products[each]).key],
                     created_at=row.created_at,
                     warning=country_warning(config, [country]),
                 )
@@ -146,12 +219,6 @@ def country_warning(config: Config, countries: Iterable[str]) -> str | None:
 def watched_ids(kind: Kind) -> Select[int]:
     """Selects the ids of the watched products of one kind, each once."""
     return select(watches.c.product_id).where(watches.c.kind == kind.value).distinct()
-
-
-def watched_pairs(connection: Connection) -> set[tuple[ProductKey, str]]:
-    """Each watched product, with the country in which it is watched."""
-    rows = connection.execute(select(watches.c.kind, watches.c.product_id, watches.c.country))
-    return {(ProductKey(Kind(kind), product_id), country) for kind, product_id, country in rows}
 
 
 def _redirect_of(connection: Connection, key: ProductKey) -> ProductKey | None:

@@ -28,9 +28,9 @@ class NavigationEntry:
 
 @dataclass(frozen=True)
 class Panel:
-    """A template that a product's page includes: under the title, in the wide column or in the narrow one."""
+    """A template that a product's page includes: under the title or the price, or in one of the columns."""
 
-    place: Literal["actions", "main", "aside"]
+    place: Literal["actions", "price", "main", "aside"]
     template: str
     read: Callable[[Connection, Config, ProductDetails], object] = lambda connection, config, details: details
     """Its result is the template's `panel`. None leaves the panel out."""

@@ -152,7 +152,11 @@ def test_the_watch_list_is_kept_by_hand_or_imported(small_catalogue, data_comman
 
     (tmp_path / "list.csv").write_text("id;country;below\n10;;\n20;DE;9,99\noops;;\n620;;\n")
     imported = data_command("watch", "import", tmp_path / "list.csv")
-    assert (imported.code, imported.out) == (1, "Added 2 to the watch list; 1 already on it.\n")
+    assert (imported.code, imported.out) == (
+        1,
+        "Added 2 to the watch list; 1 already on it. "
+        "Prices in Germany, United States: 1 on sale now, 2 with no price seen yet.\n",
+    )
     assert "line 4: 'oops'" in imported.err
     assert rules() == {(10, "US"): ("below", 500), (20, "DE"): ("below", 999), (620, "US"): ("lowest", None)}
 

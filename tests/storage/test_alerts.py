@@ -22,7 +22,7 @@ PRICES = [1000, 800, 1000, 800, 500, 600, None, 400, 0, 1000, 450]
 @pytest.mark.parametrize(
     ("rule", "days"),
     [
-        (Rule(), [1, 4, 7, 8]),
+        (Rule(), [1, 3, 4, 7, 8]),
         (read_rule("US", below="6"), [4, 7, 8, 10]),
         (read_rule("US", below="10,00"), [0, 1, 3, 4, 7, 8, 10]),
         (read_rule("US", discount="60%"), [7, 8]),
@@ -144,6 +144,10 @@ FREE, FULL, HALF, NONE = (0, 0), (2000, 2000), (1000, 2000), (None, None)
         ([FULL, HALF, NONE, HALF], read_rule("US", discount="50"), [1], 1000),
         ([FULL, HALF, NONE, (1100, 2000)], read_rule("US", below="12"), [1], 1000),
         ([FULL, (0, 2000), NONE, (0, 2000)], Rule(), [1], 2000),
+        ([FULL, HALF, FULL, HALF], Rule(), [1, 3], 1000),
+        ([FULL, HALF, NONE, HALF], Rule(), [1], 1000),
+        ([FULL, HALF, (1200, 2000), HALF], Rule(), [1], 1000),
+        ([(1000, 1000), FULL, (1000, 1000)], Rule(), [], 1000),
         ([FULL, NONE, HALF], read_rule("US", discount="50"), [2], 1000),
         ([HALF, *[NONE] * 15, HALF], read_rule("US", discount="50"), [0, 16], 1000),
     ],

@@ -38,7 +38,9 @@ def test_a_country_that_is_not_crawled_is_warned_of_everywhere(client, data_conf
 
 def test_a_list_is_pasted_or_uploaded(client, database):
     pasted = client.post("/watches/import", data={"pasted": "10\tCafé\r\n<b>oops", "ceiling": "5"})
-    assert texts(pasted, "[role=status]") == ["Added 1 to the watch list; 0 already on it."]
+    assert texts(pasted, "[role=status]") == [
+        "Added 1 to the watch list; 0 already on it. Prices in United States: 1 on sale now."
+    ]
     assert texts(pasted, ".problems li")[0].startswith("line 2: '<b>oops' is not a product")
 
     userdata = f'{{"rgOwnedApps": {list(range(1, 50_000))}, "rgWishlist": [10, 20]}}'
@@ -81,3 +83,8 @@ def test_importing_and_editing_in_a_browser(database, open_page, screen):
         page.goto("/watches?edit=app/66/US&saved=app/66/US")
         expect(page.get_by_role("status")).to_contain_text(HOSTILE)
         assert_fits_every_width(page)
+
+        page.goto("/app/10")
+        page.locator(".hero h1 ~ .chips").evaluate("tags => tags.append('A long description. '.repeat(60))")
+        for part in (".tiles > div", "#verdict .badge"):
+            expect(page.locator(part).first).to_be_in_viewport(ratio=1)

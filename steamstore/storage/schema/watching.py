@@ -25,6 +25,7 @@ watches = Table(
     Column("threshold", BigInteger),
     Column("currency", Unicode(3)),
     Column("created_at", MOMENT, nullable=False),
+    Column("imported_from", LONG_TEXT),
     sqlite_with_rowid=False,
 )
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from steamstore.catalogue.analysis.verdicts import Verdict, verdict_on
 from steamstore.catalogue.currencies import CURRENCY_HELP, convert, convert_rows
 from steamstore.catalogue.records import ConvertedPricePoint, as_dict
 from steamstore.catalogue.search import (
@@ -82,6 +83,24 @@ def _add_routes(kind: Kind) -> None:
             [rows] = convert_rows(database, [list(map(as_dict, history))], currency, None)
             return JsonReply(PriceHistory([ConvertedPricePoint(**row) for row in rows], len(rows)))
         return JsonReply(PriceHistory(history, len(history)))
+
+    @router.get(
+        f"/{kind}s/{{id}}/verdict", name=f"get_{kind}_verdict", response_model=Verdict, tags=[f"{kind}s"]
+    )
+    def get_verdict(
+        config: TheConfig,
+        database: TheDatabase,
+        id: ProductId,
+        country: Annotated[
+            Country | None, Query(description="By default the first configured one that has prices.")
+        ] = None,
+    ) -> JsonReply:
+        """Buy or wait: how today's price stands against the product's history in one country."""
+        key = ProductKey(kind, id)
+        country = country or database.read(default_country, config) or config.country
+        if product := database.read(product_record, config, key, country):
+            return JsonReply(database.read(verdict_on, product, country))
+        raise unknown_product(key)
 
 
 for _kind in Kind:

@@ -1,11 +1,12 @@
 """/api/watches."""
 
-from typing import Annotated, cast
+from typing import Annotated, Literal, cast
 
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
+from steamstore.catalogue.analysis.verdicts import VerdictType
 from steamstore.catalogue.search import ResultPage
 from steamstore.config import Config
 from steamstore.items import ProductKey
@@ -13,7 +14,7 @@ from steamstore.steam.addresses import read_reference
 from steamstore.steam.countries import country_code
 from steamstore.watching import watches
 from steamstore.watching.rules import read_rule
-from steamstore.watching.watches import Watch, WatchRecord
+from steamstore.watching.watches import Watch, WatchRecord, WatchSort
 from steamstore.web.api.replies import JsonReply, WarningRoute
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
 from steamstore.web.parameters import AnyKind, Country, Paging
@@ -22,7 +23,7 @@ router = APIRouter(prefix="/watches", tags=["watches"], route_class=WarningRoute
 
 
 class NewWatch(BaseModel):
-    """With neither `below` nor `discount`, the rule is a new lowest price."""
+    """With neither `below` nor `discount`, the rule is the lowest price."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, extra="forbid")
 
@@ -47,10 +48,37 @@ class NewWatch(BaseModel):
         return read_reference(self.product), country_code(self.country or config.country)
 
 
+class WatchChoice(Paging):
+    q: str = Field(default="", max_length=200, description="Words of the title.")
+    on_sale: bool = Field(default=False, description="Only those on sale now.")
+    met: bool = Field(default=False, description="Only those whose rule is met.")
+    verdict: VerdictType | Literal[""] = Field(default="", description="Only those with this verdict.")
+    sort: WatchSort = Field(default=WatchSort.BEST, description="The order.")
+
+    def choose(self, found: list[Watch], country: str | None = None) -> list[Watch]:
+        return watches.choose_watches(
+            found,
+            self.sort,
+            text=self.q,
+            on_sale=self.on_sale,
+            met=self.met,
+            verdict=self.verdict or None,
+            country=country,
+        )
+
+
+class WatchQuery(WatchChoice):
+    sort: WatchSort = Field(default=WatchSort.TITLE, description="`best` puts the best deals first.")
+    country: Country | None = Field(default=None, description="Only those in this country.")
+
+
 @router.get("", response_model=ResultPage[WatchRecord])
-def list_watches(config: TheConfig, database: TheDatabase, paging: Annotated[Paging, Query()]) -> JsonReply:
-    """The watch list, in order of title."""
-    return JsonReply(paging.cut([each.record() for each in database.read(watches.list_watches, config)]))
+def list_watches(
+    config: TheConfig, database: TheDatabase, asked: Annotated[WatchQuery, Query()]
+) -> JsonReply:
+    """The watch list, with a verdict on each price."""
+    chosen = asked.choose(database.read(watches.list_watches, config), asked.country)
+    return JsonReply(asked.cut([each.record() for each in chosen]))
 
 
 @router.post("", response_model=WatchRecord, status_code=201)

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, urlencode
 from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
 from pydantic import BaseModel
 
+from steamstore.catalogue.analysis.verdicts import VerdictType, verdict_on
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import ProductKey
@@ -14,19 +15,26 @@ from steamstore.steam.countries import country_code
 from steamstore.storage.database import Database
 from steamstore.watching.rules import read_rule
 from steamstore.watching.target_states import target_problems
-from steamstore.watching.watch_files import MAX_BYTES, import_entries, read_watch_file
-from steamstore.watching.watches import country_warning, list_watches, remove_watch
+from steamstore.watching.watch_files import MAX_BYTES, import_entries, list_name, read_watch_file
+from steamstore.watching.watches import WatchSort, count_in_words, country_warning, list_watches, remove_watch
 from steamstore.watching.wishlists import USERDATA_URL, steam_id_in, wishlist_url
-from steamstore.web.additions import NavigationEntry
-from steamstore.web.api.watches import NewWatch
+from steamstore.web.additions import NavigationEntry, Panel
+from steamstore.web.api.watches import NewWatch, WatchChoice
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
-from steamstore.web.parameters import AnyKind, Country, Paging, country_choices
+from steamstore.web.parameters import AnyKind, Country, country_choices
 from steamstore.web.rendering import PageLinks, go_to, render
 
 router = APIRouter()
 
 NAVIGATION = [NavigationEntry("/watches", "Watch list", order=60)]
 STYLESHEET = "watching.css"
+PANELS = [
+    Panel(
+        "price",
+        "product/verdict.html",
+        lambda connection, _, details: verdict_on(connection, details.product, details.country),
+    )
+]
 
 # These parameters each name one watch as app/10/US: the one to edit, or the one just saved or removed.
 _MARKS = ("edit", "saved", "removed")
@@ -46,13 +54,15 @@ class ImportForm(BaseModel):
     country: str = ""
     ceiling: str = ""
     percent_off: str = ""
+    name: str = ""
+    sync: bool = False
 
 
 @router.get("/watches")
 def watch_list(
-    request: Request, config: TheConfig, database: TheDatabase, paging: Annotated[Paging, Query()]
+    request: Request, config: TheConfig, database: TheDatabase, asked: Annotated[WatchChoice, Query()]
 ) -> Response:
-    return _page(request, config, database, paging)
+    return _page(request, config, database, asked)
 
 
 @router.post("/watches")
@@ -63,7 +73,7 @@ def add(
         keeps_rule = not (form.replaces_rule or form.below or form.discount)
         watch = (keeps_rule and database.read(form.find, config)) or database.write(form.save, config)
     except InputError as error:
-        return _page(request, config, database, Paging(), form=form, error=str(error))
+        return _page(request, config, database, WatchChoice(), form=form, error=str(error))
     return _go_back(form.target, saved=f"{watch.product.key}/{watch.country}")
 
 
@@ -90,7 +100,7 @@ def import_list(
     except InputError as error:
         outcome = {"error": str(error)}
     kept = ImportForm() if outcome.get("imported") and not outcome["problems"] else form
-    return _page(request, config, database, Paging(), import_form=kept, **outcome)
+    return _page(request, config, database, WatchChoice(), import_form=kept, **outcome)
 
 
 def _import(config: Config, database: Database, form: ImportForm) -> dict[str, Any]:
@@ -106,7 +116,9 @@ def _import(config: Config, database: Database, form: ImportForm) -> dict[str, A
     found = read_watch_file(uploaded or form.pasted.encode("utf-8-sig", "replace"), country)
     if not found.entries:
         return {"error": "The list names no product.", "problems": found.problems}
-    imported = database.write(import_entries, config, found.entries, country, rule)
+    file_name = "" if not uploaded or isinstance(form.file, str | None) else form.file.filename or ""
+    name = form.name.strip() or list_name(file_name)
+    imported = database.write(import_entries, config, found, country, rule, name, form.sync)
     warning = country_warning(config, imported.countries)
     return {"imported": imported, "problems": found.problems, "warning": warning}
 
@@ -120,7 +132,9 @@ def _go_back(target: str, **mark: str) -> Response:
     return go_to(f"{path}?{urlencode([*kept, *mark.items()], safe='/')}")
 
 
-def _page(request: Request, config: Config, database: Database, paging: Paging, **values: Any) -> Response:
+def _page(
+    request: Request, config: Config, database: Database, asked: WatchChoice, **values: Any
+) -> Response:
     links = PageLinks(request)
     # A refused form is shown on the watch list, whose links must not lead to the form's own address.
     links.path = "/watches"
@@ -130,7 +144,11 @@ def _page(request: Request, config: Config, database: Database, paging: Paging, 
     saved, removed = by_mark.get(links.query.get("saved", "")), links.query.get("removed", "")
     defaults = {
         "links": links,
-        "found": paging.cut(watches),
+        "found": asked.cut(asked.choose(watches)),
+        "asked": asked,
+        "count": watches and count_in_words(watches),
+        "verdicts": VerdictType,
+        "orders": WatchSort,
         "form": WatchForm(country=country, replaces_rule=False),
         "import_form": ImportForm(country=country),
         "edited": by_mark.get(links.query.get("edit", "")),
