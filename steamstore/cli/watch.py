@@ -190,7 +190,7 @@ def test_targets() -> None:
     """Send a trial notification to each of STEAMSTORE_NOTIFY_URLS."""
     targets = targets_of(load_config(demo=False))
     if not targets:
-        raise InputError("STEAMSTORE_NOTIFY_URLS is not set: give it one or more Apprise URLs")
+        raise InputError("STEAMSTORE_NOTIFY_URLS is not set: try `steamstore config set notify_urls URL`")
     errors = send_to_each(targets, "steamstore can reach you", "Price alerts will arrive here.")
     for target, error in zip(targets, errors, strict=True):
         print_line(f"{target.name}: {error or 'delivered'}")
@@ -256,7 +256,7 @@ def _warn_if_cannot_notify(data: Data, countries: Iterable[str]) -> None:
     if warning := country_warning(data.config, countries):
         note(warning)
     if not (data.config.notify_urls or data.is_demo):
-        note("To be notified, set STEAMSTORE_NOTIFY_URLS where the crawl runs.")
+        note("To be notified, run `steamstore config set notify_urls URL`, or set STEAMSTORE_NOTIFY_URLS.")
 
 
 def _note_target_problems(data: Data) -> None:

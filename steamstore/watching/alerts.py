@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 
 from steamstore.catalogue.analysis.verdicts import deal_rank, verdicts_on
 from steamstore.catalogue.loading import load_summaries
+from steamstore.catalogue.search.conditions import redirected_watches
 from steamstore.config import Config
 from steamstore.items import UNKNOWN_TITLE, Kind, ProductKey
 from steamstore.money import format_money
@@ -24,7 +25,6 @@ from steamstore.storage.schema.watching import KEY_LENGTH, SUBJECT_LENGTH, notif
 from steamstore.storage.writes.price_rules import SALE_END_GRACE, PriceChange
 from steamstore.text import printable
 from steamstore.watching.rules import Rule, RuleType
-from steamstore.watching.watches import redirected_watches
 
 FOLLOW_KEYS = "follow/"
 """How the key of a followed search's notification begins."""

@@ -38,7 +38,7 @@ def matches_message(name: str, listed: list[ProductSummary], count: int) -> Mess
 
 
 def summary_message(searches: list[Message], prices: list[Message], *, is_digest: bool) -> Message:
-    """One message in place of these notifications of followed searches and of prices, which keep their order."""
+    """One message in place of these notifications. Those of prices keep their order."""
     said = []
     if prices:
         said.append(f"{len(prices):,} watched {'price' if len(prices) == 1 else 'prices'} dropped")

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, select
 
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.records import ProductSummary
+from steamstore.catalogue.search.conditions import redirected_watches
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
@@ -136,7 +137,7 @@ def import_entries(
     for pair in dropped:
         watches.remove_watch(connection, *pair)
 
-    countries, leads_to = frozenset(where for _, where in named), watches.redirected_watches(connection)
+    countries, leads_to = frozenset(where for _, where in named), redirected_watches(connection)
     products: list[ProductSummary] = []
     for where in countries:
         keys = {leads_to.get(key, key) for key, each in named if each == where}

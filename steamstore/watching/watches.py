@@ -7,18 +7,17 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, select
 
 from steamstore.catalogue.analysis.verdicts import Verdict, VerdictType, deal_rank, verdicts_on
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.records import ProductSummary
+from steamstore.catalogue.search.conditions import redirected_watches
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import MAX_ID, Kind, ProductKey
-from steamstore.steam.addresses import product_key
 from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import replace_rows
-from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.schema.watching import watches
 from steamstore.storage.writes.registry import register
 from steamstore.text import fold
@@ -197,33 +196,11 @@ def list_watches(connection: Connection, config: Config, key: ProductKey | None 
     return sorted(found, key=lambda watch: (fold(watch.product.title), watch.product.key, watch.country))
 
 
-def redirected_watches(connection: Connection) -> dict[ProductKey, ProductKey]:
-    """For each watched product whose page leads to another: the product at which the redirects end."""
-    destinations = {}
-    for kind, table in PRODUCTS.items():
-        query = select(table.c.id).where(table.c.id.in_(watched_ids(kind)), table.c.redirects_to.is_not(None))
-        for product_id in connection.scalars(query).all():
-            path = [ProductKey(kind, product_id)]
-            while (following := _redirect_of(connection, path[-1])) and following not in path:
-                path.append(following)
-            destinations[path[0]] = path[-1]
-    return destinations
-
-
 def country_warning(config: Config, countries: Iterable[str]) -> str | None:
     """What to tell someone who waits for prices in countries that are not crawled."""
     others = ", ".join(sorted(set(countries) - set(config.countries)))
-    return f"Prices in {others} are not crawled: add {others} to STEAMSTORE_COUNTRIES." if others else None
-
-
-def watched_ids(kind: Kind) -> Select[int]:
-    """Selects the ids of the watched products of one kind, each once."""
-    return select(watches.c.product_id).where(watches.c.kind == kind.value).distinct()
-
-
-def _redirect_of(connection: Connection, key: ProductKey) -> ProductKey | None:
-    target = connection.scalar(select(PRODUCTS[key.kind].c.redirects_to).filter_by(id=key.id))
-    return product_key(f"/{target}") if target else None
+    advice = f"add {others} on the Settings page, or to STEAMSTORE_COUNTRIES"
+    return f"Prices in {others} are not crawled: {advice}." if others else None
 
 
 def _is_met(rule: Rule, product: ProductSummary) -> bool:

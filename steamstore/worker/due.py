@@ -25,13 +25,13 @@ from sqlalchemy import (
     true,
 )
 
+from steamstore.catalogue.search.conditions import watched_ids
 from steamstore.items import MAX_ID, NEVER, PAGE, Kind, Status, StoreChart
 from steamstore.storage.bulk import chunks, select_in
 from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.demand import ranks
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS, apps
-from steamstore.watching.watches import watched_ids
 
 # A page of this age goes ahead of changed ones, which bounds how stale any page gets.
 OVERDUE_DAYS = 30

@@ -4,6 +4,7 @@ from pkgutil import iter_modules
 import pytest
 from sqlalchemy import event
 
+from steamstore.catalogue.search.conditions import watched_ids
 from steamstore.errors import InputError
 from steamstore.items import Kind, Status
 from steamstore.storage.lowest import lowest_prices
@@ -107,8 +108,8 @@ def test_watches_are_added_replaced_and_removed(small_catalogue, data_config):
     ]
     assert rows(database, apps, "title", id=777) == ["Unknown"]
     with database.connect() as connection:
-        assert sorted(connection.scalars(watches.watched_ids(Kind.APP))) == [10, 20, 50, 777]
-        assert not connection.scalar(watches.watched_ids(Kind.SUB))
+        assert sorted(connection.scalars(watched_ids(Kind.APP))) == [10, 20, 50, 777]
+        assert not connection.scalar(watched_ids(Kind.SUB))
     removals = [
         database.write(watches.remove_watch, app(10), country) for country in ("JP", "DE", None, None)
     ]

@@ -27,7 +27,7 @@ def test_a_rule_is_edited_confirmed_and_never_erased_by_blank_fields(client, dat
 
 
 def test_a_country_that_is_not_crawled_is_warned_of_everywhere(client, data_config, data_command):
-    warning = "Prices in FR are not crawled: add FR to STEAMSTORE_COUNTRIES."
+    warning = "Prices in FR are not crawled: add FR on the Settings page, or to STEAMSTORE_COUNTRIES."
     assert client.post("/api/watches", json={"product": 10, "country": "FR"}).json()["warning"] == warning
     assert client.post("/api/watches", json={"product": 10}).json()["warning"] is None
     page = client.post("/watches", data={"product": "20", "country": "FR"})

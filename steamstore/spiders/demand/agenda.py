@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 from sqlalchemy import Connection, select
 
+from steamstore.catalogue.search.conditions import watched_ids
 from steamstore.frontier.tasks import Task
 from steamstore.items import NEVER, Kind, ProductKey, Status
 from steamstore.spiders.sweeps.walks import TOP_SELLERS, Walk, WalkProgress, ranges_of
@@ -14,7 +15,6 @@ from steamstore.steam.routes.demand import FIRST_CURSOR
 from steamstore.steam.routes.sources import HISTOGRAM, PLAYERS, REVIEWS, SEARCH, SOURCES, Question, Source
 from steamstore.storage.schema.products import apps
 from steamstore.storage.writes.demand import DemandCheck, Download, checks_of, downloads
-from steamstore.watching.watches import watched_ids
 from steamstore.worker.due import POPULAR_REVIEWS
 
 DEMAND_SHARE = 0.03

@@ -138,7 +138,9 @@ def _page(
     links = PageLinks(request)
     # A refused form is shown on the watch list, whose links must not lead to the form's own address.
     links.path = "/watches"
-    known, country = database.read(country_choices, config, links.country)
+    known, _ = database.read(country_choices, config, links.country)
+    # A country that was just chosen has no prices yet, and new watches belong there all the same.
+    country = links.country or config.country
     watches = database.read(list_watches, config)
     by_mark = {f"{each.product.key}/{each.country}": each for each in watches}
     saved, removed = by_mark.get(links.query.get("saved", "")), links.query.get("removed", "")
