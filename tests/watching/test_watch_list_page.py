@@ -84,7 +84,7 @@ def test_importing_and_editing_in_a_browser(database, open_page, screen):
         expect(page.get_by_role("status")).to_contain_text(HOSTILE)
         assert_fits_every_width(page)
 
-        page.goto("/app/10")
+        page.goto("/app/10")  # Still at a phone's width.
         page.locator(".hero h1 ~ .chips").evaluate("tags => tags.append('A long description. '.repeat(60))")
         for part in (".tiles > div", "#verdict .badge"):
             expect(page.locator(part).first).to_be_in_viewport(ratio=1)
