@@ -143,7 +143,7 @@ def deal_ranks(connection: Connection, config: Config, keys: Sequence[str]) -> d
     by_country: dict[str, dict[str, ProductKey]] = defaultdict(dict)
     for alert in filter(None, map(_PRICE_KEY.fullmatch, keys)):
         by_country[alert["country"]][alert[0]] = ProductKey(Kind(alert["kind"]), int(alert["id"]))
-    ranks = {}
+    ranks: dict[str, tuple[int, int]] = {}
     for country, alerts in by_country.items():
         products = load_summaries(connection, config, set(alerts.values()), country)
         verdicts = verdicts_on(connection, products.values(), country)
