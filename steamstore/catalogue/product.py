@@ -25,6 +25,7 @@ from steamstore.items import MAX_ID, UNKNOWN_TITLE, Kind, ProductKey, Status
 from steamstore.steam.countries import country_code
 from steamstore.storage.field_history import timeline
 from steamstore.storage.fields import load_fields
+from steamstore.storage.imported import is_observed
 from steamstore.storage.schema.history import current_prices, events, prices, reviews
 from steamstore.storage.schema.products import PRODUCTS, app_offers
 
@@ -93,7 +94,9 @@ def removals_and_returns(connection: Connection, key: ProductKey) -> dict[dateti
     presence = {moment: event == ChangeType.RETURNED for moment, event in rows}
     if all(presence.values()):
         return presence
-    query = select(prices.c.valid_from).filter_by(**of_product).where(prices.c.final.is_not(None))
+    query = (
+        select(prices.c.valid_from).filter_by(**of_product).where(prices.c.final.is_not(None), is_observed())
+    )
     priced_at = sorted(connection.scalars(query))
     scanned_at = connection.scalar(select(PRODUCTS[key.kind].c.scanned_at).filter_by(id=key.id))
     for start, end in pairwise([*presence, None]):

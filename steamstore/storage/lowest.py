@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 from steamstore.items import Kind
 from steamstore.storage.bulk import Row, select_in, update_rows
 from steamstore.storage.history_rules import CONTENTS
+from steamstore.storage.imported import IMPORT
 from steamstore.storage.provenance import SWEEP_PRECEDENCE_DAYS
 from steamstore.storage.schema.history import current_prices, field_history, prices
 
@@ -47,6 +48,8 @@ def lowest_prices(
         {"kind": kind.value, "product_id": product_id, "country": country}
         | _lowest(history, last_change.get(product_id))
         for (product_id, country), history in histories.items()
+        # A product has no current price, and so no lowest, until we have seen one ourselves.
+        if until or any(row["source"] != IMPORT for row in history)
     ]
 
 
@@ -54,9 +57,9 @@ def _lowest(history: list[Row], change: Row | None) -> Row:
     lowest: Row = {"lowest": None, "lowest_at": None, "lowest_since": change and change["valid_from"]}
     currency = None
     for row in _since(history, change) if change else history:
-        if currency and row["currency"] != currency:
+        if currency and row["currency"] not in (currency, None):
             lowest |= {"lowest": None, "lowest_at": None}
-        currency, final = row["currency"], row["final"]
+        currency, final = row["currency"] or currency, row["final"]
         if is_new_lowest(lowest["lowest"], row["regular"], final):
             lowest |= {"lowest": final, "lowest_at": row["valid_from"]}
     return lowest
@@ -65,8 +68,8 @@ def _lowest(history: list[Row], change: Row | None) -> Row:
 def _since(history: list[Row], change: Row) -> list[Row]:
     """The prices of the new contents."""
     at = change["valid_from"]
-    earlier = [row for row in history if row["valid_from"] <= at]
-    later = history[len(earlier) :]
+    earlier = [row for row in history if row["valid_from"] <= at and row["source"] != IMPORT]
+    later = [row for row in history if row["valid_from"] > at]
     if not earlier:
         return later
     # A country that did not show the change still has the old contents' price until its next sweep.

@@ -30,8 +30,10 @@ from steamstore.steam.countries import country_code
 from steamstore.storage.bulk import Row
 from steamstore.storage.field_history import change_of, select_changes
 from steamstore.storage.first_imports import is_news
+from steamstore.storage.imported import is_observed
 from steamstore.storage.lowest import discount_percent
 from steamstore.storage.schema.history import current_prices, events, field_history, prices
+from steamstore.storage.schema.imports import imported_prices
 from steamstore.storage.schema.products import PRODUCTS, subs
 from steamstore.storage.writes.price_rules import has_ended_unseen
 
@@ -149,14 +151,17 @@ def _repricings(
         query = query.where(moment >= since, *([row.country == country] if country else []))
         return using_index(narrowed(query), moment.table, f"ix_{moment.table.name}_{moment.name}")
 
-    earlier = prices.alias("earlier").c
+    earlier = prices.alias("earlier")
     is_not_first = exists().where(
-        *(earlier[name] == prices.c[name] for name in ("kind", "product_id", "country")),
-        earlier.valid_from < prices.c.valid_from,
+        *(earlier.c[name] == prices.c[name] for name in ("kind", "product_id", "country")),
+        earlier.c.valid_from < prices.c.valid_from,
+        is_observed(earlier),
     )
-    rows, first_prices = rows_since(prices.c.valid_from), rows_since(current_prices.c.first_from)
-    # Both counts come from an index, where testing each row would be a hundred times slower.
-    return rows.where(is_not_first), _count(connection, rows) - _count(connection, first_prices)
+    rows = rows_since(prices.c.valid_from)
+    no_news = rows_since(current_prices.c.first_from), rows_since(imported_prices.c.valid_from)
+    # Each count comes from an index, where testing each row would be a hundred times slower.
+    total = _count(connection, rows) - sum(_count(connection, each) for each in no_news)
+    return rows.where(is_observed(), is_not_first), total
 
 
 def _narrowed(
@@ -193,7 +198,7 @@ def _repricing(connection: Connection, key: ProductKey, country: str, moment: da
     query = (
         select(prices)
         .filter_by(kind=key.kind.value, product_id=key.id, country=country)
-        .where(prices.c.valid_from <= moment)
+        .where(prices.c.valid_from <= moment, is_observed())
     )
     after, before = connection.execute(query.order_by(prices.c.valid_from.desc()).limit(2))
     has_ended = has_ended_unseen(before._asdict(), after._asdict(), moment)

@@ -13,6 +13,7 @@ from sqlalchemy import Column, Connection, Date, DateTime, Table, func, select
 from steamstore.clock import price_day_of
 from steamstore.errors import SteamstoreError
 from steamstore.storage.bulk import delete_rows, insert_dicts
+from steamstore.storage.imported import is_observed
 from steamstore.storage.schema.crawling import crawl_days
 from steamstore.storage.schema.declared import declared_tables
 from steamstore.storage.schema.history import current_prices, prices
@@ -91,10 +92,10 @@ def repair_future_dates(connection: Connection, now: datetime, *, force: bool = 
 
 def _join_split_sales(connection: Connection, now: datetime) -> None:
     """By the wrong clock a running sale had ended long ago, so its next sighting was taken for a new one."""
-    future = select(prices).where(prices.c.valid_from > now, prices.c.final < prices.c.regular)
+    future = select(prices).where(prices.c.valid_from > now, prices.c.final < prices.c.regular, is_observed())
     for row in connection.execute(future.order_by(prices.c.valid_from)).all():
         series = {"kind": row.kind, "product_id": row.product_id, "country": row.country}
-        before = select(prices).filter_by(**series).where(prices.c.valid_from < row.valid_from)
+        before = select(prices).filter_by(**series).where(prices.c.valid_from < row.valid_from, is_observed())
         last = connection.execute(before.order_by(prices.c.valid_from.desc()).limit(1)).first()
         is_same = last and (last.currency, last.regular, last.final) == (row.currency, row.regular, row.final)
         if last and is_same and (last.sale_ends_at or now) + SALE_GAP >= now:

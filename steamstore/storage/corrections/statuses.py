@@ -8,6 +8,7 @@ from steamstore.items import Kind, Scan, Status
 from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.corrections.memory import Memory
 from steamstore.storage.corrections.timeline import HistoryRows
+from steamstore.storage.imported import is_observed
 from steamstore.storage.schema.history import events, prices
 from steamstore.storage.writes.scans import REMOVED, RETURNED
 
@@ -26,7 +27,7 @@ class StatusCorrector:
             connection, events, ids, [scan.seen_at for scan in scans], kind=kind.value
         )
         query = select(prices.c.product_id, func.min(prices.c.valid_from).label("at"))
-        query = query.where(prices.c.kind == kind.value).group_by(prices.c.product_id)
+        query = query.where(prices.c.kind == kind.value, is_observed()).group_by(prices.c.product_id)
         found = select_in(connection, query, prices.c.product_id, ids)
         self._first_priced = {row["product_id"]: row["at"] for row in found}
 

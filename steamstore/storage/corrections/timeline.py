@@ -7,6 +7,8 @@ from datetime import datetime
 from sqlalchemy import Connection, Table, func, select
 
 from steamstore.storage.bulk import Row, delete_rows, insert_dicts, select_in
+from steamstore.storage.imported import delete_imported_at, is_observed
+from steamstore.storage.schema.history import prices
 
 
 class HistoryRows:
@@ -32,9 +34,12 @@ class HistoryRows:
         other = table.alias()
         same = [other.c[name] == table.c[name] for name in (*scope, owner.name)]
         moment, first, last = other.c[when.name], min(times), max(times)
+        query = select(table).filter_by(**scope)
+        if table is prices:
+            same.append(is_observed(other))
+            query = query.where(is_observed())
         previous = select(func.max(moment)).where(*same, moment < first).scalar_subquery()
         following = select(func.min(moment)).where(*same, moment > last).scalar_subquery()
-        query = select(table).filter_by(**scope)
         query = query.where(when >= func.coalesce(previous, when), when <= func.coalesce(following, when))
         for row in select_in(connection, query.order_by(when), owner, ids):
             self._rows[row[owner.name]].append(row)
@@ -72,6 +77,8 @@ class HistoryRows:
     def write(self) -> list[Row]:
         """Returns the rows that were deleted or added."""
         delete_rows(self._connection, self._table, self._deleted)
+        if self._table is prices:
+            delete_imported_at(self._connection, self._added)
         insert_dicts(self._connection, self._table, self._added)
         return self._deleted + self._added
 

@@ -17,6 +17,7 @@ from steamstore.storage.bulk import (
     update_each,
     update_in,
 )
+from steamstore.storage.imported import delete_imported_at
 from steamstore.storage.lowest import recompute_lowest
 from steamstore.storage.schema.history import availability, current_prices, prices
 from steamstore.storage.schema.products import app_offers, subs
@@ -156,6 +157,10 @@ class PriceWriter:
     def _before(self, product_id: int) -> Row:
         return self._stored.get(product_id) or blank_state(self._kind.value, product_id, self._country)
 
+    def _is_first_price(self, product_id: int) -> bool:
+        before = self._before(product_id)
+        return not before["valid_from"] or before["swept_as"] == PROVISIONAL
+
     def _note_time(self, at: datetime) -> None:
         self._last_seen_at = max(self._last_seen_at or at, at)
 
@@ -188,8 +193,13 @@ class PriceWriter:
                 # More is known about the same price, or it changed twice within a second.
                 amended.append({name: state[name] for name in _HISTORY})
         delete_rows(self._connection, prices, retracted)
+        # Later prices need neither step: an import stops short of our last sighting, and sets `lowest`.
+        first = [row for row in added if self._is_first_price(row["product_id"])]
+        with_imports = delete_imported_at(self._connection, first)
         insert_dicts(self._connection, prices, added)
         replace_rows(self._connection, prices, amended)
+        if with_imports:
+            recompute_lowest(self._connection, self._kind, with_imports)
         note_revised(self._connection, added, are_new=True)
         note_revised(self._connection, retracted + amended)
         rows = self._availability

@@ -15,6 +15,7 @@ from sqlalchemy import Connection, and_, bindparam, exists, select
 
 from steamstore.items import Kind, ProductKey
 from steamstore.storage.bulk import Row, ids_by_kind, select_in, update_in, update_rows
+from steamstore.storage.imported import is_observed
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import PRODUCTS, bundle_apps, bundle_subs, subs
 from steamstore.storage.writes.price_rules import SALE_GAP
@@ -28,15 +29,18 @@ PERCENT_MARGIN = 3
 
 _PARTS = {Kind.APP: bundle_apps.c.app_id, Kind.SUB: bundle_subs.c.sub_id}
 _SERIES = ("kind", "product_id", "country")
-_past, _later = prices.c, prices.alias("later").c
+_LATER = prices.alias("later")
+_past, _later = prices.c, _LATER.c
 _IS_CURRENT = and_(*(current_prices.c[name] == _past[name] for name in (*_SERIES, "valid_from")))
 _ON_SALE = (
     select(prices, current_prices.c.seen_at)
     .outerjoin_from(prices, current_prices, _IS_CURRENT)
-    .where(_past.final < _past.regular)
+    .where(_past.final < _past.regular, is_observed())
 )
 _REPLACEMENT = exists().where(
-    *(_later[name] == _past[name] for name in _SERIES), _later.valid_from > _past.valid_from
+    *(_later[name] == _past[name] for name in _SERIES),
+    _later.valid_from > _past.valid_from,
+    is_observed(_LATER),
 )
 
 
@@ -163,7 +167,7 @@ def _stated(
     """For each id, the sales of its related products that are known to end after `at`, in any country."""
     sales = defaultdict(list)
     for kind, ids in ids_by_kind(key for keys in related.values() for key in keys).items():
-        query = select(prices).where(_past.kind == kind.value, _past.final < _past.regular)
+        query = select(prices).where(_past.kind == kind.value, _past.final < _past.regular, is_observed())
         for row in select_in(connection, query.where(_past.sale_ends_at > at), _past.product_id, ids):
             sales[kind, row["product_id"]].append(_as_sale(row))
     return defaultdict(

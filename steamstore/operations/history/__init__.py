@@ -1,0 +1,1 @@
+"""`steamstore history import`: reads a file of past prices, and merges it into `prices`."""
