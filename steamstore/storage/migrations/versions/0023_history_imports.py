@@ -5,8 +5,8 @@ from alembic import op
 
 from steamstore.storage.schema.columns import MOMENT
 
-revision = "0022"
-down_revision = "0021"
+revision = "0023"
+down_revision = "0022"
 
 
 def upgrade() -> None:
