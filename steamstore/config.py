@@ -27,6 +27,14 @@ from steamstore.text import redact
 _SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True}
 _SWITCH_WORDS |= {"false": False, "no": False, "off": False, "0": False}
 
+# Steam's names. It reports no error for any other, so a stored one is checked.
+LANGUAGES = (
+    *("arabic", "brazilian", "bulgarian", "czech", "danish", "dutch", "english", "finnish", "french"),
+    *("german", "greek", "hungarian", "indonesian", "italian", "japanese", "koreana", "latam", "malay"),
+    *("norwegian", "polish", "portuguese", "romanian", "russian", "schinese", "spanish", "swedish"),
+    *("tchinese", "thai", "turkish", "ukrainian", "vietnamese"),
+)
+
 
 class Refusal(ValueError):
     """The rest of a sentence that begins with the setting's name."""
@@ -365,8 +373,10 @@ def check_storable(setting: str, value: object) -> None:
     if isinstance(value, list) and (setting not in _LISTS or any(isinstance(v, list | dict) for v in value)):
         wanted = "one plain list" if setting in _LISTS else "one value, not a list"
         raise InputError(f"{setting} must be {wanted}")
-    # In "D:\backups", TOML reads a backspace.
     text = " ".join(_text(value).split()) if setting in _LISTS else str(value)
+    if setting == _SETTINGS["language"] and text.strip().lower() not in (*LANGUAGES, ""):
+        raise InputError(f"{setting} must be one of Steam's names: {', '.join(LANGUAGES)}")
+    # In "D:\backups", TOML reads a backspace.
     if re.search(r"[\x00-\x1f\ud800-\udfff]", text):
         raise InputError(f"{setting} holds a control character: put text with a backslash in 'single quotes'")
 

@@ -45,6 +45,7 @@ def test_a_file_is_read_as_people_type_it(file, text):
     [
         (b"country = 'DE'", "did you mean countries"),
         (b"countries = 'UK'", "did you mean GB"),
+        (b"language = 'Deutsch'", "one of Steam's names"),
         (b"token = hunter2", "line 1"),
         (b"[steamstore]\nrate = 1", "under no heading"),
         (b"rate = 1\nRATE = 2", "set twice"),

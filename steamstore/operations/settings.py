@@ -32,14 +32,6 @@ logger = logging.getLogger(__name__)
 
 NEED_RESTART = ("database_url", "token")
 
-# Steam answers in English to any other name, and says nothing.
-LANGUAGES = (
-    *("arabic", "brazilian", "bulgarian", "czech", "danish", "dutch", "english", "finnish", "french"),
-    *("german", "greek", "hungarian", "indonesian", "italian", "japanese", "koreana", "latam", "malay"),
-    *("norwegian", "polish", "portuguese", "romanian", "russian", "schinese", "spanish", "swedish"),
-    *("tchinese", "thai", "turkish", "ukrainian", "vietnamese"),
-)
-
 # Some of Apprise's services run a program, and some options name a file. It adds both with each release,
 # so these list what is known to do neither.
 _PLAIN_SERVICE = re.compile(
@@ -88,8 +80,6 @@ def _check(given: Mapping[str, str]) -> None:
         check_storable(setting, text)
     config = Config.parse(given)
     _check_job_settings(config)
-    if config.language not in LANGUAGES:
-        raise InputError(f"{PREFIX}LANGUAGE must be one of Steam's names: {', '.join(LANGUAGES)}")
     for target in targets_of(config):
         if not target.is_understood:
             raise InputError(f"{PREFIX}NOTIFY_URLS: Apprise does not understand URL {target.number}")

@@ -93,10 +93,10 @@ def test_from_an_empty_folder_to_deals_in_euros(steamstore, redis_url, json_webh
 
     def discounts_shown():
         page.goto("/watches")
-        prices = page.locator("[aria-label=Watches] tbody tr").all_inner_texts()
+        prices = page.locator("[aria-label=Watches] tbody td.figure").all_inner_texts()
         return [int(found[1]) for row in prices if "€" in row and (found := re.search(r"[-−](\d+)%", row))]
 
-    with Sandbox(apps=12, plain=True, two_hosts=True, today=IN_A_SALE) as store:
+    with Sandbox(apps=12, two_hosts=True, today=IN_A_SALE) as store:
         steamstore.env |= {
             "STORE_URL": store.url,
             "API_URL": store.api_url,
@@ -106,7 +106,7 @@ def test_from_an_empty_folder_to_deals_in_euros(steamstore, redis_url, json_webh
         steamstore.env["TODAY"] = IN_A_SALE
         wished = store.readable(Kind.APP)
         prices = [price for key in wished if (price := store.price(key, "DE"))]
-        on_sale = sum(price.final < price.initial for price in prices)
+        on_sale = sum(price.final < price.regular for price in prices)
         assert on_sale > 1
         (wishlist := tmp_path / "userdata.json").write_text(
             json.dumps({"rgWishlist": [k.id for k in wished]})

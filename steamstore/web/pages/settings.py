@@ -8,7 +8,15 @@ from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
-from steamstore.config import PREFIX, Config, environment_settings, file_settings, read_words, short_name
+from steamstore.config import (
+    LANGUAGES,
+    PREFIX,
+    Config,
+    environment_settings,
+    file_settings,
+    read_words,
+    short_name,
+)
 from steamstore.errors import InputError
 from steamstore.operations import settings
 from steamstore.steam.countries import COUNTRIES, country_name
@@ -170,7 +178,7 @@ def _page(request: Request, config: Config, database: Database, **values: Any) -
         "fixed": set(fixed),
         "first_country": config.country,
         "countries": sorted(COUNTRIES, key=lambda code: fold(country_name(code))),
-        "languages": dict.fromkeys([*settings.LANGUAGES, config.language]),
+        "languages": dict.fromkeys([*LANGUAGES, config.language]),
         "targets": [
             {"mark": _mark(target), "service": url.partition("://")[0] if target.is_understood else ""}
             | {"number": target.number, "tried_at": state.tried_at, "error": state.error}
