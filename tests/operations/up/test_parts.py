@@ -87,3 +87,22 @@ def test_only_our_own_old_files_are_removed(database, tmp_path):
     for work in housekeeping(config, database):
         work.do_if_due(config.clock)
     assert [file for file in old + kept if file.exists()] == kept
+
+
+@sqlite_only
+def test_new_countries_start_a_run_and_a_new_number_of_backups_does_not(database, monkeypatch):
+    started = []
+
+    def start_and_end(child, *arguments):
+        child.process = SimpleNamespace(poll=lambda: 0, wait=lambda _: 0, stdin=None)
+        started.append(arguments)
+
+    monkeypatch.setattr(Clock, "now", lambda _: at())
+    monkeypatch.setattr(Child, "start", start_and_end)
+    supervisor, runs = Supervisor(config := Config.load(), database, {}), []
+    for change in ({}, {"keep_backups": 2}, {"countries": ("DE",)}):
+        supervisor.take_up(config := replace(config, **change))
+        supervisor.tick()
+        supervisor.tick()
+        runs.append(started.count(("run",)))
+    assert runs == [1, 1, 2]
