@@ -49,6 +49,7 @@ _SUMMARIES = {
         "doctor": "Check the settings, the services and the store.",
         "backup": "Write the database to one portable file.",
         "restore": "Load a backup into a database.",
+        "history": "Import past prices from a file.",
         "sync": "Rebuild the RavenDB documents.",
         "parse": "Print the records in saved pages.",
         "reparse": "Correct the data from archived pages.",
