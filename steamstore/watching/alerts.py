@@ -17,6 +17,7 @@ from steamstore.items import UNKNOWN_TITLE, Kind, ProductKey
 from steamstore.money import format_money
 from steamstore.steam.addresses import STORE_HOST, product_path
 from steamstore.storage.bulk import Row, select_in
+from steamstore.storage.imported import IMPORT
 from steamstore.storage.lowest import discount_percent
 from steamstore.storage.schema.columns import DESCRIPTION_LENGTH, fit
 from steamstore.storage.schema.history import current_prices, prices
@@ -176,7 +177,7 @@ def _observed_until(connection: Connection, change: PriceChange) -> list[Row]:
         kind=change.key.kind.value, product_id=change.key.id, country=change.country
     )
     query = query.where(prices.c.valid_from <= change.valid_from).order_by(prices.c.valid_from)
-    return [dict(row) for row in connection.execute(query).mappings() if row["source"] != "import"]
+    return [dict(row) for row in connection.execute(query).mappings() if row["source"] != IMPORT]
 
 
 def _returns_within_a_sale(history: list[Row]) -> bool:

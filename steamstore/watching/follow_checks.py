@@ -20,6 +20,7 @@ from steamstore.items import PAGE, Kind, ProductKey
 from steamstore.storage.bulk import select_in, update_in
 from steamstore.storage.database import Database
 from steamstore.storage.first_imports import is_news
+from steamstore.storage.imported import is_observed
 from steamstore.storage.schema.crawling import first_imports
 from steamstore.storage.schema.history import current_prices, field_history, prices, reviews
 from steamstore.storage.schema.products import PRODUCTS, apps
@@ -99,7 +100,7 @@ def repriced_since(
         return set()
     histories = defaultdict(list)
     query = select(prices).filter_by(kind=kind.value, country=filters.country).order_by(prices.c.valid_from)
-    for row in select_in(connection, query, prices.c.product_id, moments):
+    for row in select_in(connection, query.where(is_observed()), prices.c.product_id, moments):
         histories[row["product_id"]].append(row)
     return {
         product_id
@@ -120,7 +121,8 @@ def _histories(filters: Filters, kind: Kind) -> Iterator[tuple[_Query, Column[in
 
 
 def _price_spans(filters: Filters, kind: Kind) -> _Query:
-    return _spans(prices.c.product_id).where(prices.c.kind == kind.value, prices.c.country == filters.country)
+    spans = _spans(prices.c.product_id).where(is_observed())
+    return spans.where(prices.c.kind == kind.value, prices.c.country == filters.country)
 
 
 def _spans(product_id: Column[int]) -> _Query:

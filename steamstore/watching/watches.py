@@ -13,7 +13,6 @@ from steamstore.catalogue.analysis.verdicts import Verdict, VerdictType, deal_ra
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.records import ProductSummary
 from steamstore.catalogue.search.conditions import redirected_watches
-from steamstore.catalogue.search.conditions import watched_ids as watched_ids
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import MAX_ID, Kind, ProductKey

@@ -243,7 +243,7 @@ def test_only_web_addresses_are_banners(reader):
 
 def test_the_watch_forms(client):
     page = client.post("/watches", data={"product": "10", "country": "DE", "below": "9,99", "discount": ""})
-    assert texts(page, "tbody td:nth-child(2)") == ["9,99€ or less"]
+    assert texts(page, "tbody td:nth-child(3)") == ["9,99€ or less"]
     assert texts(client.get("/app/10?country=DE"), "[role=status]") == ["Watching for 9,99€ or less"]
     assert not texts(client.get("/app/10"), "[role=status]")
 

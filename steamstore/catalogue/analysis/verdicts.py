@@ -57,11 +57,11 @@ class Verdict:
 
     @property
     def history_in_words(self) -> str:
-        """Empty if it never cost anything."""
+        """Empty if there is none."""
         past = self.past_sales
         watched = f"{self.days_observed:,} day{'' if self.days_observed == 1 else 's'} of history"
         if not (past and past.last_sale_at):
-            return f"No past sale in {watched}." if past or self.days_observed else ""
+            return f"No past sale in {watched}." if self.days_observed else ""
         last = f"Last on sale {_day(past.last_sale_at)}"
         if past.sales == 1:
             return f"{last}, at {past.deepest_percent}% off: its only past sale in {watched}."

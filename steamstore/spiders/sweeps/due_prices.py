@@ -19,11 +19,11 @@ from sqlalchemy import (
     true,
 )
 
+from steamstore.catalogue.search.conditions import watched_ids
 from steamstore.items import NEVER, PAGE, Kind
 from steamstore.storage.schema.history import availability, current_prices
 from steamstore.storage.schema.operating import held_values
 from steamstore.storage.schema.products import PRODUCTS, bundle_apps, sub_apps
-from steamstore.watching.watches import watched_ids
 
 # How often an app's own sub and a removed product are asked about when nothing says that they have changed.
 RECHECK_DAYS = 14
