@@ -16,6 +16,7 @@ from steamstore.storage.schema.imports import history_imports, imported_prices
 from steamstore.storage.schema.products import apps
 from steamstore.storage.schema.watching import notifications
 from steamstore.watching import watches
+from steamstore.watching.follow_checks import repriced_since
 from steamstore.watching.rules import Rule
 from tests.support.findings import app, at, product, rows, scanned, store, swept
 
@@ -106,6 +107,15 @@ def test_imported_prices_are_no_changes(database, bring, data_command):
     bring((-9, "4.00"), (3, "5.00"))
     assert data_command("changes", "--since", "2025-01-01", "--json").json == before
     assert "repriced" in str(before)
+
+
+def test_an_imported_price_is_no_news_to_a_followed_search(database, bring):
+    see(database, 0, 2000), see(database, 30, 2000)
+    bring((20, "5.00"), (25, "20.00"))
+    filters = Filters(country="US", on_sale=True)
+    assert database.read(repriced_since, filters, Kind.APP, {10: at(10)}) == set()
+    see(database, 31, 1000)
+    assert database.read(repriced_since, filters, Kind.APP, {10: at(10)}) == {10}
 
 
 def test_an_export_of_what_changed_has_them_and_the_document_is_stale(database, data_config, bring):
