@@ -28,8 +28,9 @@ _RIGHT_ALIGNED = {
     *(CONVERTED, DIFFERENCE),
 }
 _WRAPPED = {"Title", "Rule", "Offer", "Seed", "Hours", "Why", "Filters", "Review", CHANGED_TEXT, ""}
+_WRAPPED |= {"Verdict", "Past sales"}
 # Columns that are left out on a narrow terminal, so that no cell is cut.
-_WIDE_ONLY = {"Depth", "Created"}
+_WIDE_ONLY = {"Depth", "Created", "Past sales"}
 _WIDE_COLUMNS = 130
 _STYLES = {
     "Product": "cyan",

@@ -25,7 +25,6 @@ from steamstore.cli.data_options import (
 )
 from steamstore.cli.printing import (
     amount,
-    day,
     minute,
     note,
     percent,
@@ -116,7 +115,7 @@ def list_(
     if as_json:
         print_json([each.record() for each in chosen])
     elif found:
-        columns = ("Product", "Title", "In", "Rule", "Price", "Off", "Lowest", "Met", "Verdict", "History")
+        columns = ("Product", "Title", "In", "Rule", "Price", "Off", "Lowest", "Met", "Verdict", "Past sales")
         print_table(columns, map(_watch_row, chosen))
         note(
             watches.count_in_words(found) + (f" Shown: {len(chosen):,}." if len(chosen) < len(found) else "")
@@ -294,15 +293,12 @@ def _read_source(data: Data, source: str, most: int) -> bytes:
 
 
 def _watch_row(each: Watch) -> tuple[object, ...]:
-    product, past = each.priced, each.verdict.past_sales
-    history = f"{each.verdict.days_observed:,} d" if past else ""
-    if past and past.last_sale_at:
-        history += f", {past.sales:,} x {past.usual_percent}% off, last {day(past.last_sale_at)}"
+    product, rule = each.priced, each.rule.type if each.rule.threshold is None else each.rule
     title = f"{product.title} (redirects to {product.key})" if each.leads_to else product.title
     return (
-        *(each.product.key, title, each.country, each.rule, price_of(product)),
+        *(each.product.key, title, each.country, rule, price_of(product)),
         *(percent(product.discount_now), amount(product.price_lowest, product.currency)),
-        *("yes" if each.is_met else "", each.verdict.label, history),
+        *("yes" if each.is_met else "", each.verdict.label, each.verdict.history_in_words),
     )
 
 

@@ -239,8 +239,4 @@ def _has_other_columns(header: Header) -> bool:
 def _read_printed_rule(text: str, country: str) -> Rule:
     if text.endswith(" or less"):
         return read_rule(country, below=text.removesuffix(" or less"))
-    return (
-        Rule()
-        if text.endswith(" lowest price")
-        else read_rule(country, discount=text.removesuffix(" off or more"))
-    )
+    return Rule() if "lowest" in text else read_rule(country, discount=text.removesuffix(" off or more"))

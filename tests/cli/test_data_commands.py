@@ -6,9 +6,9 @@ import pytest
 from steamstore import config as demo_data
 from steamstore.config import Config
 from steamstore.items import Status
-from steamstore.storage.schema.products import subs
+from steamstore.storage.schema.products import apps, subs
 from tests.support.data_fixtures import AWKWARD_TITLE
-from tests.support.findings import app, product, scanned, store
+from tests.support.findings import app, at, product, scanned, store
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -60,7 +60,9 @@ def test_only_tables_fold_dead_links_away(small_catalogue, data_command):
 
 
 def test_only_tables_fold_own_subs_away(small_catalogue, data_command):
-    small_catalogue.write(lambda connection: connection.execute(subs.update().values(own_app_id=10)))
+    # Only what is first seen after the first import is among the changes.
+    own_and_new = subs.update().values(own_app_id=10, first_seen_at=at(2))
+    small_catalogue.write(lambda connection: connection.execute(own_and_new))
     for command, option in [
         ("search", "--show-own-subs"),
         ("changes --since 9d", "--show-own-subs"),
@@ -100,6 +102,8 @@ def test_show_tells_of_history_and_bundles(small_catalogue, data_command):
 
 @pytest.mark.parametrize("is_terminal", [False, True])
 def test_a_title_stays_plain_text(small_catalogue, data_command, monkeypatch, is_terminal):
+    seen_lately = apps.update().filter_by(id=50).values(first_seen_at=at(2))
+    small_catalogue.write(lambda connection: connection.execute(seen_lately))
     monkeypatch.setattr(sys.stdout, "isatty", lambda: is_terminal)
     for name, value in {"COLUMNS": "200", "TERM": "dumb"}.items():
         monkeypatch.setenv(name, value)
