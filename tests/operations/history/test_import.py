@@ -112,7 +112,7 @@ def test_imported_prices_are_no_changes(database, bring, data_command):
 def test_an_imported_price_is_no_news_to_a_followed_search(database, bring):
     see(database, 0, 2000), see(database, 30, 2000)
     bring((20, "5.00"), (25, "20.00"))
-    filters = Filters(country="US", on_sale=True)
+    filters = Filters(country="US", min_discount=10)
     assert database.read(repriced_since, filters, Kind.APP, {10: at(10)}) == set()
     see(database, 31, 1000)
     assert database.read(repriced_since, filters, Kind.APP, {10: at(10)}) == {10}
