@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from steamstore.catalogue.search import Filters
 from steamstore.cli.progress import ProgressDisplay
 from steamstore.config import Config, demo_overrides
-from steamstore.operations.daily.crawls import CATALOGUE, DEMAND, PAGES, PRICES, Step
+from steamstore.operations.daily.crawls import CATALOGUE, DEMAND, PAGES, PRICES, RATES, Step
 from steamstore.operations.daily.run import DailyRun
 from steamstore.sandbox import Sandbox
 from steamstore.storage.database import Database
@@ -46,7 +46,7 @@ async def run_demo(
             display.history(done, len(past))
             sandbox.today = day
             steps = (*_SWEEPS, PAGES[0], PRICES) if (today - day).days in DAYS_AGO_WITH_PAGES else _SWEEPS
-            await job.run({**overrides, "STEAMSTORE_TODAY": day.isoformat()}, steps=steps)
+            await job.run({**overrides, "STEAMSTORE_TODAY": day.isoformat()}, steps=(*steps, RATES))
             if (today - day).days in DAYS_AGO_WITH_DEMAND:
                 await job.run(
                     {**with_api, "STEAMSTORE_TODAY": day.isoformat()}, steps=_demand(sandbox, today)

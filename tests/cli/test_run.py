@@ -28,6 +28,7 @@ def test_the_demo_builds_weeks_of_history_and_touches_no_real_service(steamstore
         "REDIS_URL": "redis://127.0.0.1:1",
         "DATABASE_URL": "postgresql://127.0.0.1:1/x",
         "API_URL": closed_url,
+        "RATES_URL": closed_url,
     }
     result = steamstore("run", "--demo", check=True)
     assert (result.stderr, "Done for today." in result.stdout) == ("", True)
@@ -35,7 +36,8 @@ def test_the_demo_builds_weeks_of_history_and_touches_no_real_service(steamstore
         span = "julianday(max(valid_from)) - julianday(min(valid_from))"
         query = f"SELECT {span}, count(DISTINCT country) FROM prices"
         days, countries = connection.execute(query).fetchone()
-    assert (days > 35, countries) == (True, 4)
+        [rate_days] = connection.execute("SELECT count(DISTINCT fetched_on) FROM exchange_rates").fetchone()
+    assert (days > 35, countries, rate_days) == (True, 4, 17)
     with closing(Database(f"sqlite:///{tmp_path}/steamstore.db")) as database:
         assert not database.read(future_dates, Clock().now())
     assert "This run: 0 pages scanned" in steamstore("run", "--demo", check=True).stdout
