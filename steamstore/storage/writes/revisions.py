@@ -20,11 +20,13 @@ _KEY = prices.primary_key.columns.keys()
 def recording_revisions(connection: Connection, now: datetime) -> Iterator[None]:
     """Dates all that `note_revised` is told within it. The writers know only when a price was seen."""
     noted: dict[tuple[Any, ...], bool] = {}
-    connection.info[price_revisions.name] = noted
+    # Held here, because asking a broken connection for it would raise, and hide the error that broke it.
+    info = connection.info
+    info[price_revisions.name] = noted
     try:
         yield
     finally:
-        del connection.info[price_revisions.name]
+        info.pop(price_revisions.name, None)
     rows = [(dict(zip(_KEY, key, strict=True), revised_at=now), is_new) for key, is_new in noted.items()]
     late = [row for row, is_new in rows if not is_new or row["valid_from"] < now - COMMIT_DELAY]
     replace_rows(connection, price_revisions, late)
