@@ -25,7 +25,11 @@ def test_market_prints_figures_and_labels_its_estimate(data_command):
     assert "90–100%\t1\t█" in ran.out
     assert "not validated" in ran.err
     assert data_command("market", "knights", "--json").json["total"] == 1
-    assert data_command("market", "--tag", "none such") == (0, "", "No product matches.\n")
+    assert data_command("market", "--tag", "none such") == (
+        0,
+        "",
+        "No app has the tag 'none such'.\nNo product matches.\n",
+    )
 
 
 def test_an_estimate_is_a_labelled_range_with_the_users_own_multipliers(data_command, monkeypatch):
