@@ -59,6 +59,8 @@ _EXPECTED: dict[str, Callable[[Any, Product, date], bool]] = {
     "is_coming_soon": lambda old, product, day: not product.release_date or product.release_date > day,
     "release_date": lambda old, product, day: old < day,
     "release_text": lambda old, product, day: False,
+    # A soundtrack has none, but a list of mixed types does not say that a row is one.
+    "platforms": lambda old, product, day: product.type != "music",
     "review_count": lambda old, product, day: old >= 2 * SCORED_REVIEWS,
     "recent_review_count": lambda old, product, day: old >= _MANY_RECENT_REVIEWS,
     "recent_review_percent": lambda old, product, day: False,
