@@ -10,7 +10,7 @@ JOBS ?= $(shell $(PYTHON) -c 'import os; print(min(8, 2 * (os.cpu_count() or 1))
 PYTEST_OPTIONS = -q -n $(JOBS) --dist worksteal
 
 .DEFAULT_GOAL := run
-.PHONY: up run demo serve test test-services lint bench pin
+.PHONY: up run demo serve test test-services test-exhaustive lint bench pin
 
 up: $(VENV)/.run
 	exec $(BIN)/steamstore up $(ARGS)
@@ -29,7 +29,11 @@ test: $(VENV)/.dev
 
 test-services: $(VENV)/.dev
 	$(BIN)/python -m tests.support.install
-	$(BIN)/pytest $(PYTEST_OPTIONS) -m "services or slow" $(ARGS)
+	$(BIN)/pytest $(PYTEST_OPTIONS) -m "(services or slow) and not exhaustive" $(ARGS)
+
+test-exhaustive: $(VENV)/.dev
+	$(BIN)/python -m tests.support.install
+	$(BIN)/pytest $(PYTEST_OPTIONS) -m exhaustive $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

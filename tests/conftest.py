@@ -50,6 +50,17 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """CI has time for one case of each slow test."""
+    seen = set()
+    for item in items:
+        if item.get_closest_marker("slow"):
+            if (item.parent, item.originalname) in seen:
+                item.add_marker("exhaustive")
+            seen.add((item.parent, item.originalname))
+
+
 def pytest_collection_finish():
     # The imported modules stay to the end, and searching them for garbage took a tenth of the time.
     gc.freeze()

@@ -101,6 +101,7 @@ def test_pages_and_sweeps_rebuild_the_database_and_a_second_time_changes_nothing
 
 @pytest.mark.slow
 @sqlite_only
+@pytest.mark.exhaustive
 def test_the_parser_was_wrong_for_a_week(site, empty, monkeypatch):
     # The guard would have caught so coarse a fault.
     site.env |= {"ARCHIVE": True, "GUARD_SHARE": 1}

@@ -86,6 +86,7 @@ def test_a_failing_api_is_warned_of_and_a_failing_store_sweep_exits_1(site, stea
 
 @pytest.mark.slow
 @sqlite_only
+@pytest.mark.exhaustive
 def test_a_store_with_no_price_routes_is_warned_of_once_and_its_pages_are_stored(
     site, replay, shared, steamstore
 ):

@@ -34,7 +34,7 @@ def repository(tmp_path):
     return copy
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.exhaustive)])
 def test_an_install_runs_the_demo_with_no_redis_on_the_path(tmp_path, repository, source):
     programs = tmp_path / "environment" / "bin"
     uv = (sys.executable, "-m", "uv")

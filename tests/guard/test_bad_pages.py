@@ -131,6 +131,7 @@ def test_the_operator_can_let_a_real_change_through(site):
     assert set(rows(site.database, apps, "is_active")) == {False}
 
 
+@pytest.mark.slow
 def test_removals_that_the_batch_endpoints_confirm_raise_no_alarm(site):
     site.crawl("catalog")
     site.next_day()

@@ -91,6 +91,7 @@ def test_a_change_at_first_sight_stores_no_false_price(site, change):
     assert set(rows(site.database, prices, "regular", "final", country="US")) == {(2000, 2000), (2000, 1000)}
 
 
+@pytest.mark.exhaustive
 def test_a_change_is_judged_over_the_run_and_can_be_accepted(site):
     run(site)
     site.next_day()
@@ -112,6 +113,7 @@ def test_a_change_is_judged_over_the_run_and_can_be_accepted(site):
     assert (set(rows(site.database, apps, "drm_notice")), failing(site)) == ({None}, [])
 
 
+@pytest.mark.exhaustive
 def test_a_lone_change_is_stored_by_the_end_of_the_run(site):
     run(site)
     site.next_day()
@@ -126,6 +128,7 @@ def test_a_lone_change_is_stored_by_the_end_of_the_run(site):
 
 
 @sqlite_only
+@pytest.mark.exhaustive
 def test_a_sale_of_everything_is_no_trouble(site):
     for percent in (0, 75, 0):
         for product in site.sandbox.products.values():
@@ -137,6 +140,7 @@ def test_a_sale_of_everything_is_no_trouble(site):
 
 
 @sqlite_only
+@pytest.mark.exhaustive
 def test_a_route_that_is_gone_is_one_trouble(site):
     site.sandbox.override("/api/appdetails", Reply(404))
     for _ in range(2):
@@ -150,6 +154,7 @@ def test_a_route_that_is_gone_is_one_trouble(site):
 
 @sqlite_only
 @pytest.mark.parametrize("change", ["renamed DRM notice", "no prices", "badges in titles"])
+@pytest.mark.exhaustive
 def test_a_replay_keeps_out_what_the_crawl_did(site, change):
     run(site, ARCHIVE=True)
     before = facts(site)
@@ -162,6 +167,7 @@ def test_a_replay_keeps_out_what_the_crawl_did(site, change):
 
 @sqlite_only
 @pytest.mark.parametrize("change", ["whole-units", "no-review-data", "renamed-tags"])
+@pytest.mark.exhaustive
 def test_the_models_changes_at_first_sight(site, model, change):
     store = model("--apps", 300, "--change", change)
     site.env |= {"STORE_URL": store.url, "API_URL": store.api_url, "TODAY": store.today.isoformat()}

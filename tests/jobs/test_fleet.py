@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime, time, timedelta
 
 import httpx
+import pytest
 
 from steamstore.items import Kind
 from steamstore.sandbox import faults
@@ -19,6 +20,7 @@ from tests.support.waiting import wait_until
 SEED = "/genre/Indie/"
 
 
+@pytest.mark.slow
 def test_a_job_survives_a_killed_worker_and_notifies_once(site, steamstore, json_webhook):
     sandbox = site.sandbox
     steamstore.env = site.env | {"NOTIFY_URLS": json_webhook.url, "LEASE_SECONDS": 2}

@@ -79,6 +79,7 @@ def test_every_fact_of_every_product(country):
 
 
 @pytest.mark.parametrize("country", ["US", "GB", "DE", "JP", "BR"])
+@pytest.mark.slow
 def test_prices_over_a_season(country):
     store = Store(30)
     for step in range(13):

@@ -163,6 +163,7 @@ def pair(tmp_path_factory):
 @pytest.mark.slow
 @settings(max_examples=40)
 @given(_sightings)
+@pytest.mark.exhaustive
 def test_a_replay_gives_the_history_that_a_right_crawl_would_have(pair, sightings):
     def story(database):
         return (
@@ -186,6 +187,7 @@ def test_a_replay_gives_the_history_that_a_right_crawl_would_have(pair, sighting
 
 @settings(max_examples=30)
 @given(_sightings, st.randoms())
+@pytest.mark.slow
 def test_old_pages_in_any_order_leave_the_present_alone(pair, sightings, random):
     database, _ = pair()
     latest = scanned(product(final=900, review_count=20, title="Latest"), at(60))

@@ -84,6 +84,7 @@ observations = st.tuples(listings, st.booleans(), st.integers(0, 3), st.sampled_
 
 
 @pytest.mark.parametrize("is_in_order", [True, False])
+@pytest.mark.slow
 def test_whatever_changes_a_document_marks_it_stale(tmp_path_factory, is_in_order):
     database = Database.open(f"sqlite:///{tmp_path_factory.mktemp('documents')}/test.db")
     ids = iter(range(100, 10**6))

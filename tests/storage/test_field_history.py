@@ -228,6 +228,7 @@ def test_the_values_as_of_each_moment_are_those_that_were_stored_then(pair, sigh
 @pytest.mark.slow
 @settings(max_examples=25)
 @given(_sightings)
+@pytest.mark.exhaustive
 def test_a_replay_of_every_source_gives_what_a_right_crawl_would_have(pair, sightings):  # noqa: F811
     true = list(_course(sightings))
     right, other = pair()

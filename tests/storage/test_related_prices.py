@@ -155,6 +155,7 @@ FACTS = [
 
 @settings(max_examples=10, phases=[Phase.generate])
 @given(st.permutations(FACTS))
+@pytest.mark.slow
 def test_a_sales_end_is_carried_over_in_any_order(pair, facts):  # noqa: F811
     database, empty = pair()
     batch = [fact(at(0, 60 * place)) for place, fact in enumerate(facts)]
@@ -266,6 +267,7 @@ _askers = st.lists(st.sampled_from(["page", "US", "DE", "sub", "bundle"]), uniqu
 
 @settings(max_examples=10, phases=[Phase.generate])
 @given(st.lists(st.tuples(_days, _askers), max_size=5))
+@pytest.mark.slow
 def test_a_crawl_and_its_replays_give_the_same_prices(pair, course):  # noqa: F811
     day, final, end, batch = 0, 2000, None, [page(2000, at(0))]
     for (gap, next_final, length), askers in course:

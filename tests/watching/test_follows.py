@@ -134,6 +134,7 @@ def test_a_rating_that_hovers_at_the_bound_is_told_once_a_month(home):
 
 
 @only_sqlite
+@pytest.mark.slow
 def test_five_thousand_matches_over_a_long_sweep_make_one_message(home):
     home.sweep(at(), range(1, 5001))
     home.follow("Sale", min_discount=50)

@@ -1,6 +1,7 @@
 from datetime import UTC
 from types import SimpleNamespace
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from steamstore.errors import StoreUnreachableError
@@ -102,6 +103,7 @@ def test_a_database_outage_is_a_clear_503(closed_url, caplog):
 
 
 @sqlite_only
+@pytest.mark.slow
 def test_the_crawl_page_claims_no_progress_that_is_not_made(filled, redis_url, closed_url):
     def tiles(url=redis_url):
         state, _, budget, left = texts(client_of(filled, REDIS_URL=url).get("/crawl"), ".tiles dt + dd")

@@ -34,6 +34,7 @@ def test_the_command_serves_until_it_is_interrupted(steamstore, closed_url):
     assert process.output().splitlines() == [f"Serving on {url} (Ctrl+C stops it)"]
 
 
+@pytest.mark.slow
 def test_pages_and_styles_load_from_a_zip(tmp_path, database_url):
     zipped = shutil.make_archive(tmp_path / "egg", "zip", CHECKOUT, "steamstore")
     script = f"""

@@ -37,6 +37,7 @@ def fail_after_one_page(site, answer, is_over=lambda: False):
 @pytest.mark.parametrize(
     "answer", [Reply(503), faults.dropped(), faults.slow(3)], ids=["503", "drop", "slow"]
 )
+@pytest.mark.slow
 def test_a_store_that_fails_every_page_is_waited_for(site, answer):
     # It returns once it has been probed three times.
     fail_after_one_page(site, answer, lambda: site.sandbox.hits["/app/10/"] > 4)

@@ -110,6 +110,7 @@ def test_the_shortlist_finds_what_scoring_every_game_would(database, nearest, mo
 
 @pytest.mark.slow
 @sqlite_only
+@pytest.mark.exhaustive
 def test_on_the_model_store_games_known_from_search_rows_find_their_niche(
     site, model, shared, database, nearest, monkeypatch
 ):

@@ -82,6 +82,7 @@ def changing_store():
 
 @pytest.mark.slow
 @sqlite_only
+@pytest.mark.exhaustive
 def test_each_of_thirty_days_is_exported_and_filtered_as_it_was_on_that_day(database, changing_store):
     searches = [read_filters(each, "US") for each in SEARCHES]
 

@@ -109,6 +109,7 @@ def test_no_first_import_is_news(database):
 
 
 @sqlite_only
+@pytest.mark.slow
 def test_an_import_that_a_limit_spreads_over_days_is_not_news(open_site):
     site = open_site(apps=330, plain=True)
     late = site.sandbox.products[app(3300)]

@@ -261,6 +261,7 @@ def test_force_replaces_the_data_and_the_days_work_but_no_feed_list(
     assert everything(database) == everything(source)
 
 
+@pytest.mark.slow
 def test_the_commands_rescue_a_damaged_database(source, steamstore, tmp_path):
     assert "nothing to back up" in steamstore("backup", "new/backup.zip").stderr
     steamstore("backup", "new/backup.zip", DATABASE_URL=f"sqlite:///{source.file}", check=True)

@@ -58,6 +58,7 @@ class TestOnSqlite:
         """On the real store it reaches few apps in a day."""
         monkeypatch.setattr("steamstore.spiders.sweeps.agenda.ROTATION_PAGES", 0)
 
+    @pytest.mark.slow
     def test_a_run_in_the_hour_says_what_is_due_and_the_next_asks_for_it(self, site):
         job = run(site, TODAY="2026-03-03T18:00")
         assert (job.ending, job.left, job.failure, job.observer) == ("early", {"price": 2}, None, [])
@@ -67,6 +68,7 @@ class TestOnSqlite:
         assert run(site, TODAY="2026-03-03T19:05").ending is None
         assert stored_prices(site) == asked_prices(site, COUNTRIES)
 
+    @pytest.mark.slow
     def test_a_run_that_outlasts_the_hour_goes_back_to_the_watched_prices(self, site):
         def hold_until_the_hour_is_over(request):
             time.sleep(2.3)

@@ -82,6 +82,7 @@ def test_watched_products_come_first_and_sales_next(open_site):
 
 @pytest.mark.slow
 @both_sources
+@pytest.mark.exhaustive
 def test_a_daily_limit_starves_no_country(open_site, two_hosts):
     site = open_site(apps=900, plain=True, two_hosts=two_hosts)
     countries = ["US", "DE", "JP"]
@@ -97,6 +98,7 @@ def test_a_daily_limit_starves_no_country(open_site, two_hosts):
 
 
 @both_sources
+@pytest.mark.exhaustive
 def test_the_turn_of_the_price_day_begins_the_sweeps_again(open_site, two_hosts):
     site = open_site(apps=3, plain=True, two_hosts=two_hosts)
     began = time.monotonic()
@@ -134,6 +136,7 @@ def test_routes_that_are_gone_are_warned_of_once_and_fail_nothing(open_site):
     assert len(rows(site.database, PRODUCTS[Kind.APP], status="ok")) > 20
 
 
+@pytest.mark.exhaustive
 def test_pages_use_the_turns_between_searches(open_site, monkeypatch):
     monkeypatch.setattr(crawls, "PAGES_AGAIN_SECONDS", 0.05)
     site = open_site(apps=1200, plain=True, two_hosts=True)

@@ -109,6 +109,7 @@ def test_a_long_run_gives_the_all_clear_before_it_ends(config, database, monkeyp
 
 
 @sqlite_only
+@pytest.mark.slow
 def test_a_killed_run_shows_at_once_and_the_second_in_a_row_is_trouble(config, database, database_url):
     code = (
         "import os; from steamstore.config import Config\n"

@@ -46,6 +46,7 @@ def up(tmp_path, store, steamstore, redis_url, json_webhook):
 
 @pytest.mark.slow
 @pytest.mark.timeout(600)
+@pytest.mark.exhaustive
 def test_a_week_with_a_kill_an_outage_and_a_sleep(up, store, json_webhook, tmp_path):
     def finish(moment):
         up.finish_day(moment)
@@ -106,6 +107,7 @@ def test_a_week_with_a_kill_an_outage_and_a_sleep(up, store, json_webhook, tmp_p
     assert "Traceback" not in up.process.output()
 
 
+@pytest.mark.slow
 def test_a_second_up_names_the_first_and_the_children_of_a_killed_one_stop(up, store, steamstore):
     store.delay = 0.5
     second = steamstore("up", "--port", "0")

@@ -46,6 +46,7 @@ def charts_asked(site):
 
 
 @sqlite_only
+@pytest.mark.slow
 def test_the_daily_run_keeps_the_histories_and_ranks_and_leaves_the_api_host_alone(site):
     sandbox = site.sandbox
     site.database.write(add_watch, app(SMALL), "US", Rule(), datetime(2026, 1, 1))
@@ -156,6 +157,7 @@ def test_a_refusal_ends_the_crawl_and_the_next_run_goes_on(site):
 
 
 @sqlite_only
+@pytest.mark.slow
 def test_it_takes_three_in_a_hundred_of_a_limit_after_the_sweeps(site):
     site.skip_audit()
     run(site, limit=100)
@@ -166,6 +168,7 @@ def test_it_takes_three_in_a_hundred_of_a_limit_after_the_sweeps(site):
 
 
 @sqlite_only
+@pytest.mark.slow
 def test_watched_and_popular_apps_get_the_newest_reviews_and_with_the_api_host_players(site):
     with_reviews(site, SMALL, 250)
     site.database.write(add_watch, app(SMALL), "US", Rule(), datetime(2026, 1, 1))

@@ -91,6 +91,7 @@ class TestOnSqlite:
         site.crawl(spider)
         assert len(rows(site.database, prices)) == 250
 
+    @pytest.mark.slow
     def test_a_size_that_is_always_refused_is_soon_not_asked_for(self, open_site):
         site = open_site(apps=4000, plain=True, two_hosts=False)
         site.sandbox.max_batch = 100

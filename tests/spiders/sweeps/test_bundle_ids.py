@@ -63,6 +63,7 @@ def test_a_small_store_costs_little_whatever_id_is_watched(site):
     assert site.sandbox.hits[RESOLVE] == 12
 
 
+@pytest.mark.slow
 def test_new_ids_are_asked_daily_and_all_weekly(site):
     publish(site, 2946)
     site.crawl("catalog")

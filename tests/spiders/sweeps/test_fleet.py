@@ -1,5 +1,7 @@
 """Several real workers on the model of the live store, which refuses those who hurry."""
 
+import pytest
+
 from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import apps
 from tests.support.crawl_fixtures import sqlite_only
@@ -10,6 +12,7 @@ APPS = 3000
 
 
 @sqlite_only
+@pytest.mark.slow
 def test_three_workers_are_never_refused_and_a_killed_one_loses_nothing(site, model, steamstore):
     # The limit and the rate are those of the real store and of the default, both 50 times as fast.
     store = model("--apps", APPS, "--limit", "200/6")

@@ -103,6 +103,7 @@ class TestOnSqlite:
             site.next_day()
         assert len(rows(site.database, apps)) == 2500
 
+    @pytest.mark.slow
     def test_other_countries_are_searched_in_rotation(self, site, monkeypatch):
         monkeypatch.setattr(agenda, "ROTATION_PAGES", 9)
         searched = []
