@@ -15,7 +15,7 @@ from benchmarks.harness import STEAMSTORE, TOOLS, Replay, Usage, Workplace, meas
 
 APPS = size(260_000, tiny=400)
 SMALL_APPS = size(20_000, tiny=400)
-SMALL_BUDGET = size(3800, tiny=200)
+SMALL_BUDGET = size(3800, tiny=300)
 MOST_REVIEWED = size(500, tiny=10)
 TIGHT_DAYS = size(4, tiny=1)
 MOST_REQUESTS = {"US": 4600, "DE": 2000}
