@@ -25,5 +25,6 @@ def assert_same(found, expected):
     """Names the first row that differs, where a plain comparison would print whole tables."""
     for name, wanted in expected.items():
         for row, other in zip(found[name], wanted, strict=False):
-            assert row == other, (name, row, {each: other[each] for each in row if row[each] != other[each]})
+            differing = {each: (row[each], other[each]) for each in row if row[each] != other[each]}
+            assert row == other, f"{name}: {differing} in {row}"
         assert len(found[name]) == len(wanted), name
