@@ -8,7 +8,6 @@ from zipfile import ZipFile
 import pytest
 
 from steamstore.archive import replay as reparse
-from steamstore.archive import replay as reparse_pages
 from steamstore.archive.feed.consumer import Consumer, reparse_list
 from steamstore.archive.folders import Folders, zips_in
 from steamstore.archive.replay import Replay, reparse_archive
@@ -177,7 +176,7 @@ def test_since_leaves_out_earlier_pages(small, empty):
 
 @sqlite_only
 def test_a_parser_that_raises_and_a_refused_result_spoil_only_their_pages(small, empty, monkeypatch):
-    findings_in = reparse_pages.findings_in
+    findings_in = reparse.findings_in
 
     def faulty(page, config):
         findings = findings_in(page, config)
