@@ -95,7 +95,8 @@ def sampled_shares(connection: Connection, kind: Kind, conditions: Sequence[Cond
     """About what share of the products meets each condition. Never 0, as a sample may miss a few."""
     if not conditions:
         return []
-    sample = select_where(kind, [], *(case((each, ONE), else_=ZERO) for each in conditions))
+    # `and_` makes a comparison of a constant, as SQL Server takes no bare 0 or 1 after WHEN.
+    sample = select_where(kind, [], *(case((and_(each), ONE), else_=ZERO) for each in conditions))
     # In order of id: the index of a filtered column would give a sample of its lowest values.
     rows = connection.execute(sample.order_by(PRODUCTS[kind].c.id).limit(SAMPLE_SIZE)).all()
     return [(sum(row[place] for row in rows) + 1) / (len(rows) + 1) for place in range(len(conditions))]
