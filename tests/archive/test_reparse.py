@@ -2,7 +2,6 @@ from contextlib import closing
 from copy import copy
 from dataclasses import replace
 from datetime import date, datetime, time
-from functools import partial
 from zipfile import ZipFile
 
 import pytest
@@ -90,14 +89,12 @@ def test_pages_and_sweeps_rebuild_the_database_and_a_second_time_changes_nothing
         for spider in spiders:
             site.crawl(spider)
         site.next_day()
-    # That flag only queues a request, and a replay does not always queue the same ones.
-    facts = partial(contents, without=["needs_check"])
-    expected = facts(site.database)
+    expected = contents(site.database)
     assert replayed(empty)["new"] > 100
-    assert_same(facts(empty), expected)
+    assert_same(contents(empty), expected)
     for database in (empty, site.database):
         tally = replayed(database)
-        assert_same(facts(database), expected)
+        assert_same(contents(database), expected)
         assert tally["new"] == tally["corrected"] == 0
 
 

@@ -185,7 +185,10 @@ class PriceCorrector:
         before, own, _ = self._around(now, at)
         if before and rules.sub_follows_app(own or before, app_before, app):
             seen = apply(_state_after(before, now), AppPrice(app)).state
+            is_news = not own and at >= (now["checked_at"] or at)
             self._insert(now, seen, at, own["source"] if own else app["source"], {"read_at": None})
+            if is_news:
+                now["needs_check"] = seen["needs_check"]
 
     def _add_terms(self, now: Row, in_force: Row, product: Product, at: datetime) -> None:
         """A page that may not set the price can still add its offer and its sale's end to the history."""
