@@ -135,7 +135,10 @@ def _countries(text: str) -> tuple[str, ...]:
 
 
 def _targets(text: str) -> tuple[str, ...]:
-    """A comma may also be part of a URL, so it divides only before the next one."""
+    """A comma may also be part of a URL, so it divides only before the next one.
+
+    Apprise would take a list of URLs as one target, and a retry would notify the working ones again.
+    """
     return tuple(dict.fromkeys(filter(None, re.split(r"\s+|[,;]+(?=[A-Za-z0-9]+://|\s|$)", text))))
 
 

@@ -34,8 +34,6 @@ MISTYPED = "Apprise does not understand its URL"
 
 _DATABASE_TROUBLE = "steamstore cannot use its database"
 
-# Apprise would take a list of URLs as one target, and a retry would notify the working ones again.
-_BETWEEN_URLS = re.compile(r"[,;]+(?=[A-Za-z0-9]+://|$)")
 _HTTP_STATUS = re.compile(r"error=([0-9]{3})\b")
 # Chat services turn these into a call to everyone in the room.
 _MENTION = re.compile(r"@(?=everyone|here|channel|room|[&!]?[0-9]{6})")
@@ -113,8 +111,7 @@ def target_name(number: int) -> str:
 
 
 def targets_of(config: Config) -> list[Target]:
-    urls = dict.fromkeys(url for word in config.notify_urls for url in _BETWEEN_URLS.split(word) if url)
-    return [_target(url, number) for number, url in enumerate(urls, 1)]
+    return [_target(url, number) for number, url in enumerate(config.notify_urls, 1)]
 
 
 # Pages ask for the targets at each request, and a fingerprint is slow to make.
