@@ -24,6 +24,7 @@ def synced(copy, news):
     kept = [
         each for each in copy if each["valid_from"] < first.get((each["product_id"], each["country"]), at(99))
     ]
+    news = [each for each in news if each["source"] != "deleted"]
     return sorted(kept + news, key=lambda each: (each["product_id"], each["country"], each["valid_from"]))
 
 

@@ -4,7 +4,7 @@ Each batch is a short read of its own, so memory stays small and no read holds u
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from operator import itemgetter
 
@@ -14,7 +14,7 @@ from steamstore.catalogue.as_of import matching_ids_as_of, stream_rows_as_of
 from steamstore.catalogue.currencies import convert_rows
 from steamstore.catalogue.loading import load_rows
 from steamstore.catalogue.prices import price_histories
-from steamstore.catalogue.records import ProductRecord, as_dict
+from steamstore.catalogue.records import PricePoint, ProductRecord, as_dict
 from steamstore.catalogue.search.filter_values import read_moment
 from steamstore.catalogue.search.filters import Filters
 from steamstore.catalogue.search.matching import price_country, select_matching
@@ -35,6 +35,8 @@ IDS_PER_QUERY = 50_000
 
 _END_OF_TIME = datetime.max  # noqa: DTZ901
 _series = itemgetter("product_id", "country")
+_DELETED_POINT: Row = {each.name: None for each in fields(PricePoint)}
+_DELETED_POINT |= {"is_free_to_keep": False, "source": "deleted"}
 # Supplies the columns that a product lacks, such as a bundle's tags.
 _DEFAULTS = as_dict(
     ProductRecord(kind=Kind.APP, id=0, title="", is_active=True, status="", last_scanned_on=NEVER)
@@ -123,11 +125,19 @@ def _points(
             _series(row): row["valid_from"] for row in select_in(connection, query, revised.product_id, ids)
         }
     # In place of a row that was deleted, the one before it: all later rows of a copy are then replaced.
-    starts |= {
+    kept = {
         series: point["valid_from"]
         for point in points
         if (series := _series(point)) in starts and point["valid_from"] <= starts[series]
     }
+    # If there is none before it, an empty row stands for it.
+    points += (
+        _DELETED_POINT | {"kind": kind, "product_id": product_id, "country": priced_in, "valid_from": at}
+        for (product_id, priced_in), at in starts.items()
+        if (product_id, priced_in) not in kept and country in (None, priced_in)
+    )
+    points.sort(key=itemgetter("product_id", "country", "valid_from"))
+    starts |= kept
     return [
         point
         for point in points

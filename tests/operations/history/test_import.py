@@ -18,6 +18,7 @@ from steamstore.storage.schema.watching import notifications
 from steamstore.watching import watches
 from steamstore.watching.follow_checks import repriced_since
 from steamstore.watching.rules import Rule
+from tests.storage import test_revisions as mirror
 from tests.support.findings import app, at, product, rows, scanned, store, swept
 
 only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -286,3 +287,13 @@ def test_a_row_is_refused_with_its_reason(tmp_path, row, reason):
 def test_a_file_is_refused_with_its_reason(tmp_path, header, reason):
     with pytest.raises(InputError, match=reason):
         read(tmp_path, f"{header}\n")
+
+
+def test_a_mirror_follows_an_undo_of_rows_before_our_first(database, data_config, bring):
+    see(database, 0, 2000)
+    bring((-20, "5.00"), (-10, "9.00"))
+    copy = mirror.history(database)
+    undo_import(database, data_config, None)
+    news = mirror.history(database, at(1))
+    assert (news[0]["valid_from"], news[0]["source"], news[0]["final"]) == (at(-20), "deleted", None)
+    assert mirror.synced(copy, news) == mirror.history(database) != copy
