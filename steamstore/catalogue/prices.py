@@ -28,6 +28,8 @@ from steamstore.storage.schema.columns import MOMENT
 from steamstore.storage.schema.history import current_prices, prices
 
 FRESH_HOURS = 48
+# In a shorter history, nearly every sale is a new low.
+FEWEST_DAYS = 30
 
 # A record's name for each column of `current_prices` that it has.
 _STORED_FIELDS = {
@@ -83,12 +85,19 @@ _HAS_RETURNED = exists().where(
         _since.final != _price.final, _since.final == _since.regular, _since.sale_ends_at <= _price.valid_from
     ),
 )
+_long_ago = bindparam("long_ago", type_=MOMENT)
+_HAS_LONG_HISTORY = exists().where(
+    *(_since[name] == _price[name] for name in ("kind", "product_id", "country", "currency")),
+    _since.valid_from <= _long_ago,
+    or_(_price.lowest_since.is_(None), _price.lowest_since <= _long_ago),
+)
 _IN_ANY_COUNTRY = select(
     _price.product_id,
     _price.checked_at,
     *(_price[name] for name in _STORED_FIELDS),
     case((is_lowest_now(bindparam("now", type_=MOMENT)), true()), else_=false()).label("is_lowest"),
     case((and_(_price.final == _price.lowest, _HAS_RETURNED), true()), else_=false()).label("has_returned"),
+    case((and_(_price.final < _price.regular, _HAS_LONG_HISTORY), true()), else_=false()).label("has_past"),
 ).where(_price.kind == bindparam("kind"), is_among_ids(_price.product_id), _price.checked_at.is_not(None))
 _IN_ONE_COUNTRY = _IN_ANY_COUNTRY.where(_price.country == bindparam("country"))
 # An app that is free in the first country counts as free in another, unless something stored says otherwise.
@@ -113,7 +122,9 @@ def chosen_prices(
 ) -> dict[int, Row]:
     """Each product's row of `current_prices` in `country`, or else the one most recently seen."""
     chosen: dict[int, Row] = {}
-    given = {"kind": kind.value, "country": country, "first": config.country, "now": config.clock.now()}
+    now = config.clock.now()
+    given = {"kind": kind.value, "country": country, "first": config.country, "now": now}
+    given["long_ago"] = now - timedelta(FEWEST_DAYS)
 
     def read(query: Select[*tuple[Any, ...]]) -> Iterator[Row]:
         for chunk in chunks(sorted(ids)):
@@ -150,7 +161,8 @@ def price_fields(price: Row, is_active: bool, now: datetime) -> Row:
     found |= price_state(price, is_active, now)
     found["is_free"] = price["regular"] == 0
     found["is_lowest_now"] = bool(found["discount_now"] and price["is_lowest"])
-    found["is_new_lowest"] = found["is_lowest_now"] and not price["has_returned"]
+    is_first_time = found["is_lowest_now"] and not price["has_returned"]
+    found["is_new_lowest"] = None if is_first_time and not price["has_past"] else is_first_time
     return found
 
 

@@ -100,8 +100,8 @@ class ProductSummary:
     converted_currency: str | None = field(default=None, metadata={"rank": 3})
     rates_date: date | None = field(default=None, metadata={"rank": 3})
     """Of the older rate behind `price_converted`. None if no rate was used."""
-    is_new_lowest: bool = field(default=False, metadata={"rank": 4})
-    """`is_lowest_now`, and for the first time. Otherwise a sale at the lowest price only matches it."""
+    is_new_lowest: bool | None = field(default=False, metadata={"rank": 4})
+    """`is_lowest_now`, and for the first time. None if so, but the history is too short for that to count."""
 
     @property
     def review_count_text(self) -> str:

@@ -204,7 +204,7 @@ def _deal_row(deal: ProductRecord) -> tuple[object, ...]:
         *(deal.key, deal.title, amount(deal.price_final, deal.currency), percent(deal.discount_percent)),
         *(amount(deal.price_regular, deal.currency), amount(deal.price_lowest, deal.currency)),
         *(rating(deal), minute(deal.sale_ends_at)),
-        "new" if deal.is_new_lowest else "matched" if deal.is_lowest_now else "",
+        {True: "new", False: "matched", None: "so far"}[deal.is_new_lowest] if deal.is_lowest_now else "",
     )
 
 

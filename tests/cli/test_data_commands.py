@@ -34,7 +34,7 @@ def test_piped_results_are_plain_and_notes_stay_apart(small_catalogue, data_comm
         "$4.99",
         "98%",
         "2026-03-10 12:00",
-        "new",
+        "so far",
     ]
     assert [row[1:3] + row[5:] for row in table(data_command("changes", "--since", "2026-03-03"))[1:]] == [
         ["removed", "app/60", "", ""],

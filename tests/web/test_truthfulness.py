@@ -64,7 +64,7 @@ def test_prices_are_shown_as_they_stand(sales, open_page):
             re.compile(r"\$10.00\s*Sale ended.*5 days old", re.S)
         )
         assert "$10.00" in row(page, "United States")
-        expect(page.get_by_text(re.compile("Lowest now|New low|Matches low"))).to_have_count(0)
+        expect(page.get_by_text(re.compile("Lowest now|Lowest so far|New low|Matches low"))).to_have_count(0)
         page.goto("/app/10")
         expect(page.locator(".tiles")).to_contain_text("Sale until 12 Apr 2026, 17:00 UTC")
         expect(page.locator(".product a")).to_have_text(["Pack"])

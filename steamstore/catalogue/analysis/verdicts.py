@@ -10,15 +10,13 @@ from itertools import takewhile
 from sqlalchemy import Connection, select
 
 from steamstore.catalogue.analysis.compare import Discounts, discounts
-from steamstore.catalogue.prices import price_histories
+from steamstore.catalogue.prices import FEWEST_DAYS, price_histories
 from steamstore.catalogue.records import PricePoint, ProductSummary
 from steamstore.items import ProductKey
 from steamstore.money import format_money
 from steamstore.storage.bulk import ids_by_kind, select_in
 from steamstore.storage.schema.history import current_prices
 
-# In a shorter time, nearly every sale is a new low.
-FEWEST_DAYS = 30
 FEWEST_SALES_FOR_A_HABIT = 2
 
 
@@ -144,7 +142,7 @@ def _judge(
             "." if discount else ", and no sale is on."
         )
     before = min((each.final for each in earlier if each.final), default=None)
-    if not product.is_new_lowest:
+    if product.is_new_lowest is False:
         return VerdictType.MATCHES_LOW, f"Its lowest is {format_money(price, product.currency)}{first_seen}."
     if before and before > price:
         return (

@@ -43,14 +43,24 @@ def test_deals_are_sorted_by_their_end(database, find):
     assert find(search, Sort.ENDS, kind=Kind.APP) == [3, 5, 1, 2, 4]
 
 
-def test_a_new_low_is_told_from_a_matched_one(database, data_config):
+def test_a_new_low_is_told_from_a_matched_one(database, data_config, data_command):
     histories = {1: [1000, 700, 1000, 500], 2: [500, 1000, 1000, 500], 3: [1000, 500, 1000, 700]}
     histories |= {4: [1000, 500, 500, 500], 5: [1000, 500, 0, 500], 6: [500] * 4}
-    for day in range(4):
-        store(database, swept([product(n, each[day], 1000) for n, each in histories.items()], at(day - 1)))
+    for place, day in enumerate((-40, 0, 1, 2)):
+        store(database, swept([product(n, each[place], 1000) for n, each in histories.items()], at(day)))
     found = database.read(deals, data_config, Filters(kind=Kind.APP), sort=Sort.ID).items
     assert [each.id for each in found if each.is_lowest_now] == [1, 2, 4, 5]
     assert [each.id for each in found if each.is_new_lowest] == [1, 4]
+    lines = data_command("deals", "--sort", "id").out.splitlines()
+    assert [line.split("\t")[8] for line in lines if line.startswith("app/")][:2] == ["new", "matched"]
+
+
+def test_a_short_history_makes_no_new_low(database, data_config, data_command):
+    for day, final in enumerate((1000, 500)):
+        store(database, swept([product(1, final, 1000)], at(day)))
+    [deal] = database.read(deals, data_config, Filters(kind=Kind.APP)).items
+    assert (deal.is_lowest_now, deal.is_new_lowest) == (True, None)
+    assert "so far" in data_command("deals").out
 
 
 @pytest.mark.parametrize("known_words", [0, 500])
