@@ -61,7 +61,7 @@ COMMANDS = tuple(name for group in _SUMMARIES.values() for name in group)
 # A command is a function, or a Typer group, in the module of its name or else in the one given here.
 _MODULES = {
     **dict.fromkeys(("deals", "changes"), "search"),
-    **dict.fromkeys(("similar", "compare", "estimate", "market"), "analysis"),
+    **dict.fromkeys(("similar", "compare", "estimate"), "analysis"),
     **dict.fromkeys(("restore", "sync"), "backup"),
     "up": "serve",
     "crawl": "run",

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from itertools import count, groupby, zip_longest
+from typing import Literal
 
 from steamstore.web import wording
 from steamstore.web.wording import day
@@ -17,6 +18,10 @@ MOST_TIME_TICKS = 7
 
 # The share of its month's width that a bar leaves empty on each side.
 BAR_MARGIN = 0.12
+
+# How much of a chart by month a reader may choose to see.
+Span = Literal["1y", "3y", "10y", "all"]
+SPAN_MONTHS = {"1y": 12, "3y": 36, "10y": 120, "all": None}
 
 
 @dataclass(frozen=True, slots=True)

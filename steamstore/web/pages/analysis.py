@@ -1,4 +1,4 @@
-"""The market, comparisons, and the games similar to one."""
+"""Comparisons, and the games similar to one."""
 
 from typing import Annotated, Literal
 
@@ -10,7 +10,6 @@ from steamstore.catalogue import search as queries
 from steamstore.catalogue.analysis.compare import MAX_COMPARED, compare_products
 from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold, estimate_label
 from steamstore.catalogue.analysis.lookup import stored_product
-from steamstore.catalogue.analysis.market import describe_market
 from steamstore.catalogue.analysis.similar import similar_games
 from steamstore.catalogue.currencies import convert, shown_currency
 from steamstore.catalogue.search import Filters, ProductDetails
@@ -19,22 +18,16 @@ from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
 from steamstore.web.additions import NavigationEntry, Panel
 from steamstore.web.api.analysis import Choice, SimilarSearch, unknown_as_not_found
-from steamstore.web.charts import line_chart, monthly_bars
+from steamstore.web.charts import SPAN_MONTHS, Span, line_chart
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
-from steamstore.web.parameters import FilterFields, country_choices
+from steamstore.web.parameters import country_choices
 from steamstore.web.rendering import render
 
 router = APIRouter()
 
-SPAN_MONTHS = {"1y": 12, "3y": 36, "10y": 120, "all": None}
 MATCHES_TO_ADD = 6
 
-Span = Literal["1y", "3y", "10y", "all"]
-
-NAVIGATION = [
-    NavigationEntry("/market", "Market", order=40),
-    NavigationEntry("/compare", "Compare", order=45),
-]
+NAVIGATION = [NavigationEntry("/compare", "Compare", order=45)]
 STYLESHEET = "analysis.css"
 
 
@@ -45,30 +38,10 @@ def _estimate(connection: Connection, config: Config, details: ProductDetails) -
 PANELS = [Panel("actions", "analysis/actions.html"), Panel("aside", "analysis/estimate.html", read=_estimate)]
 
 
-class MarketView(FilterFields):
-    span: Span = "10y"
-
-
 class CompareView(Choice):
     add: str = Field("", max_length=200)
     span: Span = "all"
     scale: Literal["linear", "log"] = "log"
-
-
-@router.get("/market")
-def market(
-    request: Request, config: TheConfig, database: TheDatabase, asked: Annotated[MarketView, Query()]
-) -> Response:
-    countries, asked.country = database.read(country_choices, config, asked.country)
-    found, chart, error = None, None, None
-    try:
-        found = database.read(describe_market, config, asked.filters(config, Kind.APP))
-        shown = found.releases[-(SPAN_MONTHS[asked.span] or 0) :]
-        chart = monthly_bars([(each.month, each.count) for each in shown], "release")
-    except InputError as refusal:
-        error = str(refusal)
-    values = {"asked": asked, "countries": countries, "found": found, "chart": chart, "error": error}
-    return render(request, "analysis/market.html", 422 if error else 200, **values)
 
 
 @router.get("/similar/{id}")
