@@ -1,16 +1,19 @@
 """An invented catalogue with the proportions of the real one, written straight into the tables."""
 
+import json
 from datetime import timedelta
 from itertools import accumulate, product
 from random import Random
 
 from sqlalchemy import Column, Integer, MetaData, Table, select
 
-from steamstore.items import Kind
-from steamstore.storage.bulk import chunks, insert_dicts, insert_rows
+from steamstore.items import Kind, StoreChart
+from steamstore.steam.languages import LANGUAGES, language_name
+from steamstore.storage.bulk import chunks, insert_dicts, insert_rows, update_rows
 from steamstore.storage.schema import products as tables
 from steamstore.storage.schema.columns import metadata
-from steamstore.storage.schema.history import current_prices, prices, reviews
+from steamstore.storage.schema.demand import ranks, review_days, review_months
+from steamstore.storage.schema.history import current_prices, exchange_rates, prices, reviews
 from steamstore.storage.search_index import update_search_index
 from steamstore.text import title_key
 
@@ -151,7 +154,9 @@ def _add_common_lists(connection, chance):
         tables.app_tags: lambda: popular(TAGS, 28),
         tables.app_genres: lambda: popular(GENRES, 4),
         tables.app_features: lambda: [(f"Feature {each}",) for each in several(8)],
-        tables.app_languages: lambda: [(f"Language {each}", True, each < 2, True) for each in several(10)],
+        tables.app_languages: lambda: [
+            (language_name(LANGUAGES[each]), True, each < 2, True) for each in several(10)
+        ],
         tables.app_screenshots: lambda: [
             (f"https://images.invalid/store_item_assets/ss_{chance.getrandbits(160):x}.jpg",)
             for _ in several(12)
@@ -178,3 +183,43 @@ def _add_contents(connection, chance, products):
             for place, app_id in enumerate(chance.sample(app_ids, chance.randint(1, most)), 1)
         ]
         insert_rows(connection, table, rows)
+
+
+def add_demand(database, now):
+    """What only the market's report reads: announcements, ranks, rates and a year of daily reviews."""
+    chance, app, today = Random(4), tables.apps.c, now.date()
+    with database.transaction() as connection:
+        if connection.scalar(select(exchange_rates.c.currency).limit(1)):
+            return
+        rates = [(today, currency, today, scale) for currency, scale in COUNTRIES.values()]
+        insert_rows(connection, exchange_rates, rates)
+
+        announced = connection.scalars(select(app.id).where(app.review_count.is_(None))).all()[::2]
+        due = {each: today + timedelta(chance.randrange(1, 500)) for each in announced}
+        rows = [{"id": each, "is_coming_soon": True, "release_date": day} for each, day in due.items()]
+        update_rows(connection, tables.apps, rows)
+        wanted = enumerate(chance.sample(announced, min(len(announced), 500)), 1)
+        chart = (StoreChart.MOST_WISHLISTED.value, "US", today)
+        insert_rows(connection, ranks, [(*chart, rank, each) for rank, each in wanted])
+
+        most_reviewed = select(app.id).where(app.review_count >= 2000).order_by(app.review_count.desc())
+        popular = connection.scalars(most_reviewed).all()
+        languages = json.dumps({code: 2000 // place for place, code in enumerate(LANGUAGES[:15], 4)})
+        details = [(each, "word " * 800, languages) for each in popular]
+        insert_rows(connection, tables.app_details, details, ("app_id", "description", "review_languages"))
+        for each in popular[:5000]:
+            _add_year_of_sales(connection, chance, each, now)
+
+
+def _add_year_of_sales(connection, chance, app_id, now):
+    days = [now.date() - timedelta(back) for back in range(400, 0, -1)]
+    insert_rows(connection, review_days, [(app_id, day, chance.randrange(20), 1, now) for day in days])
+    insert_rows(connection, review_months, [(app_id, day, 300, 30, now) for day in days if day.day == 1])
+    own = prices.delete().filter_by(kind="app", product_id=app_id, country="US")
+    connection.execute(own.where(prices.c.valid_from < now - timedelta(14)))
+    history = [
+        ("app", app_id, "US", now - timedelta(start - later), "USD", 2000, final)
+        for start in range(400, 60, -60)
+        for later, final in ((0, 2000), (30, chance.choice((500, 1000, 1500))), (37, 2000))
+    ]
+    insert_rows(connection, prices, history, prices.c.keys()[:7])

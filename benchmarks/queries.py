@@ -111,11 +111,13 @@ def measure_requests(folder, named_paths):
     show(
         "Requests, in ms of the server's CPU (elapsed time outside Linux)",
         ("Request", "Count", "Median", "95th"),
-        [
-            (name, len(each), round(median(each)), round(quantiles(each, n=20, method="inclusive")[-1]))
-            for name, each in times.items()
-        ],
+        [(name, len(each), round(median(each)), round(percentile_95(each))) for name, each in times.items()],
     )
+    return times
+
+
+def percentile_95(values):
+    return quantiles(values, n=20, method="inclusive")[-1]
 
 
 def measure_exports(folder, scratch):

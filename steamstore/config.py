@@ -22,18 +22,11 @@ from steamstore.clock import Clock
 from steamstore.errors import InputError
 from steamstore.items import NEVER
 from steamstore.steam.countries import PRICE_REGIONS, country_code, price_region
+from steamstore.steam.languages import LANGUAGES
 from steamstore.text import redact
 
 _SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True}
 _SWITCH_WORDS |= {"false": False, "no": False, "off": False, "0": False}
-
-# Steam's names. It reports no error for any other, so a stored one is checked.
-LANGUAGES = (
-    *("arabic", "brazilian", "bulgarian", "czech", "danish", "dutch", "english", "finnish", "french"),
-    *("german", "greek", "hungarian", "indonesian", "italian", "japanese", "koreana", "latam", "malay"),
-    *("norwegian", "polish", "portuguese", "romanian", "russian", "schinese", "spanish", "swedish"),
-    *("tchinese", "thai", "turkish", "ukrainian", "vietnamese"),
-)
 
 
 class Refusal(ValueError):

@@ -52,6 +52,7 @@ _STYLES = {
     "VND": _Style("{}₫", ".", ",", is_whole=True),
     "ZAR": _Style("R {}", " "),
 }
+_MAGNITUDES = ((10**12, "T"), (10**9, "B"), (10**6, "M"), (1000, "K"), (1, ""))
 _AMOUNT = re.compile(
     r"(?P<before>[^0-9.,-]*)"
     r"(?P<units>[1-9][0-9]{0,2}(?P<group>[ .,'’])[0-9]{3}(?:(?P=group)[0-9]{3})*|[0-9]*)"
@@ -82,6 +83,13 @@ def format_converted(hundredths: int | None, currency: str | None) -> str:
         return ""
     is_rounded = _style(currency).is_whole and hundredths >= 100
     return f"≈ {format_money(round(hundredths, -2) if is_rounded else hundredths, currency)}"
+
+
+def format_large_amount(hundredths: int, currency: str) -> str:
+    """`$950`, `$12K` or `1,2M€`, for an amount that has been rounded to a few digits."""
+    style, units = _style(currency), round(hundredths / 100)
+    size, letter = next(each for each in _MAGNITUDES if units >= each[0] or each[0] == 1)
+    return style.pattern.replace("{}", f"{units / size:g}".replace(".", style.point) + letter)
 
 
 def read_money(text: str, currency: str) -> int:

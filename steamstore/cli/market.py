@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from steamstore.catalogue.analysis.market import Market, Spread, describe_market
+from steamstore.catalogue.analysis.market import Market, describe_market
+from steamstore.catalogue.analysis.market.spreads import Spread
 from steamstore.catalogue.search import Filters
 from steamstore.cli.data_options import (
     AsJson,

@@ -41,11 +41,15 @@ from steamstore.steam.addresses import product_key, read_reference
 from steamstore.storage.schema.browsing import release_periods
 from steamstore.storage.schema.columns import fit
 from steamstore.storage.schema.history import current_prices
-from steamstore.storage.schema.products import PRODUCTS, app_details, apps, subs
+from steamstore.storage.schema.products import PRODUCTS, app_details, app_tags, apps, subs
 from steamstore.storage.schema.watching import watches
 from steamstore.text import distinct_words, fold, words_in_order
 
 Where = Callable[..., Condition | list[Condition]]
+
+# A search row shows only so many, so by these an app is judged alike whether or not its page has been read.
+MAIN_TAGS = 7
+IS_MAIN_TAG = app_tags.c.position <= MAIN_TAGS
 
 # Thai, and after it Chinese and Japanese.
 _FIRST_UNSPACED = "\u0e00"
@@ -214,6 +218,10 @@ def is_at_lowest(_wanted: bool, now: datetime, **_: object) -> Condition:
 
 def has_name(table: Table) -> Where:
     return lambda name, **_: _has_row(table, table.c.search_name == folded(name))
+
+
+def has_main_tag(name: str, **_: object) -> Condition:
+    return _has_row(app_tags, (app_tags.c.search_name == folded(name)) & IS_MAIN_TAG)
 
 
 def has_any_name(table: Table) -> Where:

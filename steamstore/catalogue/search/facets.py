@@ -18,7 +18,7 @@ from steamstore.storage.schema.products import PRODUCTS, app_features, app_genre
 from steamstore.text import fold, printable
 
 SUGGESTED = {
-    **dict.fromkeys(("tag", "any_tag", "not_tag"), app_tags),
+    **dict.fromkeys(("tag", "main_tag", "any_tag", "not_tag"), app_tags),
     "genre": app_genres,
     "feature": app_features,
     "language": app_languages,

@@ -164,6 +164,9 @@ class Filters:
     tags: tuple[str, ...] = declare(
         "Tag", "Has this tag.",
         Name(), conditions.has_name(tables.app_tags), reads="tags", parameter="tag", repeats=Repeats.ALL)
+    main_tags: tuple[str, ...] = declare(
+        "Main tag", "Has this tag among its first seven, which are those that a search row shows.",
+        Name(), conditions.has_main_tag, reads="tags", parameter="main_tag", repeats=Repeats.ALL)
     any_tags: tuple[str, ...] = declare(
         "Any of the tags", "Has at least one of these tags.",
         Name(), conditions.has_any_name(tables.app_tags),

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
 from steamstore.config import (
-    LANGUAGES,
     PREFIX,
     Config,
     environment_settings,
@@ -20,6 +19,7 @@ from steamstore.config import (
 from steamstore.errors import InputError
 from steamstore.operations import settings
 from steamstore.steam.countries import COUNTRIES, country_name
+from steamstore.steam.languages import LANGUAGES
 from steamstore.storage.database import Database
 from steamstore.storage.schema.operating import runs
 from steamstore.text import fold
