@@ -155,7 +155,7 @@ def _print_comparison(found: SideBySide) -> None:
             price.country,
             _price(price),
             converted(price),
-            difference(price),
+            difference(price.difference_percent),
         )
         for each in found.items
         for price in cheapest_first(each.prices)

@@ -35,7 +35,7 @@ _SUMMARIES = {
         "similar": "Find the games nearest to one.",
         "compare": "Compare products side by side.",
         "estimate": "Estimate the copies that an app has sold.",
-        "market": "Describe a part of the catalogue in figures.",
+        "market": "Report on a niche: what its games earn, its rivals, and what sales do.",
         "demand": "Fetch and show how much apps are wanted.",
         "export": "Write CSV, JSON Lines or Parquet.",
     },

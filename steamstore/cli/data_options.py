@@ -2,13 +2,15 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any, get_args
+from pathlib import Path
+from typing import Annotated, Any, BinaryIO, get_args
 
 import typer
 
 from steamstore.catalogue.currencies import CURRENCY_HELP, shown_currency
+from steamstore.catalogue.exports.output import replacing
 from steamstore.catalogue.search import (
     FILTERS,
     MAX_PER_PAGE,
@@ -22,6 +24,7 @@ from steamstore.catalogue.search.filter_values import Flag, Switch
 from steamstore.catalogue.search.filters import Filter
 from steamstore.cli.printing import note
 from steamstore.config import Config, demo_overrides
+from steamstore.errors import InputError
 from steamstore.items import Kind
 from steamstore.storage.database import Database
 
@@ -53,6 +56,11 @@ class Data:
     def currency(self, chosen: str | None, as_json: bool) -> str | None:
         """A table is converted by default, and JSON only when asked."""
         return chosen if as_json else self.database.read(shown_currency, self.config, chosen)
+
+    def output_file(self, path: Path) -> AbstractContextManager[BinaryIO]:
+        if path.resolve() == Path(self.database.engine.url.database or "").resolve():
+            raise InputError(f"{path} is the database itself: choose another file")
+        return replacing(path)
 
     def explain_if_empty(self) -> bool:
         empty = self.database.read(is_empty)

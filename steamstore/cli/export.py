@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from steamstore.catalogue.exports import Format, Layout, export_to
-from steamstore.catalogue.exports.output import replacing, standard_output
+from steamstore.catalogue.exports.output import standard_output
 from steamstore.catalogue.exports.streaming import read_period
 from steamstore.catalogue.search import Filters, default_country, with_default_country
 from steamstore.catalogue.search.matching import LATEST_PRICE_HELP, usual_currency
@@ -74,9 +74,7 @@ def export(
         with standard_output() as file:
             rows = export_to(file, file_format, data.database, data.config, filters, layout=layout, **options)
     else:
-        if output.resolve() == Path(data.database.engine.url.database or "").resolve():
-            raise InputError(f"{output} is the database itself: choose another file")
-        with replacing(output) as file:
+        with data.output_file(output) as file:
             rows = export_to(file, file_format, data.database, data.config, filters, layout=layout, **options)
         note(f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} to {output}.")
     if not rows:

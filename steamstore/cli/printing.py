@@ -12,7 +12,7 @@ from rich.text import Text
 from steamstore.catalogue.currencies import Priced, rates_note
 from steamstore.catalogue.exports.output import standard_output
 from steamstore.catalogue.records import to_json
-from steamstore.catalogue.search import CountryPrice, ProductSummary
+from steamstore.catalogue.search import ProductSummary
 from steamstore.money import format_converted, format_money
 from steamstore.text import printable
 
@@ -25,6 +25,18 @@ DIFFERENCE = "Difference"
 _RIGHT_ALIGNED = {
     *("Price", "Was", "Off", "Lowest", "Reviews", "Rating", "Regular", "Apps", "Parts", "Saving", "Votes"),
     *("Match", "Matches", "Count", "Share", "Copies sold", "Positive", "Negative", "Rank", "Players"),
+    *(
+        "Games",
+        "Median",
+        "Median reviews",
+        "Top quarter",
+        "Top tenth",
+        "Revenue",
+        "Slips",
+        "Supported",
+        "Ratio",
+        "Sales",
+    ),
     *(CONVERTED, DIFFERENCE),
 }
 _WRAPPED = {"Title", "Rule", "Offer", "Seed", "Hours", "Why", "Filters", "Review", CHANGED_TEXT, ""}
@@ -90,8 +102,8 @@ def converted(price: Priced) -> str:
     return format_converted(price.price_converted, price.converted_currency) if price.rates_date else ""
 
 
-def difference(price: CountryPrice) -> str:
-    return "" if price.difference_percent is None else f"{price.difference_percent:+}%".replace("+0%", "0%")
+def difference(percent: int | None) -> str:
+    return "" if percent is None else f"{percent:+}%".replace("+0%", "0%")
 
 
 def note_rates(prices: Sequence[Priced]) -> None:
@@ -139,7 +151,7 @@ def _draw(columns: Sequence[str], cells: list[list[str]]) -> None:
     for name in (columns[place] for place in used):
         table.add_column(
             name,
-            justify="right" if name in _RIGHT_ALIGNED else "left",
+            justify="right" if name in _RIGHT_ALIGNED or name.endswith("+") else "left",
             no_wrap=name not in _WRAPPED,
             overflow="fold",
             style=_STYLES.get(name),

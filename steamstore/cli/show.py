@@ -155,7 +155,12 @@ def _country_row(price: CountryPrice) -> tuple[object, ...]:
     return (
         *(price.country, final if price.is_available else "region locked", percent(price.discount_now)),
         *(amount(price.regular, price.currency), amount(price.lowest, price.currency)),
-        *(day(price.lowest_at), day(price.checked_at), converted(price), difference(price)),
+        *(
+            day(price.lowest_at),
+            day(price.checked_at),
+            converted(price),
+            difference(price.difference_percent),
+        ),
     )
 
 

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from functools import cache
 from importlib.resources import files
 from random import Random
+from statistics import median
 from typing import Any, NamedTuple
 
 from steamstore.errors import InputError
@@ -69,6 +70,9 @@ def invent(apps: int, seed: int, *, plain: bool) -> InventedProducts:
         for app, row in zip(invented, _source()["apps"], strict=False):
             if len(row) > 3:
                 _make_special(app, dict(row[3]), catalogue)
+        for app in invented:
+            # The deeper its sales, the more reviews they bring.
+            app.rhythm.sale_boost = median(history.usual_depths(app)) / 20 if app.price else 0
         _add_niches(invented)
         _add_own_subs(invented, catalogue)
         _add_collections(Kind.SUB, _source()["editions"], invented, catalogue)

@@ -4,7 +4,7 @@ from datetime import date, datetime, time, timedelta
 from zlib import crc32
 from zoneinfo import ZoneInfo
 
-from steamstore.sandbox.models import Reviews, Sale, SandboxProduct
+from steamstore.sandbox.models import Reviews, Rhythm, Sale, SandboxProduct
 
 # A limited run is announced, released and withdrawn, then stays away long enough to be new again.
 LIMITED_RUN_CYCLE, _RUN_RELEASE_DAY, _RUN_LAST_DAY = 72, 9, 40
@@ -14,6 +14,7 @@ PRICE_CUT_CYCLE = 96
 # A delayed app is put off by one cycle whenever its release is this near.
 _DELAY_CYCLE, _DELAY_NOTICE_DAYS = 28, 20
 
+_SHORTEST_SALE = 7
 _DEPTHS = (10, 15, 20, 25, 30, 33, 40, 40, 50, 50, 60, 66, 70, 75, 80, 85, 90)
 # Month, day and length of the store-wide sales.
 _SEASONS = ((3, 14, 7), (6, 26, 14), (10, 1, 7), (12, 19, 14))
@@ -45,7 +46,7 @@ def is_coming_soon(product: SandboxProduct, day: date) -> bool:
 
 
 def us_price(product: SandboxProduct, day: date) -> int | None:
-    offset = product.rhythm.price_cut_offset
+    offset = None if product.rhythm.is_price_fixed else product.rhythm.price_cut_offset
     if (
         product.price
         and offset is not None
@@ -59,6 +60,8 @@ def sale_on(product: SandboxProduct, day: date) -> Sale | None:
     if product.sale and (product.sale.ends is None or day < product.sale.ends):
         return product.sale
     rhythm = product.rhythm
+    if rhythm.is_price_fixed:
+        return None
     if rhythm.giveaway_offset is not None:
         left = _GIVEAWAY_DAYS - _day_in(GIVEAWAY_CYCLE, rhythm.giveaway_offset, day)
         if left > 0:
@@ -68,18 +71,37 @@ def sale_on(product: SandboxProduct, day: date) -> Sale | None:
         starts = [(date(day.year - back, m, d), days) for m, d, days in _SEASONS for back in (0, 1)]
     if rhythm.sale_offset is not None:
         start = day - timedelta(_day_in(rhythm.sale_period, rhythm.sale_offset, day))
-        starts.append((start, 7 + _dice(product, start) % 2 * 3))
+        starts.append((start, _SHORTEST_SALE + _dice(product, start) % 2 * 3))
     for start, days in starts:
         if start <= day < (ends := start + timedelta(days)):
-            # Each product keeps near a depth of its own, as publishers do.
-            usual = crc32(f"{product.key} {product.price}".encode()) % (len(_DEPTHS) - 4)
-            return Sale(_DEPTHS[usual + _dice(product, start) % 5], ends)
+            return Sale(usual_depths(product)[_dice(product, start) % 5], ends)
     return None
 
 
-def review_total(product: SandboxProduct, age: int) -> int:
+def usual_depths(product: SandboxProduct) -> tuple[int, ...]:
+    """Each product keeps near a depth of its own, as publishers do."""
+    first = crc32(f"{product.key} {product.price}".encode()) % (len(_DEPTHS) - 4)
+    return _DEPTHS[first : first + 5]
+
+
+def review_total(product: SandboxProduct, released: date, age: int) -> int:
     """How many reviews it has that many days after its release."""
-    return product.review_count + int(product.rhythm.reviews_per_day * (age + 30 * age**0.5))
+    rhythm = product.rhythm
+    on_sale = _days_on_sale(rhythm, released + timedelta(age)) - _days_on_sale(rhythm, released)
+    days = age + 30 * age**0.5 + rhythm.sale_boost * on_sale
+    return product.review_count + int(rhythm.reviews_per_day * days)
+
+
+def _days_on_sale(rhythm: Rhythm, day: date) -> int:
+    """From the year 1 to the end of that day. Of its own sales, only the first week counts."""
+    days = 0
+    if rhythm.sale_offset is not None:
+        sales, day_in_cycle = divmod(day.toordinal() + rhythm.sale_offset, rhythm.sale_period)
+        days += sales * _SHORTEST_SALE + min(day_in_cycle + 1, _SHORTEST_SALE)
+    for month, first, length in _SEASONS if rhythm.joins_seasonal_sales else ():
+        year = day.year - (day < date(day.year, month, first))
+        days += year * length + min((day - date(year, month, first)).days + 1, length)
+    return days
 
 
 def reviews_on(product: SandboxProduct, day: date) -> Reviews | None:
@@ -88,7 +110,7 @@ def reviews_on(product: SandboxProduct, day: date) -> Reviews | None:
         return None
     age, pace = (day - released).days, product.rhythm.reviews_per_day
     drift = abs((age + product.key.id // 10) // 11 % 6 - 3) - 2 if pace else 0
-    total = review_total(product, age)
+    total = review_total(product, released, age)
     if not total:
         return None
     # A few reviews cannot make up every percentage.

@@ -63,6 +63,10 @@ class Rhythm:
     break_offset: int | None = None
     delay_offset: int | None = None
     reviews_per_day: float = 0
+    sale_boost: float = 0
+    """How many times `reviews_per_day` a day of the calendar's sales adds."""
+    is_price_fixed: bool = False
+    """The calendar leaves its price alone. Its reviews go on as before, as they cannot be unwritten."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -159,5 +163,4 @@ class SandboxProduct:
         """Sets the US price, and stops the calendar from changing it."""
         self.price = cents
         self.sale = Sale(percent_off, ends) if percent_off else None
-        self.rhythm.sale_offset = self.rhythm.price_cut_offset = self.rhythm.giveaway_offset = None
-        self.rhythm.joins_seasonal_sales = False
+        self.rhythm.is_price_fixed = True

@@ -80,7 +80,7 @@ class InventedReviews:
         return self._written_by_age(age) if age >= 0 else 0
 
     def _written_by_age(self, age: int) -> int:
-        return history.review_total(self._product, age)
+        return history.review_total(self._product, self.released, age)
 
     def _positive_among(self, count: int) -> int:
         return count * self._product.review_percent // 100

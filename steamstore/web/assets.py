@@ -23,6 +23,10 @@ def static_address(name: str) -> str:
     return f"/static/{name}?v={crc32(_static_files()[name]):08x}"
 
 
+def static_text(name: str) -> str:
+    return _static_files()[name].decode()
+
+
 def banner_address(product: ProductSummary | Change) -> str | None:
     if is_invented(product):
         return f"/banners/{product.kind}/{product.id}.svg"

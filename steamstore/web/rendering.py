@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from steamstore import __version__
+from steamstore.catalogue.analysis.market.spreads import format_share
 from steamstore.catalogue.currencies import rates_note
 from steamstore.catalogue.search import FILTERS, SUGGESTED, Sort
 from steamstore.catalogue.search.filter_values import PriceValue
@@ -25,8 +26,8 @@ from steamstore.web.parameters import FilterFields
 PRICE_PARAMETERS = tuple(each.parameter for each in FILTERS if each.value.widget == "price")
 
 _COMMON = {
-    "q", "kind", "type", "platform", "tag", "min_rating", "min_reviews", "min_discount", "at_lowest",
-    "giveaway", "watched", *PRICE_PARAMETERS,
+    "q", "kind", "type", "platform", "tag", "main_tag", "min_rating", "min_reviews", "min_discount",
+    "at_lowest", "giveaway", "watched", *PRICE_PARAMETERS,
 }  # fmt: skip
 # The country has its own switch, and a list of ids is for scripts.
 _WITHOUT_FIELD = {"country", "ids"}
@@ -110,8 +111,11 @@ def render(request: Request, template: str, status_code: int = 200, /, **values:
     links = PageLinks(request, keeps_currency=status_code < 400)
     common = {"links": links, "has_token": bool(state.config.token), "is_demo": state.is_demo}
     common |= {"additions": state.additions, "now": state.config.clock.now()}
-    page = _templates.get_template(template).render(common, **values)
-    return HTMLResponse(page, status_code)
+    return HTMLResponse(render_text(template, **common | values), status_code)
+
+
+def render_text(template: str, /, **values: Any) -> str:
+    return _templates.get_template(template).render(values)
 
 
 def go_to(target: str) -> RedirectResponse:
@@ -157,6 +161,7 @@ _templates.filters.update(
     price=wording.price,
     rates_note=rates_note,
     release=wording.release,
+    share=format_share,
     typed_price=PriceValue().write,
     zip=zip,
 )

@@ -12,6 +12,7 @@ from steamstore.catalogue.analysis.market.spreads import (
     Bound,
     Distribution,
     ReviewCounts,
+    format_share,
     with_bound,
 )
 from steamstore.config import Config
@@ -45,13 +46,29 @@ class ReviewShare:
     at_least: int
     share: float
 
+    @property
+    def heading(self) -> str:
+        return f"{self.at_least:,}+"
+
+    def __str__(self) -> str:
+        return format_share(self.share)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RevenueShare:
     at_least: int
+    currency: str
     low: float
     high: float
     """The shares of games that reach it by their low estimates, and by their high ones."""
+
+    @property
+    def heading(self) -> str:
+        return f"{format_large_amount(self.at_least, self.currency)}+"
+
+    def __str__(self) -> str:
+        low, high = format_share(self.low), format_share(self.high)
+        return high if low == high else f"{low.removesuffix('%')}–{high}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -180,7 +197,12 @@ class Estimator:
             estimated_revenue=RevenueLevels(
                 **ranges,
                 shares=[
-                    RevenueShare(at_least=each, low=low.share_from(each), high=high.share_from(each))
+                    RevenueShare(
+                        at_least=each,
+                        currency=self._currency,
+                        low=low.share_from(each),
+                        high=high.share_from(each),
+                    )
                     for each in self._thresholds
                 ],
             ),

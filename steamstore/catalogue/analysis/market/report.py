@@ -78,6 +78,30 @@ class Market:
     sale_lift: list[SaleLift]
     sale_lift_note: str = SALE_LIFT_NOTE
 
+    @property
+    def rivals_note(self) -> str:
+        day = self.rivals.ranked_on
+        ranks = (
+            f"Ranks are among the 500 most wishlisted on {day}."
+            if day
+            else "No recent wishlist chart is stored."
+        )
+        return f"{ranks} A slip is a release put off since this copy of the store first saw the game."
+
+    @property
+    def languages_note(self) -> str:
+        listing = self.languages[0].games_with_languages if self.languages else 0
+        return (
+            "Steam counts reviews by language only for much reviewed games, and omits the small languages. "
+            f"Support is the share of the {listing:,} games whose page is read and lists its languages."
+        )
+
+    @property
+    def regions_note(self) -> str:
+        day = max(filter(None, (each.rates_date for each in self.regions)), default=None)
+        rates = f" ≈ is at the exchange rates of {day}." if day else ""
+        return f"Regular prices. The difference is the median of the games' own differences.{rates}"
+
 
 def describe_market(connection: Connection, config: Config, filters: Filters) -> Market:
     """Of apps, unless `filters` names another kind, which has only prices."""

@@ -68,6 +68,10 @@ class Rivals:
     """The day of the wishlist ranks. None if the chart has not been read lately."""
     periods: list[RivalsDue]
 
+    @property
+    def listed(self) -> int:
+        return sum(len(due.games) for due in self.periods)
+
 
 def upcoming(connection: Connection, config: Config, announced: Sequence[Member], country: str) -> Upcoming:
     today = config.clock.today()

@@ -26,6 +26,13 @@ def with_bound(value: int, bound: Bound | None, write: Callable[[int], str] = "{
     return f"under {write(value + 1)}" if bound == "at_most" else write(value) + ("+" if bound else "")
 
 
+def format_share(share: float | None) -> str:
+    """In whole percent. A few games among thousands are not shown as none, nor nearly all as all."""
+    if share is None:
+        return "–"
+    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Band:
     low: int
