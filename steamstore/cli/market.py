@@ -209,7 +209,7 @@ def _summary(found: Market) -> Iterator[tuple[str, str]]:
 def _median(name: str, spread: Spread, write: Callable[[int], str]) -> Iterator[tuple[str, str]]:
     if spread.median is not None:
         lower, median, upper = spread.written(write)
-        yield name, f"{median} (the middle half of {spread.count:,}: {lower} to {upper})"
+        yield name, f"{median} (of {spread.count:,}; the middle half: {lower} to {upper})"
 
 
 def _print_bars(heading: str, name: str, counts: Iterable[tuple[str, int]]) -> None:

@@ -56,7 +56,12 @@ def paired_tags(connection: Connection, filters: Filters, games: Sequence[Member
 
 
 def best_received(tags: Sequence[PairedTag]) -> list[PairedTag]:
-    """The few with the highest median, and among equals those with the fewest games."""
+    """The few with the highest median, and among equals those with the fewest games.
+
+    Empty if the tags are so few that the commonest are all of them.
+    """
+    if len(tags) <= SHOWN_TAGS:
+        return []
     rated = (each for each in tags if each.median_reviews and each.median_bound != "at_most")
     return sorted(rated, key=lambda each: (-(each.median_reviews or 0), each.games))[:SHOWN_TAGS]
 
