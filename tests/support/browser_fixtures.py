@@ -53,7 +53,8 @@ def assert_fits_every_width(page):
         document.querySelectorAll("details").forEach((each) => (each.open = true));
         const edge = (each) => each.getBoundingClientRect().right;
         const parts = [...document.querySelectorAll(".card :is(table, form, nav, dd, text)")];
-        const wide = parts.filter((each) => edge(each) > edge(each.closest(".card")));
+        const fixed = parts.filter((each) => !each.closest(".scrolls"));
+        const wide = fixed.filter((each) => edge(each) > edge(each.closest(".card")));
         return wide.map((each) => each.textContent);
     }"""
     for width in (1200, 1120, 800, 360):

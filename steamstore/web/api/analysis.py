@@ -88,6 +88,6 @@ def get_comparison(config: TheConfig, database: TheDatabase, asked: Annotated[Ch
 def get_market(
     config: TheConfig, database: TheDatabase, asked: Annotated[MarketSearch, Query()]
 ) -> JsonReply:
-    """The matching apps in figures: releases a month, what is coming, and prices, ratings and reviews."""
+    """The report on the matching apps: what they earn, their rivals, tags, languages, prices and sales."""
     asked.country = asked.country or database.read(default_country, config)
     return JsonReply(database.read(describe_market, config, asked.filters(config, asked.kind)))

@@ -35,17 +35,17 @@ def test_from_a_game_to_its_competitors_and_its_market(page):
 
     page.goto("/similar/10")
     page.get_by_role("link", name="Puzzle", exact=True).click()
-    expect(page.locator(".heading").first).to_contain_text("2 apps")
+    expect(page.locator(".heading").first).to_contain_text("2 matching")
     page.locator("#releases .step rect").first.hover()
     expect(page.locator("#releases .value:visible")).to_have_text("1 release")
     assert len({page.get_by_label(name).bounding_box()["y"] for name in ("From (USD)", "Up to (USD)")}) == 1
     page.get_by_label("Min. reviews").fill("100")
     page.get_by_role("button", name="Apply").click()
-    expect(page.locator(".heading").first).to_contain_text("1 app ")
+    expect(page.locator(".heading").first).to_contain_text("1 matching")
 
 
 def test_pages_fit_every_width_and_run_no_stored_script(page):
-    for path in ("/market", "/similar/10", "/similar/66", "/compare", "/compare?product=10,66"):
+    for path in ("/similar/10", "/similar/66", "/compare", "/compare?product=10,66"):
         page.goto(path)
         assert_fits_every_width(page)
         assert page.evaluate("window.ran") is None

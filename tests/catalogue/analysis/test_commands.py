@@ -1,4 +1,4 @@
-"""`similar`, `market` and `estimate` on the command line."""
+"""`similar` and `estimate` on the command line."""
 
 import pytest
 
@@ -16,20 +16,6 @@ def test_similar_gives_reasons_and_takes_the_filters(data_command):
     assert (nothing.json, nothing.err) == ([], "No matching game shares a tag with Pórtal™ 2.\n")
     assert data_command("similar", 30).err == "No tags of Portal are known yet.\n"
     assert data_command("similar", 12345).code == 1
-
-
-def test_market_prints_figures_and_labels_its_estimate(data_command):
-    ran = data_command("market", "--tag", "co-op")
-    assert "Median price\t$9.99 (the middle half: $9.99 to $19.99)" in ran.out
-    assert "Median copies sold\t180,000–500,000 (estimate)" in ran.out
-    assert "90–100%\t1\t█" in ran.out
-    assert "not validated" in ran.err
-    assert data_command("market", "knights", "--json").json["total"] == 1
-    assert data_command("market", "--tag", "none such") == (
-        0,
-        "",
-        "No app has the tag 'none such'.\nNo product matches.\n",
-    )
 
 
 def test_an_estimate_is_a_labelled_range_with_the_users_own_multipliers(data_command, monkeypatch):

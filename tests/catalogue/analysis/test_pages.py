@@ -22,7 +22,7 @@ def test_the_api_answers_each_question(client):
     assert "'tags'" in similar["warnings"][0]
     market = client.get("/api/market?tag=puzzle").json()
     assert (market["total"], market["releases"][0]) == (2, {"month": "2024-05-01", "count": 1})
-    assert client.get("/api/market?kind=bundle").json()["price"]["median"] == 1500
+    assert client.get("/api/market?kind=bundle").json()["price"]["count"] == 1
     compared = client.get("/api/compare?product=20,bundle/5&product=10&product=20").json()
     assert [each["product"]["id"] for each in compared["items"]] == [20, 5, 10]
     assert client.get("/api/apps/10/estimate").json()["copies_sold"]["low"] == 76_000
@@ -50,7 +50,8 @@ def test_bad_requests_are_explained(client):
 
 def test_pages_show_the_figures_and_label_every_estimate(client):
     market, similar, compared, product = (
-        client.get(path) for path in ("/market", "/similar/20", "/compare?product=10,20,66", "/app/10")
+        client.get(path)
+        for path in ("/market?type=any", "/similar/20", "/compare?product=10,20,66", "/app/10")
     )
     assert texts(market, "#ratings tr")[-1] == "90–100% 1 100%"
     assert texts(similar, "#nearest .product small") == ["Shares Puzzle"]
@@ -58,12 +59,14 @@ def test_pages_show_the_figures_and_label_every_estimate(client):
     assert attributes(compared, ".step", "aria-label")[2] == "2 months after release; Lantern™ Café: 45"
     assert texts(compared, "#reviews code") == ["steamstore demand 20 66"]
     assert HOSTILE in texts(compared, "thead a")
-    for page in (market, similar, compared, product):
+    for page in (similar, compared, product):
         assert "76K–210K" in page.text
+    for page in (market, similar, compared, product):
         assert "We have not validated it." in page.text
 
 
 def test_pages_work_before_the_first_crawl(database):
     with client_of(database) as client:
-        assert "Nothing matches" in client.get("/market").text
+        assert "No tags are stored yet" in client.get("/market").text
+        assert "Nothing matches" in client.get("/market?type=game").text
         assert "Nothing matches" in client.get("/compare").text

@@ -8,7 +8,8 @@ from random import Random
 import pytest
 
 from steamstore.catalogue.analysis.copies import estimate
-from steamstore.catalogue.analysis.market import QUARTILES, describe_market
+from steamstore.catalogue.analysis.market import describe_market
+from steamstore.catalogue.analysis.market.spreads import QUARTILES
 from steamstore.catalogue.analysis.similar import similar_games
 from steamstore.catalogue.records import ProductRecord, field_names
 from steamstore.catalogue.search import Filters, product_details
@@ -57,22 +58,24 @@ def test_a_quartile_is_the_truth_or_a_bound_on_it(database, data_config):
         ids = range(first, first + 8)
         filters = Filters(ids=tuple(ids))
         spread = database.read(describe_market, data_config, filters).reviews
-        for name, share in QUARTILES.items():
-            true, given = sorted(truth[n] for n in ids)[int(8 * share) - 1], getattr(spread, name)
+        for name, percent in QUARTILES.items():
+            true, given = sorted(truth[n] for n in ids)[8 * percent // 100 - 1], getattr(spread, name)
             seen.add(bound := spread.bounds.get(name))
             assert {None: true == given, "at_most": true <= given == 9, "at_least": true >= given}[bound]
     assert seen == {None, "at_most", "at_least"}
 
 
 def test_a_free_game_has_no_estimate_in_any_country_and_is_not_in_the_markets(database, data_config):
-    store(database, swept([listed(1, 100), listed(2, 10**6, None), listed(3, 10**6, 0)]))
+    store(database, swept([listed(2, 10**6, None), listed(3, 10**6, 0)]))
+    store(database, swept([listed(n, 100) for n in range(5, 10)]))
     store(database, swept([listed(4, 10**6, 0)], country="DE"))
     notes = [database.read(estimate, data_config, app(n)).note for n in (2, 3, 4)]
     assert [each.partition(", as ")[2] for each in notes] == [
         "no price of it is known.",
         *["it is free."] * 2,
     ]
-    assert str(database.read(describe_market, data_config, Filters()).median_copies_sold) == "2,000–5,500"
+    found = database.read(describe_market, data_config, Filters())
+    assert (found.earnings.games, str(found.median_copies_sold)) == (5, "2,000–5,500")
 
 
 def test_the_multipliers_go_by_the_year_of_release_unless_they_are_set(database, data_config):
@@ -87,12 +90,13 @@ def test_the_multipliers_go_by_the_year_of_release_unless_they_are_set(database,
 
 @sqlite_only
 def test_one_languages_count_is_a_lower_bound_wherever_it_is_shown(database, data_command):
-    store(database, swept([listed(1, 4000, is_partial=True)]))
+    store(database, swept([listed(n, 4000, is_partial=True, type="game") for n in range(1, 6)]))
     for command in (["search"], ["show", 1], ["compare", 1], ["market"]):
         assert "4,000+" in data_command(*command).out, command
     for command in (["estimate", 1], ["compare", 1], ["market"]):
         assert "at least 80,000" in data_command(*command).out, command
-    for path in ("/", "/app/1", "/compare", "/compare?product=1", "/market"):
+    assert "$520K–$1.4M+" in data_command("market").out
+    for path in ("/", "/app/1", "/compare", "/compare?product=1", "/market?type=game"):
         assert "4,000+" in page(database, path), path
     assert data_command("show", 1, "--json").json["is_review_count_partial"] is True
     names = field_names(ProductRecord)

@@ -32,6 +32,7 @@ SEARCHES = [
     *({"min_price": "9.99"}, {"max_price": "9.99"}, {"min_discount": 50}),
     *({"min_discount": 1, "platform": "mac"}, {"at_lowest": True}, {"giveaway": True}),
     *({"min_rating": 80}, {"min_reviews": 100}),
+    {"main_tag": "Indie"},
     *({"tag": "Indie"}, {"any_tag": ["RPG", "Action"]}, {"not_tag": "Indie"}, {"genre": "Action"}),
     *({"feature": "Steam Cloud"}, {"language": "French"}, {"developer": "a"}, {"publisher": "e"}),
     *({"released_from": "2020"}, {"released_to": "2026"}, {"coming_soon": True}, {"early_access": False}),

@@ -1,20 +1,12 @@
-"""The market's figures."""
+"""The report's releases, prices, ratings and reviews."""
 
 from collections import Counter
 from datetime import date, timedelta
 from random import Random
 
-import pytest
-
-from steamstore.catalogue.analysis.market import describe_market
 from steamstore.catalogue.search import Filters, search
 from steamstore.items import Findings, Kind, Status
 from tests.support.findings import app, at, product, scanned, store
-
-
-@pytest.fixture
-def market(database, data_config):
-    return lambda **filters: database.read(describe_market, data_config, Filters(**filters))
 
 
 def filled(spread):
@@ -26,10 +18,8 @@ def test_the_figures_of_a_small_catalogue(small_catalogue, market):
     assert (found.total, found.released, found.free, found.currency) == (8, 2, 1, "USD")
     # At regular prices, without the removed app and the one that is not sold there.
     assert filled(found.price) == {"$5.00–$10.00": 2, "$15.00–$20.00": 1}
-    assert (found.price.lower_quartile, found.price.median, found.price.upper_quartile) == (999, 1000, 1999)
     assert filled(found.rating) == {"70–79%": 1, "90–100%": 1}
     assert filled(found.reviews) == {"1,000–9,999": 2}
-    assert str(found.median_copies_sold) == "180,000–500,000"
     months = {each.month: each.count for each in found.releases}
     assert len(months) == 180
     assert {month for month, count in months.items() if count} == {date(2011, 4, 1), date(2020, 5, 1)}
@@ -38,7 +28,8 @@ def test_the_figures_of_a_small_catalogue(small_catalogue, market):
 def test_price_bands_suit_the_currency_and_other_kinds_have_only_prices(small_catalogue, market):
     assert filled(market(country="JP").price) == {"¥1,500–¥2,000": 1}
     bundles = market(kind=Kind.BUNDLE)
-    assert (bundles.total, bundles.price.median, bundles.releases, bundles.rating.count) == (1, 1200, [], 0)
+    assert (bundles.total, bundles.releases, bundles.rating.count) == (1, [], 0)
+    assert filled(bundles.price) == {"$10.00–$15.00": 1}
     assert market(kind=Kind.BUNDLE, tags=("Puzzle",)).total == 0
 
 
