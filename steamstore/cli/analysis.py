@@ -9,7 +9,16 @@ import typer
 from steamstore.catalogue.analysis import copies
 from steamstore.catalogue.analysis.compare import Compared, SideBySide, compare_products
 from steamstore.catalogue.analysis.copies import estimate_label
-from steamstore.catalogue.analysis.similar import DEFAULT_LIMIT, MAX_LIMIT, SimilarGame, similar_games
+from steamstore.catalogue.analysis.similar import (
+    DEFAULT_LIMIT,
+    MAX_LIKED_TAGS,
+    MAX_LIMIT,
+    SimilarGame,
+    SimilarSort,
+    games_like,
+    in_order,
+    similar_games,
+)
 from steamstore.catalogue.currencies import cheapest_first, convert
 from steamstore.catalogue.search import CountryPrice, Filters
 from steamstore.cli.data_options import (
@@ -19,6 +28,7 @@ from steamstore.cli.data_options import (
     Currency,
     Data,
     Demo,
+    Reverse,
     open_data,
     with_filters,
 )
@@ -40,6 +50,7 @@ from steamstore.cli.printing import (
     print_table,
     rating,
 )
+from steamstore.errors import InputError
 from steamstore.items import Kind
 from steamstore.steam.addresses import read_reference
 
@@ -54,15 +65,40 @@ OneProduct = Annotated[str, typer.Argument(metavar="PRODUCT", help="An id such a
 def similar(
     data: Data,
     filters: Filters,
-    product: OneProduct,
+    product: Annotated[
+        str | None, typer.Argument(metavar="[PRODUCT]", help="An id such as 620, or a store address.")
+    ] = None,
+    like: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TAG",
+            help="In place of PRODUCT: a tag of a game that does not exist yet. "
+            f"Repeat it for up to {MAX_LIKED_TAGS}, the most important first.",
+        ),
+    ] = None,
     limit: Annotated[
         int, typer.Option("--limit", "-n", min=1, max=MAX_LIMIT, help="Games to list.")
     ] = DEFAULT_LIMIT,
+    sort: Annotated[
+        SimilarSort, typer.Option(case_sensitive=False, help="The order of the games that are listed.")
+    ] = SimilarSort.MATCH,
+    reverse: Reverse = False,
     currency: Currency = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the games nearest to one, by its tags and by Steam's own suggestions."""
-    found = data.database.read(similar_games, data.config, read_reference(product), filters, limit)
+    """Find the games nearest to one, or with --like to a game that does not exist yet."""
+    if product is not None and like:
+        raise InputError(
+            "name a product or give --like, not both. Put a tag of several words in quotes; "
+            "--tag narrows the games that are listed"
+        )
+    if product is not None:
+        found = data.database.read(similar_games, data.config, read_reference(product), filters, limit)
+    elif like:
+        found = data.database.read(games_like, data.config, like, filters, limit)
+    else:
+        raise InputError("name a product, such as 620, or describe a game by its tags: --like TAG --like TAG")
+    found = in_order(found, sort, reverse=reverse)
     products = [each.product for each in found.items]
     data.database.read(convert, data.config, products, data.currency(currency, as_json))
     if as_json:
@@ -70,7 +106,9 @@ def similar(
     else:
         print_table(SIMILAR_COLUMNS, map(_similar_row, found.items))
         note_rates([each for each in products if currency or each.rates_date])
-    if not found.items:
+    if like and not found.items:
+        note("No matching game has any of these tags.")
+    elif not found.items:
         note(
             f"No matching game shares a tag with {found.title}."
             if found.tags

@@ -1,15 +1,17 @@
-"""The games nearest to an app, by tags and by Steam's own suggestions."""
+"""The games nearest to an app, or to a list of tags, by tags and by Steam's own suggestions."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
+from enum import StrEnum
 from itertools import accumulate
-from typing import Self
+from typing import Any, Self
 
 from sqlalchemy import Connection, Integer, case, func, literal_column, or_, select
 
 from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold
-from steamstore.catalogue.analysis.lookup import stored_product
+from steamstore.catalogue.analysis.lookup import stored_product, stored_tags
 from steamstore.catalogue.analysis.upcoming import is_coming
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import Filters, ProductRecord, ProductSummary, with_default_country
@@ -19,14 +21,18 @@ from steamstore.catalogue.search.sql import ZERO, Condition, Query
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import Kind, ProductKey
+from steamstore.steam.periods import read_period
 from steamstore.storage.bulk import is_among_ids, select_in
 from steamstore.storage.fields import load_fields
 from steamstore.storage.schema.products import app_tags, apps
+from steamstore.text import fold, title_key
 
 # Search rows list tags in order of votes, without the counts. Each then counts this share of the one before.
 DECAY = 0.9
 # The store shows 20. Each is a bound parameter, of which SQL Server takes 2,100.
 MOST_TAGS = 100
+# For a game that is described by its tags alone.
+MAX_LIKED_TAGS = 20
 
 Strengths = Mapping[str, float]
 """For each of an app's tags, by its `search_name`: its votes as a share of those of the app's top tag."""
@@ -45,7 +51,7 @@ class TagWeight:
 
 @dataclass(frozen=True, slots=True)
 class TagProfile:
-    """The tags of the app that others are compared with, the weightiest first."""
+    """The tags of the game that others are compared with, the weightiest first."""
 
     strengths: Strengths
     tags: Mapping[str, TagWeight]
@@ -54,11 +60,16 @@ class TagProfile:
     def load(cls, connection: Connection, app_id: int) -> Self:
         strengths = load_strengths(connection, [app_id])[app_id]
         own = connection.execute(select(_tag.search_name, _tag.name).where(_tag.app_id == app_id)).all()
+        return cls.weigh(connection, strengths, {key: name for key, name in own if key in strengths})
+
+    @classmethod
+    def weigh(cls, connection: Connection, strengths: Strengths, names: Mapping[str, str]) -> Self:
+        """`names` has each tag's spelling, by its `search_name`."""
         counts = select(_tag.search_name, func.count().label("uses")).where(
             _tag.search_name.in_(list(strengths))
         )
         uses = {row.search_name: row.uses for row in connection.execute(counts.group_by(_tag.search_name))}
-        rows = [(key, name, uses.get(key, 1)) for key, name in own if key in strengths]
+        rows = [(key, name, uses.get(key, 1)) for key, name in names.items()]
         total = connection.scalar(select(func.count()).select_from(apps)) or 1
         weights = {key: strengths[key] * math.log(1 + total / count) for key, _, count in rows}
         whole = sum(weights.values())
@@ -112,12 +123,17 @@ Tags = Mapping[str, TagWeight]
 class CandidateFinder:
     """Other apps that match the filters. Each result maps their ids to their review counts."""
 
-    def __init__(self, connection: Connection, config: Config, filters: Filters, app: ProductRecord) -> None:
+    def __init__(
+        self, connection: Connection, config: Config, filters: Filters, app: ProductRecord | None
+    ) -> None:
         self._connection = connection
-        self._conditions = [*matching_conditions(connection, config, filters)[Kind.APP], apps.c.id != app.id]
+        self._conditions = list(matching_conditions(connection, config, filters)[Kind.APP])
+        if app:
+            self._conditions.append(apps.c.id != app.id)
         if not filters.type:
             # A game's own soundtrack and DLC have its tags. A search row does not state a type.
-            self._conditions.append(or_(apps.c.type.is_(None), apps.c.type.in_(["game", app.type or "game"])))
+            types = ["game", (app and app.type) or "game"]
+            self._conditions.append(or_(apps.c.type.is_(None), apps.c.type.in_(types)))
 
     def among(self, ids: Collection[int]) -> dict[int, int]:
         if not ids:
@@ -176,6 +192,7 @@ MAX_LIMIT = 200
 SUGGESTION_BONUS = 0.25
 TAGS_IN_A_REASON = 4
 SHORTLIST_SIZE = 120
+_ONLY_APPS = "only apps have tags, so only apps can be similar"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -194,26 +211,99 @@ class SimilarGame:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SimilarGames:
-    id: int
-    title: str
+    id: int | None
+    title: str | None
+    """These two are None for a game that is described by its tags alone."""
     country: str | None
     tags: list[TagWeight]
     items: list[SimilarGame]
-    """The nearest first."""
+    """The nearest first, unless another order was asked for."""
+
+
+class SimilarSort(StrEnum):
+    """An order for the games that were found nearest. It does not change which they are."""
+
+    MATCH = "match"
+    RELEASE = "release"
+    REVIEWS = "reviews"
+    RATING = "rating"
+    PRICE = "price"
+    TITLE = "title"
+
+    @property
+    def descends(self) -> bool:
+        """Whether the greatest comes first unless the order is reversed."""
+        return self not in {SimilarSort.PRICE, SimilarSort.TITLE}
+
+    def value_of(self, game: SimilarGame) -> Any:
+        return {
+            SimilarSort.MATCH: game.score,
+            SimilarSort.RELEASE: _release_of(game),
+            SimilarSort.REVIEWS: game.product.review_count,
+            SimilarSort.RATING: game.product.review_percent,
+            SimilarSort.PRICE: game.product.price_now,
+            SimilarSort.TITLE: title_key(game.title),
+        }[self]
+
+
+def _release_of(game: SimilarGame) -> date | None:
+    """A release such as "Q4 2027" counts as its last day."""
+    period = read_period(game.product.release_text or "")
+    return game.product.release_date or (period[1] if period else None)
+
+
+def in_order(found: SimilarGames, sort: SimilarSort, *, reverse: bool = False) -> SimilarGames:
+    """Games that lack the value come last in either direction. Of equals, the nearer stays first."""
+    known = [game for game in found.items if sort.value_of(game) is not None]
+    lacking = [game for game in found.items if sort.value_of(game) is None]
+    return replace(found, items=sorted(known, key=sort.value_of, reverse=sort.descends != reverse) + lacking)
 
 
 def similar_games(
     connection: Connection, config: Config, key: ProductKey, filters: Filters, limit: int = DEFAULT_LIMIT
 ) -> SimilarGames:
     """Among the apps that match `filters`. Unless those say otherwise, only games that are still sold."""
-    if key.kind is not Kind.APP or filters.kind not in {None, Kind.APP}:
-        raise InputError("only apps have tags, so only apps can be similar")
+    if key.kind is not Kind.APP:
+        raise InputError(_ONLY_APPS)
     app = stored_product(connection, config, key)
+    return _nearest(connection, config, TagProfile.load(connection, app.id), app, filters, limit)
+
+
+def games_like(
+    connection: Connection, config: Config, tags: Sequence[str], filters: Filters, limit: int = DEFAULT_LIMIT
+) -> SimilarGames:
+    """As `similar_games`, for a game that would have these tags, the most important first."""
+    if not (wanted := distinct_tags(tags)):
+        raise InputError("name at least one tag that the game would have")
+    if len(wanted) > MAX_LIKED_TAGS:
+        raise InputError(f"a game can be described by at most {MAX_LIKED_TAGS} tags, not {len(wanted)}")
+    names = stored_tags(connection, wanted)
+    profile = TagProfile.weigh(connection, _strengths(names, votes={}), names)
+    return _nearest(connection, config, profile, None, filters, limit)
+
+
+def distinct_tags(typed: Sequence[str]) -> list[str]:
+    """Each tag where it is first named, whatever its case and accents."""
+    first: dict[str, str] = {}
+    for name in filter(str.strip, typed):
+        first.setdefault(fold(name), name)
+    return list(first.values())
+
+
+def _nearest(
+    connection: Connection,
+    config: Config,
+    profile: TagProfile,
+    app: ProductRecord | None,
+    filters: Filters,
+    limit: int,
+) -> SimilarGames:
+    if filters.kind not in {None, Kind.APP}:
+        raise InputError(_ONLY_APPS)
     filters = with_default_country(connection, config, filters)
     filters = replace(filters, kind=Kind.APP, active=filters.active is not False)
     candidates = CandidateFinder(connection, config, filters, app)
-    profile = TagProfile.load(connection, app.id)
-    suggested = candidates.among(app.similar_app_ids)
+    suggested = candidates.among(app.similar_app_ids if app else ())
     review_counts = candidates.shortlist(profile.tags, SHORTLIST_SIZE + 2 * limit) | suggested
     matches = {each: profile.match(tags) for each, tags in load_strengths(connection, review_counts).items()}
     scores = {
@@ -239,8 +329,13 @@ def similar_games(
         )
         for found in keys
     ]
-    tags = list(profile.tags.values())
-    return SimilarGames(id=app.id, title=app.title, country=filters.country, tags=tags, items=items)
+    return SimilarGames(
+        id=app.id if app else None,
+        title=app.title if app else None,
+        country=filters.country,
+        tags=list(profile.tags.values()),
+        items=items,
+    )
 
 
 def _reason(shared_tags: list[str], is_suggested: bool) -> str:

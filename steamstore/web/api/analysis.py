@@ -1,4 +1,4 @@
-"""/api/apps/{id}/similar, /api/apps/{id}/estimate, /api/compare and /api/market."""
+"""/api/similar, /api/apps/{id}/similar, /api/apps/{id}/estimate, /api/compare and /api/market."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,16 @@ from steamstore.catalogue.analysis.compare import MAX_COMPARED, SideBySide, comp
 from steamstore.catalogue.analysis.copies import ProductEstimate, estimate
 from steamstore.catalogue.analysis.lookup import UnknownProductError
 from steamstore.catalogue.analysis.market import Market, describe_market
-from steamstore.catalogue.analysis.similar import DEFAULT_LIMIT, MAX_LIMIT, SimilarGames, similar_games
+from steamstore.catalogue.analysis.similar import (
+    DEFAULT_LIMIT,
+    MAX_LIKED_TAGS,
+    MAX_LIMIT,
+    SimilarGames,
+    SimilarSort,
+    games_like,
+    in_order,
+    similar_games,
+)
 from steamstore.catalogue.currencies import CURRENCY_HELP, convert
 from steamstore.catalogue.search import default_country
 from steamstore.errors import InputError
@@ -19,7 +28,7 @@ from steamstore.items import Kind, ProductKey
 from steamstore.steam.addresses import read_reference
 from steamstore.web.api.replies import JsonReply, WarningRoute
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
-from steamstore.web.parameters import AnyKind, Country, FilterFields
+from steamstore.web.parameters import AnyCase, AnyKind, Country, FilterFields
 from steamstore.web.problems import unknown_product
 
 router = APIRouter(route_class=WarningRoute, tags=["analysis"])
@@ -27,7 +36,20 @@ router = APIRouter(route_class=WarningRoute, tags=["analysis"])
 
 class SimilarSearch(FilterFields):
     limit: int = Field(DEFAULT_LIMIT, ge=1, le=MAX_LIMIT, description="Games to list.")
+    sort: Annotated[SimilarSort, AnyCase] = Field(
+        SimilarSort.MATCH, description="The order of the games that are listed."
+    )
+    reverse: bool = Field(False, description="Turns the order round.")
     currency: str | None = Field(None, description=CURRENCY_HELP)
+
+
+class LikeSearch(SimilarSearch):
+    like: list[str] = Field(
+        [],
+        description=f"A tag that the game would have. Repeat it for up to {MAX_LIKED_TAGS}, the most "
+        "important first.",
+        examples=[["Puzzle"]],
+    )
 
 
 class MarketSearch(FilterFields):
@@ -65,7 +87,20 @@ def get_similar_games(
     with unknown_as_not_found():
         found = database.read(similar_games, config, key, filters, asked.limit)
     database.read(convert, config, [each.product for each in found.items], asked.currency)
-    return JsonReply(found)
+    return JsonReply(in_order(found, asked.sort, reverse=asked.reverse))
+
+
+@router.get("/similar", response_model=SimilarGames)
+def get_games_like(
+    config: TheConfig, database: TheDatabase, asked: Annotated[LikeSearch, Query()]
+) -> JsonReply:
+    """The matching games nearest to one that does not exist yet, and is described by its tags."""
+    if not asked.like:
+        raise InputError("name the game's tags, the most important first, as in ?like=Puzzle&like=Co-op")
+    asked.country = asked.country or database.read(default_country, config)
+    found = database.read(games_like, config, asked.like, asked.filters(config, Kind.APP), asked.limit)
+    database.read(convert, config, [each.product for each in found.items], asked.currency)
+    return JsonReply(in_order(found, asked.sort, reverse=asked.reverse))
 
 
 @router.get("/apps/{id}/estimate", response_model=ProductEstimate)

@@ -69,6 +69,38 @@ addEventListener("pageshow", (event) => {
   location.reload();
 });
 
+// The ticks on /similar go into the address, and into each link and form that leads to another view of the list.
+function keepTicks(form) {
+  const boxes = [...form.querySelectorAll("[type=checkbox]")];
+  const ticked = boxes.filter((box) => box.checked);
+  for (const box of boxes) {
+    // Back resets the form, to these.
+    box.defaultChecked = box.checked;
+    box.disabled = !box.checked && ticked.length >= form.dataset.mostTicks;
+  }
+  form.querySelector("output").value = ticked.length;
+  return ticked.map((box) => box.dataset.id).join() || "none";
+}
+
+addEventListener("change", ({ target: { form } }) => {
+  if (!form?.dataset.mostTicks) return;
+  const ticks = keepTicks(form);
+  const withTicks = (address) => {
+    const url = new URL(address);
+    url.searchParams.set("tick", ticks);
+    return url;
+  };
+  history.replaceState(null, "", withTicks(location.href));
+  for (const link of document.querySelectorAll("main a")) {
+    if (link.pathname === location.pathname) link.href = withTicks(link.href);
+  }
+  for (const other of document.forms) {
+    if (new URL(other.action).pathname !== location.pathname) continue;
+    other.elements.tick?.remove();
+    other.append(Object.assign(document.createElement("input"), { type: "hidden", name: "tick", value: ticks }));
+  }
+});
+
 function showNotice(name, cause) {
   for (const notice of document.querySelectorAll("[data-live-notice]")) {
     notice.hidden = notice.dataset.liveNotice !== name;
@@ -104,5 +136,6 @@ async function keepFresh(region) {
 
 addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll("[data-live]").forEach(keepFresh);
+  document.querySelectorAll("[data-most-ticks]").forEach(keepTicks);
   if (matchMedia("(min-width: 70rem)").matches) document.querySelector("details.filters")?.setAttribute("open", "");
 });

@@ -18,6 +18,20 @@ def test_similar_gives_reasons_and_takes_the_filters(data_command):
     assert data_command("similar", 12345).code == 1
 
 
+def test_similar_takes_tags_in_place_of_a_product(data_command):
+    found = data_command("similar", "--like", "CO-OP", "--sort", "title", "--json").json
+    assert [(each["id"], each["reason"]) for each in found] == [(20, "Shares Co-op"), (10, "Shares Co-op")]
+    nothing = data_command("similar", "--like", "co-op", "--min-reviews", 99_999)
+    assert (nothing.code, nothing.err) == (0, "No matching game has any of these tags.\n")
+    for arguments, words in [
+        (["--like", "coop"], "did you mean Co-op?"),
+        ([10, "--like", "co-op"], "not both"),
+        ([], "--like TAG"),
+    ]:
+        refused = data_command("similar", *arguments)
+        assert (refused.code, words in refused.err) == (1, True), arguments
+
+
 def test_market_prints_figures_and_labels_its_estimate(data_command):
     ran = data_command("market", "--tag", "co-op")
     assert "Median price\t$9.99 (the middle half: $9.99 to $19.99)" in ran.out

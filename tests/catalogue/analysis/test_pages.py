@@ -35,6 +35,10 @@ def test_bad_requests_are_explained(client):
         ("/api/apps/9/similar", 404, "app/9 is not in the catalogue"),
         ("/api/apps/9/estimate", 404, "app/9 is not in the catalogue"),
         ("/api/apps/10/similar?limit=0", 422, "limit"),
+        ("/api/similar", 422, "?like="),
+        ("/api/similar?like=Puzle", 422, "did you mean Puzzle?"),
+        ("/api/similar?like=Puzzle&sort=luck", 422, "sort"),
+        ("/similar?" + "&".join(f"like={n}" for n in range(21)), 422, "at most 20 tags"),
         ("/api/compare", 422, "name the products"),
         (f"/api/compare?product={too_many}", 422, "at most 12"),
         ("/api/market?min_price=5&max_price=1", 422, "least price"),
@@ -63,7 +67,37 @@ def test_pages_show_the_figures_and_label_every_estimate(client):
         assert "We have not validated it." in page.text
 
 
+def test_a_game_is_described_by_tags_that_links_add_move_and_remove(client):
+    found = client.get("/api/similar?like=cozy&like=PUZZLE&sort=price").json()
+    assert (found["id"], [each["id"] for each in found["items"]]) == (None, [20, 10])
+    assert "/similar?like=Puzzle" in attributes(client.get("/similar"), "#common-tags a", "href")
+    page = client.get("/similar?like=Cozy&like=Puzzle&like=cozy&min_reviews=1")
+    assert texts(page, "#nearest .released") == ["17 May 2024"]
+    assert [each.partition("like=")[2] for each in attributes(page, "#liked a", "href")] == [
+        "Puzzle",
+        "Puzzle&like=Cozy",
+        "Cozy",
+    ]
+    assert attributes(page, ".filters a.button", "href") == ["/similar?like=Cozy&like=Puzzle&like=cozy"]
+    mistyped = client.get("/similar?like=Cozy&like=Puzle")
+    assert mistyped.status_code == 422
+    assert attributes(mistyped, "[role=alert] a", "href") == ["/similar?like=Cozy&like=Puzzle"]
+
+
+def test_ticks_are_in_the_address_and_outlast_a_filter_that_hides_their_games(client):
+    def ticked(query):
+        page = client.get(f"/similar?like=Puzzle&{query}")
+        return [attributes(page, f"#nearest {part} [checked]", "value") for part in ("table", "#also-ticked")]
+
+    assert ticked("") == [["app/20", "app/10"], []]
+    assert ticked("tick=none") == [[], []]
+    assert ticked("tick=20,20,999,x&min_reviews=1") == [[], ["app/20"]]
+    assert texts(client.get("/similar?like=Puzzle"), "#tick-limit") == ["Tick up to 12 to compare."]
+    assert texts(client.get("/similar/10"), "#tick-limit")[0].startswith("Tick up to 11 ")
+
+
 def test_pages_work_before_the_first_crawl(database):
     with client_of(database) as client:
         assert "Nothing matches" in client.get("/market").text
         assert "Nothing matches" in client.get("/compare").text
+        assert "No tags are stored yet" in client.get("/similar").text

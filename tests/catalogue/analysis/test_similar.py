@@ -1,6 +1,7 @@
 """The nearest games."""
 
 import sys
+from datetime import date
 from random import Random
 
 import pytest
@@ -24,6 +25,14 @@ def game(app_id, *tags, **fields):
 def nearest(database, data_config):
     def find(app_id, limit=10, **filters):
         return database.read(similar.similar_games, data_config, app(app_id), Filters(**filters), limit).items
+
+    return find
+
+
+@pytest.fixture
+def like(database, data_config):
+    def find(*tags, limit=10, **filters):
+        return database.read(similar.games_like, data_config, tags, Filters(**filters), limit)
 
     return find
 
@@ -89,6 +98,51 @@ def test_what_cannot_be_answered_is_explained(database, data_config, nearest):
         database.read(similar.similar_games, data_config, ProductKey(Kind.SUB, 1), Filters())
 
 
+def test_a_game_that_does_not_exist_is_described_by_its_tags_in_order(database, like):
+    store(database, game(1, "Café"), game(2, "Golf"), game(3, "Café", "Golf"), game(4, "Golf", type="music"))
+    store(database, game(5, "Café", type="dlc"))
+    found = like("CAFE", " golf", "café")
+    assert (found.id, [tag.name for tag in found.tags]) == (None, ["Café", "Golf"])
+    assert [(each.id, each.score == 1) for each in found.items] == [(3, True), (1, False), (2, False)]
+    assert ids(like("Golf", "Café").items) == [3, 2, 1]
+    assert ids(like("Golf", type="music").items) == [4]
+
+
+def test_tags_that_describe_no_game_are_explained(database, like):
+    with pytest.raises(InputError, match="no tags are stored yet"):
+        like("Chess")
+    store(database, game(1, "Roguelike"))
+    for tags, words in [
+        (["roguelike", "Rogue-like"], r"the tag 'Rogue-like' \(did you mean Roguelike\?\)$"),
+        (["%"], "the tag '%'$"),
+        (["\udcff\0\x1b"], "no app has the tag"),
+        ([" "], "at least one tag"),
+        (map(str, range(21)), "at most 20 tags, not 21"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            like(*tags)
+
+
+@sqlite_only
+def test_an_order_rearranges_the_nearest_and_puts_what_is_not_known_last(database, like):
+    store(
+        database,
+        game(1, "Chess", title="b", review_count=5, release_date=date(2030, 11, 1)),
+        game(2, "Chess", "Golf", title="C", release_text="Q4 2030"),
+        game(3, "Golf", "Chess", title="Á", review_count=9),
+        game(4, "Golf", "Darts", "Chess", review_count=99),
+    )
+    found = like("Chess", limit=3)
+    for sort, usual, turned in [
+        ("match", [1, 2, 3], [3, 2, 1]),
+        ("release", [2, 1, 3], [1, 2, 3]),
+        ("reviews", [3, 1, 2], [1, 3, 2]),
+        ("title", [3, 1, 2], [2, 1, 3]),
+    ]:
+        orders = (similar.in_order(found, similar.SimilarSort(sort), reverse=each) for each in (False, True))
+        assert [ids(each.items) for each in orders] == [usual, turned], sort
+
+
 def test_the_shortlist_finds_what_scoring_every_game_would(database, nearest, monkeypatch):
     monkeypatch.setattr(candidates, "ROW_BUDGET", 150)
     monkeypatch.setattr(candidates, "SPARE", 2)
@@ -112,7 +166,7 @@ def test_the_shortlist_finds_what_scoring_every_game_would(database, nearest, mo
 @sqlite_only
 @pytest.mark.exhaustive
 def test_on_the_model_store_games_known_from_search_rows_find_their_niche(
-    site, model, shared, database, nearest, monkeypatch
+    site, model, shared, database, nearest, like, monkeypatch
 ):
     monkeypatch.setattr(sys, "path", [str(shared / "tools"), *sys.path])
     from model_catalogue import Catalogue
@@ -123,3 +177,6 @@ def test_on_the_model_store_games_known_from_search_rows_find_their_niche(
     niches = {each: truth.roll(each, "niche") % 20 for each in truth.apps}
     for subject in sorted(niches)[::10]:
         assert sum(niches[each.id] == niches[subject] for each in nearest(subject)) >= 8, subject
+    for niche in range(20):
+        found = like(*(f"Tag {1000 + 6 * niche + place}" for place in (1, 3, 5))).items
+        assert sum(niches[each.id] == niche for each in found) >= 8, niche
