@@ -69,6 +69,16 @@ class Ask:
     def keys(self) -> list[ProductKey]:
         return [ProductKey(Kind.APP, self.app_id)] if self.app_id else []
 
+    @property
+    def meta(self) -> dict[str, bool]:
+        """For its request."""
+        return {
+            "is_batch": self.source.is_on_api_host,
+            "is_optional": True,
+            # Scrapy's cache would keep the authors.
+            "dont_cache": self.source is REVIEWS,
+        }
+
     def path(self, country: str, language: str) -> str:
         question = Question(
             country=country,

@@ -4,7 +4,6 @@ import asyncio
 import secrets
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from scrapy import Request
@@ -32,12 +31,12 @@ from steamstore.spiders.demand.agenda import (
     Ask,
     DemandAgenda,
 )
+from steamstore.spiders.demand.paging import ReviewPaging
 from steamstore.steam.addresses import read_id
 from steamstore.steam.interpreter import interpret
 from steamstore.steam.response import Page
 from steamstore.steam.routes.demand import (
     FIRST_CURSOR,
-    REVIEWS_A_PAGE,
     has_no_player_count,
     is_about_unknown_app,
 )
@@ -50,8 +49,6 @@ from steamstore.worker.work import Result, Work
 from steamstore.worker.worker import committed
 
 FAILURES_TO_GIVE_UP = 3
-EMPTY_PAGES_TO_END = 3
-MOST_EMPTY_PAGES = 20
 LATER_ASKS_A_TURN = 30
 REVIEW_PAGES_A_TURN = 10
 FORBIDDEN = "forbidden by robots.txt"
@@ -70,24 +67,6 @@ class _TasksUntilPause(QueuedTasks):
 
     def take(self, count: int) -> list[Work]:
         return [] if self._is_paused else super().take(count)
-
-
-@dataclass
-class _Paging:
-    """What this run has seen of one app's list of reviews."""
-
-    reviews_left: int = 0
-    empty_pages: int = 0
-    cursors: set[str] = field(default_factory=set)
-
-    def goes_on(self, cursor: str, page: ReviewPage) -> bool:
-        """Some lists never end, but go round in a circle or on through empty pages."""
-        self.cursors.add(cursor)
-        self.reviews_left = max(0, (page.total or self.reviews_left) - len(page.reviews))
-        self.empty_pages = 0 if page.reviews else self.empty_pages + 1
-        # Hidden reviews can empty as many pages as they would have filled.
-        most_empty = min(EMPTY_PAGES_TO_END + self.reviews_left // REVIEWS_A_PAGE, MOST_EMPTY_PAGES)
-        return page.next_cursor not in self.cursors and self.empty_pages < most_empty
 
 
 class DemandSpider(QueueSpider):
@@ -125,7 +104,7 @@ class DemandSpider(QueueSpider):
         self._failures = Counter[str]()
         self._bad_replies: dict[str, str] = {}
         self._unknown_controls = Counter[str]()
-        self._pagings: dict[int, _Paging] = {}
+        self._pagings: dict[int, ReviewPaging] = {}
         self._shortfalls: dict[int, str | None] = {}
 
     def configure(self) -> None:
@@ -230,13 +209,7 @@ class DemandSpider(QueueSpider):
 
     def request_for(self, work: Work, task: Task) -> Request:
         ask = Ask.of(task)
-        meta = {
-            "is_batch": ask.source.is_on_api_host,
-            "is_optional": True,
-            # Scrapy's cache would keep the authors.
-            "dont_cache": ask.source is REVIEWS,
-        }
-        return self.request(work, self._address(ask), meta=meta)
+        return self.request(work, self._address(ask), meta=ask.meta)
 
     def _address(self, ask: Ask) -> str:
         origin = self.config.api_url if ask.source.is_on_api_host else self.config.store_url
@@ -271,7 +244,7 @@ class DemandSpider(QueueSpider):
             self._pagings.pop(ask.app_id, None)
         for page in findings.demand:
             if ask.cursor and isinstance(page, ReviewPage):
-                paging = self._pagings.setdefault(ask.app_id, _Paging())
+                paging = self._pagings.setdefault(ask.app_id, ReviewPaging())
                 page.next_cursor = page.next_cursor if paging.goes_on(ask.cursor, page) else None
         self._failures[ask.source_name] = 0
         self.answering.add(ask.source_name)
