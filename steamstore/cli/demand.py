@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from steamstore.catalogue.demand import CHART_NAMES, POWERED_BY_STEAM, AppDemand, demand_of, find_reviews
+from steamstore.catalogue.demand import CHART_NAMES, POWERED_BY_STEAM, AppDemand, demand_of
 from steamstore.catalogue.loading import load_summaries
+from steamstore.catalogue.review_texts import find_reviews
 from steamstore.cli.data_options import AsJson, Data, Demo, open_data
 from steamstore.cli.printing import day, minute, note, print_json, print_line, print_table
 from steamstore.errors import InputError, SteamstoreError

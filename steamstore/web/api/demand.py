@@ -3,17 +3,41 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from steamstore.catalogue.demand import AppDemand, demand_of, find_reviews
+from steamstore.catalogue.demand import AppDemand, demand_of
+from steamstore.catalogue.review_texts import MAX_SEARCH_LENGTH, ReviewSort, find_reviews
 from steamstore.catalogue.search import MAX_PER_PAGE, ResultPage, product_record
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey, Review
 from steamstore.web.api.replies import JsonReply, WarningRoute
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
+from steamstore.web.parameters import AnyCase
 from steamstore.web.problems import unknown_product
 
 router = APIRouter(route_class=WarningRoute, tags=["apps"])
+
+
+class ReviewSearch(BaseModel):
+    q: str = Field(
+        "",
+        description='Words, and "phrases in quotes", that must all be in the text, whatever their case. '
+        f"At most {MAX_SEARCH_LENGTH} characters.",
+    )
+    language: str | None = Field(
+        None, pattern="^[A-Za-z_]{1,20}$", description="Such as `english` or `schinese`."
+    )
+    positive: bool | None = Field(None, description="Only those that recommend it, or do not.")
+    sort: Annotated[ReviewSort, AnyCase] = Field(
+        ReviewSort.NEWEST, description="`helpful` goes by the readers who found a review helpful."
+    )
+    page: int = Field(1, ge=1)
+    per_page: int = Field(50, ge=1, le=MAX_PER_PAGE)
+
+    def find(self, connection: Connection, app_id: int) -> ResultPage[Review]:
+        options = self.model_dump(include={"language", "sort", "page", "per_page"})
+        return find_reviews(connection, app_id, text=self.q, is_positive=self.positive, **options)
 
 
 @router.get("/apps/{id}/demand", response_model=AppDemand)
@@ -27,20 +51,10 @@ def get_app_demand(config: TheConfig, database: TheDatabase, id: ProductId) -> J
 
 @router.get("/apps/{id}/reviews", response_model=ResultPage[Review])
 def get_app_reviews(
-    config: TheConfig,
-    database: TheDatabase,
-    id: ProductId,
-    language: Annotated[
-        str | None, Query(pattern="^[A-Za-z_]{1,20}$", description="Such as `english` or `schinese`.")
-    ] = None,
-    positive: Annotated[bool | None, Query(description="Only those that recommend it, or do not.")] = None,
-    page: Annotated[int, Query(ge=1)] = 1,
-    per_page: Annotated[int, Query(ge=1, le=MAX_PER_PAGE)] = 50,
+    config: TheConfig, database: TheDatabase, id: ProductId, asked: Annotated[ReviewSearch, Query()]
 ) -> JsonReply:
-    """One page of the stored review texts, newest first. Show them with a "Powered by Steam" link."""
-    found = database.read(
-        find_reviews, id, language=language, is_positive=positive, page=page, per_page=per_page
-    )
+    """One page of the stored review texts that match. Show them with a "Powered by Steam" link."""
+    found = database.read(asked.find, id)
     if not found.total:
         database.read(_check_known, config, id)
     return JsonReply(found)

@@ -1,4 +1,5 @@
-from steamstore.catalogue.demand import demand_of, find_reviews
+from steamstore.catalogue.demand import demand_of
+from steamstore.catalogue.review_texts import find_reviews
 from steamstore.sandbox.reviews import InventedReviews
 from tests.support.findings import app
 

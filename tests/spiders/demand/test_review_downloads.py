@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 from sqlalchemy import func, select
 
-from steamstore.catalogue.demand import find_reviews
+from steamstore.catalogue.review_texts import find_reviews
 from steamstore.sandbox import faults
 from steamstore.sandbox.messages import Reply
 from steamstore.storage.schema.demand import review_texts
