@@ -429,6 +429,8 @@ class PageVisit:
     error: str | None = None
     fetched_at: datetime | None = None
     links: Sequence[str] = ()
+    next_page: str | None = None
+    """Where the list that the seed began goes on."""
 
 
 Progress = WalkedPage | DemandAttempt | PageVisit

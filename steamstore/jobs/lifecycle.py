@@ -25,6 +25,7 @@ from steamstore.jobs.records import (
     TooManyJobsError,
     UnknownJobError,
 )
+from steamstore.jobs.review_addresses import review_address
 from steamstore.storage.bulk import Row, update_rows
 from steamstore.storage.schema.columns import REASON_LENGTH, fit
 from steamstore.storage.schema.jobs import job_pages, jobs
@@ -94,6 +95,9 @@ def end(connection: Connection, row: Row, now: datetime, failure: str | None = N
     state = JobState.FAILED if failure else JobState.COMPLETED
     reason = failure and fit(failure, REASON_LENGTH)
     change(connection, row["id"], state=state.value, reason=reason, finished_at=now)
+    if review_address(row["url"]):
+        # One click can add a dozen of these, and its page shows how each is doing.
+        return
     job = get_job(connection, row["id"])
     progress = job.progress
     lines = [

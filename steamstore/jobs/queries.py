@@ -23,6 +23,8 @@ from steamstore.jobs.records import (
     PageState,
     UnknownJobError,
 )
+from steamstore.jobs.review_addresses import ReviewAddress
+from steamstore.jobs.url_policy import UrlPolicy
 from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.schema.jobs import job_pages, jobs
 
@@ -86,6 +88,19 @@ def open_jobs(connection: Connection) -> list[OpenJob]:
         values: Row = {name: row[name] for name in _OPEN_COLUMNS} | {"scope": JobScope(row["scope"])}
         found.append(OpenJob(**values, blocked_by=row["after_id"] if is_blocked else None))
     return found
+
+
+def latest_review_jobs(
+    connection: Connection, url_policy: UrlPolicy, addresses: Collection[ReviewAddress]
+) -> dict[ReviewAddress, Job]:
+    """The newest job that begins at each of the addresses, if there is one."""
+    if not addresses:
+        return {}
+    is_wanted = or_(*(jobs.c.url.like(f"%{each.path}") for each in addresses))
+    newest = select(func.max(jobs.c.id)).where(is_wanted).group_by(jobs.c.url)
+    rows = connection.execute(select(jobs).where(jobs.c.id.in_(newest)).order_by(jobs.c.id)).mappings()
+    found = _records(connection, [dict(row) for row in rows])
+    return {address: job for job in found if (address := url_policy.reviews_at(job.url))}
 
 
 def page_tree(connection: Connection, job_id: int) -> JobPage:

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
@@ -14,10 +15,14 @@ from steamstore.frontier.connection import Server
 from steamstore.frontier.embedded_redis import EmbeddedRedis
 from steamstore.frontier.fleet import Fleet
 from steamstore.frontier.throttle import Throttle
+from steamstore.items import MAX_ID
 from steamstore.jobs import lifecycle, queries
 from steamstore.jobs.records import Job, JobReport, JobScope, JobState, Order
+from steamstore.jobs.review_addresses import ReviewAddress
 from steamstore.jobs.schedule import Slot, next_slot, plan
 from steamstore.jobs.url_policy import UrlPolicy
+from steamstore.steam.routes.demand import REVIEWS_A_PAGE
+from steamstore.steam.routes.sources import HISTOGRAM, REVIEWS
 from steamstore.storage.database import Database
 from steamstore.text import printable, redact
 from steamstore.worker.priority import DEFAULT_CLASS, Classes, read_zone
@@ -53,21 +58,22 @@ def _is_deeper(value: object, levels: int) -> bool:
 
 def notice_of(config: Config, job: Job) -> str | None:
     if job.is_finished:
-        return _why_one_page(job, UrlPolicy(config).is_store(job.url))
+        url_policy = UrlPolicy(config)
+        return None if url_policy.reviews_at(job.url) else _why_one_page(job, url_policy.is_store(job.url))
     return obstacle(config, job.url)
 
 
-def obstacle(config: Config, url: str | None = None) -> str | None:
+def obstacle(config: Config, url: str | None = None, *, names_commands: bool = True) -> str | None:
     """What stops all jobs, or those on the host of `url`. It never starts the embedded Redis."""
     embedded = EmbeddedRedis(config.data_dir)
     if not (config.redis_url or embedded.is_running()):
-        return _worker_trouble(config, set())
+        return _worker_trouble(config, set(), names_commands)
     try:
         with Server.at(config.redis_url or embedded.url) as server:
             workers = [each for each in Fleet(server).workers() if each["spider"] == "jobs"]
             egress = workers[0].get("egress", config.egress) if workers else config.egress
             found = [
-                _worker_trouble(config, {each["state"] for each in workers}),
+                _worker_trouble(config, {each["state"] for each in workers}, names_commands),
                 url and _pause(replace(config, egress=egress), server, url),
             ]
     except UnreachableError:
@@ -75,11 +81,14 @@ def obstacle(config: Config, url: str | None = None) -> str | None:
     return " ".join(filter(None, found)) or None
 
 
-def _worker_trouble(config: Config, states: set[str]) -> str | None:
+def _worker_trouble(config: Config, states: set[str], names_commands: bool) -> str | None:
     if states == {"outage"}:
         return "The workers are waiting for an outage to end."
     commands = "`steamstore up --demo`" if config.is_demo else "`steamstore up` or `steamstore crawl jobs`"
-    return None if states else f"No worker is running for jobs. {commands} starts one."
+    remedy = (
+        f"{commands} starts one." if names_commands else "The request is kept, and begins when one starts."
+    )
+    return None if states else f"No worker is running for jobs. {remedy}"
 
 
 def _pause(config: Config, server: Server, url: str) -> str | None:
@@ -164,6 +173,25 @@ class Jobs:
             *(printable(redact(order.url)), order.depth, order.priority_class),
         )
         return Submission(self.get(job_id), is_new)
+
+    def fetch_review_history(self, app_id: int) -> Submission:
+        """Add a job for an app's reviews by month and by day, unless one is unfinished."""
+        return self._fetch_reviews(ReviewAddress(HISTOGRAM, app_id), pages=1)
+
+    def fetch_review_texts(self, app_id: int, count: int) -> Submission:
+        """The same for about the newest `count` review texts. Steam may send fewer than a page holds."""
+        count = _within("count", count, 1, MAX_PAGES * REVIEWS_A_PAGE)
+        return self._fetch_reviews(ReviewAddress(REVIEWS, app_id), pages=-(-count // REVIEWS_A_PAGE))
+
+    def _fetch_reviews(self, address: ReviewAddress, pages: int) -> Submission:
+        _within("app_id", address.app_id, 1, MAX_ID)
+        latest = self._database.read(queries.latest_review_jobs, self._url_policy, [address]).get(address)
+        if latest and not latest.is_finished:
+            return Submission(self.get(latest.id), False)
+        add = partial(self.add, address.path, depth=int(pages > 1), max_pages=pages)
+        added = add()
+        # Forced only if need be, so that two clicks at once make one job.
+        return add(force=True) if added.job.is_finished and not added.is_new else added
 
     def get(self, job_id: int) -> Job:
         job = self._database.read(queries.get_job, job_id)

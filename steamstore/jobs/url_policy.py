@@ -9,6 +9,7 @@ from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import ProductKey
 from steamstore.jobs.records import JobScope, OpenJob
+from steamstore.jobs.review_addresses import ReviewAddress, review_address
 from steamstore.steam.addresses import STORE_HOST, product_key, product_path
 from steamstore.steam.document import Document, attribute
 from steamstore.steam.links import LinkExtractor, drawn_products
@@ -23,7 +24,7 @@ _STORE_NOISE = re.compile(r"(?:snr|ser|cc|l|curator_clanid|utm_\w+)(?:=|$)")
 
 class UrlPolicy:
     def __init__(self, config: Config) -> None:
-        self._store = config.store_url
+        self._store, self._is_demo = config.store_url, config.is_demo
         self._store_place = _place(urlsplit(config.store_url))
         self._hosts = {_read_host(entry) for entry in config.job_hosts}
         self._links = LinkExtractor(config.store_url, config.allowlist)
@@ -33,6 +34,10 @@ class UrlPolicy:
 
     def product_at(self, url: str) -> ProductKey | None:
         return product_key(url) if self.is_store(url) else None
+
+    def reviews_at(self, url: str) -> ReviewAddress | None:
+        # The demo's store has a new address each time that it starts.
+        return review_address(url) if self.is_store(url) or self._is_demo else None
 
     def seed(self, typed: str) -> str:
         """The address that someone typed, which may be a path on the store."""
@@ -103,6 +108,8 @@ class UrlPolicy:
         """One address for each of the store's pages, which are linked with slugs and tracking codes."""
         if not self.is_store(url):
             return url
+        if reviews := review_address(url):
+            return self._store + reviews.path
         path, _, query = url.removeprefix(self._store).partition("?")
         if key := product_key(path):
             return self._store + product_path(key)

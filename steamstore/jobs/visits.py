@@ -52,6 +52,9 @@ def _save(connection: Connection, job: Row, visits: list[PageVisit], now: dateti
         for url in visit.links if page["depth"] < job["depth"] else ():
             if url not in links or page["depth"] < links[url]["depth"]:
                 links[url] = page
+        if visit.next_page:
+            # A list's pages all hang under its first, so that its length is not limited by the depth.
+            links[visit.next_page] = {"number": SEED, "depth": 0}
     update_rows(connection, job_pages, updates)
     _add_links(connection, job, links)
     left = select(job_pages.c.number).where(

@@ -29,6 +29,7 @@ class JobWork(Work):
     final_url: str | None = None
     title: str | None = None
     links: Sequence[str] = ()
+    next_page: str | None = None
     passed: list[Scan] = field(default_factory=list)
     """Products that redirected on the way."""
 
@@ -60,4 +61,5 @@ def visit_of(result: Result) -> PageVisit:
         error=result.error,
         fetched_at=work.fetched_at,
         links=() if result.error else work.links,
+        next_page=None if result.error else work.next_page,
     )

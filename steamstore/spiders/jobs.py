@@ -12,12 +12,15 @@ from scrapy.http import HtmlResponse, Response
 from steamstore.config import read_switch
 from steamstore.errors import InputError
 from steamstore.items import Findings, ProductKey, Progress
+from steamstore.jobs.review_addresses import ReviewAddress
 from steamstore.jobs.source import JobPages
 from steamstore.jobs.url_policy import UrlPolicy
 from steamstore.jobs.work import JobWork, visit_of
+from steamstore.spiders.demand.job_pages import ReviewPages
 from steamstore.steam.addresses import product_path
 from steamstore.steam.document import Document, page_title, parse_html
 from steamstore.steam.pages.verdict import REDIRECTS
+from steamstore.steam.response import Page
 from steamstore.storage.writes import Saved
 from steamstore.worker import redirects
 from steamstore.worker.due import UNREGISTERED
@@ -54,7 +57,7 @@ class JobsSpider(WorkerSpider):
         super().configure()
         self._classes = Classes.load(self.config)
         self.url_policy = UrlPolicy(self.config)
-        self.pages = StorePages(self)
+        self.pages, self._reviews = StorePages(self), ReviewPages(self)
         worker = self.worker
         # Renewals must be frequent enough for the shortest lease.
         shortest = min(rules.unlock_after for rules in self._classes.values())
@@ -81,12 +84,28 @@ class JobsSpider(WorkerSpider):
         return super().start_requests()
 
     def first_request(self, work: Work) -> Request:
-        return self._request_for(work, cast(JobWork, work).url)
+        assert isinstance(work, JobWork)
+        if address := self._reviews_of(work):
+            return self._reviews.request(work, address)
+        return self._request_for(work, work.url)
 
     # On the event loop
 
     def progress_of(self, result: Result) -> list[Progress]:
-        return [visit_of(result)] if isinstance(result.work, JobWork) else []
+        if not isinstance(result.work, JobWork):
+            return []
+        address = self._reviews_of(result.work)
+        return [visit_of(result), *(self._reviews.attempts(address, result) if address else ())]
+
+    def page_of(self, work: Work, response: Response, **described: Any) -> Page:
+        if not (address := self._reviews_of(work)):
+            return super().page_of(work, response, **described)
+        page = super().page_of(work, response, **self._reviews.described(address))
+        page.body = address.source.redact(page.body)
+        return page
+
+    def _reviews_of(self, work: Work) -> ReviewAddress | None:
+        return self.url_policy.reviews_at(work.url) if isinstance(work, JobWork) else None
 
     def _put_off_release(self, results: Sequence[Result], saved: Saved) -> None:
         if saved.held:
@@ -99,6 +118,8 @@ class JobsSpider(WorkerSpider):
             self.worker.day = self.worker.today()
         work.status, work.fetched_at = response.status, self.worker.seen_at(work)
         work.was_kept = bool(work.page and work.page.imports)
+        if address := self._reviews_of(work):
+            return self._reviews.read(work, address, response) or self._http_error(work, response.status)
         if (url := self.url_policy.identity(response.url)) != self.url_policy.identity(work.url):
             work.final_url = url
         document = self._document(response)
@@ -140,10 +161,13 @@ class JobsSpider(WorkerSpider):
         if status in REDIRECTS and redirects.location_of(response):
             return self._go_on(work, response, redirects.location_of(response))
         if not 200 <= status < 300:
-            return self.failed(work, f"HTTP {status}", is_final=status < 500 and status not in PASSING_ERRORS)
+            return self._http_error(work, status)
         if document and document.refusal:
             return self.unimported(work, document.refusal)
         return Result(work=work)
+
+    def _http_error(self, work: JobWork, status: int) -> Result:
+        return self.failed(work, f"HTTP {status}", is_final=status < 500 and status not in PASSING_ERRORS)
 
     def _go_on(self, work: JobWork, response: Response, location: str) -> Result | Request:
         try:
