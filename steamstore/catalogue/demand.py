@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import date, datetime
+from typing import cast
 
 from sqlalchemy import Connection, func, select
 
-from steamstore.catalogue.search.paging import ResultPage, offset_of
-from steamstore.items import Review, ReviewDay, ReviewMonth, StoreChart
+from steamstore.items import ReviewDay, ReviewMonth, StoreChart
+from steamstore.steam.routes.demand import REVIEWS_A_PAGE
 from steamstore.storage.bulk import select_in
 from steamstore.storage.schema.demand import player_counts, ranks, review_days, review_months, review_texts
+from steamstore.storage.writes.demand import count_review_texts
 
 CHART_NAMES = {StoreChart.TOP_SELLERS: "Top sellers", StoreChart.MOST_WISHLISTED: "Most wishlisted"}
 # Valve's terms want a link to this wherever the API host's data is shown.
@@ -32,6 +34,13 @@ class PlayerPoint:
 
 
 @dataclass(frozen=True, slots=True)
+class StoredReviews:
+    history_fetched_at: datetime | None
+    texts_fetched_at: datetime | None
+    text_count: int
+
+
+@dataclass(frozen=True, slots=True)
 class AppDemand:
     """Each list is oldest first."""
 
@@ -43,6 +52,8 @@ class AppDemand:
     review_text_count: int
     review_days: list[ReviewDay]
     """Only the days that were among the last 30 at some fetch."""
+    history_fetched_at: datetime | None
+    texts_fetched_at: datetime | None
 
     @property
     def is_empty(self) -> bool:
@@ -64,6 +75,7 @@ def demand_of(connection: Connection, app_id: int) -> AppDemand:
     ranked = select(*day, func.min(ranks.c.rank)).filter_by(app_id=app_id).group_by(*day).order_by(*day)
     players = select(*player_counts.c["seen_at", "players"]).filter_by(app_id=app_id).order_by("seen_at")
     days = select(*review_days.c["day", "up", "down"]).filter_by(app_id=app_id).order_by("day")
+    stored = stored_reviews(connection, app_id)
     return AppDemand(
         app_id,
         reviews_by_month(connection, [app_id]).get(app_id, []),
@@ -72,8 +84,10 @@ def demand_of(connection: Connection, app_id: int) -> AppDemand:
             for on, chart, country, rank in connection.execute(ranked)
         ],
         [PlayerPoint(*row) for row in connection.execute(players)],
-        connection.scalar(select(func.count()).where(review_texts.c.app_id == app_id)) or 0,
+        stored.text_count,
         [ReviewDay(*row) for row in connection.execute(days)],
+        stored.history_fetched_at,
+        stored.texts_fetched_at,
     )
 
 
@@ -83,28 +97,18 @@ def chart_days(connection: Connection, chart: StoreChart, country: str, since: d
     return sorted(connection.scalars(days.distinct()))
 
 
-def find_reviews(
-    connection: Connection,
-    app_id: int,
-    *,
-    language: str | None = None,
-    is_positive: bool | None = None,
-    page: int = 1,
-    per_page: int = 50,
-) -> ResultPage[Review]:
-    """Newest first."""
-    wanted = {"app_id": app_id, "language": language and language.lower(), "is_positive": is_positive}
-    matches = [review_texts.c[name] == value for name, value in wanted.items() if value is not None]
-    query = (
-        select(*(review_texts.c[each.name] for each in fields(Review)))
-        .where(*matches)
-        .order_by(review_texts.c.written_at.desc(), review_texts.c.id.desc())
-        .offset(offset_of(page, per_page))
-        .limit(per_page)
+def history_fetched_at(connection: Connection, app_id: int) -> datetime | None:
+    latest = select(func.max(review_months.c.seen_at)).filter_by(app_id=app_id)
+    return cast(datetime | None, connection.scalar(latest))
+
+
+def stored_reviews(connection: Connection, app_id: int) -> StoredReviews:
+    # Every fetch begins with the newest reviews, so the others need not be read.
+    newest = (
+        select(review_texts.c.seen_at).filter_by(app_id=app_id).order_by(review_texts.c.written_at.desc())
     )
-    return ResultPage(
-        items=[Review(**row._asdict()) for row in connection.execute(query)],
-        total=connection.scalar(select(func.count()).where(*matches)) or 0,
-        page=page,
-        per_page=per_page,
+    return StoredReviews(
+        history_fetched_at(connection, app_id),
+        max(connection.scalars(newest.limit(REVIEWS_A_PAGE)), default=None),
+        count_review_texts(connection, app_id),
     )

@@ -11,7 +11,7 @@ from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold
 from steamstore.catalogue.analysis.lookup import UnknownProductError
 from steamstore.catalogue.analysis.upcoming import months_between
 from steamstore.catalogue.currencies import cheapest_first, convert_details
-from steamstore.catalogue.demand import reviews_by_month
+from steamstore.catalogue.demand import history_fetched_at, reviews_by_month
 from steamstore.catalogue.prices import country_order
 from steamstore.catalogue.search import (
     CountryPrice,
@@ -100,6 +100,7 @@ class Compared:
     """In the comparison's country."""
     reviews_by_month: list[MonthOfReviews]
     """Empty until its review history has been fetched."""
+    history_fetched_at: datetime | None
     copies_sold: CopiesEstimate | None
 
     def price_in(self, country: str) -> CountryPrice | None:
@@ -112,6 +113,8 @@ class SideBySide:
     countries: list[str]
     """In which any of the products has been priced."""
     items: list[Compared]
+    unknown: list[str]
+    """The products that were asked for and are not stored, such as `app/9`, if those were to be skipped."""
 
     @property
     def prices(self) -> list[CountryPrice]:
@@ -138,24 +141,33 @@ def compare_products(
     keys: Sequence[ProductKey],
     country: str | None = None,
     currency: str | None = None,
+    *,
+    skip_unknown: bool = False,
 ) -> SideBySide:
     """In the order of `keys`, each once. Discounts are those of `country`, or else of the default one."""
     keys = list(dict.fromkeys(keys))
     if len(keys) > MAX_COMPARED:
         raise InputError(f"at most {MAX_COMPARED} products can be compared at once, not {len(keys)}")
     country = country_code(country) if country else default_country(connection, config) or config.country
-    items = [_compared(connection, config, key, country, currency) for key in keys]
+    items, unknown = [], []
+    for key in keys:
+        if compared := _compared(connection, config, key, country, currency):
+            items.append(compared)
+        elif skip_unknown:
+            unknown.append(str(key))
+        else:
+            raise UnknownProductError(key)
     priced = {price.country for each in items for price in each.prices}
     countries = sorted(priced, key=lambda each: country_order(config, each))
-    return SideBySide(country=country, countries=countries, items=items)
+    return SideBySide(country=country, countries=countries, items=items, unknown=unknown)
 
 
 def _compared(
     connection: Connection, config: Config, key: ProductKey, country: str, currency: str | None
-) -> Compared:
+) -> Compared | None:
     details = product_details(connection, config, key, country)
     if details is None:
-        raise UnknownProductError(key)
+        return None
     convert_details(connection, config, details, currency)
     product = details.product
     history = reviews_by_month(connection, [key.id]).get(key.id, []) if key.kind is Kind.APP else []
@@ -164,6 +176,7 @@ def _compared(
         prices=details.prices,
         discounts=discounts(details.history, product.price_seen_at),
         reviews_by_month=_since_release(product.release_date, history),
+        history_fetched_at=history_fetched_at(connection, key.id) if history else None,
         copies_sold=copies_sold(connection, config, product),
     )
 

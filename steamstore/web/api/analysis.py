@@ -69,6 +69,12 @@ class Choice(BaseModel):
         return [read_reference(each) for typed in self.product for each in typed.split(",") if each.strip()]
 
 
+class Comparison(Choice):
+    skip_unknown: bool = Field(
+        False, description="Lists a product that is not stored under `unknown`, where it would give 404."
+    )
+
+
 @contextmanager
 def unknown_as_not_found() -> Iterator[None]:
     try:
@@ -111,12 +117,17 @@ def get_estimate(config: TheConfig, database: TheDatabase, id: ProductId) -> Jso
 
 
 @router.get("/compare", response_model=SideBySide)
-def get_comparison(config: TheConfig, database: TheDatabase, asked: Annotated[Choice, Query()]) -> JsonReply:
+def get_comparison(
+    config: TheConfig, database: TheDatabase, asked: Annotated[Comparison, Query()]
+) -> JsonReply:
     """Products side by side: prices by country, discounts, reviews a month, languages and platforms."""
     if not (keys := asked.keys()):
         raise InputError("name the products to compare, as in ?product=620&product=400")
     with unknown_as_not_found():
-        return JsonReply(database.read(compare_products, config, keys, asked.country, asked.currency))
+        found = database.read(
+            compare_products, config, keys, asked.country, asked.currency, skip_unknown=asked.skip_unknown
+        )
+    return JsonReply(found)
 
 
 @router.get("/market", response_model=Market)

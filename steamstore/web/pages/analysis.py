@@ -12,10 +12,12 @@ from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold, es
 from steamstore.catalogue.currencies import shown_currency
 from steamstore.catalogue.search import Filters, ProductDetails
 from steamstore.config import Config
+from steamstore.items import Kind
 from steamstore.web.additions import NavigationEntry, Panel
-from steamstore.web.api.analysis import Choice, unknown_as_not_found
+from steamstore.web.api.analysis import Choice
 from steamstore.web.charts import SPAN_MONTHS, Span, line_chart
 from steamstore.web.context import TheConfig, TheDatabase
+from steamstore.web.fetching import read_fetching
 from steamstore.web.parameters import country_choices
 from steamstore.web.rendering import render
 
@@ -46,8 +48,9 @@ def compare(
 ) -> Response:
     countries, country = database.read(country_choices, config, asked.country)
     currency = database.read(shown_currency, config, asked.currency)
-    with unknown_as_not_found():
-        found = database.read(compare_products, config, asked.keys(), country, currency)
+    found = database.read(compare_products, config, asked.keys(), country, currency, skip_unknown=True)
+    products = [each.product for each in found.items]
+    released = [each for each in products if each.kind is Kind.APP and not each.is_coming_soon]
     series = [
         [month.count for month in each.reviews_by_month[: SPAN_MONTHS[asked.span]]] for each in found.items
     ]
@@ -58,10 +61,13 @@ def compare(
     return render(
         request,
         "analysis/compare.html",
+        404 if found.unknown and not found.items and not asked.add else 200,
         asked=asked,
         countries=countries,
         found=found,
-        chosen=[str(each.product.key) for each in found.items],
+        chosen=[str(each.key) for each in products],
+        released=released,
+        fetching=database.read(read_fetching, config, [each.id for each in released]),
         currency=currency,
         most=MAX_COMPARED,
         matches=matches,

@@ -7,6 +7,7 @@ from datetime import date, datetime, time
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
 from sqlalchemy import Connection
 
 from steamstore.catalogue.demand import (
@@ -15,15 +16,18 @@ from steamstore.catalogue.demand import (
     PlayerPoint,
     chart_days,
     demand_of,
-    find_reviews,
 )
+from steamstore.catalogue.review_texts import MAX_SEARCH_LENGTH, find_reviews, review_languages
 from steamstore.catalogue.search import ProductDetails, ResultPage, product_record
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey, Review, ReviewMonth, StoreChart
 from steamstore.web import wording
 from steamstore.web.additions import Panel
+from steamstore.web.api.demand import ReviewSearch
 from steamstore.web.charts import Chart, Point, Tick, monthly_bars, step_chart
 from steamstore.web.context import ProductId, TheConfig, TheDatabase
+from steamstore.web.fetching import Fetching, read_fetching
+from steamstore.web.parameters import MAX_PER_PAGE
 from steamstore.web.problems import unknown_product
 from steamstore.web.rendering import render
 
@@ -82,11 +86,18 @@ def player_chart(counts: Sequence[PlayerPoint]) -> Chart | None:
 @dataclass(frozen=True)
 class DemandPanel:
     review_bars: Chart | None
-    rank_charts: dict[str, Chart]
+    rank_charts: dict[str, tuple[Chart, date]]
+    """By title, each with the last day on which the store's chart was read."""
     player_chart: Chart | None
+    players_fetched_at: datetime | None
     reviews: ResultPage[Review]
+    fetching: Fetching
     is_api_off: bool
     steam_url: str = POWERED_BY_STEAM
+
+
+class ReviewView(ReviewSearch):
+    per_page: int = Field(REVIEWS_A_PAGE, ge=1, le=MAX_PER_PAGE)
 
 
 @router.get("/reviews/{id}")
@@ -95,15 +106,21 @@ def reviews_page(
     config: TheConfig,
     database: TheDatabase,
     id: ProductId,
-    positive: bool | None = None,
-    page: Annotated[int, Query(ge=1)] = 1,
+    asked: Annotated[ReviewView, Query()],
 ) -> Response:
     key = ProductKey(Kind.APP, id)
     if (product := database.read(product_record, config, key)) is None:
         raise unknown_product(key)
-    found = database.read(find_reviews, id, is_positive=positive, page=page, per_page=REVIEWS_A_PAGE)
     return render(
-        request, "reviews.html", product=product, found=found, positive=positive, steam_url=POWERED_BY_STEAM
+        request,
+        "reviews.html",
+        product=product,
+        asked=asked,
+        found=database.read(asked.find, id),
+        languages={each.name: each.count for each in database.read(review_languages, id)},
+        fetching=database.read(read_fetching, config, [id]),
+        longest_search=MAX_SEARCH_LENGTH,
+        steam_url=POWERED_BY_STEAM,
     )
 
 
@@ -116,14 +133,17 @@ def _read_demand(connection: Connection, config: Config, details: ProductDetails
     for each in found.ranks:
         ranks[each.chart, each.country][each.day] = each.rank
     rank_charts = {
-        f"{CHART_NAMES[chart]} in {country}": drawn
+        f"{CHART_NAMES[chart]} in {country}": (drawn, days[-1])
         for (chart, country), by_day in ranks.items()
-        if (drawn := _rank_chart(by_day, chart_days(connection, chart, country, min(by_day))))
+        for days in [chart_days(connection, chart, country, min(by_day))]
+        if (drawn := _rank_chart(by_day, days))
     }
     return DemandPanel(
         review_bars=review_bars(found.review_months),
         rank_charts=rank_charts,
         player_chart=player_chart(found.players),
+        players_fetched_at=found.players[-1].seen_at if found.players else None,
+        fetching=read_fetching(connection, config, [app_id]),
         reviews=find_reviews(connection, app_id, per_page=REVIEWS_IN_PANEL),
         is_api_off=config.api_obeys_robots,
     )

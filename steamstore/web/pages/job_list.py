@@ -54,8 +54,10 @@ def job_page(request: Request, jobs: TheJobs, id: JobId, paging: Annotated[Pagin
 
 
 @router.post("/{id}/cancel")
-def cancel(jobs: TheJobs, id: JobId) -> Response:
-    return _change(jobs.cancel, id, "not_cancelled")
+def cancel(jobs: TheJobs, id: JobId, target: Annotated[str, Form()] = "") -> Response:
+    """A form on another page names that page as its `target`."""
+    to_the_job = _change(jobs.cancel, id, "not_cancelled")
+    return go_to(target) if target else to_the_job
 
 
 @router.post("/{id}/retry", dependencies=[Submitting])

@@ -96,15 +96,19 @@ def price_chart(product: ProductRecord, points: list[Point], end: datetime, days
 def review_chart(details: ProductDetails) -> Chart | None:
     """None until there are two counts to compare."""
     # One language's count would show as a leap to the next.
-    reviews, product = [row for row in details.reviews if row.source != PARTIAL], details.product
+    reviews = [row for row in details.reviews if row.source != PARTIAL]
     if len(reviews) < 2:
         return None
     # A popular game has a new count every day, for years.
     stride = -(-len(reviews) // MAX_REVIEW_STEPS)
     points = [_review_point(row) for row in [*reviews[:-1:stride], reviews[-1]]]
+    return step_chart(points, _reviews_checked_at(details), wording.number, from_zero=False)
+
+
+def _reviews_checked_at(details: ProductDetails) -> datetime:
+    product = details.product
     listed_at = datetime.combine(product.listed_on, time()) if product.listed_on else None
-    end = max(filter(None, [points[-1].start, product.read_at, listed_at]))
-    return step_chart(points, end, wording.number, from_zero=False)
+    return max(filter(None, [details.reviews[-1].valid_from, product.read_at, listed_at]))
 
 
 def _price_point(row: PricePoint) -> Point:
@@ -146,6 +150,8 @@ def _add_routes(kind: Kind) -> None:
             span=span,
             spans=[name for name, days in SPAN_DAYS.items() if days < days_known or name == span],
             review_chart=review_chart(details),
+            price_checked_at=end,
+            reviews_checked_at=_reviews_checked_at(details) if details.reviews else None,
             panels=database.read(_panels, config, details, request.app.state.additions.panels),
             watch=next((each for each in watches if each.country == details.country), None),
             store_url=None if is_invented(details.product) else config.store_url + product_path(key),

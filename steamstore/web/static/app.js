@@ -126,6 +126,11 @@ async function keepFresh(region) {
       // The page has become another, as the first page does when the first products arrive.
       if (!fresh) return location.reload();
       region.dataset.live = fresh.dataset.live;
+      // What the reader has typed or chosen outlasts the update.
+      for (const field of region.querySelectorAll("[data-kept]")) {
+        const twin = fresh.querySelector(`[data-kept][name="${field.name}"]`);
+        if (twin) twin.value = field.value;
+      }
       region.replaceChildren(...fresh.childNodes);
       showNotice(null);
     } catch {

@@ -45,7 +45,8 @@ def test_bad_requests_are_explained(client):
         ("/similar/9", 404, "app/9 is not in the catalogue"),
         ("/similar/10?max_price=cheap", 422, "cheap"),
         ("/market?released_from=soon", 422, "soon"),
-        ("/compare?product=10,9", 404, "app/9 is not in the catalogue"),
+        ("/api/compare?product=10,9", 404, "app/9 is not in the catalogue"),
+        ("/compare?product=9", 404, "app/9 is not in the catalogue"),
         ("/compare?product=lantern", 422, "is not a product"),
     ]:
         reply = client.get(path)
@@ -60,11 +61,19 @@ def test_pages_show_the_figures_and_label_every_estimate(client):
     assert texts(similar, "#nearest .product small") == ["Shares Puzzle"]
     assert texts(compared, "#discounts td")[:3] == ["2", "0", "1"]
     assert attributes(compared, ".step", "aria-label")[2] == "2 months after release; Lantern™ Café: 45"
-    assert texts(compared, "#reviews code") == ["steamstore demand 20 66"]
+    assert texts(compared, "#fetched td")[:3] == ["Fetched 1 Mar 2026, 12:00 UTC", *["Not fetched yet"] * 2]
     assert HOSTILE in texts(compared, "thead a")
     for page in (market, similar, compared, product):
         assert "76K–210K" in page.text
         assert "We have not validated it." in page.text
+
+
+def test_an_unknown_product_is_left_out_of_a_comparison(client):
+    page = client.get("/compare?product=10,9,bundle/8,20")
+    assert (page.status_code, texts(page, ".side-by-side thead th")) == (200, ["Lantern™ Café", "灯笼传说"])
+    assert texts(page, "#unknown")[0].startswith("app/9, bundle/8 are not in the catalogue")
+    found = client.get("/api/compare?product=10,9&skip_unknown=true").json()
+    assert (len(found["items"]), found["unknown"]) == (1, ["app/9"])
 
 
 def test_a_game_is_described_by_tags_that_links_add_move_and_remove(client):

@@ -99,10 +99,14 @@ def test_an_apps_page_draws_what_is_known_and_says_what_would_fetch_the_rest(fil
         attributes(page, ":is(#players, #review-texts) .heading a", "href")
         == ["https://steampowered.com"] * 2
     )
+    # The prices, the counts of reviews, the ranks and the players; then the history and the texts.
+    assert len(texts(page, ".fetched")) == 4
+    assert texts(page, ".fetch-state") == ["Fetched 31 Mar 2026, 12:00 UTC"] * 2
     assert texts(page, "#demand-hint") == []
     assert "STEAMSTORE_API_OBEY_ROBOTS=false" in texts(client.get("/app/30"), "#demand-hint code")
     turned_on = client_of(filled, API_OBEY_ROBOTS="false").get("/app/30")
-    assert texts(turned_on, "#demand-hint code") == ["steamstore demand 30", "steamstore demand 30 --reviews"]
+    assert texts(turned_on, "#demand-hint") == []
+    assert texts(turned_on, ".fetch button") == ["Fetch review history", "Fetch review texts"]
     assert texts(client.get("/bundle/5"), "#demand-hint") == []
 
 
@@ -111,7 +115,7 @@ def test_the_demo_advises_no_command_that_would_ask_steam(filled):
     client.app.state.is_demo = True
     for path in ("/app/30", "/reviews/30", "/compare?product=30"):
         page = client.get(path).text
-        assert ("The demo has" in page, "steamstore demand" in page) == (True, False), path
+        assert ("Fetch review texts" in page, "steamstore demand" in page) == (True, False), path
 
 
 @pytest.mark.services
