@@ -126,7 +126,7 @@ class Dispatcher(WorkSource):
             self._planned_at = time.monotonic()
         self.is_waiting = any(slot.opens_at and slot.opens_at - now <= PATIENCE for slot in self.slots)
         hosts = _Hosts(self._per_host, downloading)
-        mine = {(work.job.run, work.number) for work in held}
+        mine = {work.attempt for work in held}
         works: list[JobWork] = []
         try:
             for job in (slot.job for slot in self.slots if not slot.waiting_for):
@@ -137,7 +137,7 @@ class Dispatcher(WorkSource):
                     has_none = not any(work.is_quarantined for work in (*held, *works))
                     taken = self._queue(job).take(room, now, allow_quarantined=has_none)
                     # A lease that lapsed in an outage can come back to the worker that is still on it.
-                    taken = [work for work in taken if (job.run, work.number) not in mine]
+                    taken = [work for work in taken if work.attempt not in mine]
                     hosts.add(taken)
                     works += taken
         except Exception:

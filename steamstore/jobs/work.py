@@ -33,6 +33,11 @@ class JobWork(Work):
     passed: list[Scan] = field(default_factory=list)
     """Products that redirected on the way."""
 
+    @property
+    def attempt(self) -> tuple[str, int, int, int]:
+        """The same for a lease that has lapsed and is taken again, but not for a retry."""
+        return self.job.run, self.number, self.fetches, self.imports
+
 
 def visit_of(result: Result) -> PageVisit:
     work = result.work

@@ -52,6 +52,18 @@ def test_a_delay_holds_for_all_workers_and_holds_up_no_other_host(bench):
 
 
 @sqlite_only
+def test_a_retry_is_taken_although_its_last_attempt_was_held_a_moment_ago(bench):
+    bench.add()
+    worker = bench.worker()
+    held = worker.take(9)
+    bench.clock.advance(seconds=bench.config.lease_seconds + 1)
+    assert worker.take(9, held) == []
+    bench.finish(worker, *held, error="HTTP 500")
+    bench.clock.advance(hours=1)
+    assert [work.fetches for work in worker.take(9, held)] == [1]
+
+
+@sqlite_only
 def test_a_paused_host_holds_up_no_other(bench):
     bench.add("/app/10")
     bench.add("http://a.test/")
