@@ -74,6 +74,7 @@ def test_the_page_and_the_api_search_alike(client):
     assert texts(page, ".review-search [selected]") == ["English (3)", "Most helpful"]
     hostile = client.get("/reviews/10", params={"q": HOSTILE[:60]})
     assert attributes(hostile, ".review-search [name=q]", "value") == [HOSTILE[:60]]
+    assert attributes(hostile, ".top [name=q]", "value") == [""]
     assert texts(hostile, ".review-texts p") == [HOSTILE]
     assert "No such review" in client.get("/reviews/10?language=klingon").text
     for path in ("/reviews/10", "/api/apps/10/reviews"):
