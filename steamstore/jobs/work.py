@@ -29,8 +29,14 @@ class JobWork(Work):
     final_url: str | None = None
     title: str | None = None
     links: Sequence[str] = ()
+    next_page: str | None = None
     passed: list[Scan] = field(default_factory=list)
     """Products that redirected on the way."""
+
+    @property
+    def attempt(self) -> tuple[str, int, int, int]:
+        """The same for a lease that has lapsed and is taken again, but not for a retry."""
+        return self.job.run, self.number, self.fetches, self.imports
 
 
 def visit_of(result: Result) -> PageVisit:
@@ -60,4 +66,5 @@ def visit_of(result: Result) -> PageVisit:
         error=result.error,
         fetched_at=work.fetched_at,
         links=() if result.error else work.links,
+        next_page=None if result.error else work.next_page,
     )

@@ -18,6 +18,20 @@ def test_similar_gives_reasons_and_takes_the_filters(data_command):
     assert data_command("similar", 12345).code == 1
 
 
+def test_similar_takes_tags_in_place_of_a_product(data_command):
+    found = data_command("similar", "--like", "CO-OP", "--sort", "title", "--json").json
+    assert [(each["id"], each["reason"]) for each in found] == [(20, "Shares Co-op"), (10, "Shares Co-op")]
+    nothing = data_command("similar", "--like", "co-op", "--min-reviews", 99_999)
+    assert (nothing.code, nothing.err) == (0, "No matching game has any of these tags.\n")
+    for arguments, words in [
+        (["--like", "coop"], "did you mean Co-op?"),
+        ([10, "--like", "co-op"], "not both"),
+        ([], "--like TAG"),
+    ]:
+        refused = data_command("similar", *arguments)
+        assert (refused.code, words in refused.err) == (1, True), arguments
+
+
 def test_an_estimate_is_a_labelled_range_with_the_users_own_multipliers(data_command, monkeypatch):
     assert data_command("estimate", 20).out.splitlines() == [
         "Knights of the Portal: 180,000–500,000 copies, from 9,000 reviews",
