@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold
 from steamstore.catalogue.analysis.lookup import UnknownProductError
-from steamstore.catalogue.analysis.upcoming import months_between
+from steamstore.catalogue.analysis.releases import months_between
 from steamstore.catalogue.currencies import cheapest_first, convert_details
 from steamstore.catalogue.demand import history_fetched_at, reviews_by_month
 from steamstore.catalogue.prices import country_order

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Integer, case, func, literal_column, or_, sel
 
 from steamstore.catalogue.analysis.copies import CopiesEstimate, copies_sold
 from steamstore.catalogue.analysis.lookup import stored_product, stored_tags
-from steamstore.catalogue.analysis.upcoming import is_coming
+from steamstore.catalogue.analysis.releases import is_coming
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import Filters, ProductRecord, ProductSummary, with_default_country
 from steamstore.catalogue.search.conditions import has_id

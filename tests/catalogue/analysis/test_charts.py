@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from steamstore.catalogue.analysis.upcoming import months_between
+from steamstore.catalogue.analysis.releases import months_between
 from steamstore.web.charts import line_chart, monthly_bars
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Unicode, case, cast, false, func, null, select, true
 
-from steamstore.catalogue.analysis.upcoming import is_coming
+from steamstore.catalogue.analysis.releases import is_coming
 from steamstore.catalogue.search import Filters
 from steamstore.catalogue.search.matching import comparable_prices, matching_conditions, select_where
 from steamstore.catalogue.search.sql import ONE, ZERO, Condition

@@ -17,7 +17,7 @@ from steamstore.catalogue.analysis.market.rivals import Rivals, Upcoming, announ
 from steamstore.catalogue.analysis.market.sale_lift import SALE_LIFT_NOTE, SaleLift, sale_lift
 from steamstore.catalogue.analysis.market.spreads import Distribution, ReviewCounts, Spread
 from steamstore.catalogue.analysis.market.tags import PairedTag, paired_tags
-from steamstore.catalogue.analysis.upcoming import months_between
+from steamstore.catalogue.analysis.releases import months_between
 from steamstore.catalogue.currencies import Converter
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import Filters, ProductSummary, default_country

@@ -11,7 +11,7 @@ from math import inf
 from sqlalchemy import Connection, func, select
 
 from steamstore.catalogue.analysis.market.niche import Member
-from steamstore.catalogue.analysis.upcoming import month_number
+from steamstore.catalogue.analysis.releases import month_number
 from steamstore.catalogue.loading import load_summaries
 from steamstore.catalogue.search import ProductSummary
 from steamstore.config import Config
