@@ -52,6 +52,13 @@ _STYLES = {
     "VND": _Style("{}₫", ".", ",", is_whole=True),
     "ZAR": _Style("R {}", " "),
 }
+# The power of ten of units that is worth about a dollar, where that is not one.
+_UNITS_A_DOLLAR = {
+    **dict.fromkeys(("CNY", "HKD", "MXN", "NOK", "PHP", "SEK", "THB", "TWD", "UAH", "UYU", "ZAR"), 10),
+    **dict.fromkeys(("INR", "JPY", "KZT", "RUB"), 100),
+    **dict.fromkeys(("CLP", "COP", "CRC", "KRW"), 1000),
+    **dict.fromkeys(("IDR", "VND"), 10_000),
+}
 _MAGNITUDES = ((10**12, "T"), (10**9, "B"), (10**6, "M"), (1000, "K"), (1, ""))
 _AMOUNT = re.compile(
     r"(?P<before>[^0-9.,-]*)"
@@ -83,6 +90,11 @@ def format_converted(hundredths: int | None, currency: str | None) -> str:
         return ""
     is_rounded = _style(currency).is_whole and hundredths >= 100
     return f"≈ {format_money(round(hundredths, -2) if is_rounded else hundredths, currency)}"
+
+
+def about_a_dollar(currency: str) -> int:
+    """A round amount in hundredths, to scale bands and thresholds by. It is no exchange rate."""
+    return 100 * _UNITS_A_DOLLAR.get(currency, 1)
 
 
 def format_large_amount(hundredths: int, currency: str) -> str:

@@ -8,7 +8,7 @@ import typer
 
 from steamstore.catalogue.analysis.market import Market, describe_market
 from steamstore.catalogue.analysis.market.spreads import FEWEST_GAMES, Spread, format_share
-from steamstore.catalogue.analysis.market.tags import SHOWN_TAGS, best_received
+from steamstore.catalogue.analysis.market.tags import SHOWN_TAGS, most_reviewed_tags
 from steamstore.catalogue.exports.output import standard_output
 from steamstore.catalogue.search import Filters
 from steamstore.cli.data_options import AsJson, Data, with_filters
@@ -19,6 +19,7 @@ from steamstore.cli.printing import (
     difference,
     note,
     print_json,
+    print_line,
     print_table,
     rating,
 )
@@ -58,13 +59,17 @@ def _write_file(data: Data, found: Market, filters: Filters, output: Path) -> No
         # A mistyped tag must not replace yesterday's report with an empty one.
         raise InputError(f"no product matches, so {output} is not written")
     text = report_file(found, filters, data.config.clock.today(), is_demo=data.is_demo)
-    with standard_output() if output == Path("-") else data.output_file(output) as file:
+    is_piped = output == Path("-")
+    with standard_output() if is_piped else data.output_file(output) as file:
         file.write(text.encode())
-    note(f"Wrote the report to {output}.")
+    if not is_piped:
+        note(f"Wrote the report to {output}.")
 
 
 def _print_market(found: Market) -> None:
     print_table(("", ""), _summary(found))
+    if found.prices_note:
+        print_line(found.prices_note)
     _print_earnings(found)
     _print_games(found)
     _print_tags(found)
@@ -107,7 +112,7 @@ def _print_games(found: Market) -> None:
     columns = ("Product", "Title", "Reviews", "Rating", "Revenue")
     print_table(columns, leaders, f"Leading games of {found.games:,}, with estimated gross revenue")
     if found.earnings or any(each.estimated_revenue for each in found.leaders):
-        note(found.revenue_note)
+        print_line(found.revenue_note)
     rivals = [
         (due.period, each.product.key, each.product.title, each.wishlist_rank, each.slips)
         for due in found.rivals.periods
@@ -118,13 +123,13 @@ def _print_games(found: Market) -> None:
     )
     print_table(("Due", "Product", "Title", "Rank", "Slips"), rivals, heading)
     if rivals:
-        note(found.rivals_note)
+        print_line(found.rivals_note)
 
 
 def _print_tags(found: Market) -> None:
     for heading, tags in (
         ("Commonest tags that go with it (--json has all)", found.tags[:SHOWN_TAGS]),
-        ("Best received tags that go with it", best_received(found.tags)),
+        ("Most reviewed tags that go with it", most_reviewed_tags(found.tags)),
     ):
         rows = (
             (tag.name, f"{tag.games:,}", tag.median_text and f"{tag.median_text} of {tag.median_of:,} games")
@@ -141,7 +146,7 @@ def _print_languages(found: Market) -> None:
         )
         heading = f"Languages of the reviews of {found.languages[0].games:,} games"
         print_table(("Language", "Share", "Supported"), rows, heading)
-        note(found.languages_note)
+        print_line(found.languages_note)
 
 
 def _print_regions(found: Market) -> None:
@@ -158,7 +163,7 @@ def _print_regions(found: Market) -> None:
         )
         columns = ("Country", "Games", "Median", CONVERTED, DIFFERENCE)
         print_table(columns, rows, f"Prices by region, against {found.country}")
-        note(found.regions_note)
+        print_line(found.regions_note)
 
 
 def _print_sale_lift(found: Market) -> None:
@@ -167,7 +172,7 @@ def _print_sale_lift(found: Market) -> None:
             (f"{each.discount}%", f"{each.ratio:.1f}", each.sales, each.games) for each in found.sale_lift
         )
         print_table(("Off", "Ratio", "Sales", "Games"), rows, "What a sale does")
-        note(found.sale_lift_note)
+        print_line(found.sale_lift_note)
 
 
 def _print_spreads(found: Market) -> None:
@@ -182,13 +187,15 @@ def _print_spreads(found: Market) -> None:
         ("Positive reviews", found.rating),
         ("Numbers of reviews", found.reviews),
     ):
-        if spread.count:
+        if spread.count >= FEWEST_GAMES:
             _print_bars(heading, "Range", ((band.label, band.count) for band in spread.bands))
     if partial := found.reviews.partial_count:
         note(f"Only one language's reviews are known for {partial:,}, which may belong in a higher range.")
 
 
 def _summary(found: Market) -> Iterator[tuple[str, str]]:
+    if found.crawled_on:
+        yield "Crawled on", str(found.crawled_on)
     counts = {
         "Matching": found.total,
         "Released": found.released,

@@ -5,8 +5,10 @@ from datetime import date
 from typing import Any
 
 from steamstore.catalogue.analysis.market import Market
-from steamstore.catalogue.analysis.market.tags import SHOWN_TAGS, best_received
+from steamstore.catalogue.analysis.market.tags import SHOWN_TAGS, most_reviewed_tags
 from steamstore.catalogue.search import Filters
+from steamstore.items import Kind
+from steamstore.text import fold
 from steamstore.web.assets import static_text
 from steamstore.web.charts import SPAN_MONTHS, Span, monthly_bars
 from steamstore.web.rendering import render_text
@@ -19,10 +21,10 @@ def report_values(found: Market, filters: Filters, span: Span) -> dict[str, Any]
     releases = found.releases[-(SPAN_MONTHS[span] or 0) :]
     return {
         "found": found,
-        "niche_tags": [*filters.main_tags, *filters.tags],
+        "niche_tags": list({fold(each): each for each in (*filters.main_tags, *filters.tags)}.values()),
         "chart": monthly_bars([(each.month, each.count) for each in releases], "release"),
         "commonest_tags": found.tags[:SHOWN_TAGS],
-        "best_received_tags": best_received(found.tags),
+        "most_reviewed_tags": most_reviewed_tags(found.tags),
     }
 
 
@@ -31,7 +33,11 @@ def report_file(found: Market, filters: Filters, today: date, *, is_demo: bool, 
         "market/file.html",
         **report_values(found, filters, span),
         links=None,
-        applied=[(declared, value) for declared, value in filters.given() if declared.name != "country"],
+        applied=[
+            (each, value)
+            for each, value in filters.given()
+            if each.name != "country" and value is not Kind.APP
+        ],
         styles="\n".join(map(static_text, STYLESHEETS)),
         today=today,
         is_demo=is_demo,

@@ -11,7 +11,7 @@ from steamstore.config import Config
 from steamstore.items import ProductKey
 from steamstore.storage.schema.history import current_prices
 
-# Video Game Insights' copies a review, from each year of release on. docs/commands.md cites the sources.
+# Video Game Insights' copies a review, from each year of release on. docs/markets.md cites the sources.
 MULTIPLIERS_SINCE = {2020: (20, 55), 2018: (25, 60), 2017: (30, 75), 2014: (35, 90), 0: (40, 100)}
 SIGNIFICANT_DIGITS = 2
 

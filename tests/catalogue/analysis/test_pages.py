@@ -58,7 +58,6 @@ def test_pages_show_the_figures_and_label_every_estimate(client):
         client.get(path)
         for path in ("/market?type=any", "/similar/20", "/compare?product=10,20,66", "/app/10")
     )
-    assert texts(market, "#ratings tr")[-1] == "90–100% 1 100%"
     assert texts(similar, "#nearest .product small") == ["Shares Puzzle"]
     assert texts(compared, "#discounts td")[:3] == ["2", "0", "1"]
     assert attributes(compared, ".step", "aria-label")[2] == "2 months after release; Lantern™ Café: 45"

@@ -16,13 +16,13 @@ from steamstore.catalogue.analysis.market.spreads import (
     with_bound,
 )
 from steamstore.config import Config
-from steamstore.money import format_large_amount
+from steamstore.money import about_a_dollar, format_large_amount
 
 # The share of the regular price that an average copy is taken to bring in. It is our own assumption.
 ALLOWANCE = 0.65
 LEVELS = {"median": 50, "top_quarter": 75, "top_tenth": 90}
 REVIEW_THRESHOLDS = (10, 100, 1000, 10_000)
-# In dollars, or in whatever power of ten of the currency prices come in.
+# In units of `about_a_dollar`.
 REVENUE_THRESHOLDS = (10_000, 50_000, 250_000, 1_000_000)
 
 
@@ -61,6 +61,8 @@ class RevenueShare:
     low: float
     high: float
     """The shares of games that reach it by their low estimates, and by their high ones."""
+    is_lower_bound: bool
+    label: str
 
     @property
     def heading(self) -> str:
@@ -68,7 +70,8 @@ class RevenueShare:
 
     def __str__(self) -> str:
         low, high = format_share(self.low), format_share(self.high)
-        return high if low == high else f"{low.removesuffix('%')}–{high}"
+        text = f"≈{high}" if low == high else f"{low.removesuffix('%')}–{high}"
+        return text + ("+" if self.is_lower_bound else "")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -120,9 +123,9 @@ class _Ranges(NamedTuple):
 class Estimator:
     """Copies and revenue of paid games, by each one's reviews, year of release and regular price."""
 
-    def __init__(self, config: Config, games: Iterable[Member], currency: str, price_unit: int) -> None:
+    def __init__(self, config: Config, games: Iterable[Member], currency: str) -> None:
         self._config, self._currency = config, currency
-        self._thresholds = [each * price_unit for each in REVENUE_THRESHOLDS]
+        self._thresholds = [each * about_a_dollar(currency) for each in REVENUE_THRESHOLDS]
         self._by_year: dict[int | None, list[Member]] = defaultdict(list)
         for each in games:
             if each.price and each.reviews is not None:
@@ -168,7 +171,8 @@ class Estimator:
 
     def _copies_of(self, games: Sequence[Member], year: int | None) -> _Ranges:
         low, high = multipliers(self._config, [year])
-        counts = [(each.reviews or 0, each.most_reviews or 0) for each in games]
+        # A game without a review may still have sold as many copies as one review stands for.
+        counts = [(each.reviews or 0, each.most_reviews or 1) for each in games]
         return _Ranges(
             [int(least * low) for least, _ in counts],
             [int((most if most < NO_UPPER_LIMIT else least) * high) for least, most in counts],
@@ -196,16 +200,20 @@ class Estimator:
             ),
             estimated_revenue=RevenueLevels(
                 **ranges,
-                shares=[
-                    RevenueShare(
-                        at_least=each,
-                        currency=self._currency,
-                        low=low.share_from(each),
-                        high=high.share_from(each),
-                    )
-                    for each in self._thresholds
-                ],
+                shares=[self._share(each, low, high, most) for each in self._thresholds],
             ),
+        )
+
+    def _share(
+        self, at_least: int, low: Distribution, high: Distribution, most: Distribution
+    ) -> RevenueShare:
+        return RevenueShare(
+            at_least=at_least,
+            currency=self._currency,
+            low=low.share_from(at_least),
+            high=high.share_from(at_least),
+            is_lower_bound=high.between(at_least) < most.between(at_least),
+            label=self.label,
         )
 
     def _estimate(self, low: int, high: int, most: int) -> RevenueEstimate:
@@ -222,6 +230,7 @@ def revenue_label(config: Config) -> str:
     return (
         f"Gross revenue is estimated: copies sold times {ALLOWANCE:.0%} of today's regular price, which "
         "is our allowance for discounts and cheaper regions. It is before Steam's share, tax and refunds. "
+        "Games that are now free or off the store are left out. "
         f"Copies sold: {estimate_label(config)}"
     )
 

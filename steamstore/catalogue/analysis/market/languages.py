@@ -1,9 +1,11 @@
 """The languages that a niche's reviews are written in, beside those that its games support."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 
 from sqlalchemy import Connection, select
 
@@ -37,10 +39,12 @@ def language_shares(
     totals = {each.id: each.reviews or 0 for each in leading[:MOST_GAMES]}
     query = select(*app_details.c["app_id", "review_languages"])
     reviews: Counter[str] = Counter()
+    listed_for: Counter[str] = Counter()
     counted = all_reviews = 0
     for row in select_in(connection, query, app_details.c.app_id, totals):
         if counts := json.loads(row["review_languages"] or "{}"):
             reviews.update(counts)
+            listed_for.update(counts.keys())
             counted += 1
             # Steam leaves the small languages out, so the whole is more than their sum.
             all_reviews += max(totals[row["app_id"]], sum(counts.values()))
@@ -57,18 +61,19 @@ def language_shares(
             games_with_languages=listing,
         )
         for code, count in sorted(reviews.items(), key=lambda each: (-each[1], each[0]))
+        if listed_for[code] >= FEWEST_GAMES
     ]
 
 
 def _supporting(connection: Connection, games: Sequence[Member]) -> tuple[Counter[str | None], int]:
     """How many games support each language, and how many list any."""
-    names: Counter[str] = Counter()
-    listing = 0
-    for ids, listed in list_entries(connection, games, app_languages.c.name):
-        names.update(listed)
-        listing += len(set(ids))
-    supporting: Counter[str | None] = Counter()
-    for name, count in names.items():
-        supporting[language_code(name)] += count
-    # Pages that were read in another language name the languages in that one, and tell us nothing.
-    return (supporting, listing) if 2 * supporting[None] < names.total() else (Counter(), 0)
+    code_of = cache(language_code)
+    codes: dict[str, set[str | None]] = defaultdict(set)
+    for ids, names in list_entries(connection, games, app_languages.c.name):
+        for app_id, name in zip(ids, names, strict=True):
+            codes[app_id].add(code_of(name))
+    # A page that was read in another language names the languages in that one, and tells us nothing.
+    understood = [each for each in codes.values() if each != {None}]
+    if 2 * len(understood) < len(codes):
+        return Counter(), 0
+    return Counter(chain.from_iterable(understood)), len(understood)

@@ -24,11 +24,12 @@ from steamstore.catalogue.search import Filters, ProductSummary, default_country
 from steamstore.catalogue.search.matching import compared_country, usual_currency
 from steamstore.config import Config
 from steamstore.items import Kind, ProductKey
-from steamstore.money import format_money
+from steamstore.money import about_a_dollar, format_money
+from steamstore.storage.progress import crawled_days
 
 LEADERS = 10
 RATING_BANDS = [(0, "0–39%"), *((low, f"{low}–{low + 9}%") for low in range(40, 90, 10)), (90, "90–100%")]
-# The limits of the price bands, in the unit that `_price_unit` gives.
+# The limits of the price bands, in units of `about_a_dollar`.
 PRICE_LIMITS = (2, 5, 10, 15, 20, 30, 50)
 
 
@@ -49,6 +50,8 @@ class Leader:
 class Market:
     """Down to `reviews` it is of all the matches, and from there of the `games` among them."""
 
+    crawled_on: date | None
+    """The day on which the store's catalogue was last swept."""
     total: int
     country: str
     currency: str
@@ -77,6 +80,16 @@ class Market:
     regions: list[RegionalPrice]
     sale_lift: list[SaleLift]
     sale_lift_note: str = SALE_LIFT_NOTE
+
+    @property
+    def prices_note(self) -> str:
+        """Empty unless a lack of prices is what leaves figures out."""
+        is_unpriced = self.reviews.count and not (self.price.count or self.free)
+        return (
+            f"None of these has a stored price in {self.country}, so none has an estimated revenue."
+            if is_unpriced
+            else ""
+        )
 
     @property
     def rivals_note(self) -> str:
@@ -111,13 +124,13 @@ def describe_market(connection: Connection, config: Config, filters: Filters) ->
     announced = [each for each in members if each.is_coming and each.is_active]
     release_days = Counter(each.release_date for each in members if each.release_date and not each.is_coming)
     paid = Distribution(each.price for each in members if each.price)
-    unit = _price_unit(paid.quantile(50))
 
     games = [each for each in members if each.is_game]
     leading = most_reviewed(games)
-    estimator = Estimator(config, games, currency, unit)
+    estimator = Estimator(config, games, currency)
     earnings, earnings_by_year = estimator.earnings()
     return Market(
+        crawled_on=max(crawled_days(connection, "catalog"), default=None),
         total=len(members),
         country=country,
         currency=currency,
@@ -125,7 +138,7 @@ def describe_market(connection: Connection, config: Config, filters: Filters) ->
         releases=_by_month(release_days, today),
         upcoming=upcoming(connection, config, announced, country),
         free=sum(each.price == 0 for each in members),
-        price=paid.spread(_price_bands(unit, currency)),
+        price=paid.spread(_price_bands(currency)),
         rating=Distribution(each.rating for each in members).spread(RATING_BANDS),
         reviews=ReviewCounts(members).spread(),
         games=len(games),
@@ -157,16 +170,8 @@ def _leaders(
     return leaders
 
 
-def _price_unit(median: int) -> int:
-    """In hundredths: a dollar, or the power of ten that brings the median within the limits, as for yen."""
-    unit = 100
-    while median > PRICE_LIMITS[-1] * unit:
-        unit *= 10
-    return unit
-
-
-def _price_bands(unit: int, currency: str) -> list[tuple[int, str]]:
-    limits = [each * unit for each in PRICE_LIMITS]
+def _price_bands(currency: str) -> list[tuple[int, str]]:
+    limits = [each * about_a_dollar(currency) for each in PRICE_LIMITS]
     bands = [
         (low + 1, f"{format_money(low, currency)}–{format_money(high, currency)}")
         for low, high in pairwise([0, *limits])

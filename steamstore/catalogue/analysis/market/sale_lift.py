@@ -17,6 +17,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from steamstore.catalogue.analysis.market.niche import Member
 from steamstore.catalogue.analysis.market.spreads import FEWEST_GAMES
+from steamstore.clock import price_day_of
 from steamstore.items import Kind
 from steamstore.storage.bulk import Row, select_in
 from steamstore.storage.progress import crawled_days
@@ -49,7 +50,7 @@ class SaleLift:
 
 
 class Sale(NamedTuple):
-    """It began after `regular_on`, ran from `first_day` to `last_day`, and had ended by `over_on`."""
+    """It began after `regular_on`, filled the days from `first_day` to `last_day`, and ended by `over_on`."""
 
     discount: int
     regular_on: date | None
@@ -117,7 +118,9 @@ def sales_in(history: Sequence[Row], last_seen_at: datetime | None, swept: Seque
     for place, (discount, rows) in enumerate(spells):
         if not discount:
             continue
-        first_day = rows[0]["valid_from"].date()
+        seen_at = rows[0]["valid_from"]
+        # Prices turn in the evening of a UTC day, so most of a sale's first day has the regular price.
+        first_day = price_day_of(seen_at) + _DAY
         if place + 1 < len(spells):
             over_on = spells[place + 1][1][0]["valid_from"].date()
             last_day = seen_before(over_on)
@@ -129,9 +132,8 @@ def sales_in(history: Sequence[Row], last_seen_at: datetime | None, swept: Seque
         if ends_at := rows[-1]["sale_ends_at"]:
             over_on = min(over_on, ends_at.date())
         follows_regular = place > 0 and spells[place - 1][0] == 0
-        yield Sale(
-            discount, seen_before(first_day) if follows_regular else None, first_day, last_day, over_on
-        )
+        regular_on = seen_before(seen_at.date()) if follows_regular else None
+        yield Sale(discount, regular_on, first_day, last_day, over_on)
 
 
 def _discount(row: Row) -> int | None:

@@ -55,7 +55,7 @@ def paired_tags(connection: Connection, filters: Filters, games: Sequence[Member
     ]
 
 
-def best_received(tags: Sequence[PairedTag]) -> list[PairedTag]:
+def most_reviewed_tags(tags: Sequence[PairedTag]) -> list[PairedTag]:
     """The few with the highest median, and among equals those with the fewest games.
 
     Empty if the tags are so few that the commonest are all of them.

@@ -5,8 +5,11 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
+from steamstore.storage.bulk import insert_dicts
+from steamstore.storage.schema.crawling import crawl_days
 from tests.support.browser_fixtures import assert_fits_every_width
 from tests.support.crawl_fixtures import sqlite_only
+from tests.support.findings import at
 from tests.web.site import HOSTILE, attributes, client_of, serving, texts
 
 pytestmark = [sqlite_only, pytest.mark.usefixtures("niche")]
@@ -29,7 +32,7 @@ def test_the_command_prints_each_part_and_labels_its_estimates(data_command):
         "Simplified Chinese\t25%\t0%",
     ):
         assert line in ran.out.splitlines()
-    assert "not validated" in ran.err
+    assert "not validated" in ran.out
     assert "Median" not in data_command("market", "--ids", "1,2,3,4").out
     found = data_command("market", "--json").json
     assert (found["total"], found["games"], found["languages"][0]["share"]) == (8, 7, 0.5)
@@ -48,9 +51,21 @@ def test_the_page_opens_with_tags_to_pick_and_describes_games_unless_told_otherw
     assert texts(games, "#revenue td")[:2] == ["6", "$390K–$1.1M"]
     assert "We have not validated it." in texts(games, "#revenue .method")[-1]
     assert "fewer than five" in texts(games, "#sale-lift p")[0]
+    assert texts(games, "#ratings tr")[-1] == "90–100% 6 100%"
     without_type = attributes(games, "[aria-label='Filters in use'] a", "href")[0]
     assert texts(client.get(without_type), ".heading p")[0].startswith("8 matching")
     assert "Did you mean Puzzle?" in client.get("/market?main_tag=puzle").text
+
+
+def test_what_is_left_out_has_its_true_reason_and_the_report_its_true_age(niche, client, data_command):
+    few = client.get("/market?ids=1,2")
+    assert (texts(few, "#languages .heading"), texts(few, "#ratings")) == (["Languages"], [])
+    assert "stored price in BR" in texts(client.get("/market?type=game&country=BR"), ".notice")[0]
+    assert "Left out" not in data_command("market", "--ids", 8, "-o", "-").out
+    niche.write(
+        insert_dicts, crawl_days, [{"queue": "catalog", "day": at(-50).date(), "started_at": at(-50)}]
+    )
+    assert "crawled 10 Jan 2026" in data_command("market", "-o", "-").out
 
 
 def test_the_file_is_the_pages_report_and_needs_nothing_else(client, data_command, tmp_path):

@@ -1,5 +1,6 @@
 """What a niche earns, and its rivals, tags, languages and regions."""
 
+from dataclasses import replace
 from datetime import date
 from math import ceil
 from random import Random
@@ -113,7 +114,7 @@ def test_a_crowded_pair_of_tags_differs_from_an_under_served_one(database, marke
         **dict.fromkeys(["Horror", *"ABCDE"], (5, 1300)),
     }
     monkeypatch.setattr(tags, "SHOWN_TAGS", 2)
-    assert [found[0].name, *(each.name for each in tags.best_received(found))] == ["Casual", "A", "B"]
+    assert [found[0].name, *(each.name for each in tags.most_reviewed_tags(found))] == ["Casual", "A", "B"]
 
 
 def test_languages_are_shares_of_all_reviews_beside_the_games_that_support_them(niche, market):
@@ -123,6 +124,27 @@ def test_languages_are_shares_of_all_reviews_beside_the_games_that_support_them(
         (each.language, each.share, each.games, each.supported_share, each.games_with_languages)
         for each in market().languages
     ] == [("english", 0.5, 6, 1, 8), ("schinese", 0.25, 6, 0.25, 8)]
+
+
+def test_one_games_odd_languages_change_nothing(niche, market):
+    names = [Language(name=each) for each in ("English", *(f"Rare {n}" for n in range(100)))]
+    store(niche, scanned(game(20, languages=names, review_languages={"thai": 100})))
+    assert [(each.language, each.supported_share) for each in market().languages] == [
+        ("english", 1),
+        ("schinese", 0),
+    ]
+
+
+def test_no_revenue_is_certain_and_its_thresholds_go_by_the_currency(database, market):
+    store(database, *(scanned(game(n, 5999, 0)) for n in range(1, 6)))
+    revenue = market().earnings.estimated_revenue
+    assert (str(revenue.median), revenue.shares[0].heading, str(revenue.shares[0])) == (
+        "$0–$2.1K",
+        "$10K+",
+        "≈0%",
+    )
+    store(database, swept([replace(row(game(n, 999)), has_partial_reviews=True) for n in range(6, 11)]))
+    assert str(market(ids=(6, 7, 8, 9, 10)).earnings.estimated_revenue.shares[-1]) == "≈0%+"
 
 
 def test_a_region_is_compared_by_the_same_games_at_regular_prices(database, market):

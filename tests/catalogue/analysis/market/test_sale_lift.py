@@ -16,7 +16,7 @@ FIRST_DAY = -40
 GAMES = range(1, 6)
 
 
-def play(database, discount, reviews, crawled=range(FIRST_DAY, 1), games=GAMES):
+def play(database, discount, reviews, crawled=range(FIRST_DAY, 1), games=GAMES, hour=12):
     """Stores what crawls on those days see. `discount` and `reviews` are functions of a game and a day."""
     sweeps = [
         swept(
@@ -24,7 +24,7 @@ def play(database, discount, reviews, crawled=range(FIRST_DAY, 1), games=GAMES):
                 row(product(n, 999 * (100 - discount(n, day)) // 100, 999, type="game", review_count=5000))
                 for n in games
             ],
-            at(day),
+            at(day).replace(hour=hour),
         )
         for day in crawled
     ]
@@ -81,6 +81,13 @@ def test_days_between_crawls_count_on_neither_side(database, market, seed):
         return 50 * (starts[n] <= day < starts[n] + 7)
 
     play(database, discount, tripled(discount), crawled=range(FIRST_DAY, 1, 2 + seed))
+    assert lifts(market) == [(50, 3, 5, 5)]
+
+
+@sqlite_only
+def test_a_sale_that_is_seen_on_the_evening_it_began_counts_from_the_next_day(database, market):
+    by_day = {-10: 15, -9: 30, -8: 25}
+    play(database, half_off(-10, -8), lambda n, day: by_day.get(day, 10), crawled=range(-12, -6), hour=19)
     assert lifts(market) == [(50, 3, 5, 5)]
 
 
