@@ -38,19 +38,20 @@ async def run_demo(
             "STEAMSTORE_API_URL": sandbox.api_url,
             "STEAMSTORE_RATE": 0,
             "HTTPPROXY_ENABLED": False,
+            # The sandbox has no TLS, and each of some seventy crawls would load the root certificates.
+            "DOWNLOAD_VERIFY_CERTIFICATES": False,
         }
-        # This ignores only the sandbox's own robots.txt.
-        with_api = {**overrides, "STEAMSTORE_API_OBEY_ROBOTS": False}
         past = _days_to_simulate(config, today) if limit is None else []
         for done, day in enumerate(past):
             display.history(done, len(past))
             sandbox.today = day
             steps = (*_SWEEPS, PAGES[0], PRICES) if (today - day).days in DAYS_AGO_WITH_PAGES else _SWEEPS
-            await job.run({**overrides, "STEAMSTORE_TODAY": day.isoformat()}, steps=(*steps, RATES))
+            # The sandbox never changes its format, so only today's run needs the guard.
+            then = {**overrides, "STEAMSTORE_TODAY": day.isoformat(), "STEAMSTORE_GUARD_SHARE": 1}
+            await job.run(then, steps=(*steps, RATES))
             if (today - day).days in DAYS_AGO_WITH_DEMAND:
-                await job.run(
-                    {**with_api, "STEAMSTORE_TODAY": day.isoformat()}, steps=_demand(sandbox, today)
-                )
+                # This ignores only the sandbox's own robots.txt.
+                await job.run({**then, "STEAMSTORE_API_OBEY_ROBOTS": False}, steps=_demand(sandbox, today))
         if past:
             display.history(len(past), len(past))
             job.stats.clear()
