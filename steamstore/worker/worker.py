@@ -11,6 +11,7 @@ import socket
 from collections import deque
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
+from functools import lru_cache
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -92,7 +93,7 @@ class Worker(CrawlContext):
 
     async def connect(self) -> None:
         if self.needs_database:
-            self.database = await asyncio.to_thread(Database.open, self.config.database_url)
+            self.database = await asyncio.to_thread(_open_database, self.config.database_url)
         await self.open_redis()
 
     def open(self) -> None:
@@ -152,3 +153,15 @@ class Worker(CrawlContext):
     def _note_sending(self, request: Request) -> None:
         if work := request.meta.get(WORK):
             work.requested_at = self.config.clock.now()
+
+
+_database_at = lru_cache(maxsize=1)(Database)
+
+
+def _open_database(url: str) -> Database:
+    """A daily run is a dozen crawls. With one engine for them all, each statement is compiled once."""
+    database = _database_at(url)
+    # An earlier crawl's idle connections may be to a file that has since been replaced.
+    database.close()
+    database.upgrade()
+    return database
