@@ -24,7 +24,7 @@ from steamstore.operations.up.service import sole_use
 from steamstore.storage import runs
 from steamstore.storage.database import Database
 from steamstore.storage.documents import Projection
-from steamstore.storage.migrations import head
+from steamstore.storage.migrations import head, upgrade
 from steamstore.storage.schema import watching
 from steamstore.storage.schema.browsing import release_periods
 from steamstore.storage.schema.declared import declared_tables
@@ -303,18 +303,22 @@ def test_the_oldest_backup_restores_whole(database_url):
 
 @pytest.mark.slow
 def test_a_backup_from_each_earlier_revision_restores_as_if_it_had_been_upgraded(tmp_path):
-    for revision in (f"{number:04}" for number in range(4, int(head()))):
-        old_url, new_url = (f"sqlite:///{tmp_path}/{revision}-{age}.db" for age in ("old", "new"))
-        with closing(open_migrated(old_url)) as old, pytest.MonkeyPatch.context() as patch:
-            for module in (loading, saving):
-                patch.setattr(module, "head", lambda revision=revision: revision)
-            with reading(OLD_BACKUP) as backup:
-                old.write(loading.replace_tables, backup)
-            tables = MetaData()
-            tables.reflect(old.engine, only=lambda name, _: name != "alembic_version")
-            patch.setattr(saving, "declared_tables", lambda tables=tables: tables.sorted_tables)
-            patch.setattr(saving, "identity_of", lambda _: None)
-            back_up(old, tmp_path / "backup.zip", at())
-        restore(config_of(new_url), tmp_path / "backup.zip")
-        with closing(Database.open(old_url)) as upgraded, closing(Database(new_url)) as restored:
-            assert everything(restored) == everything(upgraded), revision
+    revisions = [f"{number:04}" for number in range(4, int(head()))]
+    with closing(open_migrated(f"sqlite:///{tmp_path}/old.db")) as old:
+        with pytest.MonkeyPatch.context() as patch, reading(OLD_BACKUP) as backup:
+            patch.setattr(loading, "head", lambda: backup.manifest.revision)
+            old.write(loading.replace_tables, backup)
+            for revision in revisions:
+                old.write(upgrade, revision)
+                tables = MetaData()
+                tables.reflect(old.engine, only=lambda name, _: name != "alembic_version")
+                patch.setattr(saving, "head", lambda revision=revision: revision)
+                patch.setattr(saving, "declared_tables", lambda tables=tables: tables.sorted_tables)
+                patch.setattr(saving, "identity_of", lambda _: None)
+                back_up(old, tmp_path / f"{revision}.zip", at())
+        old.upgrade()
+        upgraded = everything(old)
+    for revision in revisions:
+        with closing(open_migrated(url := f"sqlite:///{tmp_path}/{revision}.db")) as restored:
+            assert restore(config_of(url), tmp_path / f"{revision}.zip").revision == revision
+            assert everything(restored) == upgraded, revision
