@@ -1,10 +1,11 @@
 """Headless Chromium, for the dashboard's pages."""
 
 import os
-import shutil
 from urllib.parse import urlsplit
 
 import pytest
+
+from tests.support import install
 
 FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
@@ -19,9 +20,10 @@ def browser():
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=20_000)
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on PATH")
+    try:
+        path = install.chromium()
+    except FileNotFoundError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 

@@ -63,7 +63,9 @@ def nginx():
 
 
 def chromium():
-    return _from_system(shutil.which("chromium") or shutil.which("chromium-browser"), "chromium")
+    """The headless shell comes first, as it builds no window around each page."""
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    return _from_system(next(filter(None, map(shutil.which, names)), None), "chromium-headless-shell")
 
 
 def libodbc():
