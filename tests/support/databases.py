@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from sqlalchemy import MetaData, Table, make_url
+from sqlalchemy import Engine, MetaData, Table, event, make_url
 from sqlalchemy.schema import DropTable
+from sqlalchemy.util import LRUCache
 
 from steamstore.storage.database import Database
 from steamstore.storage.schema.declared import declared_tables
@@ -25,6 +26,21 @@ BACKENDS = ["server"] if SERVER_URL else ["sqlite", pytest.param("postgresql", m
 
 # The server of each PostgreSQL database that was made for the running test.
 _servers = {}
+
+
+class _CompiledStatements(LRUCache):
+    """Each test has a new engine. SQLAlchemy's keys begin with its dialect object, and these with a name."""
+
+    def get(self, key, default=None):
+        return super().get((key[0].driver, *key[1:]), default)
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__((key[0].driver, *key[1:]), compiled)
+
+
+def pytest_configure():
+    shared = _CompiledStatements(2000)
+    event.listen(Engine, "engine_connect", lambda opened: opened.execution_options(compiled_cache=shared))
 
 
 def pytest_report_header():
@@ -61,8 +77,12 @@ def _common_postgres():
 
 
 @pytest.fixture
-def _postgresql_url(_common_postgres):
-    name = _common_postgres.create_database()
+def _postgresql_url(_common_postgres, request):
+    # These fixtures would at once replace an empty database with a migrated one.
+    if {"database", "site"}.isdisjoint(request.fixturenames):
+        name = _common_postgres.create_database()
+    else:
+        name = _common_postgres.create_database(template=_migrated_postgresql(_common_postgres))
     _servers[url := _common_postgres.url_of(name)] = _common_postgres
     yield url
     del _servers[url]

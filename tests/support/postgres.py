@@ -13,7 +13,10 @@ from tests.support.processes import Process
 from tests.support.waiting import wait_until
 
 USER = "steamstore"
-SETTINGS = ("fsync=off", "full_page_writes=off", "max_connections=200", "unix_socket_directories=")
+SETTINGS = (
+    *("fsync=off", "full_page_writes=off", "wal_level=minimal", "max_wal_senders=0"),
+    *("max_connections=200", "unix_socket_directories="),
+)
 
 
 class PostgresServer:
@@ -62,9 +65,9 @@ class PostgresServer:
         self._process.send_signal(signal.SIGINT)
         self._process.wait()
 
-    def create_database(self):
+    def create_database(self, template="template1"):
         name = f"test_{next(self._numbers)}"
-        self._execute(f"CREATE DATABASE {name}")
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return name
 
     def replace_database(self, name, template):
