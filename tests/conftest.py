@@ -27,6 +27,9 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+# A limit is only there to end a hang. A busy machine makes a test several times slower.
+SLOW_TEST_SECONDS = 600
+
 # Bound and never listening: it refuses every connection, and no other server can take its port.
 _closed_port = socket.socket()
 _closed_port.bind(("127.0.0.1", 0))
@@ -55,7 +58,10 @@ def pytest_collection_modifyitems(items):
     """CI has time for one case of each slow test."""
     seen = set()
     for item in items:
-        if item.get_closest_marker("slow"):
+        marks = {mark.name for mark in item.iter_markers()}
+        if marks & {"slow", "services"} and "timeout" not in marks:
+            item.add_marker(pytest.mark.timeout(SLOW_TEST_SECONDS))
+        if "slow" in marks:
             if (item.parent, item.originalname) in seen:
                 item.add_marker("exhaustive")
             seen.add((item.parent, item.originalname))
@@ -76,6 +82,11 @@ def _session_data_dir(tmp_path_factory):
     folder = tmp_path_factory.mktemp("session-data")
     _reset_settings(folder)
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_root_certificate(tmp_path_factory):
+    network.trust_one_root(tmp_path_factory.mktemp("roots") / "roots.pem")
 
 
 @pytest.fixture(autouse=True)

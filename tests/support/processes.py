@@ -49,6 +49,7 @@ class Steamstore:
 
     The prefix may be left out. A value of None removes the setting. Other variables go in `environ=`.
     Commands are forked with their libraries imported; `cold=True` starts a new interpreter instead.
+    Without a `timeout`, only the test's own time limit ends a command.
     """
 
     def __init__(self, folder, logs):
@@ -85,7 +86,7 @@ class Steamstore:
         for process in self._started:
             process.end()
 
-    def _run(self, module, arguments, *, cwd, check=False, timeout=180, input="", cold=False, **settings):
+    def _run(self, module, arguments, *, cwd, check=False, timeout=None, input="", cold=False, **settings):
         command, env = _command(module, arguments), self.environment(**settings)
         run = _run_forked if not cold and can_fork(env) else _run_cold
         result = run(command, cwd=cwd, env=env, input=input, timeout=timeout)

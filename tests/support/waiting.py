@@ -3,7 +3,7 @@
 import time
 
 
-def wait_until(predicate, timeout=30, interval=0.02):
+def wait_until(predicate, timeout=120, interval=0.02):
     """Returns the predicate's first true value, or fails the test."""
     deadline = time.monotonic() + timeout
     while not (value := predicate()):
