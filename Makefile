@@ -10,7 +10,7 @@ JOBS ?= $(shell $(PYTHON) -c 'import os; print(min(8, 2 * (os.cpu_count() or 1))
 PYTEST_OPTIONS = -q -n $(JOBS) --dist worksteal
 
 .DEFAULT_GOAL := run
-.PHONY: up run demo serve test test-services test-exhaustive lint bench pin
+.PHONY: up run demo serve test test-programs test-services test-exhaustive lint bench pin
 
 up: $(VENV)/.run
 	exec $(BIN)/steamstore up $(ARGS)
@@ -27,12 +27,13 @@ serve: $(VENV)/.run
 test: $(VENV)/.dev
 	$(BIN)/pytest $(PYTEST_OPTIONS) -m "not (services or slow)" $(ARGS)
 
-test-services: $(VENV)/.dev
+test-programs: $(VENV)/.dev
 	$(BIN)/python -m tests.support.install
+
+test-services: test-programs
 	$(BIN)/pytest $(PYTEST_OPTIONS) -m "(services or slow) and not exhaustive" $(ARGS)
 
-test-exhaustive: $(VENV)/.dev
-	$(BIN)/python -m tests.support.install
+test-exhaustive: test-programs
 	$(BIN)/pytest $(PYTEST_OPTIONS) -m exhaustive $(ARGS)
 
 lint: $(VENV)/.dev
@@ -41,8 +42,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.dev
-	$(INSTALL) -c requirements-dev.txt -r benchmarks/requirements.txt
+bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Keeps the versions that are pinned already, unless ARGS=--upgrade.
@@ -58,4 +58,8 @@ $(VENV)/.run: requirements.txt pyproject.toml
 
 $(VENV)/.dev: requirements-dev.txt $(VENV)/.run
 	$(INSTALL) -r requirements-dev.txt
+	touch $@
+
+$(VENV)/.bench: benchmarks/requirements.txt $(VENV)/.dev
+	$(INSTALL) -c requirements-dev.txt -r benchmarks/requirements.txt
 	touch $@
