@@ -56,6 +56,7 @@ def pytest_configure():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """CI has time for one case of each slow test."""
+    items.sort(key=lambda item: not item.get_closest_marker("early"))
     seen = set()
     for item in items:
         marks = {mark.name for mark in item.iter_markers()}

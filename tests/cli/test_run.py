@@ -23,6 +23,7 @@ from tests.support.waiting import wait_until
 
 
 @pytest.mark.slow
+@pytest.mark.early
 def test_the_demo_builds_weeks_of_history_and_touches_no_real_service(steamstore, tmp_path, closed_url):
     steamstore.env = {
         "REDIS_URL": "redis://127.0.0.1:1",

@@ -35,6 +35,7 @@ def repository(tmp_path):
 
 
 @pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.exhaustive)])
+@pytest.mark.early
 def test_an_install_runs_the_demo_with_no_redis_on_the_path(tmp_path, repository, source):
     programs = tmp_path / "environment" / "bin"
     uv = (sys.executable, "-m", "uv")

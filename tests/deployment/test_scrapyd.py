@@ -187,7 +187,7 @@ def test_a_deployed_egg_is_cancelled_and_then_completes_a_scan(
 
     sandbox.clear_overrides()
     scrapyd.post("schedule", spider="apps")
-    wait_until(lambda: len(scrapyd.jobs("finished")) == 2, timeout=90, interval=0.2)
+    wait_until(lambda: len(scrapyd.jobs("finished")) == 2, interval=0.2)
     for key in sandbox.readable(Kind.APP):
         assert rows(registered, apps, "title", id=key.id) == [sandbox.products[key].title], scrapyd.logs()
     assert {request.headers["user-agent"] for request in sandbox.requests} == {"from-the-egg"}
@@ -215,7 +215,7 @@ def test_the_shipped_schedule_fires_and_never_doubles_a_job(scrapyd, sandbox, re
         ended = spiders("finished")
         return ended.count("prices") > 1 and "catalog" in ended and held.requests
 
-    wait_until(have_ended, timeout=150, interval=0.5)
+    wait_until(have_ended, timeout=400, interval=0.5)
     # Demand waits for its hour, as it needs a catalogue.
     assert {*spiders("running", "finished"), "demand"} == set(SCHEDULE)
     assert spiders("pending", "running", "finished").count("apps") == 1

@@ -25,6 +25,7 @@ def assert_nothing(wrong):
 @pytest.mark.timeout(120 * (DAYS + 1))
 @sqlite_only
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.early
 def test_faulty_days_and_then_a_clean_one(open_site, steamstore, seed):
     # The larger catalogue takes more than one page of search, and more than one batch.
     site = open_site(apps=130 if seed % 2 else 48, seed=seed, two_hosts=True)

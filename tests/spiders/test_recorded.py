@@ -17,6 +17,7 @@ def product_hits(store):
 
 
 @pytest.mark.slow
+@pytest.mark.early
 def test_explore_then_scan_on_two_days(site, replay, shared):
     store = replay()
     site.env["STORE_URL"] = store.url
