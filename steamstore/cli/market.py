@@ -132,7 +132,7 @@ def _print_tags(found: Market) -> None:
         ("Most reviewed tags that go with it", most_reviewed_tags(found.tags)),
     ):
         rows = (
-            (tag.name, f"{tag.games:,}", tag.median_text and f"{tag.median_text} of {tag.median_of:,} games")
+            (tag.name, tag.games_text, tag.median_text and f"{tag.median_text} of {tag.median_of:,} games")
             for tag in tags
         )
         print_table(("Tag", "Games", "Median reviews"), rows, heading)

@@ -9,7 +9,7 @@ from itertools import chain
 
 from sqlalchemy import Connection, select
 
-from steamstore.catalogue.analysis.market.niche import SAMPLE_SIZE, Member, even_sample, list_entries
+from steamstore.catalogue.analysis.market.niche import Member, even_sample, list_entries
 from steamstore.catalogue.analysis.market.spreads import FEWEST_GAMES
 from steamstore.steam.languages import language_code, language_name
 from steamstore.storage.bulk import select_in
@@ -17,6 +17,8 @@ from steamstore.storage.schema.products import app_details, app_languages
 
 # Steam counts by language only for much reviewed games, and nearly all of a niche's reviews are theirs.
 MOST_GAMES = 2000
+# In a larger niche, support rests on so many of its games, which gives it to about two points.
+SAMPLE_SIZE = 2500
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -22,8 +22,6 @@ from steamstore.storage.schema.history import current_prices
 from steamstore.storage.schema.products import PRODUCTS, apps
 
 NO_UPPER_LIMIT = 10**15
-# In a larger niche, a figure that needs a list of each game rests on so many of them.
-SAMPLE_SIZE = 10_000
 _SEPARATOR = "\x1f"
 
 
@@ -57,7 +55,7 @@ def load_members(connection: Connection, config: Config, filters: Filters, count
     shown = replace(filters, kind=kind, country=country).for_display()
     conditions = matching_conditions(connection, config, shown).get(kind, [false()])
     query = select_where(kind, conditions, *columns, prices=comparable_prices(connection, country))
-    return sorted(starmap(Member, connection.execute(query)), key=attrgetter("id"))
+    return sorted(starmap(Member, connection.execute(query).all()), key=attrgetter("id"))
 
 
 def _app_columns(today: date, game_type: str) -> list[ColumnElement[Any]]:

@@ -30,7 +30,7 @@ SALE_LIFT_NOTE = (
 )
 # The sales of the last year, of the most reviewed games whose reviews by day are stored.
 PERIOD = timedelta(days=365)
-MOST_GAMES = 300
+MOST_GAMES = 200
 # A whole week, so that the day of the week makes no difference. It is looked for this far back.
 DAYS_BEFORE, FEWEST_DAYS_BEFORE, LOOK_BACK_DAYS = 7, 3, 42
 # With fewer, one review more or less would swing the ratio.

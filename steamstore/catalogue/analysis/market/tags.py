@@ -1,18 +1,21 @@
 """The tags that go with a niche, and how the games that have each have fared."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from steamstore.catalogue.analysis.market.niche import SAMPLE_SIZE, Member, even_sample, list_entries
+from steamstore.catalogue.analysis.copies import rounded
+from steamstore.catalogue.analysis.market.niche import Member, even_sample, list_entries
 from steamstore.catalogue.analysis.market.spreads import FEWEST_GAMES, Bound, ReviewCounts, with_bound
 from steamstore.catalogue.search import Filters
 from steamstore.catalogue.search.conditions import IS_MAIN_TAG, folded
 from steamstore.storage.schema.products import app_tags
 
 SHOWN_TAGS = 12
+# In a larger niche, the figures rest on so many of its games.
+SAMPLE_SIZE = 10_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,10 +23,16 @@ class PairedTag:
     name: str
     games: int
     """Of the niche that have it as a main tag, announced ones included."""
+    is_sampled: bool
+    """The niche is very large, so `games` is estimated from a sample of it."""
     median_reviews: int | None
     median_bound: Bound | None
     median_of: int
-    """How many the median rests on: the released ones, or a sample of them in a very large niche."""
+    """How many the median rests on: the released ones, among the sample if there is one."""
+
+    @property
+    def games_text(self) -> str:
+        return f"≈{rounded(self.games):,}" if self.is_sampled else f"{self.games:,}"
 
     @property
     def median_text(self) -> str:
@@ -32,27 +41,23 @@ class PairedTag:
 
 def paired_tags(connection: Connection, filters: Filters, games: Sequence[Member]) -> list[PairedTag]:
     """The commonest first, without those that every match must have."""
-    spellings: Counter[str] = Counter()
-    for _, names in list_entries(connection, games, app_tags.c.name, IS_MAIN_TAG):
-        spellings.update(names)
-    counts: Counter[str] = Counter()
-    usual_names: dict[str, str] = {}
-    for name, count in spellings.most_common():
-        counts[folded(name)] += count
-        usual_names.setdefault(folded(name), name)
-
     sample = {str(each.id): each for each in even_sample(games, SAMPLE_SIZE)}
-    sampled = defaultdict(list)
-    for ids, tags in list_entries(connection, sample.values(), app_tags.c.search_name, IS_MAIN_TAG):
-        for app_id, key in zip(ids, tags, strict=True):
-            sampled[key].append(sample[app_id])
+    by_name = defaultdict(list)
+    for ids, names in list_entries(connection, sample.values(), app_tags.c.name, IS_MAIN_TAG):
+        for app_id, name in zip(ids, names, strict=True):
+            by_name[name].append(sample[app_id])
+    # One tag may have several spellings. The commonest names it.
+    by_tag: dict[str, tuple[str, list[Member]]] = {}
+    for name in sorted(by_name, key=lambda name: -len(by_name[name])):
+        by_tag.setdefault(folded(name), (name, []))[1].extend(by_name[name])
 
     own = set(map(folded, (*filters.tags, *filters.main_tags)))
-    return [
-        _paired(usual_names[key], count, ReviewCounts(sampled[key]))
-        for key, count in sorted(counts.items(), key=lambda each: (-each[1], each[0]))
-        if count >= FEWEST_GAMES and key not in own
+    paired = [
+        _paired(name, tagged, scale=len(games) / len(sample))
+        for key, (name, tagged) in by_tag.items()
+        if len(tagged) >= FEWEST_GAMES and key not in own
     ]
+    return sorted(paired, key=lambda each: (-each.games, each.name))
 
 
 def most_reviewed_tags(tags: Sequence[PairedTag]) -> list[PairedTag]:
@@ -66,8 +71,14 @@ def most_reviewed_tags(tags: Sequence[PairedTag]) -> list[PairedTag]:
     return sorted(rated, key=lambda each: (-(each.median_reviews or 0), each.games))[:SHOWN_TAGS]
 
 
-def _paired(name: str, games: int, reviews: ReviewCounts) -> PairedTag:
+def _paired(name: str, games: Sequence[Member], scale: float) -> PairedTag:
+    reviews = ReviewCounts(games)
     median, bound = reviews.quantile(50) if reviews.count >= FEWEST_GAMES else (None, None)
     return PairedTag(
-        name=name, games=games, median_reviews=median, median_bound=bound, median_of=reviews.count
+        name=name,
+        games=round(len(games) * scale),
+        is_sampled=scale > 1,
+        median_reviews=median,
+        median_bound=bound,
+        median_of=reviews.count,
     )

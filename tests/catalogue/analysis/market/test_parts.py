@@ -115,6 +115,8 @@ def test_a_crowded_pair_of_tags_differs_from_an_under_served_one(database, marke
     }
     monkeypatch.setattr(tags, "SHOWN_TAGS", 2)
     assert [found[0].name, *(each.name for each in tags.most_reviewed_tags(found))] == ["Casual", "A", "B"]
+    monkeypatch.setattr(tags, "SAMPLE_SIZE", 10)
+    assert [each.games_text for each in (found[0], *market(main_tags=("puzzle",)).tags)] == ["9", "≈9"]
 
 
 def test_languages_are_shares_of_all_reviews_beside_the_games_that_support_them(niche, market):
