@@ -36,7 +36,8 @@ from steamstore.worker.worker import committed
 
 logger = logging.getLogger(__name__)
 
-LINGER_SECONDS = 1.0
+# Each commit has a fixed cost of some dozens of statements, so a fast crawl gathers results this long.
+LINGER_SECONDS = 3.0
 # The data is to blame for these, and any other error is a bug. SQLite overflows on a huge integer.
 _REFUSALS = (exc.DataError, exc.IntegrityError, OverflowError, SteamstoreError)
 

@@ -47,7 +47,7 @@ class WorkerSpider(Spider):
     needs_database = True
     most_held = 400
     """No more work is taken while this much is downloading or waiting to be committed."""
-    commit_size = 100
+    commit_size = 200
     follows_price_day = False
     """Its day ends when Steam changes prices, and not at midnight."""
     probes_second_fault = False
