@@ -17,7 +17,9 @@ from steamstore.watching.follows import add_follow, list_follows
 # Every third day for six weeks, and then daily: enough for a chart, and quick.
 DAYS_AGO = (*range(42, 2, -3), 2, 1)
 DAYS_AGO_WITH_PAGES = (42, 15)
-DAYS_AGO_WITH_DEMAND = (9, 6, 3, 1)
+DAYS_AGO_WITH_DEMAND = (15, 9, 6, 3, 1)
+# A history has 30 days of reviews, so these two cover all of the demo's sales.
+DAYS_AGO_WITH_HISTORIES = (15, 1)
 FOLLOWED = {
     "Well rated, at their lowest": Filters(min_rating=80, at_lowest=True),
     "Half-price strategy": Filters(tags=("Strategy",), min_discount=50),
@@ -62,11 +64,13 @@ async def run_demo(
 
 
 def _demand(sandbox: Sandbox, today: date) -> tuple[Step, ...]:
-    """Players and charts each time. On the last day also every game's history, and the newest reviews."""
-    if (today - sandbox.today).days > 1:
-        return (DEMAND.given(skip="histogram,reviews"),)
-    games = [str(each.key.id) for each in sandbox.products.values() if each.type == "game"]
-    return DEMAND.given(ids=",".join(games), skip="players,reviews"), DEMAND
+    """Players and charts each time, every game's history on two days, and the newest reviews on the last."""
+    days_ago = (today - sandbox.today).days
+    games = ",".join(str(each.key.id) for each in sandbox.products.values() if each.type == "game")
+    histories = (
+        [DEMAND.given(ids=games, skip="players,reviews")] if days_ago in DAYS_AGO_WITH_HISTORIES else []
+    )
+    return *histories, DEMAND.given(skip="histogram,reviews") if days_ago > 1 else DEMAND
 
 
 def _follow_examples(config: Config) -> None:

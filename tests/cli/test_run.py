@@ -45,6 +45,12 @@ def test_the_demo_builds_weeks_of_history_and_touches_no_real_service(steamstore
     status = json.loads(steamstore("status", "--demo", "--json", check=True).stdout)
     assert status["kinds"]["app"]["done"] == status["kinds"]["app"]["total"] > 100
     assert len(json.loads(steamstore("follow", "list", "--demo", "--json", check=True).stdout)) == 2
+    market = json.loads(steamstore("market", "--demo", "--json", check=True).stdout)
+    parts = ("leaders", "earnings", "earnings_by_year", "tags", "languages", "regions", "sale_lift")
+    assert [name for name in parts if not market[name]] == []
+    assert max(each["ratio"] for each in market["sale_lift"]) > 1.5
+    rivals = [each for due in market["rivals"]["periods"] for each in due["games"]]
+    assert any(each["wishlist_rank"] and each["slips"] for each in rivals)
 
 
 @pytest.mark.slow
