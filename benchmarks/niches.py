@@ -10,7 +10,7 @@ from benchmarks.breadth import Model, model, select
 from benchmarks.harness import STEAMSTORE, Workplace, show, size, workplace
 
 APPS = size(20_000, tiny=400)
-BUDGET = size(3000, tiny=60)
+BUDGET = size(3000, tiny=250)
 # A week before the model's seasonal sale, its eve and first day, within it, and the day after it.
 DAYS = size((14, 20, 21, 28, 35), tiny=(21,))
 NICHES = size(20, tiny=1)
