@@ -62,7 +62,7 @@ def consumed(database, server, lease=30):
 
 @pytest.mark.slow
 @sqlite_only
-@pytest.mark.early
+@pytest.mark.exhaustive
 def test_recorded_pages_rebuild_the_database_with_the_store_stopped(site, replay, steamstore, empty):
     store = replay()
     site.env |= {"STORE_URL": store.url, "ARCHIVE": True}

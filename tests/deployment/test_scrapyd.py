@@ -169,6 +169,7 @@ def reservations(redis_url):
 
 
 @pytest.mark.services
+@pytest.mark.exhaustive
 def test_a_deployed_egg_is_cancelled_and_then_completes_a_scan(
     scrapyd, project, sandbox, redis_url, registered
 ):

@@ -15,6 +15,7 @@ TITLE = "Snail Mail 🐌💌 𠮷"
 
 
 @pytest.mark.services
+@pytest.mark.slow
 def test_after_an_outage_in_mid_scan_every_document_matches_sql(
     steamstore, database, database_url, redis_url, raven_server, ravendb, ravendb_settings
 ):
