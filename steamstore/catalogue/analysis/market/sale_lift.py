@@ -19,7 +19,7 @@ from steamstore.catalogue.analysis.market.niche import Member
 from steamstore.catalogue.analysis.market.spreads import FEWEST_GAMES
 from steamstore.clock import price_day_of
 from steamstore.items import Kind
-from steamstore.storage.bulk import Row, select_in
+from steamstore.storage.bulk import Row, chunks, select_in
 from steamstore.storage.progress import crawled_days
 from steamstore.storage.schema.demand import review_days, review_months
 from steamstore.storage.schema.history import current_prices, prices
@@ -28,9 +28,9 @@ SALE_LIFT_NOTE = (
     "Reviews stand in for purchases, which Steam does not publish. The ratio is of a game's reviews a day "
     "during a sale to those of the week before it."
 )
-# The sales of the last year, of the most reviewed games whose reviews by day are stored.
 PERIOD = timedelta(days=365)
-MOST_GAMES = 200
+# Games with a review history are read in batches, the most reviewed first, until enough have had a sale.
+GAMES_A_BATCH, ENOUGH_GAMES, MOST_GAMES = 200, 100, 1000
 # A whole week, so that the day of the week makes no difference. It is looked for this far back.
 DAYS_BEFORE, FEWEST_DAYS_BEFORE, LOOK_BACK_DAYS = 7, 3, 42
 # With fewer, one review more or less would swing the ratio.
@@ -64,12 +64,14 @@ def sale_lift(connection: Connection, leading: Sequence[Member], country: str, t
     """By discount, the smallest first. `leading` are the games that have reviews, the most first."""
     fetched = set(connection.scalars(select(review_months.c.app_id).distinct()))
     ids = [each.id for each in leading if each.id in fetched and each.price != 0][:MOST_GAMES]
-    sales = _sales_by_game(connection, ids, country, today - PERIOD)
     ratios: dict[int, list[tuple[int, float]]] = defaultdict(list)
-    for app_id, reviews in _reviews_by_day(connection, sales, today - PERIOD - LOOK_BACK_DAYS * _DAY):
-        for sale in sales[app_id]:
-            if sale.first_day >= today - PERIOD and (ratio := lift(sale, sales[app_id], reviews)) is not None:
-                ratios[sale.discount].append((app_id, ratio))
+    measured = set()
+    for batch in chunks(ids, GAMES_A_BATCH):
+        for app_id, discount, ratio in _lifts(connection, batch, country, today - PERIOD):
+            ratios[discount].append((app_id, ratio))
+            measured.add(app_id)
+        if len(measured) >= ENOUGH_GAMES:
+            break
     return [
         SaleLift(
             discount=discount,
@@ -80,6 +82,17 @@ def sale_lift(connection: Connection, leading: Sequence[Member], country: str, t
         for discount, seen in sorted(ratios.items())
         if (games := len({app_id for app_id, _ in seen})) >= FEWEST_GAMES
     ]
+
+
+def _lifts(
+    connection: Connection, ids: Sequence[int], country: str, since: date
+) -> Iterator[tuple[int, int, float]]:
+    """The app, discount and ratio of each sale since that day that can be measured."""
+    sales = _sales_by_game(connection, ids, country, since)
+    for app_id, reviews in _reviews_by_day(connection, sales, since - LOOK_BACK_DAYS * _DAY):
+        for sale in sales[app_id]:
+            if sale.first_day >= since and (ratio := lift(sale, sales[app_id], reviews)) is not None:
+                yield app_id, sale.discount, ratio
 
 
 def lift(sale: Sale, all_sales: Sequence[Sale], reviews: Mapping[date, int]) -> float | None:

@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from steamstore.catalogue.analysis.market import sale_lift
 from steamstore.items import Findings, ReviewDay, ReviewHistory, ReviewMonth
 from steamstore.storage.bulk import insert_dicts
 from steamstore.storage.schema.crawling import crawl_days
@@ -88,6 +89,17 @@ def test_days_between_crawls_count_on_neither_side(database, market, seed):
 def test_a_sale_that_is_seen_on_the_evening_it_began_counts_from_the_next_day(database, market):
     by_day = {-10: 15, -9: 30, -8: 25}
     play(database, half_off(-10, -8), lambda n, day: by_day.get(day, 10), crawled=range(-12, -6), hour=19)
+    assert lifts(market) == [(50, 3, 5, 5)]
+
+
+@sqlite_only
+def test_games_without_a_sale_do_not_crowd_out_those_with_one(database, market, monkeypatch):
+    monkeypatch.setattr(sale_lift, "GAMES_A_BATCH", 4)
+
+    def discount(n, day):
+        return 50 * (n > 4 and -10 <= day < -3)
+
+    play(database, discount, tripled(discount), crawled=(-11, -10, -4, -3), games=range(1, 10))
     assert lifts(market) == [(50, 3, 5, 5)]
 
 
