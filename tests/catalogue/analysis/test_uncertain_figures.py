@@ -46,6 +46,13 @@ def test_games_with_too_few_reviews_to_show_count_and_unreleased_ones_do_not(dat
     assert str(found.median_copies_sold) == "0–500"
 
 
+def test_a_past_date_alone_is_no_release(database, data_config):
+    prices = {1: None, 2: 999, 3: 0}
+    store(database, swept([listed(n, 0, price, is_coming_soon=None) for n, price in prices.items()]))
+    found = database.read(describe_market, data_config, Filters())
+    assert (found.total, found.released, found.reviews.count, found.upcoming.count) == (3, 2, 2, 0)
+
+
 def test_a_quartile_is_the_truth_or_a_bound_on_it(database, data_config):
     chance = Random(5)
     truth = {n: int(10 ** chance.uniform(0, 4)) for n in range(1, 121)}

@@ -61,15 +61,17 @@ def load_members(connection: Connection, config: Config, filters: Filters, count
 def _app_columns(today: date, game_type: str) -> list[ColumnElement[Any]]:
     app, coming = apps.c, is_coming(today)
     no_number = cast(null(), app.review_count.type)
-    is_released = (app.is_coming_soon == false()) | app.release_date.is_not(None)
+    is_counted = app.review_count.is_not(None)
+    # A past date alone proves no release, as it may have been missed.
+    has_sign_of_release = (app.is_coming_soon == false()) | is_counted | current_prices.c.regular.is_not(None)
+    is_released = (app.is_coming_soon == false()) | (app.release_date.is_not(None) & has_sign_of_release)
     # A search row shows no count below `SCORED_REVIEWS`.
     has_too_few = is_released & app.listed_on.is_not(None)
     most = case((app.review_source == PARTIAL, NO_UPPER_LIMIT), else_=app.review_count)
-    is_counted = app.review_count.is_not(None)
     return [
         case((app.type != game_type, ZERO), else_=ONE),
         case((coming, ONE), else_=ZERO),
-        app.release_date,
+        case((coming | has_sign_of_release, app.release_date)),
         case((coming & app.release_date.is_(None), app.release_text)),
         case((coming, no_number), else_=app.review_percent),
         case((coming, no_number), (is_counted, app.review_count), (has_too_few, ZERO)),
