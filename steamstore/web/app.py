@@ -114,6 +114,4 @@ def create_server(app: FastAPI) -> uvicorn.Server:
     )
     # What is imported stays, and searching it for garbage would hold up a request by a tenth of a second.
     gc.freeze()
-    # A market's report holds a record for each app, and Python's default would search those again and again.
-    gc.set_threshold(50_000)
     return uvicorn.Server(options)

@@ -6,9 +6,9 @@ from typing import Any
 
 from steamstore.catalogue.analysis.market import Market
 from steamstore.catalogue.analysis.market.tags import SHOWN_TAGS, most_reviewed_tags
+from steamstore.catalogue.analysis.similar import distinct_tags
 from steamstore.catalogue.search import Filters
 from steamstore.items import Kind
-from steamstore.text import fold
 from steamstore.web.assets import static_text
 from steamstore.web.charts import SPAN_MONTHS, Span, monthly_bars
 from steamstore.web.rendering import render_text
@@ -21,7 +21,7 @@ def report_values(found: Market, filters: Filters, span: Span) -> dict[str, Any]
     releases = found.releases[-(SPAN_MONTHS[span] or 0) :]
     return {
         "found": found,
-        "niche_tags": list({fold(each): each for each in (*filters.main_tags, *filters.tags)}.values()),
+        "niche_tags": distinct_tags([*filters.main_tags, *filters.tags]),
         "chart": monthly_bars([(each.month, each.count) for each in releases], "release"),
         "commonest_tags": found.tags[:SHOWN_TAGS],
         "most_reviewed_tags": most_reviewed_tags(found.tags),

@@ -1,11 +1,11 @@
 """The product, or the tags, that a question is about."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 from sqlalchemy import Connection, select
 
 from steamstore.catalogue.search import ProductRecord, default_country, product_record, suggested_names
+from steamstore.catalogue.search.facets import nearest_name
 from steamstore.config import Config
 from steamstore.errors import InputError
 from steamstore.items import ProductKey
@@ -23,10 +23,8 @@ class UnknownProductError(InputError):
 
 class UnknownTagError(InputError):
     def __init__(self, name: str, known: Sequence[str]) -> None:
-        spellings = {fold(each): each for each in known}
-        nearest = get_close_matches(fold(name[:_SHOWN_LENGTH]), spellings, n=1)
-        self.name, self.suggestion = name, spellings[nearest[0]] if nearest else None
-        hint = f" (did you mean {self.suggestion}?)" if nearest else ""
+        self.name, self.suggestion = name, nearest_name(name[:_SHOWN_LENGTH], known)
+        hint = f" (did you mean {self.suggestion}?)" if self.suggestion else ""
         hint = hint if known else ": no tags are stored yet"
         super().__init__(printable(f"no app has the tag {name[:_SHOWN_LENGTH]!r}{hint}"))
 

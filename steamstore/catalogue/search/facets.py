@@ -1,5 +1,6 @@
 """What the database holds as a whole: the choices for filters, and what failed."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 from sqlalchemy import Connection, Table, func, select
@@ -53,6 +54,13 @@ def suggested_names(connection: Connection, parameter: str) -> list[str]:
     return list(distinct_values(connection, table.c.name))
 
 
+def nearest_name(typed: str, known: Iterable[str]) -> str | None:
+    """The one that was most likely meant, whatever the case and accents."""
+    spellings = {fold(each): each for each in known}
+    nearest = get_close_matches(fold(typed), spellings, n=1)
+    return spellings[nearest[0]] if nearest else None
+
+
 def unknown_names(connection: Connection, filters: Filters) -> list[str]:
     """A sentence for each tag, genre, feature or language in the filters that no app has."""
     sentences = []
@@ -62,10 +70,10 @@ def unknown_names(connection: Connection, filters: Filters) -> list[str]:
         folded = table.c.get("search_name")
         if folded is not None and connection.scalar(select(folded).where(folded == fold(name)).limit(1)):
             continue
-        known = {fold(each): each for each in suggested_names(connection, parameter)}
-        if known and fold(name) not in known:
-            nearest = get_close_matches(fold(name), known, n=1)
-            hint = f" Did you mean {known[nearest[0]]}?" if nearest else ""
+        known = suggested_names(connection, parameter)
+        if known and fold(name) not in map(fold, known):
+            nearest = nearest_name(name, known)
+            hint = f" Did you mean {nearest}?" if nearest else ""
             sentences.append(printable(f"No app has the {parameter.rpartition('_')[2]} {name!r}.{hint}"))
     return sentences
 
