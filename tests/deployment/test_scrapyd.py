@@ -22,7 +22,7 @@ from steamstore.storage.database import Database
 from steamstore.storage.migrations import head, revision_of
 from steamstore.storage.schema.products import apps
 from tests.support.findings import rows, store
-from tests.support.network import free_port
+from tests.support.network import reserve_port
 from tests.support.processes import CHECKOUT, Process
 from tests.support.waiting import wait_until
 
@@ -85,7 +85,7 @@ def project(tmp_path_factory):
 class Scrapyd:
     def __init__(self, folder, environment):
         self.folder = folder
-        port = free_port()
+        port = reserve_port()
         self._url = f"http://127.0.0.1:{port}/"
         self._environment = {
             **environment,

@@ -15,6 +15,7 @@ from steamstore.steam.document import parse_html
 from steamstore.steam.pages.reading import read_page
 from steamstore.steam.routes.api import items_path
 from tests.sandbox.visiting import connect, get
+from tests.support.network import reserve_port
 from tests.support.processes import Process
 from tests.support.waiting import wait_until
 
@@ -87,17 +88,18 @@ def test_delays_add_up(sandbox):
     assert time.monotonic() - sandbox.requests[0].time >= 0.09
 
 
-def test_stopping_hangs_up_and_starting_comes_back_at_the_same_address(sandbox):
-    connection, url = connect(sandbox), sandbox.url
-    connection.request("GET", "/robots.txt")
-    assert b"Disallow" in connection.getresponse().read()
-    sandbox.stop()
-    assert connection.sock.recv(1) == b""
-    connection.close()
-    with pytest.raises(ConnectionError):
-        get(sandbox, "/")
-    sandbox.start()
-    assert (sandbox.url, get(sandbox, "/").status) == (url, 200)
+def test_stopping_hangs_up_and_starting_comes_back_at_the_same_address():
+    with Sandbox(3, port=reserve_port()) as sandbox:
+        connection, url = connect(sandbox), sandbox.url
+        connection.request("GET", "/robots.txt")
+        assert b"Disallow" in connection.getresponse().read()
+        sandbox.stop()
+        assert connection.sock.recv(1) == b""
+        connection.close()
+        with pytest.raises(ConnectionError):
+            get(sandbox, "/")
+        sandbox.start()
+        assert (sandbox.url, get(sandbox, "/").status) == (url, 200)
 
 
 def test_a_handler_s_error_is_not_lost(sandbox):
@@ -133,7 +135,7 @@ def test_it_runs_as_a_module(tmp_path):
 
 def test_two_hosts_each_serve_their_own_paths():
     api_path = items_path([ProductKey(Kind.APP, 1000)], country="US", language="english")
-    with Sandbox(3, two_hosts=True) as sandbox:
+    with Sandbox(3, two_hosts=True, port=reserve_port(), api_port=reserve_port()) as sandbox:
         api = SimpleNamespace(url=sandbox.api_url)
         assert [get(host, path).status for host in (sandbox, api) for path in (PAGE, api_path)] == [
             *(200, 404, 404, 200)

@@ -1,6 +1,5 @@
 import logging
 import shutil
-import socket
 import threading
 from base64 import b64encode
 from contextlib import closing
@@ -18,6 +17,7 @@ from steamstore.archive.folders import Folders
 from steamstore.errors import InputError
 from steamstore.frontier.connection import Server
 from tests.support.crawl_fixtures import sqlite_only
+from tests.support.network import reserve_port
 from tests.support.processes import Process
 from tests.support.waiting import wait_until
 
@@ -56,9 +56,7 @@ def python_index(folder):
 def nginx_index(folder, tmp_path):
     if not (nginx := shutil.which("nginx") or shutil.which("/usr/sbin/nginx")):
         pytest.skip("nginx is not installed")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = reserve_port()
     temporary = (
         f"{name}_temp_path {tmp_path};" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )

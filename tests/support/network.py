@@ -1,5 +1,6 @@
 """Tests reach only loopback. Package installs are the one exception, and must ask for it."""
 
+import atexit
 import os
 import socket
 from contextlib import contextmanager
@@ -38,7 +39,14 @@ def package_installs():
         yield
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+def reserve_port():
+    """A port that Linux hands to no other socket, not even while its server starts or restarts.
+
+    It stays bound to the end of this process. The holder never listens, so connections are refused
+    until a server binds it too, as all do that set SO_REUSEADDR.
+    """
+    holder = socket.socket()
+    atexit.register(holder.close)
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]

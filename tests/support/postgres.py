@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from tests.support import install
-from tests.support.network import free_port
+from tests.support.network import reserve_port
 from tests.support.processes import Process
 from tests.support.waiting import wait_until
 
@@ -21,7 +21,7 @@ SETTINGS = (
 
 class PostgresServer:
     def __init__(self):
-        self.port = free_port()
+        self.port = reserve_port()
         self.url = self.url_of("postgres")
         self._programs = install.postgresql()
         self._numbers = count()

@@ -9,7 +9,7 @@ import pytest
 
 from steamstore.config import Config
 from tests.support import install
-from tests.support.network import free_port
+from tests.support.network import reserve_port
 from tests.support.processes import Process
 from tests.support.waiting import wait_until
 
@@ -25,7 +25,7 @@ OPTIONS = (
 class RavenServer:
     def __init__(self, folder, *options, origin="http://127.0.0.1"):
         self._folder = folder
-        self._port = free_port()
+        self._port = reserve_port()
         self.url = f"{origin}:{self._port}"
         self._options = [*options, f"--ServerUrl={self.url}", f"--DataDir={folder}/data"]
         self._process = None

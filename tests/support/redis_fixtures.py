@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from steamstore.frontier.embedded_redis import find_redis_server
+from tests.support.network import reserve_port
 from tests.support.processes import Process
 from tests.support.waiting import wait_until
 
@@ -14,9 +15,7 @@ class RedisServer:
         self._folder = folder
         self._persistent = persistent
         self._process = None
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = reserve_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def start(self):

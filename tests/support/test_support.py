@@ -1,6 +1,7 @@
 """The test base itself. No test here opens a connection to the outside, even with the guard broken."""
 
 import os
+import socket
 import subprocess
 import sys
 from urllib.error import URLError
@@ -11,7 +12,7 @@ import redis
 
 from steamstore.config import Config
 from tests.support.guard import loopback_guard
-from tests.support.network import package_installs
+from tests.support.network import package_installs, reserve_port
 from tests.support.waiting import wait_until
 
 OUTSIDE = ("192.0.2.1", 80)
@@ -72,6 +73,15 @@ def test_the_default_store_is_a_closed_port(tmp_path, closed_url):
     assert (config.data_dir, config.store_url, config.api_url) == (tmp_path, closed_url, closed_url)
     with pytest.raises(URLError):
         urlopen(closed_url, timeout=2)
+
+
+def test_a_reserved_port_is_handed_to_no_other_server():
+    reserved, handed_out = {reserve_port() for _ in range(50)}, set()
+    for _ in range(5000):
+        with socket.create_server(("127.0.0.1", 0)) as other:
+            handed_out.add(other.getsockname()[1])
+    assert len(reserved) == 50
+    assert not reserved & handed_out
 
 
 def test_own_redis_keeps_its_data_until_wiped(own_redis):

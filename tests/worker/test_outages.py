@@ -11,6 +11,7 @@ from steamstore.storage.schema.crawling import failures
 from steamstore.storage.schema.products import apps
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import rows, store
+from tests.support.network import reserve_port
 
 pytestmark = sqlite_only
 APPS = 30
@@ -19,7 +20,8 @@ ONE_AT_A_TIME = {"CONCURRENT_REQUESTS": 1}
 
 @pytest.fixture
 def site(open_site):
-    site = open_site(apps=APPS, plain=True)
+    # The ports stay ours while a test has the store stopped.
+    site = open_site(apps=APPS, plain=True, port=reserve_port(), api_port=reserve_port())
     store(site.database, Findings(discovered=list(site.sandbox.products)))
     site.env |= {"MAX_ATTEMPTS": 1}
     return site
