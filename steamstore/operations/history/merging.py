@@ -197,6 +197,7 @@ def _merge(
     states = select_in(connection, query, current_prices.c.product_id, ids)
     seen_at = {_series(row): row["seen_at"] or row["valid_from"] for row in states}
     added: list[Row] = []
+    listed = []
     verdicts: _Verdicts = []
     for rows in batch:
         history = _History(stored[_series(rows[0])], seen_at.get(_series(rows[0])))
@@ -208,10 +209,11 @@ def _merge(
                 verdicts += [
                     (row["place"], "another row gives another price for the same moment") for row in group
                 ]
-        history.return_to_observed()
+        returning = history.return_to_observed()
         added += history.added
+        listed += [(*itemgetter(*_KEY)(row), import_id, row is returning) for row in history.added]
     insert_dicts(connection, prices, added)
-    insert_rows(connection, imported_prices, [(*itemgetter(*_KEY)(row), import_id) for row in added])
+    insert_rows(connection, imported_prices, listed)
     _update_dependents(connection, kind, added, now)
     return verdicts
 
@@ -252,10 +254,13 @@ class _History:
         self._add(row | {"regular": row["final"] if row["regular"] is None else row["regular"]})
         return Outcome.ADDED if self._observed else Outcome.WAITING
 
-    def return_to_observed(self) -> None:
-        """A row holds until the next, so the history must end in the price that we saw last."""
-        if self.added and self._last_seen and not _is_same(self._rows[-1], self._observed[-1]):
+    def return_to_observed(self) -> Row | None:
+        """A row holds until the next, so the history must end in our last price. Gives that final row."""
+        if not (self.added and self._last_seen):
+            return None
+        if not _is_same(self._rows[-1], self._observed[-1]):
             self._add(self._observed[-1] | {"valid_from": self._last_seen - _SECOND})
+        return self._rows[-1]
 
     def _add(self, row: Row) -> None:
         row = {name: row.get(name) for name in prices.c.keys()} | {"source": IMPORT}  # noqa: SIM118

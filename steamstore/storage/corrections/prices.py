@@ -23,6 +23,7 @@ from steamstore.storage.provenance import APPDETAILS, BATCH, RESOLVE, SEARCH, st
 from steamstore.storage.schema.history import availability, current_prices, prices
 from steamstore.storage.schema.products import subs
 from steamstore.storage.writes import price_rules as rules
+from steamstore.storage.writes.imported_returns import update_returns
 from steamstore.storage.writes.price_rules import (
     OFFER,
     AppPrice,
@@ -153,6 +154,7 @@ class PriceCorrector:
             product_id: row for product_id, row in self._states.items() if row != self._before(product_id)
         }
         replace_rows(self._connection, current_prices, list(changed.values()))
+        update_returns(self._connection, self._kind, self._revised)
         recompute_lowest(self._connection, self._kind, self._revised)
         if self._observed:
             self._mend_related(history)

@@ -20,6 +20,7 @@ imported_prices = Table(
     Column("country", Unicode(2), primary_key=True),
     Column("valid_from", MOMENT, primary_key=True),
     Column("import_id", Integer, nullable=False),
+    Column("is_return", Boolean, nullable=False),
     Index(None, "valid_from"),
     sqlite_with_rowid=False,
 )

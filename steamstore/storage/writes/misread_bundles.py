@@ -18,6 +18,7 @@ from steamstore.storage.lowest import discount_percent, recompute_lowest
 from steamstore.storage.provenance import RESOLVE
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import bundles
+from steamstore.storage.writes.imported_returns import update_returns
 from steamstore.storage.writes.price_rules import quote
 from steamstore.storage.writes.revisions import note_revised
 
@@ -47,6 +48,7 @@ def mend_misread_bundles(connection: Connection, listings: Sequence[Listing], sw
             figures = {"discount_percent": discount_percent(last["regular"], last["final"])}
             figures["regular_margin"] = rounding_margin(bundle, last["currency"])
             update_rows(connection, current_prices, [last | figures])
+    update_returns(connection, Kind.BUNDLE, changed)
     recompute_lowest(connection, Kind.BUNDLE, changed)
     update_in(connection, bundles.c.id, changed, {"document_is_stale": True})
 

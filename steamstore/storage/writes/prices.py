@@ -21,6 +21,7 @@ from steamstore.storage.imported import delete_imported_at
 from steamstore.storage.lowest import recompute_lowest
 from steamstore.storage.schema.history import availability, current_prices, prices
 from steamstore.storage.schema.products import app_offers, subs
+from steamstore.storage.writes.imported_returns import update_returns
 from steamstore.storage.writes.price_rules import (
     PROVISIONAL,
     AppPrice,
@@ -198,6 +199,7 @@ class PriceWriter:
         with_imports = delete_imported_at(self._connection, first)
         insert_dicts(self._connection, prices, added)
         replace_rows(self._connection, prices, amended)
+        update_returns(self._connection, self._kind, {row["product_id"] for row in retracted + amended})
         if with_imports:
             recompute_lowest(self._connection, self._kind, with_imports)
         note_revised(self._connection, added, are_new=True)

@@ -18,6 +18,7 @@ from steamstore.storage.bulk import Row, ids_by_kind, select_in, update_in, upda
 from steamstore.storage.imported import is_observed
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.products import PRODUCTS, bundle_apps, bundle_subs, subs
+from steamstore.storage.writes.imported_returns import update_returns
 from steamstore.storage.writes.price_rules import SALE_GAP
 from steamstore.storage.writes.registry import lock
 from steamstore.storage.writes.revisions import note_revised
@@ -205,6 +206,7 @@ def _set_ends(connection: Connection, kind: Kind, ends: Iterable[tuple[Row, date
     lock(connection, kind, ids)
     update_in(connection, PRODUCTS[kind].c.id, ids, {"document_is_stale": True})
     update_rows(connection, prices, rows)
+    update_returns(connection, kind, ids)
     note_revised(connection, rows)
     is_current = (current_prices.c[name] == bindparam(f"of_{name}") for name in key)
     parameters = [{f"of_{name}" if name in key else name: row[name] for name in row} for row in rows]

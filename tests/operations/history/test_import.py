@@ -10,7 +10,6 @@ from steamstore.items import Kind
 from steamstore.operations.history import merging
 from steamstore.operations.history.merging import Outcome, import_history, undo_import
 from steamstore.operations.history.reading import DateOrder, HistoryReader
-from steamstore.storage.corrections.prices import PriceCorrector
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.imports import history_imports, imported_prices
 from steamstore.storage.schema.products import apps
@@ -19,7 +18,9 @@ from steamstore.watching import watches
 from steamstore.watching.follow_checks import repriced_since
 from steamstore.watching.rules import Rule
 from tests.storage import test_revisions as mirror
-from tests.support.findings import app, at, product, rows, scanned, store, swept
+from tests.storage.test_corrections import replay
+from tests.storage.test_related_prices import misread, resolved
+from tests.support.findings import app, at, offer, product, rows, scanned, store, swept
 
 only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -139,21 +140,47 @@ def test_prices_wait_for_a_product_and_give_way_to_its_first_sighting(database, 
 
 
 def test_a_correction_takes_no_imported_row_for_an_observation(database, bring):
-    class NoSweeps:
-        def last_day(self, *_):
-            return None
-
-    def replay(connection, day, final):
-        corrector = PriceCorrector(connection, Kind.APP, "US", [10], [at(day)])
-        scan = scanned(product(10, final, 2000), at(day)).scans[0]
-        corrector.mend_page(scan, {"listed_on": None, "read_at": at(0)}, NoSweeps())
-        corrector.write()
-
     store(database, scanned(product(10, 2000), at(0)))
     bring((-20, "4.00"), (-10, "6.00"))
-    database.write(replay, -10, 400)
+    replay(database, scanned(product(10, 400, 2000), at(-10)))
     assert history(database) == [(-20, 400, "import"), (-10, 400, "page"), (0, 2000, "page")]
     assert rows(database, current_prices, "lowest_at", "first_from") == [(at(-20), at(-10))]
+
+
+@pytest.mark.parametrize("file_returns", [[], [(20, "3.00")]], ids=["our row", "the file's row"])
+@pytest.mark.parametrize(("true", "finals", "lowest"), [(1500, [1500, 500, 1500], 500), (None, [500], None)])
+def test_the_return_to_our_price_follows_its_correction(
+    database, data_config, bring, file_returns, true, finals, lowest
+):
+    def pages(final):
+        return [scanned(product(10, final, 2000), at(day)) for day in (0, 30)]
+
+    store(database, *pages(300))
+    bring((15, "5.00"), *file_returns)
+    assert rows(database, prices, "final") == [300, 500, 300]
+    replay(database, *pages(true))
+    assert (rows(database, prices, "final"), rows(database, current_prices, "lowest")) == (finals, [lowest])
+    assert not replay(database, *pages(true))
+    undo_import(database, data_config, None)
+    assert rows(database, prices, "final") == ([true] if true else [])
+
+
+@pytest.mark.parametrize("country", ["US", "DE"])
+def test_the_return_to_our_sale_gains_its_end(database, bring, country):
+    see(database, 0, 1000), see(database, 6, 1000)
+    bring((3, "5.00"))
+    page = product(10, offers=[offer(11, 1000, 2000, sale_ends_at=at(9))])
+    store(database, scanned(page, at(7), country=country))
+    found = rows(database, prices, "final", "sale_ends_at", country="US")
+    assert found == [(1000, at(9)), (500, None), (1000, at(9))]
+
+
+def test_the_return_to_a_misread_bundle_is_mended_with_it(database, bring):
+    store(database, misread(4000, at(0)), misread(4000, at(6)))
+    [bundle_id] = rows(database, prices, "product_id")
+    bring((3, "5.00", f"bundle/{bundle_id}"))
+    store(database, resolved(4000, at(7)))
+    assert rows(database, prices, "regular", "final") == [(8000, 4000), (2000, 500), (8000, 4000)]
 
 
 @pytest.mark.parametrize("is_killed", [False, True])
