@@ -53,11 +53,14 @@ class RateLimit:
     def count(self, client: str = "") -> None:
         self._latest.append((self._clock(), client))
 
-    def seconds_to_wait(self, client: str = "") -> int:
-        """0 while there is room for another event."""
+    def seconds_to_wait(self, client: str = "", *, events: int = 1) -> int:
+        """0 while there is room for that many more events."""
         everyones = [moment for moment, _ in self._latest]
         own = [moment for moment, sender in self._latest if sender == client]
-        return max(self._until_room(everyones, self._most), self._until_room(own, self._most_each))
+        return max(
+            self._until_room(everyones, self._most - events + 1),
+            self._until_room(own, self._most_each - events + 1),
+        )
 
     def _until_room(self, moments: list[float], most: int) -> int:
         if len(moments) < most:

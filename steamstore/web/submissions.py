@@ -23,10 +23,11 @@ class SubmissionLimit(RateLimit):
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         super().__init__(MOST_SUBMISSIONS, clock=clock)
 
-    def admit(self) -> int:
-        """Count a submission and return 0, or else the seconds until there is room for one."""
-        if not (wait := self.seconds_to_wait()):
-            self.count()
+    def admit(self, jobs: int = 1) -> int:
+        """Count that many jobs and return 0, or else the seconds until there is room for them all."""
+        if not (wait := self.seconds_to_wait(events=jobs)):
+            for _ in range(jobs):
+                self.count()
         return wait
 
 
@@ -38,14 +39,19 @@ async def _jobs(request: Request) -> Jobs:
 def log_refusal(request: Request, error: Exception) -> None:
     client = printable(request.client.host) if request.client else "an unknown address"
     # A validation error's text repeats the request, with any password in it.
-    reason = cause(error) if isinstance(error, SteamstoreError) else "the request is malformed"
+    is_ours = isinstance(error, SteamstoreError | HTTPException)
+    reason = cause(error) if is_ours else "the request is malformed"
     logger.info("Refused a job from %s: %s", client, reason)
 
 
-async def _submitting(request: Request) -> AsyncIterator[None]:
-    if wait := request.app.state.submission_limit.admit():
+def admit_jobs(request: Request, jobs: int) -> None:
+    if wait := request.app.state.submission_limit.admit(jobs):
         message = f"At most {MOST_SUBMISSIONS} jobs can be submitted in {WINDOW_SECONDS} s. Wait {wait} s."
         raise HTTPException(429, message, {"Retry-After": str(wait)})
+
+
+async def _submitting(request: Request) -> AsyncIterator[None]:
+    admit_jobs(request, 1)
     try:
         yield
     except Exception as error:

@@ -65,9 +65,12 @@ def test_the_form_is_guarded_like_any_other_write(client, site):
         assert fetch(client, *apps, **form).status_code == 422, (apps, form)
     assert added(client) == 0
     assert fetch(client, 10, target="//localhost:1/").url == "http://localhost:8000/"
-    for _ in range(MOST_SUBMISSIONS):
-        client.app.state.submission_limit.count()
-    assert (fetch(client, 20).status_code, added(client)) == (429, 1)
+
+
+def test_a_click_s_jobs_all_count_against_the_limit(client):
+    client.app.state.submission_limit.admit(MOST_SUBMISSIONS - 3)
+    assert (fetch(client, 10, 20, 10).status_code, added(client)) == (200, 2)
+    assert (fetch(client, 10, 20, what="texts").status_code, added(client)) == (429, 2)
 
 
 @pytest.mark.services

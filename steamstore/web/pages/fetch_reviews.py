@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Depends, Form, Request, Response
 from pydantic import BaseModel, Field
 
 from steamstore.catalogue.analysis.compare import MAX_COMPARED
@@ -13,7 +13,7 @@ from steamstore.web.api.analysis import unknown_as_not_found
 from steamstore.web.context import TheConfig, TheDatabase
 from steamstore.web.fetching import TEXT_COUNTS, USUAL_TEXT_COUNT
 from steamstore.web.rendering import go_to
-from steamstore.web.submissions import Submitting, TheJobs
+from steamstore.web.submissions import Submitting, TheJobs, admit_jobs
 
 router = APIRouter()
 
@@ -25,26 +25,26 @@ class FetchForm(BaseModel):
     target: str = "/jobs"
 
 
+async def _admitted(request: Request, form: Annotated[FetchForm, Form()]) -> FetchForm:
+    """Asynchronous, so that only the event loop's thread touches the limit."""
+    form.app = list(dict.fromkeys(form.app))
+    if len(form.app) > MAX_COMPARED:
+        raise InputError(
+            f"reviews can be fetched for at most {MAX_COMPARED} apps at once, not {len(form.app)}"
+        )
+    # The limit is on jobs, and `Submitting` has counted one.
+    admit_jobs(request, len(form.app) - 1)
+    return form
+
+
 @router.post("/reviews/fetch", dependencies=[Submitting])
 def fetch_reviews(
-    request: Request,
-    config: TheConfig,
-    database: TheDatabase,
-    jobs: TheJobs,
-    form: Annotated[FetchForm, Form()],
+    config: TheConfig, database: TheDatabase, jobs: TheJobs, form: Annotated[FetchForm, Depends(_admitted)]
 ) -> Response:
-    app_ids = list(dict.fromkeys(form.app))
-    if len(app_ids) > MAX_COMPARED:
-        raise InputError(
-            f"reviews can be fetched for at most {MAX_COMPARED} apps at once, not {len(app_ids)}"
-        )
     with unknown_as_not_found():
-        for app_id in app_ids:
+        for app_id in form.app:
             database.read(stored_product, config, ProductKey(Kind.APP, app_id))
-    # The limit is on jobs, and `Submitting` has counted one.
-    for _ in app_ids[1:]:
-        request.app.state.submission_limit.count()
-    for app_id in app_ids:
+    for app_id in form.app:
         if form.what == "history":
             jobs.fetch_review_history(app_id)
         else:
