@@ -94,7 +94,8 @@ def test_field_changes(catalogue, small_catalogue):
 
 @only_sqlite
 def test_one_result_can_choose_the_next_even_if_it_is_empty(catalogue):
-    found, none = (catalogue.apps(tag=tag)["id"] for tag in ("Puzzle", "Chess"))
+    with pytest.warns(UserWarning, match="No app has the tag 'Chess'"):
+        found, none = (catalogue.apps(tag=tag)["id"] for tag in ("Puzzle", "Chess"))
     for ids in (found, found.to_pandas(), found.to_numpy()):
         assert set(catalogue.prices(ids=ids)["product_id"].to_pylist()) == {10}
     for name in TABLES:
