@@ -1,6 +1,6 @@
 """What `steamstore history import` has added to `prices`, so that it can be taken out again."""
 
-from sqlalchemy import Boolean, Column, Index, Integer, Table, Unicode
+from sqlalchemy import Boolean, Column, Index, Integer, Table, Unicode, false
 
 from steamstore.storage.schema.columns import MOMENT, NAME_LENGTH, metadata
 from steamstore.storage.schema.history import product_key
@@ -20,7 +20,7 @@ imported_prices = Table(
     Column("country", Unicode(2), primary_key=True),
     Column("valid_from", MOMENT, primary_key=True),
     Column("import_id", Integer, nullable=False),
-    Column("is_return", Boolean, nullable=False),
+    Column("is_return", Boolean, nullable=False, server_default=false()),
     Index(None, "valid_from"),
     sqlite_with_rowid=False,
 )

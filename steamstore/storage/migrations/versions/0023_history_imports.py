@@ -24,7 +24,6 @@ def upgrade() -> None:
         sa.Column("country", sa.Unicode(2), nullable=False),
         sa.Column("valid_from", MOMENT, nullable=False),
         sa.Column("import_id", sa.Integer, nullable=False),
-        sa.Column("is_return", sa.Boolean, nullable=False),
         sa.PrimaryKeyConstraint("kind", "product_id", "country", "valid_from", name="pk_imported_prices"),
         sqlite_with_rowid=False,
     )
