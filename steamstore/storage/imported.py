@@ -4,7 +4,7 @@ Imported rows count for the lowest price and are shown in a history. They are ne
 what an observation means.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import ColumnElement, Connection, FromClause, or_, select
 
@@ -18,6 +18,12 @@ IMPORT = "import"
 
 def is_observed(table: FromClause = prices) -> ColumnElement[bool]:
     return or_(table.c.source.is_(None), table.c.source != IMPORT)
+
+
+def observed_prices(connection: Connection, ids: Iterable[int], **scope: str) -> list[Row]:
+    """These products' rows, each product's oldest first. `scope` names their kind, and may name a country."""
+    query = select(prices).filter_by(**scope).where(is_observed()).order_by(prices.c.valid_from)
+    return select_in(connection, query, prices.c.product_id, ids)
 
 
 def delete_imported_at(connection: Connection, observed: Sequence[Row]) -> set[int]:

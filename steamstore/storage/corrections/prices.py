@@ -10,14 +10,14 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from operator import itemgetter
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from steamstore.clock import price_day_of
 from steamstore.items import NEVER, PAGE, Kind, Product, Scan
-from steamstore.storage.bulk import Row, replace_rows, select_in, update_in
+from steamstore.storage.bulk import Row, replace_rows, update_in
 from steamstore.storage.corrections.memory import Memory, SweepCalendar
 from steamstore.storage.corrections.timeline import HistoryRows
-from steamstore.storage.imported import is_observed
+from steamstore.storage.imported import observed_prices
 from steamstore.storage.lowest import discount_percent, recompute_lowest
 from steamstore.storage.provenance import APPDETAILS, BATCH, RESOLVE, SEARCH, stored_source, sweep_is_recent
 from steamstore.storage.schema.history import availability, current_prices, prices
@@ -139,8 +139,7 @@ class PriceCorrector:
         """Returns the ids of the products that were corrected."""
         note_revised(self._connection, self._timeline.write())
         self._availability.write()
-        query = select(prices).filter_by(**self._scope).where(is_observed()).order_by(prices.c.valid_from)
-        history = select_in(self._connection, query, prices.c.product_id, self._revised)
+        history = observed_prices(self._connection, self._revised, **self._scope)
         latest = {row["product_id"]: row for row in history}
         first_from = {row["product_id"]: row["valid_from"] for row in reversed(history)}
         for product_id in self._revised:

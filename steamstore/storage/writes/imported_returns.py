@@ -11,7 +11,7 @@ from sqlalchemy import Connection, and_, select, true
 
 from steamstore.items import Kind
 from steamstore.storage.bulk import Row, delete_rows, insert_dicts, select_in
-from steamstore.storage.imported import IMPORT, is_observed
+from steamstore.storage.imported import IMPORT, observed_prices
 from steamstore.storage.lowest import recompute_lowest
 from steamstore.storage.schema.history import prices
 from steamstore.storage.schema.imports import imported_prices
@@ -32,8 +32,7 @@ def update_returns(connection: Connection, kind: Kind, ids: Iterable[int]) -> No
     if not (returns := select_in(connection, query, imported_prices.c.product_id, ids)):
         return
     observed: dict[tuple[int, str], list[Row]] = defaultdict(list)
-    query = select(prices).filter_by(kind=kind.value).where(is_observed()).order_by(prices.c.valid_from)
-    for row in select_in(connection, query, prices.c.product_id, {each["product_id"] for each in returns}):
+    for row in observed_prices(connection, {each["product_id"] for each in returns}, kind=kind.value):
         observed[row["product_id"], row["country"]].append(row)
     outdated, copies, orphans = [], [], []
     for stored in returns:

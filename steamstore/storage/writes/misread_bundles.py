@@ -13,7 +13,7 @@ from steamstore.items import Kind, Listing, Product, Sweep
 from steamstore.steam.headline import rounding_margin
 from steamstore.steam.money import less_percent
 from steamstore.storage.bulk import Row, delete_rows, insert_dicts, select_in, update_in, update_rows
-from steamstore.storage.imported import is_observed
+from steamstore.storage.imported import observed_prices
 from steamstore.storage.lowest import discount_percent, recompute_lowest
 from steamstore.storage.provenance import RESOLVE
 from steamstore.storage.schema.history import current_prices, prices
@@ -32,8 +32,7 @@ def mend_misread_bundles(connection: Connection, listings: Sequence[Listing], sw
     unchecked = unchecked.where(current_prices.c.checked_at <= sweep.seen_at)
     ids = [row["product_id"] for row in select_in(connection, unchecked, current_prices.c.product_id, listed)]
     histories = defaultdict(list)
-    query = select(prices).filter_by(**scope).where(is_observed()).order_by(prices.c.valid_from)
-    for row in select_in(connection, query, prices.c.product_id, ids):
+    for row in observed_prices(connection, ids, **scope):
         histories[row["product_id"]].append(row)
     changed = []
     for bundle_id, history in histories.items():
