@@ -65,6 +65,9 @@ def test_the_form_is_guarded_like_any_other_write(client, site):
         assert fetch(client, *apps, **form).status_code == 422, (apps, form)
     assert added(client) == 0
     assert fetch(client, 10, target="//localhost:1/").url == "http://localhost:8000/"
+    for _ in range(MOST_SUBMISSIONS):
+        client.app.state.submission_limit.count()
+    assert (fetch(client, 20).status_code, added(client)) == (429, 1)
 
 
 def test_a_click_s_jobs_all_count_against_the_limit(client):
