@@ -56,8 +56,7 @@ def main(arguments=()):
     search = percentile_95(times["search"])
     rows = [(name, median(times[name]) / search, percentile_95(times[name]) / search) for name in REPORTS]
     show("The market's report, in searches at their 95th percentile", ("Report", "Median", "95th"), rows)
-    # A report does the same work each time, so its own spread is only the machine's.
-    assert max(usual for _, usual, _ in rows) < MOST_SEARCHES, "a report costs too many searches"
+    assert max(slow for *_, slow in rows) < MOST_SEARCHES, "a report costs too many searches"
 
 
 if __name__ == "__main__":
