@@ -4,7 +4,7 @@ The latest observation wins, so a row dated in the future would block every upda
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from typing import Any
 
@@ -12,11 +12,12 @@ from sqlalchemy import Column, Connection, Date, DateTime, Table, func, select
 
 from steamstore.clock import price_day_of
 from steamstore.errors import SteamstoreError
-from steamstore.storage.bulk import delete_rows, insert_dicts
-from steamstore.storage.imported import is_observed
+from steamstore.storage.bulk import Row, delete_rows, insert_dicts
+from steamstore.storage.imported import IMPORT, is_observed
 from steamstore.storage.schema.crawling import crawl_days
 from steamstore.storage.schema.declared import declared_tables
 from steamstore.storage.schema.history import current_prices, prices
+from steamstore.storage.schema.imports import imported_prices
 from steamstore.storage.schema.products import PRODUCTS
 from steamstore.storage.writes.price_rules import SALE_GAP
 
@@ -80,11 +81,11 @@ def repair_future_dates(connection: Connection, now: datetime, *, force: bool = 
     for column in _clock_columns():
         if isinstance(column.type, Date):
             _repair_days(connection, column, now)
-        elif column.primary_key:
-            _repair_history(connection, column, now - _SECOND)
-        else:
+        elif not column.primary_key:
             is_future = column >= now + DEADLINES.get(column.name, timedelta())
             connection.execute(column.table.update().where(is_future).values({column: now - _SECOND}))
+        elif column.table is not imported_prices:
+            _repair_history(connection, column, now - _SECOND)
     for table in PRODUCTS.values():
         connection.execute(table.update().values(document_is_stale=True, revision=table.c.revision + 1))
     return found
@@ -142,3 +143,15 @@ def _repair_history(connection: Connection, column: Column[datetime], latest: da
             new += [{**row, column.name: latest - place * _SECOND} for row in moved]
     delete_rows(connection, table, old)
     insert_dicts(connection, table, new)
+    if table is prices:
+        _move_imported(connection, old, new)
+
+
+def _move_imported(connection: Connection, old: Sequence[Row], new: Sequence[Row]) -> None:
+    """An import lists its rows by their keys, so each entry must move to the same second as its price."""
+    # Oldest first, so that no entry moves to a second that another has yet to leave.
+    for before, after in reversed(list(zip(old, new, strict=True))):
+        if before["source"] == IMPORT:
+            key = {column.name: before[column.name] for column in imported_prices.primary_key}
+            entry = imported_prices.update().filter_by(**key)
+            connection.execute(entry.values(valid_from=after["valid_from"]))

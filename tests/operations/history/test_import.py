@@ -10,6 +10,7 @@ from steamstore.items import Kind
 from steamstore.operations.history import merging
 from steamstore.operations.history.merging import Outcome, import_history, undo_import
 from steamstore.operations.history.reading import DateOrder, HistoryReader
+from steamstore.operations.runs.future_dates import repair_future_dates
 from steamstore.storage.schema.history import current_prices, prices
 from steamstore.storage.schema.imports import history_imports, imported_prices
 from steamstore.storage.schema.products import apps
@@ -165,6 +166,15 @@ def test_the_return_to_our_price_follows_its_correction(
     assert rows(database, prices, "final") == ([true] if true else [])
 
 
+@pytest.mark.parametrize("confirmed", [300, 1500])
+def test_a_provisional_price_leaves_no_trace_among_imported_ones(database, bring, confirmed):
+    store(database, swept([product(10, 300, 2000)], at(5), source="appdetails", is_provisional=True))
+    bring((2, "5.00"), (6, "4.00"))
+    see(database, 8, confirmed)
+    assert [row[:2] for row in history(database)] == [(2, 500), (8, confirmed)]
+    assert rows(database, current_prices, "lowest") == [min(500, confirmed)]
+
+
 @pytest.mark.parametrize("country", ["US", "DE"])
 def test_the_return_to_our_sale_gains_its_end(database, bring, country):
     see(database, 0, 1000), see(database, 6, 1000)
@@ -181,6 +191,17 @@ def test_the_return_to_a_misread_bundle_is_mended_with_it(database, bring):
     bring((3, "5.00", f"bundle/{bundle_id}"))
     store(database, resolved(4000, at(7)))
     assert rows(database, prices, "regular", "final") == [(8000, 4000), (2000, 500), (8000, 4000)]
+
+
+def test_an_import_is_undone_after_a_fast_clock_s_dates_were_repaired(database, data_config, bring):
+    see(database, 0, 1000), see(database, 60, 1000)
+    bring((3, "5.00"), (50, "4.00"))
+    see(database, 61, 800)
+    database.write(repair_future_dates, at(10))
+    assert rows(database, prices, "final") == [1000, 500, 400, 1000, 800]
+    assert undo_import(database, data_config, None) == ("past.csv", 3)
+    assert rows(database, prices, "final") == [1000, 800]
+    assert rows(database, current_prices, "lowest") == [800]
 
 
 @pytest.mark.parametrize("is_killed", [False, True])
