@@ -99,9 +99,14 @@ def about_a_dollar(currency: str) -> int:
 
 def format_large_amount(hundredths: int, currency: str) -> str:
     """`$950`, `$12K` or `1,2M€`, for an amount that has been rounded to a few digits."""
-    style, units = _style(currency), round(hundredths / 100)
-    size, letter = next(each for each in _MAGNITUDES if units >= each[0] or each[0] == 1)
-    return style.pattern.replace("{}", f"{units / size:g}".replace(".", style.point) + letter)
+    style = _style(currency)
+    return style.pattern.replace("{}", abbreviated(round(hundredths / 100)).replace(".", style.point))
+
+
+def abbreviated(number: int) -> str:
+    """`950`, `12K` or `1.2M`."""
+    size, letter = next(each for each in _MAGNITUDES if number >= each[0] or each[0] == 1)
+    return f"{number / size:g}{letter}"
 
 
 def read_money(text: str, currency: str) -> int:

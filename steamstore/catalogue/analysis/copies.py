@@ -9,6 +9,7 @@ from steamstore.catalogue.analysis.lookup import stored_product
 from steamstore.catalogue.search import ProductSummary
 from steamstore.config import Config
 from steamstore.items import ProductKey
+from steamstore.money import abbreviated
 from steamstore.storage.schema.history import current_prices
 
 # Video Game Insights' copies a review, from each year of release on. docs/markets.md cites the sources.
@@ -33,7 +34,7 @@ class CopiesEstimate:
     @property
     def brief(self) -> str:
         """For a narrow column: `80K–1.2M`, or `80K+`."""
-        return _abbreviated(self.low) + ("+" if self.is_lower_bound else f"–{_abbreviated(self.high)}")
+        return abbreviated(self.low) + ("+" if self.is_lower_bound else f"–{abbreviated(self.high)}")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -94,11 +95,6 @@ def _why_no_estimate(connection: Connection, product: ProductSummary) -> str | N
     if not product.review_count:
         return "no reviews of it are known"
     return None if any(each.regular or each.lowest for each in prices) else "no price of it is known"
-
-
-def _abbreviated(copies: int) -> str:
-    size, letter = (10**6, "M") if copies >= 10**6 else (1000, "K") if copies >= 1000 else (1, "")
-    return f"{copies / size:g}{letter}"
 
 
 def rounded(copies: float) -> int:
