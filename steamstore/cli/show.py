@@ -32,6 +32,7 @@ from steamstore.errors import InputError
 from steamstore.items import Kind, Status
 from steamstore.money import format_money
 from steamstore.steam.addresses import STORE_HOST, product_path, read_reference
+from steamstore.steam.languages import language_name
 from steamstore.storage.field_history import FieldChange
 
 RECENT_PRICES = 20
@@ -123,7 +124,7 @@ def _facts(details: ProductDetails, verdict: Verdict) -> Iterator[tuple[str, obj
     if product.review_positive is not None and product.review_negative is not None:
         yield "Votes", f"{product.review_positive:,} positive, {product.review_negative:,} negative"
     languages = sorted(product.review_languages.items(), key=lambda each: -each[1])
-    yield "By language", ", ".join(f"{code} {count:,}" for code, count in languages)
+    yield "By language", ", ".join(f"{language_name(code)} {count:,}" for code, count in languages)
     if product.recent_review_count:
         yield "Last 30 days", f"{product.recent_review_count:,}, {product.recent_review_percent}% positive"
     yield from ((label, getattr(product, name)) for name, label in _PAGE_FACTS.items())

@@ -17,6 +17,7 @@ from steamstore.catalogue.search.filter_values import PriceValue
 from steamstore.catalogue.search.filters import Filter
 from steamstore.money import format_converted, format_money
 from steamstore.steam.countries import COUNTRIES, country_name, currency_of
+from steamstore.steam.languages import language_name
 from steamstore.text import printable
 from steamstore.web import wording
 from steamstore.web.access import FEED_KEY_PARAMETER, feed_key
@@ -155,6 +156,7 @@ _templates.filters.update(
     day=wording.day,
     duration=wording.duration,
     label=wording.label,
+    language_name=language_name,
     moment=wording.moment,
     money=format_money,
     number=wording.number,

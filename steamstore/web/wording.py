@@ -5,10 +5,7 @@ from datetime import date, datetime
 from steamstore.money import format_money
 
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
-_LABELS = {
-    "dlc": "DLC", "mac": "macOS", "schinese": "Simplified Chinese", "tchinese": "Traditional Chinese",
-    "koreana": "Korean", "brazilian": "Brazilian Portuguese", "latam": "Latin American Spanish",
-}  # fmt: skip
+_LABELS = {"dlc": "DLC", "mac": "macOS"}
 
 
 def day(value: date, *, year: bool = True) -> str:

@@ -19,7 +19,7 @@ from steamstore.config import (
 from steamstore.errors import InputError
 from steamstore.operations import settings
 from steamstore.steam.countries import COUNTRIES, country_name
-from steamstore.steam.languages import LANGUAGES
+from steamstore.steam.languages import LANGUAGES, language_name
 from steamstore.storage.database import Database
 from steamstore.storage.schema.operating import runs
 from steamstore.text import fold
@@ -178,7 +178,7 @@ def _page(request: Request, config: Config, database: Database, **values: Any) -
         "fixed": set(fixed),
         "first_country": config.country,
         "countries": sorted(COUNTRIES, key=lambda code: fold(country_name(code))),
-        "languages": dict.fromkeys([*LANGUAGES, config.language]),
+        "languages": sorted({*LANGUAGES, config.language}, key=language_name),
         "targets": [
             {"mark": _mark(target), "service": url.partition("://")[0] if target.is_understood else ""}
             | {"number": target.number, "tried_at": state.tried_at, "error": state.error}
