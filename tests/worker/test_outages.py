@@ -91,7 +91,8 @@ def test_a_store_that_goes_away_costs_no_attempts(site, comes_back):
 @pytest.mark.parametrize("answer", [faults.maintenance(), faults.site_error()], ids=["maintenance", "error"])
 def test_a_page_about_the_store_itself_is_an_outage(site, answer):
     fail_after_one_page(site, answer, lambda: site.sandbox.hits["/app/10/"] > 3)
-    site.crawl("apps", MAX_ATTEMPTS=2, settings=ONE_AT_A_TIME)
+    # Retries come at once here, so a page may fail several times before the store is probed.
+    site.crawl("apps", MAX_ATTEMPTS=FAULTS_TO_PROBE, settings=ONE_AT_A_TIME)
     assert len(rows(site.database, apps, status="ok")) == APPS
 
 
