@@ -52,9 +52,12 @@ def without_purchase_area(request):
     ],
     ids=["removed", "redirected", "error page", "redesign"],
 )
-def test_an_outage_or_redesign_stops_the_worker_and_changes_nothing(site, tmp_path, answer):
+def test_an_outage_or_redesign_stops_the_worker_and_changes_nothing(site, tmp_path, answer, monkeypatch):
     before = rows(site.database, apps), rows(site.database, prices)
-    site.sandbox.override("/app/", answer)
+    # The store stalls after 60 pages, so they must be enough, however slowly they are committed.
+    site.sandbox.override("/app/", faults.Held())
+    site.sandbox.override("/app/", answer, times=60)
+    monkeypatch.setattr(sql, "LINGER_SECONDS", 600)
     error = site.crawl("apps", fails=True).error
     assert isinstance(error, GuardError)
     assert (rows(site.database, apps), rows(site.database, prices)) == before

@@ -33,10 +33,10 @@ def test_a_refusal_uses_no_attempt_and_marks_nothing(site, refusal, rate):
 
 
 def test_retry_after_holds_back_every_request(site):
-    site.sandbox.override("/app/", faults.too_many_requests(1), times=1)
-    site.crawl("apps", RATE=2, limit=2)
+    site.sandbox.override("/app/", faults.too_many_requests(2), times=1)
+    site.crawl("apps", RATE=1, limit=2)
     refused, following, *_ = times(site, "/app/")
-    assert following - refused >= 1
+    assert following - refused >= 2
 
 
 @pytest.mark.parametrize(("answer", "pauses"), [(Reply(403), 2), (faults.access_denied(), 4)])

@@ -15,6 +15,7 @@ from steamstore.storage.schema.products import apps
 from tests.archive.keeping import archived
 from tests.support.crawl_fixtures import sqlite_only
 from tests.support.findings import rows
+from tests.support.waiting import wait_until
 
 pytestmark = sqlite_only
 
@@ -43,8 +44,11 @@ def test_the_heartbeat_outlives_an_error(site, monkeypatch, caplog):
         reports.append(fields)
         (report if len(reports) > 1 else fail)(fleet, worker, fields, seconds)
 
+    def answer_once_reported(_):
+        wait_until(lambda: any(each["state"] == "working" for each in reports[1:]))
+
     monkeypatch.setattr(Fleet, "report", fail_once)
-    site.sandbox.override("/app/", faults.slow(0.4))
+    site.sandbox.override("/app/", answer_once_reported)
     site.crawl("apps", ids=10, LEASE_SECONDS=0.5, RATE=50)
     assert ("working", 50) in {(each["state"], each["configured_rate"]) for each in reports[1:]}
     assert caplog.text.count("missing from the status: a bug") == 1
